@@ -30,6 +30,9 @@ const (
 // Serve runs a node until ctx ends, and then drains it. It calls listening, if
 // that is set, with the hub's URL once requests are taken.
 func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening func(url string)) (err error) {
+	for _, problem := range cfg.Warnings {
+		log.Warn("a setting looks like a mistake", "problem", problem.String())
+	}
 	if err := Folder(cfg.Data).CheckWhole(); err != nil {
 		return err
 	}

@@ -22,12 +22,26 @@ type Config struct {
 	Auth     Auth      `yaml:"auth"`
 	Relay    Relay     `yaml:"relay"`
 	Routes   []Route   `yaml:"routes"`
+	Shutdown Shutdown  `yaml:"shutdown"`
+
+	// Warnings are the settings that work, but are probably not what was meant.
+	Warnings []Problem `yaml:"-"`
 }
 
 // Log says what is logged and how.
 type Log struct {
 	Level  string `yaml:"level" oneof:"debug info warn error"`
 	Format string `yaml:"format" oneof:"text json"`
+	// Requests adds a line for each request.
+	Requests bool `yaml:"requests"`
+}
+
+// Shutdown times the end of a node.
+type Shutdown struct {
+	// Delay is how long the node goes on serving while /readyz says that it is leaving.
+	Delay Duration `yaml:"delay" config:"zero"`
+	// Drain bounds the wait for the work under way. Zero means [Config.DrainTime]'s default.
+	Drain Duration `yaml:"drain"`
 }
 
 // Tracing names an OTLP/HTTP collector. An empty Endpoint switches tracing off.
@@ -77,6 +91,23 @@ func Default() Config {
 	c := defaults()
 	c.derive(origins{})
 	return c
+}
+
+// DrainTime returns shutdown.drain. Its default lets the slowest target's call end and be recorded.
+func (c Config) DrainTime() time.Duration {
+	const forRequests, forRecording = 25 * time.Second, 2 * time.Second
+	if c.Shutdown.Drain > 0 {
+		return c.Shutdown.Drain.Std()
+	}
+	return max(forRequests, c.Relay.LongestCall()+forRecording)
+}
+
+// LongestCall is how long the answer of the slowest target is awaited.
+func (r Relay) LongestCall() (longest time.Duration) {
+	for _, target := range r.Targets {
+		longest = max(longest, target.Timeout.Std()+target.MaxProcessing.Std())
+	}
+	return longest
 }
 
 // defaults returns the defaults that depend on no other setting.

@@ -95,6 +95,24 @@ func (d decoder) decodeList(key string, n *node, v reflect.Value, tag reflect.St
 			d.refuse(key, "is empty")
 		}
 	}
+	if isLeaf(v.Type()) && slices.ContainsFunc(items, func(item *node) bool { return d.looksLikeSeveral(item, n.kind == list) }) {
+		d.warn(key, `what looks like several values is taken as one: write them in brackets, as [a, b], or a single one as ["a, b"]`)
+	}
+}
+
+// looksLikeSeveral reports whether a list's item holds a separator that its writer has not plainly meant as text.
+func (d decoder) looksLikeSeveral(item *node, inList bool) bool {
+	text, separators := item.text, ",; "
+	if inList {
+		separators = ",;"
+	}
+	if inList && item.quoted && strings.ContainsAny(text, separators) {
+		return false
+	}
+	if item.origin.inFile() {
+		text, _ = expand(text, d.env) // decoding the item has reported an error
+	}
+	return strings.ContainsAny(strings.TrimSpace(text), separators)
 }
 
 func (d decoder) decodeScalar(n *node, v reflect.Value, tag reflect.StructTag) error {
@@ -117,7 +135,7 @@ func (d decoder) decodeScalar(n *node, v reflect.Value, tag reflect.StructTag) e
 	case text == "":
 		return errors.New("has no value")
 	case v.Kind() != reflect.String:
-		return parseInto(v.Addr().Interface(), text)
+		return parseInto(v.Addr().Interface(), text, hasOption(tag, "zero"))
 	case hasOption(tag, "path"):
 		text = n.origin.resolve(text)
 	case tag.Get("oneof") != "":
@@ -132,8 +150,9 @@ func (d decoder) decodeScalar(n *node, v reflect.Value, tag reflect.StructTag) e
 	return nil
 }
 
-// parseInto reads a value that is not text. Every count, size and duration must be above zero.
-func parseInto(target any, text string) error {
+// parseInto reads a value that is not text. Every count, size and duration must be above zero,
+// but for a duration that mayBeZero.
+func parseInto(target any, text string, mayBeZero bool) error {
 	switch target := target.(type) {
 	case *bool:
 		switch strings.ToLower(text) {
@@ -161,7 +180,7 @@ func parseInto(target any, text string) error {
 		if err != nil {
 			return err
 		}
-		if duration == 0 || duration > maxDuration {
+		if duration == 0 && !mayBeZero || duration > maxDuration {
 			return fmt.Errorf("must be above zero and at most %s", maxDuration)
 		}
 		*target = duration

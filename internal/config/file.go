@@ -120,7 +120,7 @@ func (c *converter) convert(key string, y *yaml.Node, depth int) *node {
 		n.children = c.members(key, y, depth)
 	default:
 		if y.ShortTag() != "!!null" {
-			n.kind, n.text = scalar, y.Value
+			n.kind, n.text, n.quoted = scalar, y.Value, y.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
 		}
 	}
 	return n

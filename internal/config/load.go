@@ -39,6 +39,7 @@ func Load(src Sources) (Config, error) {
 	if err := r.err(); err != nil {
 		return Config{}, err
 	}
+	c.Warnings = r.warnings
 	return c, nil
 }
 

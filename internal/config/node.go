@@ -18,6 +18,7 @@ type node struct {
 	origin   origin
 	name     string  // its key, in a mapping
 	text     string  // of a scalar, never reinterpreted: the code 0000 keeps its zeros
+	quoted   bool    // the text stood in quotes
 	children []*node // of a list or mapping
 	fromFlag bool
 }

@@ -12,7 +12,7 @@ import (
 // maxProblems bounds the report on a file that is not a configuration at all.
 const maxProblems = 50
 
-// Problem is one reason why settings were refused.
+// Problem is one reason why settings were refused, or draw a warning.
 type Problem struct {
 	Source  string // a file, a variable or a flag; empty for a default
 	Line    int    // zero outside a file
@@ -55,6 +55,7 @@ type report struct {
 	given    origins
 	refused  map[string]bool
 	problems Problems
+	warnings []Problem
 }
 
 func newReport() *report { return &report{given: origins{}, refused: map[string]bool{}} }
@@ -74,9 +75,21 @@ func (r *report) refuseAt(at origin, key, format string, args ...any) {
 	r.problems = append(r.problems, Problem{at.source, at.line, key, fmt.Sprintf(format, args...)})
 }
 
+// warn records a setting that is taken as it is, but looks like a mistake.
+func (r *report) warn(key, format string, args ...any) {
+	at := r.given.of(key)
+	r.warnings = append(r.warnings, Problem{at.source, at.line, key, fmt.Sprintf(format, args...)})
+}
+
 func (r *report) err() error {
 	if len(r.problems) == 0 {
 		return nil
+	}
+	// A warning about a list may be the cause of its item's refusal.
+	for _, warning := range r.warnings {
+		if r.refused[itemKey(warning.Key, 0)] {
+			r.problems = append(r.problems, warning)
+		}
 	}
 	slices.SortStableFunc(r.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return r.problems

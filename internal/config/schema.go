@@ -13,6 +13,7 @@ import (
 //	config:"required"  it has no default
 //	config:"path"      a path, which in the file is relative to the file
 //	config:"verbatim"  spaces around the value are kept
+//	config:"zero"      a duration that may be zero
 type setting struct {
 	name string
 	reflect.StructField

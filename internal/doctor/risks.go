@@ -18,6 +18,9 @@ func risks(cfg config.Config) (findings []Finding) {
 			findings = append(findings, warning(part, detail, advice)...)
 		}
 	}
+	for _, problem := range cfg.Warnings {
+		warnIf(true, "config", problem.String(), "")
+	}
 	host, _, _ := net.SplitHostPort(cfg.Listen) // the config has checked it
 	warnIf(!cfg.TLS.Enabled() && !loopback(host), "listen", "tokens and payloads cross the network in plain HTTP",
 		"set tls, unless a proxy in front ends TLS")

@@ -1,12 +1,15 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,23 +33,31 @@ const (
 	lockPoll       = 200 * time.Millisecond
 )
 
+// migrations returns every migration by rising version. A script's version is
+// the number that its name begins with.
 func migrations(schema schemaName) []*goose.Migration {
-	script := func(name string) *goose.GoFunc {
-		return &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
-			text, err := scripts.ReadFile("migrations/" + name)
-			if err != nil {
-				return err
-			}
-			_, err = tx.ExecContext(ctx, schema.ddlSettings()+string(text))
+	all := []*goose.Migration{
+		goose.NewGoMigration(4, schema.buildIndexes(messageIndexes), nil),
+		goose.NewGoMigration(12, schema.buildIndexes(slices.Concat(pollIndexes, scanIndexes, ledgerIndexes, searchIndexes)), nil),
+	}
+	names, _ := fs.Glob(scripts, "migrations/*.sql") // the pattern is well formed
+	for _, name := range names {
+		version, _ := goose.NumericComponent(name) // goose refuses the zero of a bad name
+		all = append(all, goose.NewGoMigration(version, schema.runScript(name), nil))
+	}
+	slices.SortFunc(all, func(a, b *goose.Migration) int { return cmp.Compare(a.Version, b.Version) })
+	return all
+}
+
+func (s schemaName) runScript(name string) *goose.GoFunc {
+	return &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+		text, err := scripts.ReadFile(name)
+		if err != nil {
 			return err
-		}}
-	}
-	return []*goose.Migration{
-		goose.NewGoMigration(1, script("1_mes_tables.sql"), nil),
-		goose.NewGoMigration(2, script("2_waybill_tables.sql"), nil),
-		goose.NewGoMigration(3, script("3_functions.sql"), nil),
-		goose.NewGoMigration(4, &goose.GoFunc{RunDB: schema.buildMessageIndexes}, nil),
-	}
+		}
+		_, err = tx.ExecContext(ctx, s.ddlSettings()+string(text))
+		return err
+	}}
 }
 
 // ddlSettings opens a transaction that changes the schema. While it waits for
@@ -109,9 +120,10 @@ func (db *database) migrationsPending(ctx context.Context) (bool, error) {
 	if found, err := db.hasTable(ctx, historyTable); err != nil || !found {
 		return true, err
 	}
-	var version int
+	var version int64
 	err := db.read(ctx, query(`SELECT coalesce(max(version_id), 0) FROM {schema}.`+historyTable).into(&version))
-	known := len(migrations(db.schema))
+	all := migrations(db.schema)
+	known := all[len(all)-1].Version
 	if err == nil && version > known {
 		err = fmt.Errorf("the schema %q is at version %d, and this Waybill knows only up to %d: upgrade Waybill",
 			db.schema, version, known)

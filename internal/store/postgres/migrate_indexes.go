@@ -4,9 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+
+	"github.com/pressly/goose/v3"
 )
 
-// index is an index on one of MES's tables, which may be large and in use.
+// index is an index on a table that may be large and in use.
 type index struct {
 	table, name, definition string
 	primaryKey              bool
@@ -33,15 +35,17 @@ var messageIndexes = []index{
 		WHERE "scanStatus" = 'SCAN_PENDING'`, false},
 }
 
-// buildMessageIndexes runs outside a transaction, and takes up where an
-// interrupted run stopped.
-func (s schemaName) buildMessageIndexes(ctx context.Context, handle *sql.DB) error {
-	for _, ix := range messageIndexes {
-		if err := s.buildIndex(ctx, handle, ix); err != nil {
-			return fmt.Errorf("build the index %s: %w", ix.name, err)
+// buildIndexes runs outside a transaction, and takes up where an interrupted
+// run stopped.
+func (s schemaName) buildIndexes(indexes []index) *goose.GoFunc {
+	return &goose.GoFunc{RunDB: func(ctx context.Context, handle *sql.DB) error {
+		for _, ix := range indexes {
+			if err := s.buildIndex(ctx, handle, ix); err != nil {
+				return fmt.Errorf("build the index %s: %w", ix.name, err)
+			}
 		}
-	}
-	return nil
+		return nil
+	}}
 }
 
 func (s schemaName) buildIndex(ctx context.Context, handle *sql.DB, ix index) error {

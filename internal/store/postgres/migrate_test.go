@@ -147,7 +147,7 @@ func TestMigrateLaterRelease(t *testing.T) {
 	t.Parallel()
 	options := Options{URL: newDatabaseURL(t), Schema: "Data"}
 	publish(t, open(t, options), "acme")
-	connect(t, options.URL).exec(`DELETE FROM "Data".waybill_migrations WHERE version_id = $1`, allMigrations)
+	connect(t, options.URL).exec(`DELETE FROM "Data".waybill_migrations WHERE version_id = (SELECT max(version_id) FROM "Data".waybill_migrations)`)
 	wantApplied(t, options, 1)
 }
 

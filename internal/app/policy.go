@@ -1,0 +1,49 @@
+package app
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/field"
+	"github.com/waybill/waybill/internal/relay"
+)
+
+func policiesOf(cfg config.Config, backends map[relay.TargetName]relay.Backend) ([]relay.Policy, error) {
+	var policies []relay.Policy
+	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
+		policy, err := policyOf(cfg.Relay.Targets[name])
+		if err != nil {
+			return nil, fmt.Errorf("relay.targets.%s: %w", name, err)
+		}
+		policy.Backend = backends[policy.Name]
+		policies = append(policies, policy)
+	}
+	return policies, nil
+}
+
+func policyOf(t config.Target) (policy relay.Policy, err error) {
+	policy = relay.Policy{
+		Name: relay.TargetName(t.Name), Window: relay.Window{Timeout: t.Timeout.Std(), Processing: t.MaxProcessing.Std()},
+		MaxAttempts: t.MaxAttempts, MaxConcurrent: t.MaxConcurrent, ReprocessEvery: t.ReprocessEvery.Std(),
+		KeepRequest: t.KeepRequest, PassReads: t.PassReads,
+	}
+	if t.Lookup != nil {
+		policy.LookupEvery = t.Lookup.Every.Std()
+	}
+	for _, caller := range t.Callers {
+		policy.Callers = append(policy.Callers, relay.Caller(caller))
+	}
+	for _, dotted := range t.IgnoreFields {
+		path, err := field.Parse(dotted)
+		if err != nil {
+			return policy, err
+		}
+		policy.IgnoreFields = append(policy.IgnoreFields, path)
+	}
+	if t.GUIDField != "" {
+		policy.GUIDField, err = field.Parse(t.GUIDField)
+	}
+	return policy, err
+}

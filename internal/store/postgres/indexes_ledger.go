@@ -1,0 +1,4 @@
+package postgres
+
+// ledgerIndexes serve the ledger's background work.
+var ledgerIndexes = []index{}

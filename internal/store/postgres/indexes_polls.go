@@ -1,0 +1,4 @@
+package postgres
+
+// pollIndexes serve partners' polls.
+var pollIndexes = []index{}

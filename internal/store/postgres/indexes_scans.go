@@ -1,0 +1,4 @@
+package postgres
+
+// scanIndexes serve scans and sinks.
+var scanIndexes = []index{}

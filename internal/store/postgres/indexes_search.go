@@ -1,0 +1,4 @@
+package postgres
+
+// searchIndexes serve operators' searches.
+var searchIndexes = []index{}
