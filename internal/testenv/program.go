@@ -26,13 +26,26 @@ func Program(t TB, name string) string {
 	return ""
 }
 
-// missing ends the test. Go hides skips without -v, so they are also written
-// to the file that `make test` reads at its end.
 func missing(t TB, name string) {
 	t.Helper()
+	Missing(t, name, "run `make tools`")
+}
+
+// Missing ends a test that lacks something which the remedy would supply. It
+// skips the test, or fails it when CI=true.
+func Missing(t TB, name, remedy string) {
+	t.Helper()
 	if os.Getenv("CI") == "true" {
-		t.Fatalf("testenv: %s is not installed, and CI=true allows no skip; run `make tools`", name)
+		t.Fatalf("testenv: %s is missing, and CI=true allows no skip; %s", name, remedy)
 	}
+	NoteSkip(t, name)
+	t.Skipf("testenv: %s is missing; %s", name, remedy)
+}
+
+// NoteSkip records that a test leaves something out for lack of name. Go hides
+// skips without -v, so they go to the file that `make test` reads at its end.
+func NoteSkip(t TB, name string) {
+	t.Helper()
 	if path := os.Getenv("WAYBILL_TEST_SKIPS"); path != "" {
 		suite, _ := os.Getwd()
 		if relative, err := filepath.Rel(repositoryRoot(), suite); err == nil {
@@ -44,7 +57,6 @@ func missing(t TB, name string) {
 		_, err = fmt.Fprintf(file, "%s: needs %s\n", suite, name)
 		must(t, "record a skip", err)
 	}
-	t.Skipf("testenv: %s is not installed; run `make tools`", name)
 }
 
 func toolsDir() string { return filepath.Join(repositoryRoot(), ".tools") }

@@ -1,7 +1,7 @@
 // Package hubtest runs the built binary for black-box tests, on either stack.
 //
 // A test package calls testenv.Main from its TestMain. WAYBILL_TEST_BINARY names
-// a binary to test in place of a fresh build.
+// a binary to test in place of a fresh build. [Site.As] runs an earlier release.
 package hubtest
 
 import (
@@ -20,6 +20,8 @@ import (
 )
 
 const buildTimeout = 15 * time.Minute
+
+var raceFlag = "-race=" + strconv.FormatBool(Race)
 
 // Root returns the repository's folder.
 func Root() string {
@@ -42,22 +44,32 @@ var build = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("WAYBILL_TEST_BINARY"); path != "" {
 		return filepath.Abs(path)
 	}
-	race := "-race=" + strconv.FormatBool(Race)
-	dir := filepath.Join(Root(), ".tools", "test"+race)
+	return buildIn("test", func(path string) error { return compile(Root(), path) })
+})
+
+// buildIn lets write make a binary in a folder of .tools, and returns its path.
+// Test packages run side by side, so it holds a lock meanwhile.
+func buildIn(folder string, write func(path string) error) (string, error) {
+	dir := filepath.Join(Root(), ".tools", folder+raceFlag)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
-	release, err := filelock.TryLock(filepath.Join(dir, "lock"))
+	unlock, err := filelock.TryLock(filepath.Join(dir, "lock"))
 	for began := time.Now(); errors.Is(err, filelock.ErrHeld) && time.Since(began) < buildTimeout; {
 		time.Sleep(100 * time.Millisecond)
-		release, err = filelock.TryLock(filepath.Join(dir, "lock"))
+		unlock, err = filelock.TryLock(filepath.Join(dir, "lock"))
 	}
 	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, "waybill")
-	if out, err := exec.Command("go", "-C", Root(), "build", race, "-buildvcs=false", "-o", path, "./cmd/waybill").CombinedOutput(); err != nil {
-		return "", errors.Join(fmt.Errorf("build the binary: %w\n%s", err, out), release())
+	return path, errors.Join(write(path), unlock())
+}
+
+// compile uses the flags of the tests, so that the dependencies are compiled only once.
+func compile(source, path string) error {
+	if out, err := exec.Command("go", "-C", source, "build", raceFlag, "-buildvcs=false", "-o", path, "./cmd/waybill").CombinedOutput(); err != nil {
+		return fmt.Errorf("build the binary: %w\n%s", err, out)
 	}
-	return path, release()
-})
+	return nil
+}

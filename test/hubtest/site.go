@@ -54,14 +54,15 @@ type Site struct {
 	// Env holds more NAME=value pairs, which win.
 	Env []string
 
-	t      testing.TB
-	tokens sync.Map
+	t       testing.TB
+	tokens  *sync.Map
+	release Release // empty for this tree
 }
 
 // NewSite returns an empty site with an empty config.
 func NewSite(t testing.TB, stack Stack) *Site {
 	t.Helper()
-	s := &Site{Stack: stack, Dir: t.TempDir(), t: t}
+	s := &Site{Stack: stack, Dir: t.TempDir(), t: t, tokens: new(sync.Map)}
 	s.Data = filepath.Join(s.Dir, "waybill-data")
 	if stack == Cluster {
 		s.DatabaseURL = testenv.SharedPostgres(t).NewDatabase(t)
@@ -96,7 +97,7 @@ func (s *Site) WriteFile(name string, content []byte) string {
 // Command returns the binary's command line with the site's environment.
 func (s *Site) Command(ctx context.Context, args ...string) *exec.Cmd {
 	s.t.Helper()
-	command := exec.CommandContext(ctx, Binary(s.t), args...)
+	command := exec.CommandContext(ctx, s.binary(), args...)
 	command.Dir = s.Dir
 	command.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir, "TMPDIR=" + os.TempDir(), "GORACE=atexit_sleep_ms=0", "AWS_EC2_METADATA_DISABLED=true",
