@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
+	"io"
 	"os"
 	"sync"
 )
@@ -40,6 +41,9 @@ func (b *Body) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	return bytes.NewReader(b.memory).ReadAt(p, offset)
 }
+
+// Reader reads the body from its start.
+func (b *Body) Reader() *io.SectionReader { return io.NewSectionReader(b, 0, b.size) }
 
 // Path names the file that holds the body until Close, or is "" for a body in
 // memory. The file is not synced. It is never written again, so it may be
