@@ -17,6 +17,29 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "The node {{ $labels.instance }} cannot read its database."}
 
+      - alert: WaybillNotReady
+        expr: waybill_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "The node {{ $labels.instance }} is not ready: its log says why."}
+
+      - alert: WaybillDiskLow
+        expr: waybill_data_free_bytes < 1e9
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The data folder of {{ $labels.instance }} has under 1 GB free."}
+
+      - alert: WaybillSQLiteLogGrows
+        expr: waybill_sqlite_log_bytes > 5e8
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "SQLite's log on {{ $labels.instance }} is above 500 MB."}
+
+      - alert: WaybillCertificateExpires
+        expr: min by (job, key) (waybill_certificate_expiry_timestamp_seconds) - time() < 30 * 86400
+        labels: {severity: warning}
+        annotations: {summary: "The certificate of {{ $labels.key }} expires within 30 days."}
+
       - alert: WaybillServerErrors
         expr: >
           sum by (job) (rate(waybill_http_request_duration_seconds_count{route=~"/api/.*", status=~"5.."}[5m]))
@@ -24,6 +47,37 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations: {summary: "More than 5% of the API's requests fail."}
+
+      - alert: WaybillSignInsFail
+        expr: sum by (job) (rate(waybill_http_request_duration_seconds_count{route!="unknown", status="401"}[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Requests keep getting 401."}
+
+      - alert: WaybillRelayErrors
+        expr: >
+          sum by (job) (rate(waybill_http_request_duration_seconds_count{route=~"/relay/.*", status=~"5.."}[5m]))
+          / sum by (job) (rate(waybill_http_request_duration_seconds_count{route=~"/relay/.*"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "More than 5% of the relay's answers are errors."}
+
+      - alert: WaybillLedgerRefuses
+        expr: sum by (job) (rate(waybill_relay_answers_total{code="E905"}[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "Callers keep getting E905."}
+
+      - alert: WaybillGUIDsReused
+        expr: sum by (job, target) (increase(waybill_relay_answers_total{code="E904"}[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A caller of {{ $labels.target }} has used a GUID for another request."}
+
+      - alert: WaybillFailedTransactions
+        expr: max by (job, target) (waybill_ledger_oldest_seconds{state="FAILED"}) > 3600
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "A transaction for {{ $labels.target }} is FAILED and over an hour old."}
 
       - alert: WaybillUnknownTransactions
         expr: max by (job, target) (waybill_ledger_oldest_seconds{state="UNKNOWN"}) > 600

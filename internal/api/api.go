@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
@@ -56,13 +57,15 @@ type Options struct {
 	Watcher  *outbox.Watcher
 	Verifier *auth.Verifier
 	Spool    *spool.Spool
-	// Ready reports whether the parts that every request needs can be reached.
+	// Ready reports whether the parts that every request needs work. Anyone can cause a call, so it must be cheap.
 	Ready     func(context.Context) error
 	Telemetry Telemetry
 	Metrics   http.Handler
 	// Console, if set, serves /console and what is below it, with the base path still on.
 	Console http.Handler
-	Log     *slog.Logger
+	// Log takes the hub's own faults. RefusalLog takes what any stranger can
+	// cause, and RequestLog a line for each request where that is asked for.
+	Log, RefusalLog, RequestLog *slog.Logger
 }
 
 // Server is the hub's http.Handler.
@@ -72,9 +75,9 @@ type Server struct {
 
 	uploads, spooled, downloads, lists, waits, relays *quota
 
-	readiness readiness
-	draining  chan struct{}
-	drain     func()
+	leaving  atomic.Bool
+	draining chan struct{}
+	drain    func()
 }
 
 // New returns a server.
@@ -106,16 +109,23 @@ func (s *Server) HTTPServer() *http.Server {
 	return server
 }
 
+// Leave makes /readyz fail while requests are still served.
+func (s *Server) Leave() { s.leaving.Store(true) }
+
 // ServeHTTP checks in MES's order: token, path, method, and then the route's own rules.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := newCall(w, r)
 	route, allowed := s.match(c)
 	c.span = s.Telemetry.Begin(r, route.pattern)
 	defer s.finish(c, route)
+	if s.leaving.Load() {
+		// A connection that the drain closes while idle may be about to carry a request.
+		w.Header().Set("Connection", "close")
+	}
 
 	var err error
 	if !route.public {
-		c.principal, err = s.Authenticate(r.Context(), bearer(r))
+		c.principal, err = s.holderOf(r.Context(), bearer(r))
 	}
 	switch {
 	case err != nil && strings.Contains(route.pattern, relayPrefix):
@@ -129,39 +139,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		err = problem.New(problem.NotFound, "no such route: %s/openapi.json lists them", s.Config.BasePath)
 	}
-	s.conclude(c, route, err)
+	s.conclude(c, err)
 }
 
 func (s *Server) finish(c *call, route *route) {
 	c.span.End(c.status, c.target, c.state, c.code)
-	if s.Log.Enabled(context.Background(), slog.LevelDebug) {
-		s.Log.Debug("request", "requestId", c.id, "method", c.request.Method, "route", route.pattern, "status", c.status)
-	}
-}
-
-func bearer(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
-}
-
-// Authenticate returns the holder of a token that is valid and not revoked.
-func (s *Server) Authenticate(ctx context.Context, token string) (*auth.Principal, error) {
-	if token == "" {
-		return nil, problem.New(problem.Unauthenticated, `the request has no token: send "Authorization: Bearer TOKEN"`)
-	}
-	principal, err := s.Verifier.Verify(ctx, token)
-	if err != nil {
-		return nil, err
-	}
-	switches, err := s.Hub.Board.View(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if principal.Revoked(switches) {
-		return nil, problem.New(problem.Unauthenticated, "the token has been revoked")
-	}
-	return principal, nil
+	s.log(c, route)
 }

@@ -39,14 +39,18 @@ type call struct {
 	query     url.Values
 	body      pacedBody
 
-	status int
-	target relay.TargetName
-	state  relay.State
-	code   relay.Code
+	// These are for the metrics and the log.
+	began   time.Time
+	status  int
+	refusal *problem.Problem
+	target  relay.TargetName
+	guid    relay.GUID
+	state   relay.State
+	code    relay.Code
 }
 
 func newCall(w http.ResponseWriter, r *http.Request) *call {
-	c := &call{ResponseWriter: w, request: r, id: r.Header.Get("X-Request-Id")}
+	c := &call{ResponseWriter: w, request: r, began: time.Now(), id: r.Header.Get("X-Request-Id")}
 	if c.id == "" || len(c.id) > maxRequestID || !ascii.Visible(c.id) {
 		var random [8]byte
 		binary.BigEndian.PutUint64(random[:], rand.Uint64())
@@ -126,10 +130,10 @@ func marshal[T any](value T) ([]byte, error) {
 }
 
 // conclude ends a call that its route has answered, or has refused with err.
-func (s *Server) conclude(c *call, route *route, err error) {
+func (s *Server) conclude(c *call, err error) {
 	if err != nil {
 		p := problem.From(err)
-		s.refuse(c, route, p)
+		c.refuse(p)
 		if p.Code == problem.TooSlow {
 			return // its sender has had its time
 		}
@@ -139,10 +143,8 @@ func (s *Server) conclude(c *call, route *route, err error) {
 	}
 }
 
-func (s *Server) refuse(c *call, route *route, p *problem.Problem) {
-	if p.Cause != nil && c.context().Err() == nil {
-		s.Log.Error("a request failed", "requestId", c.id, "method", c.request.Method, "route", route.pattern, "status", p.Status, "error", p.Cause)
-	}
+func (c *call) refuse(p *problem.Problem) {
+	c.refusal = p
 	p.Instance, p.RequestID = c.request.URL.EscapedPath(), c.id
 	header := c.Header()
 	if challenge := p.Challenge(); challenge != "" {

@@ -33,7 +33,7 @@ func connect(t *testing.T, serve func(*call) error) net.Conn {
 	server := s.HTTPServer()
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := newCall(w, r)
-		s.conclude(c, &noRoute, serve(c))
+		s.conclude(c, serve(c))
 	})
 	client, accepted := net.Pipe()
 	listener := make(pipeListener, 1)

@@ -1,18 +1,9 @@
 package api
 
 import (
-	"context"
 	"net/http"
-	"sync"
-	"time"
 
 	"github.com/waybill/waybill/internal/buildinfo"
-)
-
-const (
-	// readyFor keeps callers without a token from loading the database.
-	readyFor     = 500 * time.Millisecond
-	readyTimeout = 2 * time.Second
 )
 
 type health struct {
@@ -34,38 +25,12 @@ func (s *Server) addPublic(add func(string, func(*call) error)) {
 	})
 }
 
-// readiness is the latest check of the parts.
-type readiness struct {
-	mu        sync.Mutex
-	checkedAt time.Time
-	fault     error
-}
-
 func (s *Server) ready(c *call) error {
-	select {
-	case <-s.draining:
+	if s.leaving.Load() {
 		return sendJSON(c, http.StatusServiceUnavailable, health{"OUT_OF_SERVICE"})
-	default:
 	}
-	if s.checkParts(c.context()) != nil {
+	if s.Ready(c.context()) != nil {
 		return sendJSON(c, http.StatusServiceUnavailable, health{"DOWN"})
 	}
 	return sendJSON(c, http.StatusOK, health{"UP"})
-}
-
-func (s *Server) checkParts(ctx context.Context) error {
-	r := &s.readiness
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Since(r.checkedAt) < readyFor {
-		return r.fault
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
-	defer cancel()
-	fault := s.Ready(ctx)
-	if fault != nil && r.fault == nil {
-		s.Log.Warn("the node is not ready", "error", fault)
-	}
-	r.checkedAt, r.fault = time.Now(), fault
-	return fault
 }

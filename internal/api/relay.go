@@ -49,6 +49,7 @@ func (s *Server) relay(c *call) error {
 	if submission.GUID, err = policy.GUIDOf(key, submission.Request.Body); err != nil {
 		return err
 	}
+	c.guid = submission.GUID
 	standing, err := s.Hub.Ledger.Submit(c.context(), submission)
 	if errors.Is(err, relay.ErrConflict) {
 		return c.coded(submission.GUID, "", problem.New(problem.Code(relay.CodeConflict), "%v; a new request needs a new GUID", err))

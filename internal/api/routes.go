@@ -21,7 +21,7 @@ type route struct {
 	public  bool
 
 	prefix, suffix string
-	parameter      bool
+	parameter      string // its name, or empty
 }
 
 func (s *Server) table() []route {
@@ -30,8 +30,8 @@ func (s *Server) table() []route {
 		r := route{serve: serve}
 		r.method, r.pattern, _ = strings.Cut(methodAndPattern, " ")
 		r.public = !strings.HasPrefix(r.pattern, "/api/")
-		r.prefix, _, r.parameter = strings.Cut(r.pattern, "{")
-		_, r.suffix, _ = strings.Cut(r.pattern, "}")
+		r.prefix, r.parameter, _ = strings.Cut(r.pattern, "{")
+		r.parameter, r.suffix, _ = strings.Cut(r.parameter, "}")
 		routes = append(routes, r)
 	}
 	for _, v := range []version{v4, v3} {
@@ -63,7 +63,7 @@ func (s *Server) match(c *call) (found *route, allowed []string) {
 		return &route{pattern: relayPattern, serve: s.relay}, nil
 	}
 	if based && s.Console != nil && (path == "/console" || strings.HasPrefix(path, "/console/")) {
-		return &route{pattern: "/console/", serve: handler(s.Console), public: true}, nil
+		return &route{pattern: "/console/", serve: s.console, public: true}, nil
 	}
 	if path = strings.TrimSuffix(path, "/"); based && s.Console != nil && path == "" && c.request.Method == http.MethodGet {
 		return &route{pattern: "/", serve: handler(http.RedirectHandler(s.Config.BasePath+"/console/", http.StatusFound)), public: true}, nil
@@ -91,7 +91,7 @@ func (s *Server) match(c *call) (found *route, allowed []string) {
 }
 
 func (r *route) match(path string) (parameter string, matches bool) {
-	if !r.parameter {
+	if r.parameter == "" {
 		return "", path == r.pattern
 	}
 	escaped, starts := strings.CutPrefix(path, r.prefix)

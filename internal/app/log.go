@@ -5,6 +5,14 @@ import (
 	"log/slog"
 
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/ratelog"
+)
+
+var (
+	// logLimit has room for all of an incident's transactions, or of an operator's settlement.
+	logLimit = ratelog.Limit{Burst: 1000, PerSecond: 20}
+	// refusalLimit is tighter, since anyone can cause a refusal.
+	refusalLimit = ratelog.Limit{Burst: 100, PerSecond: 2, By: "code"}
 )
 
 // NewLog returns the configured logger.

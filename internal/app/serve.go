@@ -1,14 +1,10 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
-	"sync"
 	"time"
 
 	"github.com/waybill/waybill/internal/api"
@@ -17,19 +13,20 @@ import (
 	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/console"
+	"github.com/waybill/waybill/internal/ratelog"
 	"github.com/waybill/waybill/internal/scan/guardduty"
 	"github.com/waybill/waybill/internal/spool"
 	"github.com/waybill/waybill/internal/telemetry"
 )
 
-const (
-	// drainTimeout ends before the 30 seconds after which Kubernetes kills.
-	drainTimeout = 25 * time.Second
-)
-
 // Serve runs a node until ctx ends, and then drains it. It calls listening, if
 // that is set, with the hub's URL once requests are taken.
 func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening func(url string)) (err error) {
+	unbounded := log
+	log, flushLog := ratelog.New(unbounded, logLimit)
+	defer flushLog()
+	refusals, flushRefusals := ratelog.New(unbounded, refusalLimit)
+	defer flushRefusals()
 	for _, problem := range cfg.Warnings {
 		log.Warn("a setting looks like a mistake", "problem", problem.String())
 	}
@@ -56,6 +53,7 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 		return err
 	}
 	defer instruments.Close()
+	parts.Store = actionLog{parts.Store, log}
 	for name, backend := range parts.Backends {
 		parts.Backends[name] = instruments.Backend(name, backend)
 	}
@@ -63,7 +61,9 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 	if err != nil {
 		return err
 	}
+	ready := newReadiness(cfg, parts, log)
 	instruments.Watch(parts.Store, hub.Ledger.Health)
+	instruments.WatchNode(telemetry.Node{Ready: ready.Check, Data: cfg.Data, SQLiteLog: Folder(cfg.Data).Database() + "-wal", Certificates: cfg.Certificates()})
 	hub.Chores = append(hub.Chores, boundGarbage()...)
 	hub.Chores = append(hub.Chores, untilStopped("fetch issuers' keys", verifier.Run))
 	if cfg.Scan.SQS != nil {
@@ -77,8 +77,7 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 	}
 	handler := api.New(api.Options{
 		Config: cfg, Hub: hub.Service, Watcher: hub.Watcher, Verifier: verifier, Spool: uploads,
-		Ready:     func(ctx context.Context) error { return errors.Join(parts.Store.Check(ctx), parts.Blobs.Check(ctx)) },
-		Telemetry: instruments, Metrics: instruments.Handler(), Log: log,
+		Ready: ready.Check, Telemetry: instruments, Metrics: instruments.Handler(), Log: log, RefusalLog: refusals, RequestLog: unbounded,
 	})
 	handler.Console = console.New(console.Options{Hub: hub.Service, Authenticate: handler.Authenticate, BasePath: cfg.BasePath, Log: log})
 
@@ -90,42 +89,10 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 	if listening != nil {
 		listening(url)
 	}
-	return hub.run(ctx, handler.HTTPServer(), listener, log)
+	return hub.run(ctx, handler.HTTPServer(), listener, shutdown{handler.Leave, cfg.Shutdown.Delay.Std(), cfg.DrainTime()}, log)
 }
 
 // untilStopped makes a chore of work that paces itself.
 func untilStopped(name string, run func(context.Context) error) chore.Chore {
 	return chore.Chore{Name: name, Every: time.Hour, Do: run}
-}
-
-// run serves until ctx ends. Then it takes no new work, finishes the requests
-// under way and records the calls to backends, all within drainTimeout.
-func (h *Hub) run(ctx context.Context, server *http.Server, listener net.Listener, log *slog.Logger) (err error) {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	var work sync.WaitGroup
-	work.Go(func() { chore.Run(running, log, h.Chores...) })
-	work.Go(func() {
-		if failure := server.Serve(listener); !errors.Is(failure, http.ErrServerClosed) {
-			err = fmt.Errorf("serve: %w", failure)
-			stop()
-		}
-	})
-	<-running.Done()
-
-	log.Info("draining")
-	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-	defer cancel()
-	var cut error
-	if server.Shutdown(draining) != nil {
-		log.Warn("requests that outlasted the drain were cut off")
-		cut = server.Close()
-	}
-	// A chore may still be claiming, and what it claims must be sent. So the
-	// ledger closes after the chores, unless they outlast the drain.
-	defer context.AfterFunc(draining, func() { h.Ledger.Close(draining) })()
-	work.Wait()
-	h.Ledger.Close(draining)
-	log.Info("stopped")
-	return cmp.Or(err, cut)
 }

@@ -76,7 +76,9 @@ func TestAShutdownSendsWhatIsClaimedAndClaimsNoMore(t *testing.T) {
 		hub := &Hub{Service: &admin.Service{Ledger: ledger}, Chores: ledger.Chores()}
 		ctx, shutDown := context.WithCancel(t.Context())
 		ended := make(chan error)
-		go func() { ended <- hub.run(ctx, &http.Server{}, make(idleListener), log) }()
+		go func() {
+			ended <- hub.run(ctx, &http.Server{}, make(idleListener), shutdown{announce: func() {}, drain: time.Minute}, log)
+		}()
 		synctest.Wait()
 		claimed := int(store.claims.Load())
 		shutDown()

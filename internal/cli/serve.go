@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"os"
+	"os/signal"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/app"
@@ -18,11 +22,25 @@ func serveCommand() *cobra.Command {
 	command.Flags().StringVar(&sources.Listen, "listen", "", "the `address` to listen on (default 127.0.0.1:8080)")
 	command.Flags().StringArrayVar(&sources.Targets, "target", nil, "a backend for the relay, as `NAME=URL`; may be repeated")
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		// A terminal that closes, or a log's reader that dies, must not end a hub in mid-call.
+		signal.Ignore(syscall.SIGPIPE)
+		hangUps := make(chan os.Signal, 1)
+		signal.Notify(hangUps, syscall.SIGHUP)
 		cfg, err := config.Load(*sources)
 		if err != nil {
 			return err
 		}
-		return app.Serve(command.Context(), cfg, app.NewLog(cfg.Log, command.ErrOrStderr()), nil)
+		log := app.NewLog(cfg.Log, command.ErrOrStderr())
+		served := make(chan error)
+		go func() { served <- app.Serve(command.Context(), cfg, log, nil) }()
+		for {
+			select {
+			case <-hangUps:
+				log.Warn("SIGHUP changes nothing: settings are read at the start")
+			case err := <-served:
+				return err
+			}
+		}
 	}
 	return command
 }

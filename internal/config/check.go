@@ -34,6 +34,9 @@ func (c *Config) check(r *report) {
 	c.Relay.check(r)
 	c.checkRoutes(r)
 	c.checkSinkNames(r)
+	if longest := c.Relay.LongestCall(); c.DrainTime() < longest {
+		r.warn("shutdown.drain", "a call may take %s (timeout and max_processing), and one that the drain cuts off becomes UNKNOWN", longest)
+	}
 }
 
 func (d Database) check(r *report) {

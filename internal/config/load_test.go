@@ -193,7 +193,7 @@ relay:
 	})
 	equal(t, "listen", c.Listen, "127.0.0.1:3")
 	equal(t, "key_file", c.Auth.Local.KeyFile, filepath.Join("from-variable", "token.key"))
-	equal(t, "log", c.Log, Log{"warn", "json"})
+	equal(t, "log", c.Log, Log{Level: "warn", Format: "json"})
 	equal(t, "media_types", c.Exchange.MediaTypes, []string{"text/xml", "application/json"})
 	equal(t, "scan", c.Scan.Enabled, true)
 	equal(t, "webhooks", c.Events.Webhooks, []Webhook{{"http://127.0.0.1/a", "http://127.0.0.1/a", hookSecret}})

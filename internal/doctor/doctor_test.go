@@ -20,7 +20,7 @@ func TestACertificateIsJudgedByItsDates(t *testing.T) {
 		{valid.NotAfter.Add(-time.Minute), Warning},
 		{valid.NotAfter.Add(time.Minute), Failed},
 	} {
-		if got := certificate("tls", pki.ServerCertFile, pki.ServerKeyFile, c.now); got[0].Status != c.want {
+		if got := certificate(config.Certificate{Key: "tls", CertFile: pki.ServerCertFile, KeyFile: pki.ServerKeyFile}, c.now); got[0].Status != c.want {
 			t.Errorf("at %s got %v, want %s", c.now, got, c.want)
 		}
 	}

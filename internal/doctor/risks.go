@@ -26,7 +26,7 @@ func risks(cfg config.Config) (findings []Finding) {
 		"set tls, unless a proxy in front ends TLS")
 	warnIf(!cfg.Scan.Enabled, "scan", "partners' messages are served without a malware scan", "set scan.clamd or scan.sqs, and leave scan.enabled on")
 	warnIf(cfg.Database.URL != "" && cfg.Storage.S3 == nil, "storage", "rows are in PostgreSQL, but payloads are on this node's disk",
-		"set storage.s3 before a second node starts")
+		"set storage.s3 before a second node starts, unless the hub only relays")
 	warnIf(!cfg.Exchange.Housekeeping, "exchange.housekeeping", "this node deletes no expired message", "switch it on, unless another node does the job")
 	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
 		target, part := cfg.Relay.Targets[name], "relay.targets."+name

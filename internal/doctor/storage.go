@@ -12,6 +12,7 @@ import (
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/blob/s3"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/room"
 	"github.com/waybill/waybill/internal/store/postgres"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -40,7 +41,7 @@ func absent(path string) bool {
 }
 
 func dataFolder(cfg config.Config) []Finding {
-	const part, advice = "data", "give the hub's user a folder that it may write to, and run doctor as that user"
+	const part, advice = "data", "give the hub's user a folder with room that it may write to, and run doctor as that user"
 	nearest := cfg.Data
 	for absent(nearest) && nearest != filepath.Dir(nearest) {
 		nearest = filepath.Dir(nearest)
@@ -53,7 +54,7 @@ func dataFolder(cfg config.Config) []Finding {
 	if err := app.Folder(cfg.Data).CheckWhole(); err != nil {
 		return failure(part, err, "")
 	}
-	free, err := roomToWrite(nearest)
+	free, err := room.Check(nearest)
 	switch {
 	case err != nil:
 		return failure(part, fmt.Errorf("%s cannot be written to: %w", nearest, err), advice)

@@ -19,7 +19,7 @@ type Store interface {
 	outbox.Store
 	control.Store
 	audit.Store
-	// Check reports whether the primary answers.
+	// Check reports whether the primary answers and takes writes.
 	Check(ctx context.Context) error
 	// Close finishes the writes under way and lets go of the database.
 	Close() error

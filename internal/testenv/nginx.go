@@ -26,7 +26,6 @@ const NoRequestBuffering NginxOption = "proxy_request_buffering off"
 // without a path.
 func StartNginx(t TB, upstream string, options ...NginxOption) *Nginx {
 	t.Helper()
-	program, address := Program(t, "nginx"), FreeAddress(t)
 	if !strings.Contains(upstream, "://") {
 		upstream = "http://" + upstream
 	}
@@ -34,7 +33,15 @@ func StartNginx(t TB, upstream string, options ...NginxOption) *Nginx {
 	for _, option := range slices.Concat(options, []NginxOption{NginxOption("proxy_pass " + upstream)}) {
 		fmt.Fprintf(&location, "%s; ", option)
 	}
-	dir := tempDir(t, "nginx")
+	return StartNginxWith(t, func(address string) string {
+		return fmt.Sprintf("server { listen %s; client_max_body_size 0; proxy_http_version 1.1; location / { %s} }", address, &location)
+	})
+}
+
+// StartNginxWith starts nginx on directives for its http block, which must listen on the address.
+func StartNginxWith(t TB, directives func(address string) string) *Nginx {
+	t.Helper()
+	program, address, dir := Program(t, "nginx"), FreeAddress(t), tempDir(t, "nginx")
 	// One process, so that no worker outlives a kill.
 	config := writeFile(t, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(`daemon off;
 master_process off;
@@ -43,19 +50,14 @@ error_log stderr;
 events {}
 http {
   access_log off;
-  client_max_body_size 0;
   client_body_temp_path body;
   proxy_temp_path proxy;
   fastcgi_temp_path fastcgi;
   uwsgi_temp_path uwsgi;
   scgi_temp_path scgi;
-  proxy_http_version 1.1;
-  server {
-    listen %s;
-    location / { %s}
-  }
+  %s
 }
-`, address, &location))
+`, directives(address)))
 	n := &Nginx{URL: "http://" + address, server: &server{
 		t: t, dir: dir,
 		argv:  []string{program, "-p", dir, "-c", config, "-e", "stderr"},

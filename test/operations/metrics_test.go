@@ -38,12 +38,13 @@ func TestAlertRulesFireWhenTheyShould(t *testing.T) {
 func TestMetricsTellWhatHappenedWithoutIDs(t *testing.T) {
 	hubtest.OnBoth(t, func(t *testing.T, site *hubtest.Site) {
 		const hookSecret = "secret-in-the-path"
-		bank := startBank(t)
+		bank, pki := startBank(t), testenv.Certificates(t)
 		node := site.Configure(`
 base_path: /hub
 scan: {clamd: {address: %q}}
 events: {webhooks: [{url: "http://%s/%s", secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw}]}
-relay: {targets: {bank: {url: %q, timeout: 1m}}}`, testenv.SharedClamd(t).Address, testenv.FreeAddress(t), hookSecret, bank.URL).Start()
+relay: {targets: {bank: {url: %q, timeout: 1m}, other: {url: "https://%[2]s", tls: {cert_file: %[5]q, key_file: %[6]q}}}}`,
+			testenv.SharedClamd(t).Address, testenv.FreeAddress(t), hookSecret, bank.URL, pki.ClientCertFile, pki.ClientKeyFile).Start()
 		partner, app := node.Partner("acme"), node.App("mobile")
 		clean, infected, paid, lost, held := hubtest.NewID(), hubtest.NewID(), hubtest.NewID(), hubtest.NewID(), hubtest.NewID()
 		bank.SetBehave(func(guid string, _ int) samplebank.Behaviour { return samplebank.Behaviour{Drop: guid == lost} })

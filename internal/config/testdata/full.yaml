@@ -3,7 +3,8 @@ listen: 127.0.0.1:8443
 tls: {cert_file: hub.pem, key_file: hub.key}
 base_path: message-exchange/
 data: ./state
-log: {level: debug, format: json}
+log: {level: debug, format: json, requests: true}
+shutdown: {delay: 5s, drain: 10m}
 tracing: {endpoint: "http://127.0.0.1:4318", sample_ratio: 0.25}
 database:
   url: postgres://hub:${DB_PASSWORD}@127.0.0.1/hub

@@ -74,9 +74,9 @@ func open(ctx context.Context, path string, logLimit int64) (*Store, error) {
 // Close finishes the writes under way and lets go of the database.
 func (s *Store) Close() error { return s.close() }
 
-// Check reports whether the database answers.
+// Check reports whether the database answers and takes writes.
 func (s *Store) Check(ctx context.Context) error {
-	return s.read(ctx, func(c *conn) { c.number(eventsHead) })
+	return errors.Join(s.read(ctx, func(c *conn) { c.number(eventsHead) }), s.writer.fault.get())
 }
 
 // write runs a change in the next batch, and returns once that has committed.

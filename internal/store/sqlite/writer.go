@@ -32,6 +32,7 @@ type writer struct {
 	resetAbove int64
 	// unmeasured estimates the bytes written since the size was last looked at.
 	unmeasured int64
+	fault      commitFault
 }
 
 func openWriter(ctx context.Context, path string, logLimit int64, readers *readers) (*writer, error) {
@@ -80,9 +81,13 @@ func (w *writer) transact(changes []change, errs []error) (final bool) {
 	c.run("COMMIT")
 	if c.fault != nil {
 		w.abandon(errs)
+		w.fault.set(errs[0])
 		// A log that cannot grow on a full disk can still be written from its start.
 		w.resetLog()
 		return true
+	}
+	if c.changed > 0 {
+		w.fault.clear()
 	}
 	w.unmeasured += int64(c.changed*pageSize + c.bound)
 	return true

@@ -145,3 +145,94 @@ tests:
         exp_alerts:
           - exp_labels: {job: waybill, severity: warning, sink: kafka}
             exp_annotations: {summary: "The sink kafka has refused events."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_ready{job="waybill", instance="a"}', values: 1x20 0x90}
+    alert_rule_test:
+      - {alertname: WaybillNotReady, eval_time: 20m}
+      - alertname: WaybillNotReady
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: critical, instance: a}
+            exp_annotations: {summary: "The node a is not ready: its log says why."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_data_free_bytes{job="waybill", instance="a"}', values: 2000000000x20 900000000x90}
+    alert_rule_test:
+      - {alertname: WaybillDiskLow, eval_time: 20m}
+      - alertname: WaybillDiskLow
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning, instance: a}
+            exp_annotations: {summary: "The data folder of a has under 1 GB free."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_sqlite_log_bytes{job="waybill", instance="a"}', values: 41000000x20 600000000x90}
+    alert_rule_test:
+      - {alertname: WaybillSQLiteLogGrows, eval_time: 20m}
+      - alertname: WaybillSQLiteLogGrows
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning, instance: a}
+            exp_annotations: {summary: "SQLite's log on a is above 500 MB."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_certificate_expiry_timestamp_seconds{job="waybill", instance="a", key="tls"}', values: 2595600x111}
+    alert_rule_test:
+      - {alertname: WaybillCertificateExpires, eval_time: 20m}
+      - alertname: WaybillCertificateExpires
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning, key: tls}
+            exp_annotations: {summary: "The certificate of tls expires within 30 days."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_http_request_duration_seconds_count{job="waybill", instance="a", route="/relay/{target}/{path}", status="401"}', values: 0+1x20 21+20x90}
+    alert_rule_test:
+      - {alertname: WaybillSignInsFail, eval_time: 20m}
+      - alertname: WaybillSignInsFail
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning}
+            exp_annotations: {summary: "Requests keep getting 401."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_http_request_duration_seconds_count{job="waybill", instance="a", route="/relay/{target}/{path}", status="500"}', values: 0+1x20 21+10x90}
+      - {series: 'waybill_http_request_duration_seconds_count{job="waybill", instance="a", route="/relay/{target}/{path}", status="200"}', values: 0+50x111}
+    alert_rule_test:
+      - {alertname: WaybillRelayErrors, eval_time: 20m}
+      - alertname: WaybillRelayErrors
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: critical}
+            exp_annotations: {summary: "More than 5% of the relay's answers are errors."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_relay_answers_total{job="waybill", instance="a", target="bank", code="E905"}', values: 0x20 1+1x90}
+    alert_rule_test:
+      - {alertname: WaybillLedgerRefuses, eval_time: 20m}
+      - alertname: WaybillLedgerRefuses
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: critical}
+            exp_annotations: {summary: "Callers keep getting E905."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_relay_answers_total{job="waybill", instance="a", target="bank", code="E904"}', values: 0x20 1+1x90}
+    alert_rule_test:
+      - {alertname: WaybillGUIDsReused, eval_time: 20m}
+      - alertname: WaybillGUIDsReused
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning, target: bank}
+            exp_annotations: {summary: "A caller of bank has used a GUID for another request."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_ledger_oldest_seconds{job="waybill", instance="a", target="bank", state="FAILED"}', values: 3500x20 86400x90}
+    alert_rule_test:
+      - {alertname: WaybillFailedTransactions, eval_time: 20m}
+      - alertname: WaybillFailedTransactions
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning, target: bank}
+            exp_annotations: {summary: "A transaction for bank is FAILED and over an hour old."}

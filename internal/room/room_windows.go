@@ -1,9 +1,9 @@
-package doctor
+package room
 
 import "golang.org/x/sys/windows"
 
-// roomToWrite returns the bytes that this user may still write in dir.
-func roomToWrite(dir string) (free uint64, err error) {
+// Free returns the bytes that this user may still write in dir.
+func Free(dir string) (free uint64, err error) {
 	path, err := windows.UTF16PtrFromString(dir)
 	if err != nil {
 		return 0, err

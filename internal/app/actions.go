@@ -1,0 +1,68 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store"
+)
+
+// actionLog is a store that logs each audit entry that it commits. Every action
+// of an operator has one, so none can be forgotten.
+type actionLog struct {
+	store.Store
+	log *slog.Logger
+}
+
+// note returns the commit's error.
+func (s actionLog) note(entry *audit.Entry, commit error) error {
+	if entry != nil && commit == nil {
+		// The message holds the action, so that a flood of one kind hides no other.
+		s.log.Info("operator's action: "+string(entry.Action),
+			"action", entry.Action, "who", entry.Actor, "subject", entry.Subject, "reason", entry.Reason, "detail", entry.Detail)
+	}
+	return commit
+}
+
+func (s actionLog) AuditAppend(ctx context.Context, entry audit.Entry) error {
+	return s.note(&entry, s.Store.AuditAppend(ctx, entry))
+}
+
+func (s actionLog) EntryMove(ctx context.Context, move relay.Move) error {
+	return s.note(move.Audit, s.Store.EntryMove(ctx, move))
+}
+
+func (s actionLog) MessageWrite(ctx context.Context, write exchange.Write) error {
+	return s.note(write.Audit, s.Store.MessageWrite(ctx, write))
+}
+
+func (s actionLog) PausePut(ctx context.Context, entry audit.Entry) error {
+	return s.note(&entry, s.Store.PausePut(ctx, entry))
+}
+
+func (s actionLog) PauseDelete(ctx context.Context, entry audit.Entry) error {
+	return s.note(&entry, s.Store.PauseDelete(ctx, entry))
+}
+
+func (s actionLog) RevocationPut(ctx context.Context, revocation control.Revocation, entry audit.Entry) error {
+	return s.note(&entry, s.Store.RevocationPut(ctx, revocation, entry))
+}
+
+func (s actionLog) SinkDrop(ctx context.Context, name outbox.SinkName, entry audit.Entry) error {
+	return s.note(&entry, s.Store.SinkDrop(ctx, name, entry))
+}
+
+func (s actionLog) ParkedRetry(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
+	count, err := s.Store.ParkedRetry(ctx, name, entry)
+	return count, s.note(&entry, err)
+}
+
+func (s actionLog) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
+	count, err := s.Store.ParkedDrop(ctx, name, entry)
+	return count, s.note(&entry, err)
+}

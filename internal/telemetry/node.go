@@ -1,0 +1,61 @@
+package telemetry
+
+import (
+	"context"
+	"os"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/room"
+)
+
+var (
+	nodeReady         = describe("waybill_ready", "1 while this node's database and payload store answer and take writes.")
+	dataFree          = describe("waybill_data_free_bytes", "The room that is left in this node's data folder.")
+	sqliteLog         = describe("waybill_sqlite_log_bytes", "The size of SQLite's write-ahead log; 0 on PostgreSQL.")
+	certificateExpiry = describe("waybill_certificate_expiry_timestamp_seconds", "When a certificate that this node shows expires.", "key")
+)
+
+// Node is what the gauges of one node read.
+type Node struct {
+	Ready func(context.Context) error
+	// Data is the data folder, and SQLiteLog the path of the write-ahead log.
+	Data, SQLiteLog string
+	Certificates    []config.Certificate
+}
+
+// WatchNode adds the gauges of this node's health. It is called once, at the
+// start: a certificate that is renewed later is not the one in use.
+func (t *Telemetry) WatchNode(node Node) {
+	watched := &nodeState{Node: node}
+	for _, certificate := range node.Certificates {
+		if _, until, err := certificate.Validity(); err == nil { // the part that uses it reports an error
+			watched.expiries.add(certificateExpiry, float64(until.Unix()), certificate.Key)
+		}
+	}
+	t.registry.MustRegister(watched)
+}
+
+type nodeState struct {
+	Node
+	expiries gauges
+}
+
+// Describe names nothing, which spares the parts a check at registration.
+func (*nodeState) Describe(chan<- *prometheus.Desc) {}
+
+func (n *nodeState) Collect(out chan<- prometheus.Metric) {
+	var g gauges
+	g.add(nodeReady, oneIf(n.Ready(context.Background()) == nil))
+	free, _ := room.Free(n.Data) // a folder that cannot be written to has no room
+	g.add(dataFree, float64(free))
+	var logSize int64
+	if log, err := os.Stat(n.SQLiteLog); err == nil {
+		logSize = log.Size()
+	}
+	g.add(sqliteLog, float64(logSize))
+	for _, metric := range append(g, n.expiries...) {
+		out <- metric
+	}
+}
