@@ -46,7 +46,7 @@ services:
       retries: 60
 
   minio:
-    image: &minio-image minio/minio:RELEASE.2025-01-20T14-49-07Z
+    image: &minio-image quay.io/minio/minio:RELEASE.2025-01-20T14-49-07Z
     command: [server, /data]
     environment:
       MINIO_ROOT_USER: waybill
@@ -71,7 +71,7 @@ services:
       minio: {condition: service_healthy}
 
   clamd:
-    image: clamav/clamav:1.4
+    image: clamav/clamav-debian:1.4 # clamav/clamav is for amd64 alone
     volumes:
       - ./deploy/compose/clamd.conf:/etc/clamav/clamd.conf:ro
       - signatures:/var/lib/clamav
