@@ -26,6 +26,9 @@ func (f Folder) Payloads() string { return filepath.Join(string(f), "payloads") 
 // Spool returns the folder of the uploads in progress.
 func (f Folder) Spool() string { return filepath.Join(string(f), "spool") }
 
+// Note returns the path of the node's note of its database.
+func (f Folder) Note() string { return filepath.Join(string(f), "waybill.note") }
+
 // Lock makes the folder if it is absent, and keeps other hubs out of it. The
 // error matches filelock.ErrHeld if one is in.
 func (f Folder) Lock() (release func() error, err error) {

@@ -130,8 +130,10 @@ func (p *Parts) openBlobs(ctx context.Context, cfg config.Config, log *slog.Logg
 	return nil
 }
 
-// vetForS3 refuses, as a client's mistake, what S3 would refuse as the hub's.
-func vetForS3(key blob.Key, tags blob.Tags) error {
+var vetForS3 = VetForS3
+
+// VetForS3 refuses, as a client's mistake, what S3 would refuse as the hub's.
+func VetForS3(key blob.Key, tags blob.Tags) error {
 	for name, value := range tags {
 		if !s3.ValidTagValue(value) {
 			return fmt.Errorf("the value of %s cannot be an S3 tag, which takes up to 256 letters, digits, spaces and + - = . _ : / @", name)

@@ -10,6 +10,7 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/sqlite"
@@ -106,7 +107,7 @@ func (d *doubt) pauseAndUnsettle(ctx context.Context) error {
 	d.report.Paused = append([]string{}, slices.Sorted(maps.Keys(targets))...)
 	pause := audit.Intent{Actor: d.order.Intent.Actor, Reason: "restored from the backup of " + d.report.Backup.TakenAt.Format(time.RFC3339)}
 	for _, target := range d.report.Paused {
-		if err := d.db.PausePut(ctx, *pause.Entry(audit.TargetPause, target, "")); err != nil {
+		if err := d.db.PausePut(ctx, *pause.Entry(audit.TargetPause, target, control.RestorePause)); err != nil {
 			return err
 		}
 	}

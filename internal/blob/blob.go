@@ -84,3 +84,24 @@ type Store interface {
 	// Check reports whether the store can be reached, cheaply.
 	Check(ctx context.Context) error
 }
+
+// MarkName is the name, in each bucket, of the small object that says which
+// store the bucket is part of. No message's key can be this.
+const MarkName = "waybill-store.json"
+
+// Marker keeps each bucket's mark, which neither Sweep nor the hub's lifecycle
+// rule removes. Writes are durable and whole, as a Store's are.
+type Marker interface {
+	// MarkGet returns ErrNotFound for a bucket without a mark.
+	MarkGet(ctx context.Context, bucket Bucket) ([]byte, error)
+	// MarkCreate writes the mark only if it is absent, else returns ErrExists.
+	MarkCreate(ctx context.Context, bucket Bucket, mark []byte) error
+	// MarkReplace writes the mark, present or not.
+	MarkReplace(ctx context.Context, bucket Bucket, mark []byte) error
+}
+
+// Marked is a Store with marks.
+type Marked interface {
+	Store
+	Marker
+}

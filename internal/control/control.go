@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -78,6 +79,16 @@ func (b *Board) View(ctx context.Context) (*View, error) {
 func (b *Board) Paused(ctx context.Context, target string) (bool, error) {
 	view, err := b.View(ctx)
 	return err == nil && view.paused[target], err
+}
+
+// Incomplete reports whether the ledger may lack GUIDs that the target has
+// executed, so that "not executed" might be untrue. An empty target stands for any.
+func (b *Board) Incomplete(ctx context.Context, target string) (bool, error) {
+	view, err := b.View(ctx)
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(view.Pauses, func(p Pause) bool { return p.AfterRestore && (target == "" || p.Target == target) }), nil
 }
 
 // join waits for the read under way, or makes one.

@@ -15,7 +15,13 @@ type Pause struct {
 	Since  time.Time `json:"since"`
 	Actor  string    `json:"actor"`
 	Reason string    `json:"reason,omitempty"`
+	// AfterRestore means that a restore asked for the pause: the ledger may lack
+	// GUIDs that the target has executed.
+	AfterRestore bool `json:"-"`
 }
+
+// RestorePause is the audit detail of a pause that a restore sets.
+const RestorePause = "the ledger may lack GUIDs that were executed"
 
 // Revocation voids the tokens that one holder was issued up to At.
 type Revocation struct {
@@ -35,7 +41,8 @@ type Store interface {
 	// SwitchesGet reads from the primary. Every node calls it a few times a second.
 	SwitchesGet(ctx context.Context) (Switches, error)
 	// PausePut pauses entry.Subject, with the entry's actor and reason. A
-	// repeat keeps the first pause and is audited all the same.
+	// repeat keeps the first pause and is audited all the same. An entry whose
+	// Detail is RestorePause sets AfterRestore, on an earlier pause too.
 	PausePut(ctx context.Context, entry audit.Entry) error
 	// PauseDelete resumes entry.Subject. It is no error if it was not paused.
 	PauseDelete(ctx context.Context, entry audit.Entry) error

@@ -12,7 +12,7 @@ import (
 // SwitchesGet implements [control.Store].
 func (s *Store) SwitchesGet(ctx context.Context) (switches control.Switches, err error) {
 	err = s.primary.read(ctx,
-		collect(query(`SELECT target, since, actor, reason FROM {schema}.waybill_pauses ORDER BY target`),
+		collect(query(`SELECT target, since, actor, reason, after_restore FROM {schema}.waybill_pauses ORDER BY target`),
 			&switches.Pauses, pgx.RowToStructByPos[control.Pause]),
 		collect(query(`SELECT kind, name, revoked_at FROM {schema}.waybill_revocations ORDER BY kind, name`),
 			&switches.Revocations, pgx.RowToStructByPos[control.Revocation]))
@@ -22,8 +22,9 @@ func (s *Store) SwitchesGet(ctx context.Context) (switches control.Switches, err
 // PausePut implements [control.Store].
 func (s *Store) PausePut(ctx context.Context, entry audit.Entry) error {
 	return s.primary.write(ctx, query(`
-		INSERT INTO {schema}.waybill_pauses (target, actor, reason) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-		entry.Subject, printable(entry.Actor), printable(entry.Reason)), appendAudit(entry))
+		INSERT INTO {schema}.waybill_pauses AS p (target, actor, reason, after_restore) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (target) DO UPDATE SET after_restore = p.after_restore OR excluded.after_restore`,
+		entry.Subject, printable(entry.Actor), printable(entry.Reason), entry.Detail == control.RestorePause), appendAudit(entry))
 }
 
 // PauseDelete implements [control.Store].

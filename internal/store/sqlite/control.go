@@ -12,8 +12,8 @@ func (s *Store) SwitchesGet(ctx context.Context) (control.Switches, error) {
 	return readResult(ctx, s, func(c *conn) (switches control.Switches) {
 		c.inSnapshot(func() {
 			switches.Pauses = list(c, func(r *row) control.Pause {
-				return control.Pause{Target: r.text(), Since: r.time(), Actor: r.text(), Reason: r.text()}
-			}, `SELECT target, since, actor, reason FROM pause ORDER BY target`)
+				return control.Pause{Target: r.text(), Since: r.time(), Actor: r.text(), Reason: r.text(), AfterRestore: r.bool()}
+			}, `SELECT target, since, actor, reason, after_restore FROM pause ORDER BY target`)
 			switches.Revocations = list(c, func(r *row) control.Revocation {
 				return control.Revocation{Kind: r.text(), Name: r.text(), At: r.time()}
 			}, `SELECT kind, name, at FROM revocation ORDER BY kind, name`)
@@ -25,8 +25,9 @@ func (s *Store) SwitchesGet(ctx context.Context) (control.Switches, error) {
 // PausePut implements control.Store.
 func (s *Store) PausePut(ctx context.Context, entry audit.Entry) error {
 	return s.write(ctx, func(c *conn) error {
-		c.exec(`INSERT INTO pause (target, since, actor, reason) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-			entry.Subject, c.now, entry.Actor, entry.Reason)
+		c.exec(`INSERT INTO pause (target, since, actor, reason, after_restore) VALUES (?, ?, ?, ?, ?)
+			ON CONFLICT DO UPDATE SET after_restore = after_restore OR excluded.after_restore`,
+			entry.Subject, c.now, entry.Actor, entry.Reason, entry.Detail == control.RestorePause)
 		c.audit(&entry)
 		return nil
 	})

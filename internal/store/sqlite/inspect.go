@@ -7,37 +7,78 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/waybill/waybill/internal/durable"
+	"github.com/waybill/waybill/internal/identity"
 )
 
 // Inspect reports whether the file at path is a database that this release can
 // open. It changes nothing, and a hub may be running on it.
 func Inspect(ctx context.Context, path string) (migrationsPending bool, err error) {
-	if path, err = filepath.Abs(path); err != nil {
-		return false, err
-	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return false, err
-	}
-	known, err := fs.Glob(migrations, "migrations/*.sql")
+	scripts, err := fs.Glob(migrations, "migrations/*.sql")
 	if err != nil {
 		return false, err
+	}
+	known, err := goose.NumericComponent(slices.Max(scripts))
+	if err != nil {
+		return false, err
+	}
+	var version int64
+	err = readFile(ctx, path, func(c *conn) {
+		version = c.number(`SELECT max(version_id) FROM goose_db_version`)
+	})
+	if err == nil && version > known {
+		err = fmt.Errorf("read the database %s: %w", path, ErrNewerSchema)
+	}
+	return version < known, err
+}
+
+// Peek reads the state without migrating or writing. Found is false for a file
+// that is absent, empty or without Waybill's tables. One from before ids has
+// only an Extent.
+func Peek(ctx context.Context, path string, node identity.NodeID) (state identity.State, found bool, err error) {
+	// SQLite would delete the log beside an empty file, and that may be all that is left.
+	if file, err := os.Stat(path); err != nil || file.Size() == 0 {
+		return state, false, durable.IgnoreAbsent(err)
+	}
+	err = readFile(ctx, path, func(c *conn) {
+		const hasTable = `SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?`
+		if found = c.exists(hasTable, "entry"); c.exists(hasTable, "store") {
+			state = c.identity(node)
+		} else if found {
+			state.Extent = c.number(`SELECT ` + extent)
+		}
+	})
+	return state, found, err
+}
+
+// readFile runs queries on a database that is not open, and leaves no file behind.
+func readFile(ctx context.Context, path string, queries func(*conn)) (err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
 	}
 	source := dataSource(path, readOnly)
 	if _, err := os.Stat(path + "-wal"); err != nil {
 		source += "&immutable=1" // or even a reader would leave a log behind
 	}
-	var version int
-	err = withDatabase(source, func(db *sql.DB) error {
-		return db.QueryRowContext(ctx, `SELECT coalesce(max(version_id), 0) FROM goose_db_version`).Scan(&version)
-	})
-	if err == nil && version > len(known) {
-		err = ErrNewerSchema
+	c, err := connect(ctx, source)
+	if err == nil {
+		c.now = instantOf(time.Now())
+		queries(c)
+		err = c.close()
 	}
 	if err != nil {
-		return false, fmt.Errorf("read the database %s: %w", path, err)
+		return fmt.Errorf("read the database %s: %w", path, err)
 	}
-	return version < len(known), nil
+	return nil
 }
 
 // Verify reads the whole database and reports damage to its structure. That

@@ -1,0 +1,121 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+
+	"github.com/waybill/waybill/internal/identity"
+)
+
+var _ identity.Store = (*Store)(nil)
+
+const (
+	// extent is identity.State.Extent. It names only tables that every release has.
+	extent = `((SELECT coalesce(max(seq), 0) FROM {schema}.waybill_event_head WHERE single)
+		+ (SELECT coalesce(max(seq), 0) FROM {schema}.waybill_ledger)
+		+ (SELECT coalesce(max(seq), 0) FROM {schema}.waybill_audit)
+		+ (SELECT coalesce(max("sequenceId"), 0) FROM {schema}.inbound_message)
+		+ (SELECT coalesce(max("sequenceId"), 0) FROM {schema}.b2bhub_db_table))`
+	clockMicros = `(extract(epoch FROM clock_timestamp()) * 1000000)::bigint`
+)
+
+// IdentityGet implements [identity.Store].
+func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity.State, error) {
+	return s.primary.identity(ctx, node)
+}
+
+// identity takes no answer from a standby, whose lag would look like lost commits.
+func (db *database) identity(ctx context.Context, node identity.NodeID) (s identity.State, err error) {
+	err = db.read(ctx, query(`
+		SELECT id, phase, move, former, began_empty, epoch, behind, `+extent+`,
+			coalesce((SELECT counter FROM {schema}.waybill_progress WHERE node = $1::text), 0), clock_timestamp()
+		FROM {schema}.waybill_store WHERE single AND NOT pg_is_in_recovery()`, printable(node),
+	).into(&s.ID, &s.Phase, &s.Move, &s.Former, &s.BeganEmpty, &s.Epoch, &s.Behind, &s.Extent, &s.Progress, &s.Now))
+	if err == nil && s.Now.IsZero() {
+		err = errors.New("PostgreSQL does not say which store it holds: it is a standby, or is being restored")
+	}
+	if err != nil {
+		return identity.State{}, err
+	}
+	return s, nil
+}
+
+// IdentityClaim implements [identity.Store]. It writes the row even where another
+// node came first, so that its commit waits for a synchronous standby too.
+func (s *Store) IdentityClaim(ctx context.Context, id, former identity.ID) error {
+	return s.primary.write(ctx, query(`
+		UPDATE {schema}.waybill_store SET
+			id = CASE id WHEN '' THEN $1::text ELSE id END,
+			former = CASE id WHEN '' THEN $2::text ELSE former END,
+			began_empty = CASE id WHEN '' THEN `+extent+` = 0 ELSE began_empty END
+		WHERE single`, printable(id), printable(former)))
+}
+
+// IdentityMark implements [identity.Store].
+func (s *Store) IdentityMark(ctx context.Context, from, to identity.Mark) error {
+	return s.change(ctx, identity.ErrStale, query(`
+		UPDATE {schema}.waybill_store SET id = $1::text, phase = $2::text, move = $3::text
+		WHERE single AND id = $4::text AND phase = $5::text AND move = $6::text`,
+		string(to.ID), string(to.Phase), to.Move, string(from.ID), string(from.Phase), from.Move))
+}
+
+// IdentityBehind implements [identity.Store].
+func (s *Store) IdentityBehind(ctx context.Context, epoch int64, finding string) error {
+	return s.change(ctx, identity.ErrStale, query(`
+		UPDATE {schema}.waybill_store SET behind = coalesce(nullif(behind, ''), $2::text) WHERE single AND epoch = $1::bigint`,
+		epoch, printable(finding)))
+}
+
+// IdentityRenew implements [identity.Store].
+func (s *Store) IdentityRenew(ctx context.Context, renewal identity.Renewal) error {
+	return s.primary.write(ctx,
+		query(`
+			UPDATE {schema}.waybill_store SET epoch = greatest(epoch + 1, `+clockMicros+`),
+				behind = '', began_empty = false, former = coalesce(nullif($1::text, ''), former)
+			WHERE single`, printable(renewal.Former)),
+		query(`DELETE FROM {schema}.waybill_progress`),
+		appendAudit(renewal.Audit))
+}
+
+// ProgressAdvance implements [identity.Store].
+func (s *Store) ProgressAdvance(ctx context.Context, note identity.Note) (raised identity.Progress, err error) {
+	statements := []statement{query(`
+		INSERT INTO {schema}.waybill_progress AS p (node, counter)
+		SELECT $1::text, `+clockMicros+` FROM {schema}.waybill_store
+		WHERE single AND id = $2::text AND epoch = $3::bigint AND behind = ''
+			AND coalesce((SELECT counter FROM {schema}.waybill_progress WHERE node = $1::text), 0) >= $4::bigint
+		ON CONFLICT (node) DO UPDATE SET counter = greatest(p.counter + 1, excluded.counter)
+		RETURNING counter`, printable(note.Node), string(note.ID), note.Epoch, int64(note.Progress)).into(&raised)}
+	if note.Progress == 0 { // only a new node makes the table grow
+		statements = append(statements, query(`DELETE FROM {schema}.waybill_progress WHERE counter < `+clockMicros+` - $1::bigint`,
+			identity.ProgressLife.Microseconds()))
+	}
+	if err := s.primary.write(ctx, statements...); err != nil {
+		return 0, err
+	}
+	if raised == 0 {
+		return 0, identity.ErrStale
+	}
+	return raised, nil
+}
+
+// Peek reads the state without migrating or writing. Found is false for a schema
+// without Waybill's tables. One from before ids has only an Extent.
+func Peek(ctx context.Context, options Options, node identity.NodeID) (state identity.State, found bool, err error) {
+	db, err := openPrimary(ctx, options)
+	if err != nil {
+		return state, false, err
+	}
+	defer db.pool.Close()
+	if found, err = db.hasTable(ctx, "waybill_ledger"); err != nil || !found {
+		return state, false, err
+	}
+	if hasID, err := db.hasTable(ctx, "waybill_store"); err != nil {
+		return state, false, err
+	} else if !hasID {
+		err = db.read(ctx, query(`SELECT `+extent).into(&state.Extent))
+		return state, true, err
+	}
+	state, err = db.identity(ctx, node)
+	return state, true, err
+}

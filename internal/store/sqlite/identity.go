@@ -1,0 +1,88 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+
+	"github.com/waybill/waybill/internal/identity"
+)
+
+var _ identity.Store = (*Store)(nil)
+
+// extent is identity.State.Extent. It names only tables of the first schema.
+const extent = `((SELECT coalesce(sum(seq), 0) FROM sqlite_sequence WHERE name IN ('inbound', 'outbound', 'event', 'audit'))
+	+ (SELECT coalesce(max(seq), 0) FROM entry))`
+
+func (c *conn) identity(node identity.NodeID) (state identity.State) {
+	for r := range c.rows(`SELECT id, phase, move, former, began_empty, epoch, behind, `+extent+`,
+		(SELECT counter FROM progress WHERE node = ?) FROM store`, node) {
+		state.Mark = identity.Mark{ID: identity.ID(r.text()), Phase: identity.Phase(r.text()), Move: r.text()}
+		state.Former, state.BeganEmpty = identity.ID(r.text()), r.bool()
+		state.Epoch, state.Behind = r.int64(), r.text()
+		state.Extent, state.Progress = r.int64(), identity.Progress(r.int64())
+		state.Now = c.now.time()
+		return state
+	}
+	c.fail(errors.New("the table store has lost its row; restore a backup"))
+	return state
+}
+
+// IdentityGet implements identity.Store.
+func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity.State, error) {
+	return readResult(ctx, s, func(c *conn) identity.State { return c.identity(node) })
+}
+
+// IdentityClaim implements identity.Store.
+func (s *Store) IdentityClaim(ctx context.Context, id, former identity.ID) error {
+	return s.write(ctx, func(c *conn) error {
+		c.exec(`UPDATE store SET id = ?, former = ?, began_empty = (`+extent+` = 0) WHERE id = ''`, id, former)
+		return nil
+	})
+}
+
+// IdentityMark implements identity.Store.
+func (s *Store) IdentityMark(ctx context.Context, from, to identity.Mark) error {
+	return s.changeIdentity(ctx, `UPDATE store SET id = ?, phase = ?, move = ? WHERE id = ? AND phase = ? AND move = ?`,
+		to.ID, to.Phase, to.Move, from.ID, from.Phase, from.Move)
+}
+
+// IdentityBehind implements identity.Store.
+func (s *Store) IdentityBehind(ctx context.Context, epoch int64, finding string) error {
+	return s.changeIdentity(ctx, `UPDATE store SET behind = coalesce(nullif(behind, ''), ?) WHERE epoch = ?`, finding, epoch)
+}
+
+func (s *Store) changeIdentity(ctx context.Context, update string, args ...any) error {
+	return s.write(ctx, func(c *conn) error {
+		if c.exec(update, args...) == 0 {
+			return identity.ErrStale
+		}
+		return nil
+	})
+}
+
+// IdentityRenew implements identity.Store.
+func (s *Store) IdentityRenew(ctx context.Context, renewal identity.Renewal) error {
+	return s.write(ctx, func(c *conn) error {
+		c.exec(`UPDATE store SET epoch = max(epoch + 1, ?), behind = '', began_empty = 0, former = coalesce(nullif(?, ''), former)`,
+			c.now, renewal.Former)
+		c.exec(`DELETE FROM progress`)
+		c.audit(&renewal.Audit)
+		return nil
+	})
+}
+
+// ProgressAdvance implements identity.Store.
+func (s *Store) ProgressAdvance(ctx context.Context, note identity.Note) (identity.Progress, error) {
+	return writeResult(ctx, s, func(c *conn) (identity.Progress, error) {
+		state := c.identity(note.Node)
+		if state.ID != note.ID || state.Epoch != note.Epoch || state.Progress < note.Progress || state.Behind != "" {
+			return 0, identity.ErrStale
+		}
+		raised := max(state.Progress+1, identity.Progress(c.now))
+		c.exec(`INSERT INTO progress (node, counter) VALUES (?, ?) ON CONFLICT DO UPDATE SET counter = excluded.counter`, note.Node, raised)
+		if state.Progress == 0 { // only a new node makes the table grow
+			c.exec(`DELETE FROM progress WHERE counter < ?`, c.ago(identity.ProgressLife))
+		}
+		return raised, nil
+	})
+}
