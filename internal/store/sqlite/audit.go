@@ -32,12 +32,16 @@ func (s *Store) AuditList(ctx context.Context, filter audit.Filter) ([]audit.Ent
 		} else {
 			addSet(&where, "seq < ?", filter.BeforeSeq)
 		}
-		query, args := where.page(`SELECT seq, at, actor, action, subject, reason, detail FROM audit`, "seq DESC", filter.Limit)
-		return list(c, func(r *row) audit.Entry {
-			return audit.Entry{
-				Seq: r.int64(), At: r.time(), Actor: r.text(), Action: audit.Action(r.text()),
-				Subject: r.text(), Reason: r.text(), Detail: r.text(),
-			}
-		}, query, args...)
+		query, args := where.page(selectAudit, "seq DESC", filter.Limit)
+		return list(c, scanAudit, query, args...)
 	})
+}
+
+const selectAudit = `SELECT seq, at, actor, action, subject, reason, detail FROM audit`
+
+func scanAudit(r *row) audit.Entry {
+	return audit.Entry{
+		Seq: r.int64(), At: r.time(), Actor: r.text(), Action: audit.Action(r.text()),
+		Subject: r.text(), Reason: r.text(), Detail: r.text(),
+	}
 }

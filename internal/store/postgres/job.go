@@ -1,0 +1,66 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/waybill/waybill/internal/job"
+)
+
+// jobsPurged is how many old jobs a new one deletes. More than one clears a backlog.
+const jobsPurged = 2
+
+// JobInsert implements [job.Store].
+func (s *Store) JobInsert(ctx context.Context, id job.ID, actor string, order job.Order, retention time.Duration) (bool, error) {
+	body, err := json.Marshal(order)
+	if err != nil {
+		return false, err
+	}
+	var inserted int
+	err = s.primary.write(ctx,
+		query(`DELETE FROM {schema}.waybill_jobs WHERE id = ANY (ARRAY(
+			SELECT id FROM {schema}.waybill_jobs WHERE started_at < `+ago("$1")+`
+			ORDER BY started_at LIMIT $2::bigint FOR UPDATE SKIP LOCKED))`, retention, jobsPurged),
+		query(`INSERT INTO {schema}.waybill_jobs (id, actor, body) VALUES ($1::text, $2::text, $3::text::json) ON CONFLICT DO NOTHING`,
+			string(id), printable(actor), string(body)).counted(&inserted))
+	return err == nil && inserted > 0, err
+}
+
+// JobReport implements [job.Store].
+func (s *Store) JobReport(ctx context.Context, id job.ID, results []job.Result, ended bool) error {
+	numbers, bodies := make([]int64, len(results)), make([]string, len(results))
+	for i, result := range results {
+		body, err := json.Marshal(result)
+		if err != nil {
+			return err
+		}
+		numbers[i], bodies[i] = int64(result.Row), string(body)
+	}
+	return s.primary.write(ctx, query(`
+		WITH reported AS (
+			UPDATE {schema}.waybill_jobs SET reported_at = clock_timestamp(), ended = $2::boolean WHERE id = $1::text RETURNING id
+		)
+		INSERT INTO {schema}.waybill_job_results (job, number, body)
+		SELECT id, number, body::json FROM reported, unnest($3::bigint[], $4::text[]) AS result (number, body)
+		ON CONFLICT DO NOTHING`, string(id), ended, numbers, bodies))
+}
+
+// JobGet implements [job.Store]. The results are read second, so a job that is
+// seen to have ended has them all.
+func (s *Store) JobGet(ctx context.Context, id job.ID) (r job.Record, err error) {
+	err = s.primary.read(ctx,
+		query(`SELECT actor, started_at, `+since("reported_at")+`, ended, body FROM {schema}.waybill_jobs WHERE id = $1::text`,
+			printable(id)).into(&r.Actor, &r.StartedAt, &r.Idle, &r.Ended, &r.Order),
+		collect(query(`SELECT body FROM {schema}.waybill_job_results WHERE job = $1::text ORDER BY number`, printable(id)),
+			&r.Results, pgx.RowTo[job.Result]))
+	if err != nil {
+		return job.Record{}, err
+	}
+	if r.StartedAt.IsZero() {
+		return job.Record{}, job.ErrNotFound
+	}
+	return r, nil
+}

@@ -1,0 +1,129 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/search"
+)
+
+// listedEntryColumns are what scanEntry reads, without headers and bodies.
+const listedEntryColumns = entryColumns + `, NULL::bytea, NULL::bytea, NULL::bytea, NULL::bytea`
+
+// EntriesFind implements [search.Store].
+func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
+	chosen := selection{table: "{schema}.waybill_ledger", seq: "seq", time: "created_at"}
+	if filter.Seqs != nil {
+		chosen.served = []term{{"seq = ANY (?::bigint[])", filter.Seqs}}
+	}
+	if filter.ReplyPending {
+		chosen.serve("state", "?::text", unfinished, string(relay.Done))
+		chosen.check("reply = 'PENDING'", nil)
+	}
+	if filter.State == relay.Done {
+		chosen.check("state = 'DONE'", nil)
+	} else if filter.State != "" {
+		chosen.serve("state", "?::text", unfinished, string(filter.State))
+	}
+	if filter.Target != "" {
+		chosen.check("target = ?::text", printable(filter.Target))
+	}
+	if filter.Caller != "" {
+		chosen.check("caller = ?::text", printable(filter.Caller))
+	}
+	if len(filter.MinAttempts) > 0 {
+		least, _ := json.Marshal(filter.MinAttempts) // names and numbers
+		chosen.check("attempts >= coalesce((?::text::jsonb ->> target)::integer, 0)", string(least))
+	}
+	if filter.StuckFor != 0 {
+		chosen.check("routing IS NOT NULL AND (postponed > 0 OR updated_at < "+ago("?")+")", filter.StuckFor)
+	}
+	return find(ctx, s.primary, chosen, page, listedEntryColumns, scanEntry)
+}
+
+// wasSeen is search.Message.Seen for a row of the inbound table. OFFSET keeps the
+// planner from joining with the whole trail.
+const wasSeen = `EXISTS (SELECT FROM {schema}.waybill_audit a WHERE a.subject = m."messageId" AND a.action = '` + string(audit.MessageSeen) + `'
+	AND a.detail = m."scanStatus" AND a.created_at >= m."createdAt" AT TIME ZONE 'UTC' OFFSET 0)`
+
+// listedColumns are what scanListed reads.
+func (t *messageTable) listedColumns() string {
+	if t.direction == exchange.Outbound {
+		return t.columns + `, false`
+	}
+	return t.columns + `, CASE WHEN m."scanStatus" IN ('SCAN_FAILED', 'THREATS_FOUND') THEN ` + wasSeen + ` ELSE false END`
+}
+
+func (t *messageTable) scanListed(row pgx.CollectableRow) (listed search.Message, err error) {
+	message, err := t.scan(row, &listed.Seen)
+	if message != nil {
+		listed.Message = *message
+	}
+	return listed, err
+}
+
+// MessagesFind implements [search.Store].
+func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page search.Page) (search.Found[search.Message], error) {
+	table := tableOf(filter.Direction)
+	// The index that yields the fewest rows comes first.
+	chosen := selection{table: table.sql("{table}"), seq: `m."sequenceId"`, time: table.storedAt, zone: ` AT TIME ZONE 'UTC'`, renewed: true}
+	if filter.Reference != "" {
+		chosen.serve(folded(`m."partnerExternalReference"`), folded("?::text"), hasReference, filter.Reference)
+	}
+	if filter.Status != "" && !filter.Status.Deliverable(true) {
+		chosen.serve(table.status, "?::text", `m."scanStatus" IN ('SCAN_PENDING', 'SCAN_FAILED', 'THREATS_FOUND')`, string(filter.Status))
+	} else if filter.Status != "" {
+		chosen.check(table.status+" = ?::text", printable(filter.Status))
+	}
+	if filter.Partner != "" {
+		chosen.serve(`m."bpId"`, "?::text", "", string(filter.Partner))
+	}
+	if filter.Unseen {
+		chosen.check("NOT "+wasSeen, nil)
+	}
+	return find(ctx, s.primary, chosen, page, table.listedColumns(), table.scanListed)
+}
+
+// AuditFind implements [search.Store].
+func (s *Store) AuditFind(ctx context.Context, subject string, page search.Page) (search.Found[audit.Entry], error) {
+	chosen := selection{table: "{schema}.waybill_audit", seq: "seq", time: "created_at"}
+	if subject != "" {
+		chosen.serve("subject", "?::text", "", subject)
+	}
+	return find(ctx, s.primary, chosen, page, `seq, created_at, actor, action, subject, reason, detail`, pgx.RowToStructByPos[audit.Entry])
+}
+
+// EntriesByPrefix implements [search.Store]. DEL follows every character of a GUID.
+func (s *Store) EntriesByPrefix(ctx context.Context, prefix string, limit int) (entries []relay.Entry, err error) {
+	err = s.primary.search(ctx, collect(query(`SELECT `+listedEntryColumns+` FROM {schema}.waybill_ledger
+		WHERE guid >= $1::text AND guid < $2::text ORDER BY guid LIMIT $3::bigint`,
+		printable(prefix), printable(prefix)+"\x7f", limit), &entries, scanEntry))
+	return entries, err
+}
+
+// MessagesByID implements [search.Store]. MES's index has the database's collation,
+// under which ids keep their order because they all have the same shape.
+func (s *Store) MessagesByID(ctx context.Context, direction exchange.Direction, first, last exchange.MessageID, limit int) (messages []search.Message, err error) {
+	table := tableOf(direction)
+	err = s.primary.search(ctx, collect(query(table.sql(`SELECT `+table.listedColumns()+` FROM {table} m
+		WHERE m."messageId" BETWEEN $1::text AND $2::text ORDER BY m."messageId" LIMIT $3::bigint`),
+		printable(first), printable(last), limit), &messages, table.scanListed))
+	return messages, err
+}
+
+// PartnersList implements [search.Store].
+func (s *Store) PartnersList(ctx context.Context, direction exchange.Direction, limit int) (partners []exchange.PartnerID, err error) {
+	err = s.primary.search(ctx, collect(query(tableOf(direction).sql(`
+		WITH RECURSIVE known (name) AS (
+			(SELECT "bpId" FROM {table} ORDER BY 1 LIMIT 1)
+			UNION ALL
+			SELECT (SELECT "bpId" FROM {table} WHERE "bpId" > name ORDER BY 1 LIMIT 1) FROM known WHERE name IS NOT NULL
+		)
+		SELECT name FROM known WHERE name IS NOT NULL LIMIT $1::bigint`), limit), &partners, pgx.RowTo[exchange.PartnerID]))
+	return partners, err
+}

@@ -1,0 +1,112 @@
+package sqlite
+
+import (
+	"context"
+
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/search"
+)
+
+// EntriesFind implements search.Store.
+func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
+	return readResult(ctx, s, func(c *conn) search.Found[relay.Entry] {
+		// The index that yields the fewest rows comes first. A partial one needs its condition word for word.
+		chosen := selection{timeline: timeline{"entry", "created_at"}}
+		if filter.Seqs != nil {
+			chosen.serve(" NOT INDEXED", "seq IN (SELECT value FROM json_each(?))", string(toJSON(c, filter.Seqs)))
+		}
+		if filter.ReplyPending {
+			chosen.serve(" INDEXED BY entry_reply", "reply = 'PENDING'")
+		}
+		if filter.State == relay.Done {
+			chosen.checked.add("state = 'DONE'")
+		} else if filter.State != "" {
+			chosen.serve(" INDEXED BY entry_unfinished", "state <> 'DONE' AND state = CAST(? AS TEXT)", filter.State)
+		}
+		if filter.Target != "" {
+			chosen.serve(" INDEXED BY entry_target", "target = ?", filter.Target)
+		}
+		addSet(&chosen.checked, "caller = ?", filter.Caller)
+		if len(filter.MinAttempts) > 0 {
+			chosen.checked.add("attempts >= coalesce((SELECT value FROM json_each(?) WHERE key = target), 0)", string(toJSON(c, filter.MinAttempts)))
+		}
+		if filter.StuckFor != 0 {
+			chosen.checked.add("routing IS NOT NULL AND (postponed > 0 OR updated_at < ?)", c.ago(filter.StuckFor))
+		}
+		return find(c, chosen, page, func(tail string, args []any) []relay.Entry { return list(c, scanEntry, selectEntries+tail, args...) })
+	})
+}
+
+// wasSeen is search.Message.Seen for a row of inbound.
+const wasSeen = `EXISTS (SELECT 1 FROM audit INDEXED BY audit_subject
+	WHERE subject = id AND action = '` + string(audit.MessageSeen) + `' AND detail = status AND at >= stored_at)`
+
+// MessagesFind implements search.Store.
+func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page search.Page) (search.Found[search.Message], error) {
+	table := tableOf(filter.Direction)
+	chosen := selection{timeline: timeline{table.name, "stored_at"}, renewed: true}
+	if filter.Reference != "" {
+		chosen.serve(" INDEXED BY "+table.name+"_reference_folded",
+			"partner_reference <> '' AND lower(substr(partner_reference, 1, 200)) = lower(substr(?, 1, 200))", filter.Reference)
+	}
+	blocked := filter.Status != "" && !filter.Status.Deliverable(true)
+	if blocked { // such rows are fewer than a partner's
+		chosen.serve(" INDEXED BY inbound_status", "status = ?", filter.Status)
+	}
+	if filter.Partner != "" {
+		chosen.serve(" INDEXED BY "+table.name+"_partner", "partner = ?", filter.Partner)
+	}
+	if filter.Status != "" && !blocked {
+		chosen.serve(" INDEXED BY inbound_status", "status = ?", filter.Status)
+	}
+	if filter.Unseen {
+		chosen.checked.add("NOT " + wasSeen)
+	}
+	return readResult(ctx, s, func(c *conn) search.Found[search.Message] {
+		return find(c, chosen, page, func(tail string, args []any) []search.Message { return c.messagesWithSeen(table, tail, args...) })
+	})
+}
+
+func (c *conn) messagesWithSeen(table messageTable, tail string, args ...any) []search.Message {
+	messages := list(c, func(r *row) search.Message { return search.Message{Message: table.scan(r)} }, table.selectAll+tail, args...)
+	for i, m := range messages {
+		if m.Status == exchange.ThreatsFound || m.Status == exchange.ScanFailed {
+			messages[i].Seen = c.exists(`SELECT 1 FROM inbound WHERE seq = ? AND `+wasSeen, m.Seq)
+		}
+	}
+	return messages
+}
+
+// AuditFind implements search.Store.
+func (s *Store) AuditFind(ctx context.Context, subject string, page search.Page) (search.Found[audit.Entry], error) {
+	chosen := selection{timeline: timeline{"audit", "at"}}
+	if subject != "" {
+		chosen.serve(" INDEXED BY audit_subject", "subject = ?", subject)
+	}
+	return readResult(ctx, s, func(c *conn) search.Found[audit.Entry] {
+		return find(c, chosen, page, func(tail string, args []any) []audit.Entry { return list(c, scanAudit, selectAudit+tail, args...) })
+	})
+}
+
+// EntriesByPrefix implements search.Store. DEL follows every character of a GUID.
+func (s *Store) EntriesByPrefix(ctx context.Context, prefix string, limit int) ([]relay.Entry, error) {
+	return readList(ctx, s, scanEntry, selectEntries+` WHERE guid >= ? AND guid < ? ORDER BY guid`+limitClause, prefix, prefix+"\x7f", limit)
+}
+
+// MessagesByID implements search.Store.
+func (s *Store) MessagesByID(ctx context.Context, direction exchange.Direction, first, last exchange.MessageID, limit int) ([]search.Message, error) {
+	return readResult(ctx, s, func(c *conn) []search.Message {
+		return c.messagesWithSeen(tableOf(direction), ` WHERE id BETWEEN ? AND ? ORDER BY id`+limitClause, first, last, limit)
+	})
+}
+
+// PartnersList implements search.Store.
+func (s *Store) PartnersList(ctx context.Context, direction exchange.Direction, limit int) ([]exchange.PartnerID, error) {
+	least := `SELECT min(partner) FROM ` + tableOf(direction).name
+	return readList(ctx, s, func(r *row) exchange.PartnerID { return exchange.PartnerID(r.text()) }, `
+		WITH RECURSIVE known (name) AS (
+			SELECT (`+least+`) UNION ALL SELECT (`+least+` WHERE partner > name) FROM known WHERE name IS NOT NULL`+limitClause+`)
+		SELECT name FROM known WHERE name IS NOT NULL`, limit)
+}
