@@ -8,8 +8,10 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/search"
 )
 
 // Store is one database.
@@ -19,6 +21,8 @@ type Store interface {
 	outbox.Store
 	control.Store
 	audit.Store
+	search.Store
+	job.Store
 	// Check reports whether the primary answers and takes writes.
 	Check(ctx context.Context) error
 	// Close finishes the writes under way and lets go of the database.
