@@ -20,6 +20,8 @@ type Sink struct {
 	Parked     int          `json:"parked"`
 	Retrying   int          `json:"retrying"`
 	Fault      string       `json:"fault,omitempty"`
+	// HeldBy is the event that the fault is about, which an operator can park.
+	HeldBy *event.Event `json:"heldBy,omitempty"`
 }
 
 // OutboxStatus is every sink, and the first DefaultPage parked events.
@@ -41,11 +43,18 @@ func (s *Service) OutboxStatus(ctx context.Context) (OutboxStatus, error) {
 // Sinks returns every sink by name.
 func (s *Service) Sinks(ctx context.Context) ([]Sink, error) {
 	all, err := s.Store.SinksList(ctx)
+	if err != nil {
+		return nil, err
+	}
 	sinks := make([]Sink, len(all))
 	for i, p := range all {
-		sinks[i] = Sink{p.Name, s.Outbox.Configured(p.Name), p.Position, p.Waiting, p.Lag.Seconds(), p.Parked, p.Retrying, p.Fault}
+		heldBy, err := s.Outbox.HeldBy(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		sinks[i] = Sink{p.Name, s.Outbox.Configured(p.Name), p.Position, p.Waiting, p.Lag.Seconds(), p.Parked, p.Retrying, p.Fault, heldBy}
 	}
-	return sinks, err
+	return sinks, nil
 }
 
 // SinkOrder names the sink of a retry or a drop.
@@ -54,8 +63,8 @@ type SinkOrder struct {
 	Why
 }
 
-func (o SinkOrder) name() (outbox.SinkName, error) {
-	name := strings.TrimSpace(o.Sink)
+func sinkName(text string) (outbox.SinkName, error) {
+	name := strings.TrimSpace(text)
 	if name == "" {
 		return "", invalid("sink is missing")
 	}
@@ -69,7 +78,7 @@ type Retried struct {
 
 // RetrySink sends a sink's parked events again.
 func (s *Service) RetrySink(ctx context.Context, actor string, order SinkOrder) (Retried, error) {
-	name, badName := order.name()
+	name, badName := sinkName(order.Sink)
 	intent, err := order.intent(actor)
 	if err = cmp.Or(badName, err); err != nil {
 		return Retried{}, err
@@ -80,7 +89,7 @@ func (s *Service) RetrySink(ctx context.Context, actor string, order SinkOrder) 
 
 // DropSink forgets a sink that has left the config, or a configured one's parked events.
 func (s *Service) DropSink(ctx context.Context, actor string, order SinkOrder) (outbox.Dropped, error) {
-	name, badName := order.name()
+	name, badName := sinkName(order.Sink)
 	intent, err := order.intent(actor)
 	if err = cmp.Or(badName, err); err != nil {
 		return outbox.Dropped{}, err

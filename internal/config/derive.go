@@ -33,7 +33,7 @@ func (c *Config) derive(given origins) {
 	if clamd := c.Scan.Clamd; clamd != nil {
 		clamd.derive(given.of("scan.clamd.address"))
 	}
-	c.Scan.given = given.has("scan.enabled") || given.has("scan.max_wait")
+	c.Scan.switchedOff = given.has("scan.enabled") && !c.Scan.Enabled
 	if !given.has("scan.enabled") {
 		c.Scan.Enabled = c.Scan.hasSource()
 	}

@@ -145,11 +145,15 @@ func TestScanTellsOffFromForgotten(t *testing.T) {
 	for text, want := range map[string][2]bool{
 		"":                       {false, false},
 		"scan: {enabled: false}": {false, true},
+		"scan:":                  {false, false},
+		"scan: {}":               {false, false},
+		"scan: {max_wait: 2h}":   {false, false},
 		"scan: {clamd: {address: '127.0.0.1:1'}}":              {true, true},
 		"scan: {enabled: NO, clamd: {address: '127.0.0.1:1'}}": {false, true},
 	} {
 		scan := loadText(t, text).Scan
 		equal(t, text, [2]bool{scan.Enabled, scan.Configured()}, want)
+		equal(t, text+" opens the gate", scan.SwitchedOff(), want == [2]bool{false, true})
 	}
 }
 

@@ -9,11 +9,22 @@ type Scan struct {
 	Clamd   *Clamd   `yaml:"clamd"`
 	SQS     *SQS     `yaml:"sqs"`
 
-	given bool
+	switchedOff bool
 }
 
-// Configured reports whether any scan key was given. It tells "switched off" from "forgotten".
-func (s Scan) Configured() bool { return s.given || s.Enabled || s.hasSource() }
+// SwitchedOff reports whether the config says "enabled: false". Nothing else opens the gate.
+func (s Scan) SwitchedOff() bool { return s.switchedOff }
+
+// Configured reports whether scanning is on, or was switched off on purpose. It
+// is false where a scanner may have been forgotten.
+func (s Scan) Configured() bool { return s.Enabled || s.switchedOff }
+
+// warnIfSourceless notes a scan section that scans nothing and does not say so.
+func (s Scan) warnIfSourceless(r *report) {
+	if r.given.has("scan") && !s.Configured() {
+		r.warn("scan", "it names no scanner, so new messages are not scanned: set scan.clamd or scan.sqs, or scan.enabled to false")
+	}
+}
 
 func (s Scan) hasSource() bool { return s.Clamd != nil || s.SQS != nil }
 

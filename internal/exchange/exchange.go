@@ -49,8 +49,11 @@ type Options struct {
 	Vet func(blob.Key, blob.Tags) error
 	// Scanner is nil where verdicts only come as reports.
 	Scanner Scanner
-	// Scanning closes the gate until a message has a clean verdict.
+	// Scanning makes a new message wait for a clean verdict.
 	Scanning bool
+	// GateOpen serves pending and failed messages. Only the config's explicit word
+	// opens the gate: Scanning is also off where the scanner was forgotten.
+	GateOpen bool
 	MaxWait  time.Duration
 	// Retention is how long outbound rows are kept; objects and inbound rows
 	// stay one and two days longer.

@@ -195,3 +195,12 @@ func (x *Exchange) ask(ctx context.Context, record Record) (Verdict, error) {
 	}
 	return verdict, nil
 }
+
+// NoVerdictError reports a scan that gave no verdict, and so changed nothing.
+type NoVerdictError struct{ Cause error }
+
+func (e *NoVerdictError) Error() string {
+	return "the scan gave no verdict, and the message is unchanged: " + e.Cause.Error()
+}
+
+func (e *NoVerdictError) Unwrap() error { return e.Cause }

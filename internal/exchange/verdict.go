@@ -167,3 +167,10 @@ func (x *Exchange) stored(ctx context.Context, id MessageID) (Record, error) {
 	}
 	return record, err
 }
+
+// Releasable reports whether an operator may release a message of this status.
+// While the gate is open a pending message is served anyway, and lacks only the
+// event that routes and applications wait for.
+func (x *Exchange) Releasable(status ScanStatus) bool {
+	return status == ScanFailed || status == ScanPending && x.GateOpen
+}

@@ -120,7 +120,7 @@ func (d *dispatcher) deliver(ctx context.Context) error {
 		taken, fault := d.sink.Deliver(ctx, events)
 		var park *Parked
 		if refusal, final := errors.AsType[*Refusal](fault); final {
-			park, fault = &Parked{Event: events[taken], Reason: refusal.Reason}, nil
+			park, fault = &Parked{Sink: d.name, Event: events[taken], Reason: refusal.Reason}, nil
 			taken++
 		}
 		if err := d.advance(ctx, events[:taken], park); err != nil {
@@ -146,7 +146,7 @@ func (d *dispatcher) advance(ctx context.Context, past []event.Event, park *Park
 		return err
 	}
 	if d.position = to; park != nil {
-		d.log.Warn("a sink refused an event, which is now parked", "sink", d.name.Label(), "messageId", park.Event.MessageID, "reason", park.Reason)
+		logParked(d.log, *park)
 	}
 	return nil
 }
@@ -177,4 +177,8 @@ func (d *dispatcher) stuck(ctx context.Context, fault error) error {
 		return fault
 	}
 	return errors.Join(fmt.Errorf("deliver: %w", fault), d.store.SinkFault(ctx, d.name, fault.Error()))
+}
+
+func logParked(log *slog.Logger, p Parked) {
+	log.Warn("an event is now parked", "sink", p.Sink.Label(), "cursor", p.Event.Cursor, "messageId", p.Event.MessageID, "reason", p.Reason)
 }

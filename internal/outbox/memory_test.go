@@ -51,9 +51,10 @@ func (m *memory) EventsAfter(_ context.Context, after event.Cursor, limit int) (
 	return slices.Clone(m.events[after:min(int(after)+limit, len(m.events))]), nil
 }
 
-func (*memory) EventsPurge(context.Context, time.Duration, int) (int, error) { return 0, nil }
-func (*memory) SinkRegister(context.Context, outbox.SinkName) error          { return nil }
-func (*memory) SinkFault(context.Context, outbox.SinkName, string) error     { return nil }
+func (*memory) EventsPurge(context.Context, time.Duration, int) (int, error)      { return 0, nil }
+func (*memory) ParkedStepsPurge(context.Context, time.Duration, int) (int, error) { return 0, nil }
+func (*memory) SinkRegister(context.Context, outbox.SinkName) error               { return nil }
+func (*memory) SinkFault(context.Context, outbox.SinkName, string) error          { return nil }
 
 func (m *memory) SinkLease(_ context.Context, _ outbox.SinkName, holder string, ttl time.Duration) (event.Cursor, error) {
 	defer m.lock()()

@@ -14,6 +14,8 @@ import (
 
 const purgeBatch = 500
 
+var errNotConfigured = fmt.Errorf("%w in this node's configuration", ErrNoSink)
+
 // Options are the parts of an Outbox.
 type Options struct {
 	Store   Store
@@ -58,10 +60,12 @@ func (o *Outbox) Chores() []chore.Chore {
 }
 
 func (o *Outbox) purge(ctx context.Context) error {
-	_, err := chore.InBatches(ctx, purgeBatch, func() (int, error) {
-		return o.options.Store.EventsPurge(ctx, o.options.Retention, purgeBatch)
-	})
-	return err
+	for _, purge := range []func(context.Context, time.Duration, int) (int, error){o.options.Store.EventsPurge, o.options.Store.ParkedStepsPurge} {
+		if _, err := chore.InBatches(ctx, purgeBatch, func() (int, error) { return purge(ctx, o.options.Retention, purgeBatch) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Configured reports whether this node delivers to the sink.
@@ -71,7 +75,7 @@ func (o *Outbox) Configured(name SinkName) bool { return o.dispatchers[name] != 
 func (o *Outbox) Retry(ctx context.Context, name SinkName, intent audit.Intent) (int, error) {
 	d := o.dispatchers[name]
 	if d == nil {
-		return 0, fmt.Errorf("%w in this node's configuration", ErrNoSink)
+		return 0, errNotConfigured
 	}
 	defer d.retry.Ring()
 	return o.options.Store.ParkedRetry(ctx, name, *intent.Entry(audit.OutboxRetry, string(name), ""))
@@ -91,14 +95,22 @@ func (o *Outbox) Drop(ctx context.Context, name SinkName, intent audit.Intent) (
 		parked, err := o.options.Store.ParkedDrop(ctx, name, *intent.Entry(audit.OutboxDrop, string(name), "its parked events"))
 		return Dropped{Parked: parked}, err
 	}
-	sinks, err := o.options.Store.SinksList(ctx)
+	sink, err := o.progress(ctx, name)
 	if err != nil {
 		return Dropped{}, err
 	}
+	detail := fmt.Sprintf("the sink, with %d waiting and %d parked events", sink.Waiting, sink.Parked)
+	return Dropped{true, sink.Parked}, o.options.Store.SinkDrop(ctx, name, *intent.Entry(audit.OutboxDrop, string(name), detail))
+}
+
+func (o *Outbox) progress(ctx context.Context, name SinkName) (Progress, error) {
+	sinks, err := o.options.Store.SinksList(ctx)
+	if err != nil {
+		return Progress{}, err
+	}
 	i := slices.IndexFunc(sinks, func(p Progress) bool { return p.Name == name })
 	if i < 0 {
-		return Dropped{}, ErrNoSink
+		return Progress{}, ErrNoSink
 	}
-	detail := fmt.Sprintf("the sink, with %d waiting and %d parked events", sinks[i].Waiting, sinks[i].Parked)
-	return Dropped{true, sinks[i].Parked}, o.options.Store.SinkDrop(ctx, name, *intent.Entry(audit.OutboxDrop, string(name), detail))
+	return sinks[i], nil
 }

@@ -39,27 +39,11 @@ type Progress struct {
 	Fault string
 }
 
-// Parked is an event that a sink refused for good. It is a copy, so it
-// outlives the purge.
-type Parked struct {
-	Sink     SinkName    `json:"sink"`
-	Event    event.Event `json:"event"`
-	Reason   string      `json:"reason"`
-	At       time.Time   `json:"at"`
-	Retrying bool        `json:"retrying"`
-}
-
-// ParkedFilter selects parked events. Zero members select everything.
-type ParkedFilter struct {
-	Sink      SinkName
-	MessageID string
-	Retrying  bool
-	Limit     int // required
-}
-
 // Store keeps the events that other writes commit, and each sink's position.
 // Each method is one atomic step on the primary.
 type Store interface {
+	ParkedStore
+
 	// EventsHead gives a cursor to every committed event that lacks one, and
 	// returns the highest cursor ever given. Every node calls it about ten times
 	// a second, so with nothing to do it writes nothing.
@@ -93,14 +77,4 @@ type Store interface {
 	// SinksList returns every sink by name. Waiting may be an estimate above
 	// ExactWaiting, but is zero only if nothing waits.
 	SinksList(ctx context.Context) ([]Progress, error)
-
-	// ParkedList returns parked events by sink and rising cursor.
-	ParkedList(ctx context.Context, filter ParkedFilter) ([]Parked, error)
-	// ParkedRetry marks all of a sink's parked events as Retrying, and counts them.
-	ParkedRetry(ctx context.Context, name SinkName, entry audit.Entry) (int, error)
-	// ParkedSettle ends a retry: an empty reason deletes the parked event, and
-	// any other parks it again with that reason.
-	ParkedSettle(ctx context.Context, name SinkName, cursor event.Cursor, reason string) error
-	// ParkedDrop deletes all of a sink's parked events, and counts them.
-	ParkedDrop(ctx context.Context, name SinkName, entry audit.Entry) (int, error)
 }

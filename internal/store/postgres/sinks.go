@@ -74,15 +74,11 @@ func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.
 	if park == nil {
 		return s.change(ctx, outbox.ErrNoSink, advance)
 	}
-	parked, err := eventArgs(&park.Event)
+	change, err := parkIf("true", name, park)
 	if err != nil {
 		return err
 	}
-	return s.onSink(ctx, name, advance, query(`
-		INSERT INTO {schema}.waybill_parked (sink, seq, message_id, body, reason)
-		SELECT name, $4::bigint, $1::text, $2::json, $5::text FROM {schema}.waybill_sinks WHERE name = $3::text
-		ON CONFLICT (sink, seq) DO UPDATE SET reason = excluded.reason, parked_at = excluded.parked_at, retrying = false`,
-		append(parked, string(name), int64(park.Event.Cursor), printable(park.Reason))...))
+	return s.onSink(ctx, name, advance, change.count())
 }
 
 // SinkFault implements [outbox.Store].
@@ -93,7 +89,7 @@ func (s *Store) SinkFault(ctx context.Context, name outbox.SinkName, fault strin
 
 // SinkDrop implements [outbox.Store].
 func (s *Store) SinkDrop(ctx context.Context, name outbox.SinkName, entry audit.Entry) error {
-	return s.onSink(ctx, name,
+	return s.onSink(ctx, name, dropAllParked(name, entry).count(),
 		audited(query(`DELETE FROM {schema}.waybill_sinks WHERE name = $1::text RETURNING 1`, string(name)), entry))
 }
 
@@ -116,49 +112,4 @@ func (s *Store) SinksList(ctx context.Context) (sinks []outbox.Progress, err err
 		return p, err
 	}))
 	return sinks, err
-}
-
-// ParkedList implements [outbox.Store].
-func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) (parked []outbox.Parked, err error) {
-	var c conditions
-	c.equal("sink", string(filter.Sink))
-	c.equal("message_id", filter.MessageID)
-	if filter.Retrying {
-		c.add("retrying")
-	}
-	sql := `SELECT sink, body, reason, parked_at, retrying FROM {schema}.waybill_parked` +
-		c.where() + ` ORDER BY sink, seq` + c.limit(filter.Limit)
-	err = s.primary.read(ctx, collect(query(sql, c.args...), &parked, pgx.RowToStructByPos[outbox.Parked]))
-	return parked, err
-}
-
-// ParkedRetry implements [outbox.Store].
-func (s *Store) ParkedRetry(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
-	return s.changeParked(ctx, name, entry, `UPDATE {schema}.waybill_parked SET retrying = true WHERE sink = $1::text`)
-}
-
-// ParkedDrop implements [outbox.Store].
-func (s *Store) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
-	return s.changeParked(ctx, name, entry, `DELETE FROM {schema}.waybill_parked WHERE sink = $1::text`)
-}
-
-func (s *Store) changeParked(ctx context.Context, name outbox.SinkName, entry audit.Entry, sql string) (count int, err error) {
-	err = s.onSink(ctx, name, query(sql, string(name)).counted(&count),
-		query(insertAudit("$2")+` WHERE EXISTS (SELECT FROM {schema}.waybill_sinks WHERE name = $1::text)`,
-			string(name), auditFields(&entry)))
-	if err != nil {
-		return 0, err
-	}
-	return count, nil
-}
-
-// ParkedSettle implements [outbox.Store].
-func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor event.Cursor, reason string) error {
-	if reason == "" {
-		return s.primary.write(ctx, query(`DELETE FROM {schema}.waybill_parked WHERE sink = $1::text AND seq = $2::bigint`,
-			string(name), int64(cursor)))
-	}
-	return s.primary.write(ctx, query(`
-		UPDATE {schema}.waybill_parked SET reason = $3::text, parked_at = clock_timestamp(), retrying = false
-		WHERE sink = $1::text AND seq = $2::bigint`, string(name), int64(cursor), printable(reason)))
 }

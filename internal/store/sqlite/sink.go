@@ -60,8 +60,7 @@ func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.
 			return outbox.ErrNoSink
 		}
 		if park != nil {
-			c.exec(`REPLACE INTO parked (sink, cursor, message_id, reason, at, body) VALUES (?, ?, ?, ?, ?, ?)`,
-				name, park.Event.Cursor, park.Event.MessageID, park.Reason, c.now, toJSON(c, park.Event))
+			c.park(name, park)
 		}
 		return nil
 	})
@@ -83,7 +82,7 @@ func (s *Store) SinkDrop(ctx context.Context, name outbox.SinkName, entry audit.
 		if c.exec(`DELETE FROM sink WHERE name = ?`, name) == 0 {
 			return outbox.ErrNoSink
 		}
-		c.exec(`DELETE FROM parked WHERE sink = ?`, name)
+		c.unpark(outbox.OutcomeDropped, entry.Reason, parkedOfSink, name)
 		c.audit(&entry)
 		return nil
 	})
@@ -117,46 +116,4 @@ func (c *conn) waiting(position event.Cursor) (count int, lag time.Duration) {
 		count += int(last - counted - c.number(`SELECT sum(length) FROM event_gap WHERE first > ? AND first <= ?`, counted, last))
 	}
 	return count, lag
-}
-
-// ParkedList implements outbox.Store.
-func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) ([]outbox.Parked, error) {
-	var where conditions
-	addSet(&where, "sink = ?", filter.Sink)
-	addSet(&where, "message_id = ?", filter.MessageID)
-	if filter.Retrying {
-		where.add("retrying = 1")
-	}
-	query, args := where.page(`SELECT sink, cursor, body, reason, at, retrying FROM parked`, "sink, cursor", filter.Limit)
-	return readList(ctx, s, func(r *row) outbox.Parked {
-		return outbox.Parked{Sink: outbox.SinkName(r.text()), Event: scanEvent(r), Reason: r.text(), At: r.time(), Retrying: r.bool()}
-	}, query, args...)
-}
-
-// ParkedRetry implements outbox.Store.
-func (s *Store) ParkedRetry(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
-	return writeSink(ctx, s, name, func(c *conn) (int, error) {
-		c.audit(&entry)
-		return c.exec(`UPDATE parked SET retrying = 1 WHERE sink = ?`, name), nil
-	})
-}
-
-// ParkedSettle implements outbox.Store.
-func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor event.Cursor, reason string) error {
-	return s.write(ctx, func(c *conn) error {
-		if reason == "" {
-			c.exec(`DELETE FROM parked WHERE sink = ? AND cursor = ?`, name, cursor)
-		} else {
-			c.exec(`UPDATE parked SET retrying = 0, reason = ?, at = ? WHERE sink = ? AND cursor = ?`, reason, c.now, name, cursor)
-		}
-		return nil
-	})
-}
-
-// ParkedDrop implements outbox.Store.
-func (s *Store) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
-	return writeSink(ctx, s, name, func(c *conn) (int, error) {
-		c.audit(&entry)
-		return c.exec(`DELETE FROM parked WHERE sink = ?`, name), nil
-	})
 }

@@ -17,6 +17,11 @@ var sinkChecks = checks{
 	"ParkedEventOutlivesPurge": parkedEventOutlivesPurge,
 	"ParkedEventsAreRetried":   parkedEventsAreRetried,
 	"DropsConcernOneSink":      dropsConcernOneSink,
+
+	"OnlyAHeldSinkParksOnDemand":    onlyAHeldSinkParksOnDemand,
+	"ParkedEventsArePaged":          parkedEventsArePaged,
+	"ChosenParkedEventsChangeAlone": chosenParkedEventsChangeAlone,
+	"ParkedStepsOutliveTheirEvent":  parkedStepsOutliveTheirEvent,
 }
 
 func (f *fixture) register(names ...outbox.SinkName) {
