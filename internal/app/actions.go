@@ -6,6 +6,7 @@ import (
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
@@ -65,4 +66,26 @@ func (s actionLog) ParkedRetry(ctx context.Context, name outbox.SinkName, entry 
 func (s actionLog) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
 	count, err := s.Store.ParkedDrop(ctx, name, entry)
 	return count, s.note(&entry, err)
+}
+
+func (s actionLog) SinkPark(ctx context.Context, park outbox.Parked, entry audit.Entry) error {
+	return s.note(&entry, s.Store.SinkPark(ctx, park, entry))
+}
+
+func (s actionLog) ParkedRetrySome(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error) {
+	found, err := s.Store.ParkedRetrySome(ctx, name, cursors, entry)
+	return found, s.note(ifAny(found, &entry), err)
+}
+
+func (s actionLog) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error) {
+	found, err := s.Store.ParkedDropSome(ctx, name, cursors, entry)
+	return found, s.note(ifAny(found, &entry), err)
+}
+
+// ifAny returns the entry of an action that found something to act on.
+func ifAny(found []event.Cursor, entry *audit.Entry) *audit.Entry {
+	if len(found) == 0 {
+		return nil
+	}
+	return entry
 }

@@ -41,7 +41,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 
 	messages := exchange.Options{
 		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner,
-		Scanning: cfg.Scan.Enabled, MaxWait: cfg.Scan.MaxWait.Std(), Retention: cfg.Exchange.Retention.Std(),
+		Scanning: cfg.Scan.Enabled, GateOpen: cfg.Scan.SwitchedOff(), MaxWait: cfg.Scan.MaxWait.Std(), Retention: cfg.Exchange.Retention.Std(),
 		Housekeeping: cfg.Exchange.Housekeeping, LegacyTags: cfg.Exchange.LegacyTags,
 		Announced: h.Watcher.Bell, Observer: observer, Log: log,
 	}

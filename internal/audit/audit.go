@@ -24,6 +24,7 @@ const (
 	MessageReadBody Action = "message.read-body"
 	OutboxRetry     Action = "outbox.retry"
 	OutboxDrop      Action = "outbox.drop"
+	OutboxPark      Action = "outbox.park"
 	TokenRevoke     Action = "token.revoke"
 	StoreRestore    Action = "store.restore"
 )

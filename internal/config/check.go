@@ -100,6 +100,7 @@ func (e Exchange) check(r *report) {
 }
 
 func (c *Config) checkScan(r *report) {
+	c.Scan.warnIfSourceless(r)
 	if c.Scan.Enabled && !c.Scan.hasSource() {
 		r.refuse("scan.enabled", "no verdict would ever come: set scan.clamd or scan.sqs")
 	}

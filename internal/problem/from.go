@@ -33,6 +33,8 @@ var plain = []struct {
 	{Conflict, as[*exchange.ConflictError]},
 	{Refused, as[*exchange.RefusedError]},
 	{Refused, as[*relay.RefusedError]},
+	{Refused, is(outbox.ErrNotHeld)},
+	{Unavailable, as[*exchange.NoVerdictError]},
 	{Overloaded, is(spool.ErrFull)},
 	{Overloaded, is(exchange.ErrContended)},
 	{Unavailable, is(auth.ErrIssuerUnavailable)},
