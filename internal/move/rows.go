@@ -1,0 +1,246 @@
+package move
+
+import (
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/waybill/waybill/internal/store/postgres"
+	"github.com/waybill/waybill/internal/store/sqlite"
+)
+
+// One transaction of the copy ends at the first of these. A crash costs no more than that.
+const (
+	batchRows  = 10_000
+	batchBytes = 32 << 20
+)
+
+// Rows says what a database's move has copied and checked.
+type Rows struct {
+	// Tables counts the rows by the names of PostgreSQL's tables.
+	Tables map[string]int64 `json:"tables"`
+	// Earlier counts those of them that an earlier run had copied.
+	Earlier int64 `json:"earlier"`
+	// Replaced counts the texts in which U+FFFD stands for what PostgreSQL cannot hold.
+	Replaced int64 `json:"replaced"`
+}
+
+// Total counts the rows of all tables.
+func (r *Rows) Total() (total int64) {
+	for _, count := range r.Tables {
+		total += count
+	}
+	return total
+}
+
+// read yields a table's rows, converted, and counts the texts that it has changed.
+func (t *table) read(ctx context.Context, source *sqlite.Bulk, replaced *int64) iter.Seq2[[]driver.Value, error] {
+	expressions := []string{t.key}
+	for _, c := range t.columns {
+		expressions = append(expressions, c.from)
+	}
+	query := `SELECT ` + strings.Join(expressions, ", ") + ` FROM ` + t.from + ` ORDER BY ` + t.order
+	return func(yield func([]driver.Value, error) bool) {
+		for row, err := range source.Rows(ctx, query) {
+			if err == nil {
+				err = t.convert(row[0], row[1:], replaced)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(row[1:], nil) {
+				return
+			}
+		}
+	}
+}
+
+func (t *table) convert(key driver.Value, row []driver.Value, replaced *int64) error {
+	for i, c := range t.columns {
+		value, changed, err := c.kind.convert(row[i])
+		if err != nil {
+			return fmt.Errorf("the row of SQLite's table %s with the %s %q cannot be moved because of its %s: %w", t.from, t.key, fmt.Sprint(key), c.to, err)
+		}
+		if row[i] = value; changed {
+			*replaced++
+		}
+	}
+	return nil
+}
+
+// checkRows refuses names and documents that PostgreSQL cannot hold. The schema
+// may be an earlier release's, so it reads only the columns that are there.
+func checkRows(ctx context.Context, source *sqlite.Bulk) error {
+	present, err := source.Columns()
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
+		t.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool {
+			return c.kind != name && c.kind != nameOrNull && c.kind != document || !slices.Contains(present[t.from], c.from)
+		})
+		if len(t.columns) == 0 {
+			continue
+		}
+		for _, err := range t.read(ctx, source, new(int64)) {
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkNoRows refuses a database in which a hub or MES has stored anything.
+func checkNoRows(ctx context.Context, target *postgres.Bulk) error {
+	present, err := target.Columns(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
+		if present[t.to] == nil {
+			continue
+		}
+		if used, err := target.HasRows(ctx, t.to); err != nil || used {
+			return cmp.Or(err, fmt.Errorf("the database of database.url is not empty: its table %s has rows; name an empty database or schema", t.to))
+		}
+	}
+	return nil
+}
+
+// rowCopy copies a database that nothing else writes to into one that holds
+// nothing but an earlier run's rows.
+type rowCopy struct {
+	source   *sqlite.Bulk
+	target   *postgres.Bulk
+	progress Progress
+
+	report Rows
+}
+
+func (c *rowCopy) run(ctx context.Context) error {
+	c.report.Tables = map[string]int64{}
+	for _, t := range tables {
+		count, err := c.source.Number(`SELECT count(*) FROM ` + t.from)
+		if err != nil {
+			return err
+		}
+		c.report.Tables[t.to] = count
+	}
+	digests := make([]digest, len(tables))
+	copied := c.progress.counter("Copying rows", c.report.Total())
+	for i, t := range tables {
+		var err error
+		if digests[i], err = c.copyTable(ctx, &t, copied); err != nil {
+			return fmt.Errorf("copy the table %s: %w", t.from, err)
+		}
+	}
+	checked := c.progress.counter("Checking rows", c.report.Total())
+	for i, t := range tables {
+		if err := c.checkTable(ctx, &t, digests[i], checked); err != nil {
+			return fmt.Errorf("check the table %s: %w", t.to, err)
+		}
+		if err := errors.Join(c.raiseSequence(ctx, &t), c.target.Analyze(ctx, t.to)); err != nil {
+			return fmt.Errorf("finish the table %s: %w", t.to, err)
+		}
+	}
+	head, err := c.source.Number(autoincrement("event"))
+	if err != nil {
+		return err
+	}
+	return c.target.RaiseEventHead(ctx, head)
+}
+
+// copyTable reads all rows, for their digest, and sends those that have not
+// arrived. Batches commit in order, so the rows that have are the first ones.
+func (c *rowCopy) copyTable(ctx context.Context, t *table, step func()) (digest, error) {
+	arrived, err := c.target.Count(ctx, t.to)
+	if err != nil {
+		return digest{}, err
+	}
+	c.report.Earlier += arrived
+	var columns []string
+	for _, column := range t.columns {
+		columns = append(columns, column.to)
+	}
+	pull, stop := iter.Pull2(t.read(ctx, c.source, &c.report.Replaced))
+	defer stop()
+
+	var read hasher
+	var ended bool
+	var rows, size int // of the batch
+	next := func() ([]driver.Value, error) {
+		for rows < batchRows && size < batchBytes {
+			row, err, more := pull()
+			if !more || err != nil {
+				ended = true
+				return nil, err
+			}
+			step()
+			if rowSize := read.add(row); read.rows > arrived {
+				rows, size = rows+1, size+rowSize
+				return row, nil
+			}
+		}
+		return nil, nil
+	}
+	for !ended {
+		rows, size = 0, 0
+		if err := c.target.Copy(ctx, t.to, columns, next); err != nil {
+			return digest{}, err
+		}
+	}
+	// SQLite counts in an index, so this also shows a table that differs from it.
+	if counted := c.report.Tables[t.to]; read.rows != counted {
+		return digest{}, fmt.Errorf("SQLite counts %d rows and returns %d, so the database is damaged: restore a backup", counted, read.rows)
+	}
+	return read.digest, nil
+}
+
+// checkTable reads a table back, and holds it against the source's digest.
+func (c *rowCopy) checkTable(ctx context.Context, t *table, want digest, step func()) error {
+	var expressions []string
+	for _, column := range t.columns {
+		expressions = append(expressions, column.readBack())
+	}
+	var got hasher
+	err := c.target.EachRow(ctx, t.to, expressions, func(row []driver.Value) (err error) {
+		for i, column := range t.columns {
+			if text, ok := row[i].(string); ok && column.kind == document {
+				if row[i], _, err = normalJSON(text); err != nil {
+					return err
+				}
+			}
+		}
+		got.add(row)
+		step()
+		return nil
+	})
+	const advice = "something else has written to one of the databases; undo the move, and begin again with an empty database"
+	switch {
+	case err != nil:
+		return err
+	case got.rows != want.rows:
+		return fmt.Errorf("it has %d rows, and SQLite has %d: %s", got.rows, want.rows, advice)
+	case got.sum != want.sum:
+		return fmt.Errorf("the digest of its rows differs from that of SQLite's: %s", advice)
+	}
+	return nil
+}
+
+func (c *rowCopy) raiseSequence(ctx context.Context, t *table) error {
+	if t.numbered == "" {
+		return nil
+	}
+	highest, err := c.source.Number(t.highest)
+	if err != nil || highest == 0 {
+		return err
+	}
+	return c.target.RaiseSequence(ctx, t.to, t.numbered, highest)
+}
