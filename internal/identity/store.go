@@ -50,17 +50,19 @@ type State struct {
 	Epoch int64
 	// Behind says how the database was found to have lost commits. It stays until the next epoch.
 	Behind string
-	// Extent changes whenever a message, transaction, event or audit entry is
-	// added. It is zero for a database that holds nothing.
-	Extent int64
 	// Progress is the counter of the node that was asked about, or zero.
 	Progress Progress
 	// Now is the database's clock.
 	Now time.Time
 }
 
-// Used reports whether the database holds anything.
-func (s State) Used() bool { return s.Extent != 0 }
+// Found is what a look at a database shows, before it is opened or migrated.
+type Found struct {
+	// State is zero for a database from before ids.
+	State
+	// Exists means that Waybill's tables are there, and Used that they hold anything.
+	Exists, Used bool
+}
 
 // NodeID names the line of notes in one data folder.
 type NodeID string
@@ -92,6 +94,9 @@ var ErrStale = errors.New("the store's identity changed meanwhile")
 type Store interface {
 	// IdentityGet reads the state in one snapshot, with the node's Progress.
 	IdentityGet(ctx context.Context, node NodeID) (State, error)
+	// IdentityExtent returns a number that changes when a message, transaction,
+	// event or audit entry is added. It is zero for a database that holds nothing.
+	IdentityExtent(ctx context.Context) (int64, error)
 	// IdentityClaim sets ID, Former and BeganEmpty, unless there is an id already.
 	// Either way, the id is durable afterwards.
 	IdentityClaim(ctx context.Context, id, former ID) error

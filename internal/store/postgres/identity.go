@@ -10,7 +10,7 @@ import (
 var _ identity.Store = (*Store)(nil)
 
 const (
-	// extent is identity.State.Extent. It names only tables that every release has.
+	// extent names only tables that every release has.
 	extent = `((SELECT coalesce(max(seq), 0) FROM {schema}.waybill_event_head WHERE single)
 		+ (SELECT coalesce(max(seq), 0) FROM {schema}.waybill_ledger)
 		+ (SELECT coalesce(max(seq), 0) FROM {schema}.waybill_audit)
@@ -27,10 +27,10 @@ func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity
 // identity takes no answer from a standby, whose lag would look like lost commits.
 func (db *database) identity(ctx context.Context, node identity.NodeID) (s identity.State, err error) {
 	err = db.read(ctx, query(`
-		SELECT id, phase, move, former, began_empty, epoch, behind, `+extent+`,
+		SELECT id, phase, move, former, began_empty, epoch, behind,
 			coalesce((SELECT counter FROM {schema}.waybill_progress WHERE node = $1::text), 0), clock_timestamp()
 		FROM {schema}.waybill_store WHERE single AND NOT pg_is_in_recovery()`, printable(node),
-	).into(&s.ID, &s.Phase, &s.Move, &s.Former, &s.BeganEmpty, &s.Epoch, &s.Behind, &s.Extent, &s.Progress, &s.Now))
+	).into(&s.ID, &s.Phase, &s.Move, &s.Former, &s.BeganEmpty, &s.Epoch, &s.Behind, &s.Progress, &s.Now))
 	if err == nil && s.Now.IsZero() {
 		err = errors.New("PostgreSQL does not say which store it holds: it is a standby, or is being restored")
 	}
@@ -38,6 +38,12 @@ func (db *database) identity(ctx context.Context, node identity.NodeID) (s ident
 		return identity.State{}, err
 	}
 	return s, nil
+}
+
+// IdentityExtent implements [identity.Store].
+func (s *Store) IdentityExtent(ctx context.Context) (sum int64, err error) {
+	err = s.primary.read(ctx, query(`SELECT `+extent).into(&sum))
+	return sum, err
 }
 
 // IdentityClaim implements [identity.Store]. It writes the row even where another
@@ -99,23 +105,23 @@ func (s *Store) ProgressAdvance(ctx context.Context, note identity.Note) (raised
 	return raised, nil
 }
 
-// Peek reads the state without migrating or writing. Found is false for a schema
-// without Waybill's tables. One from before ids has only an Extent.
-func Peek(ctx context.Context, options Options, node identity.NodeID) (state identity.State, found bool, err error) {
+// Peek looks at the schema without migrating or writing. It may be absent.
+func Peek(ctx context.Context, options Options, node identity.NodeID) (found identity.Found, err error) {
 	db, err := openPrimary(ctx, options)
 	if err != nil {
-		return state, false, err
+		return found, err
 	}
 	defer db.pool.Close()
-	if found, err = db.hasTable(ctx, "waybill_ledger"); err != nil || !found {
-		return state, false, err
+	if found.Exists, err = db.hasTable(ctx, "waybill_ledger"); err != nil || !found.Exists {
+		return found, err
 	}
-	if hasID, err := db.hasTable(ctx, "waybill_store"); err != nil {
-		return state, false, err
-	} else if !hasID {
-		err = db.read(ctx, query(`SELECT `+extent).into(&state.Extent))
-		return state, true, err
+	// Use is read before the id, since a store gets its id before it is used.
+	if err := db.read(ctx, query(`SELECT `+extent+` <> 0`).into(&found.Used)); err != nil {
+		return found, err
 	}
-	state, err = db.identity(ctx, node)
-	return state, true, err
+	if migrated, err := db.hasTable(ctx, "waybill_store"); err != nil || !migrated {
+		return found, err
+	}
+	found.State, err = db.identity(ctx, node)
+	return found, err
 }

@@ -9,18 +9,17 @@ import (
 
 var _ identity.Store = (*Store)(nil)
 
-// extent is identity.State.Extent. It names only tables of the first schema.
+// extent names only tables that every release has.
 const extent = `((SELECT coalesce(sum(seq), 0) FROM sqlite_sequence WHERE name IN ('inbound', 'outbound', 'event', 'audit'))
 	+ (SELECT coalesce(max(seq), 0) FROM entry))`
 
 func (c *conn) identity(node identity.NodeID) (state identity.State) {
-	for r := range c.rows(`SELECT id, phase, move, former, began_empty, epoch, behind, `+extent+`,
+	for r := range c.rows(`SELECT id, phase, move, former, began_empty, epoch, behind,
 		(SELECT counter FROM progress WHERE node = ?) FROM store`, node) {
 		state.Mark = identity.Mark{ID: identity.ID(r.text()), Phase: identity.Phase(r.text()), Move: r.text()}
 		state.Former, state.BeganEmpty = identity.ID(r.text()), r.bool()
 		state.Epoch, state.Behind = r.int64(), r.text()
-		state.Extent, state.Progress = r.int64(), identity.Progress(r.int64())
-		state.Now = c.now.time()
+		state.Progress, state.Now = identity.Progress(r.int64()), c.now.time()
 		return state
 	}
 	c.fail(errors.New("the table store has lost its row; restore a backup"))
@@ -30,6 +29,11 @@ func (c *conn) identity(node identity.NodeID) (state identity.State) {
 // IdentityGet implements identity.Store.
 func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity.State, error) {
 	return readResult(ctx, s, func(c *conn) identity.State { return c.identity(node) })
+}
+
+// IdentityExtent implements identity.Store.
+func (s *Store) IdentityExtent(ctx context.Context) (int64, error) {
+	return readResult(ctx, s, func(c *conn) int64 { return c.number(`SELECT ` + extent) })
 }
 
 // IdentityClaim implements identity.Store.

@@ -38,23 +38,21 @@ func Inspect(ctx context.Context, path string) (migrationsPending bool, err erro
 	return version < known, err
 }
 
-// Peek reads the state without migrating or writing. Found is false for a file
-// that is absent, empty or without Waybill's tables. One from before ids has
-// only an Extent.
-func Peek(ctx context.Context, path string, node identity.NodeID) (state identity.State, found bool, err error) {
+// Peek looks at the file without migrating or writing. It may be absent or empty.
+func Peek(ctx context.Context, path string, node identity.NodeID) (found identity.Found, err error) {
 	// SQLite would delete the log beside an empty file, and that may be all that is left.
 	if file, err := os.Stat(path); err != nil || file.Size() == 0 {
-		return state, false, durable.IgnoreAbsent(err)
+		return found, durable.IgnoreAbsent(err)
 	}
 	err = readFile(ctx, path, func(c *conn) {
 		const hasTable = `SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?`
-		if found = c.exists(hasTable, "entry"); c.exists(hasTable, "store") {
-			state = c.identity(node)
-		} else if found {
-			state.Extent = c.number(`SELECT ` + extent)
+		found.Exists = c.exists(hasTable, "entry")
+		found.Used = found.Exists && c.number(`SELECT `+extent) != 0
+		if c.exists(hasTable, "store") {
+			found.State = c.identity(node)
 		}
 	})
-	return state, found, err
+	return found, err
 }
 
 // readFile runs queries on a database that is not open, and leaves no file behind.
