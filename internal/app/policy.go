@@ -8,12 +8,13 @@ import (
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/field"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/target"
 )
 
 func policiesOf(cfg config.Config, backends map[relay.TargetName]relay.Backend) ([]relay.Policy, error) {
 	var policies []relay.Policy
 	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
-		policy, err := policyOf(cfg.Relay.Targets[name])
+		policy, err := policyOf(cfg.Relay.Targets[name], cfg.Relay)
 		if err != nil {
 			return nil, fmt.Errorf("relay.targets.%s: %w", name, err)
 		}
@@ -23,14 +24,22 @@ func policiesOf(cfg config.Config, backends map[relay.TargetName]relay.Backend) 
 	return policies, nil
 }
 
-func policyOf(t config.Target) (policy relay.Policy, err error) {
+func policyOf(t config.Target, limits config.Relay) (policy relay.Policy, err error) {
 	policy = relay.Policy{
 		Name: relay.TargetName(t.Name), Window: relay.Window{Timeout: t.Timeout.Std(), Processing: t.MaxProcessing.Std()},
 		MaxAttempts: t.MaxAttempts, MaxConcurrent: t.MaxConcurrent, ReprocessEvery: t.ReprocessEvery.Std(),
 		KeepRequest: t.KeepRequest, PassReads: t.PassReads,
 	}
+	if policy.Rules, err = target.NewRules(t, limits.MaxAnswer.Bytes()); err != nil {
+		return policy, err
+	}
+	rules := slices.Concat(t.Approved, t.NotExecuted, t.Unknown)
 	if t.Lookup != nil {
+		rules = slices.Concat(rules, t.Lookup.Found, t.Lookup.Absent)
 		policy.LookupEvery = t.Lookup.Every.Std()
+	}
+	for _, code := range rules.Codes() {
+		policy.Codes = append(policy.Codes, relay.Code(code))
 	}
 	for _, caller := range t.Callers {
 		policy.Callers = append(policy.Callers, relay.Caller(caller))

@@ -58,6 +58,11 @@ func (t Target) check(r *report, key string) {
 	}
 	t.NotExecuted.check(r, key+".not_executed", t.CodeField)
 	t.Unknown.check(r, key+".unknown", t.CodeField)
+	r.checkNotEmptied(key+".approved", len(t.Approved))
+	t.Approved.check(r, key+".approved", t.CodeField)
+	if slices.ContainsFunc(t.Approved, t.NotExecuted.covers) {
+		r.refuse(key+".not_executed", "also matches what approved does, so an approved request would be sent again")
+	}
 	if t.NotExecuted.covers(Rule{Status: []int{http.StatusOK}}) {
 		r.refuse(key+".not_executed", "every answer with status 200 would be sent again: add codes or body_contains")
 	}

@@ -27,3 +27,15 @@ func (r Rule) Holds(status int, code string, body []byte) bool {
 func (r Rule) empty() bool {
 	return len(r.Status) == 0 && len(r.Codes) == 0 && r.BodyContains == ""
 }
+
+// Codes returns the codes that the rules name.
+func (m Match) Codes() []string {
+	var codes []string
+	for _, rule := range m {
+		codes = append(codes, rule.Codes...)
+	}
+	return codes
+}
+
+// Names reports whether some rule names the code.
+func (m Match) Names(code string) bool { return slices.Contains(m.Codes(), code) }

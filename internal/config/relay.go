@@ -31,6 +31,7 @@ type Target struct {
 	ReprocessEvery Duration          `yaml:"reprocess_every"` // zero: only on command
 	CodeField      string            `yaml:"code_field"`
 	IgnoreFields   []string          `yaml:"ignore_fields"`
+	Approved       Match             `yaml:"approved"`
 	NotExecuted    Match             `yaml:"not_executed"`
 	Unknown        Match             `yaml:"unknown"`
 	KeepRequest    bool              `yaml:"keep_request"`

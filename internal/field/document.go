@@ -25,11 +25,13 @@ type span struct{ start, end int }
 
 // match is a field found in a document.
 type match struct {
-	value  span   // what Raw returns
+	value  span   // what Part returns
 	whole  span   // what Without cuts: the value with its name and separator
 	filler string // what Without puts in its place
 	text   string
 	scalar bool
+	// inherited holds the namespaces that an element has from its ancestors.
+	inherited namespaces
 }
 
 func open(body []byte) (document, error) {

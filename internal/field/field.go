@@ -18,8 +18,8 @@ var (
 	ErrUnparsable = errors.New("the body is not well-formed JSON or XML")
 	// ErrAmbiguous means that a key, element or attribute on the path is repeated.
 	ErrAmbiguous = errors.New("a name on the way to the field is repeated")
-
-	errNotScalar = fmt.Errorf("%w: it is not a single value", ErrMissing)
+	// ErrNotScalar means that the field is an object, an array or an element with children.
+	ErrNotScalar = errors.New("the field is not a single value")
 )
 
 // maxSteps bounds a path, and with it the passes over a body.
@@ -52,29 +52,41 @@ func (p Path) String() string { return p.dotted }
 // IsZero reports whether p names nothing.
 func (p Path) IsZero() bool { return p.dotted == "" }
 
-// Text returns the field's value: a JSON string unquoted, a number or boolean
-// as written, XML text trimmed. Null, objects, arrays and elements with
-// children have no text, and give ErrMissing.
-func (p Path) Text(body []byte) (string, error) {
-	_, found, err := p.locate(body)
-	if err != nil {
-		return "", err
-	}
-	if !found.scalar {
-		return "", errNotScalar
-	}
-	return found.text, nil
+// Below returns the rest of p after the step that has the name of part's last:
+// where p leads from inside that part. It is the zero Path if there is none.
+func (p Path) Below(part Path) Path {
+	name := part.dotted[strings.LastIndexByte(part.dotted, '.')+1:]
+	_, rest, _ := strings.Cut("."+p.dotted, "."+name+".")
+	return Path{rest}
 }
 
-// Raw returns the field as it was written: a JSON value, an XML element with
-// its tags, or what stands between an attribute's quotes. The result is UTF-8
-// whatever the encoding of an XML body, and may share memory with body.
-func (p Path) Raw(body []byte) ([]byte, error) {
+// Text returns the field's value: a JSON string unquoted, a number or boolean
+// as written, XML text trimmed. Null gives ErrMissing.
+func (p Path) Text(body []byte) (string, error) {
+	doc, found, err := p.locate(body)
+	switch {
+	case err != nil:
+		return "", err
+	case found.scalar:
+		return found.text, nil
+	case string(doc.text[found.value.start:found.value.end]) == "null":
+		return "", ErrMissing
+	default:
+		return "", ErrNotScalar
+	}
+}
+
+// Part returns the field as it was written: a JSON value, an XML element with
+// its tags, or what stands between an attribute's quotes. An element also gets
+// the namespace declarations that it had from its ancestors, so that it is a
+// document of its own. The result is UTF-8 whatever the encoding of an XML body,
+// and may share memory with body.
+func (p Path) Part(body []byte) ([]byte, error) {
 	doc, found, err := p.locate(body)
 	if err != nil {
 		return nil, err
 	}
-	return doc.text[found.value.start:found.value.end:found.value.end], nil
+	return declare(doc.text[found.value.start:found.value.end:found.value.end], found.inherited), nil
 }
 
 func (p Path) locate(body []byte) (document, match, error) {

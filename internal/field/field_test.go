@@ -61,19 +61,19 @@ var present = []struct{ path, body, text, raw string }{
 	{"g", inUTF16(`<?xml version="1.0" encoding="UTF-16"?><r><g>é</g></r>`), "é", "<g>é</g>"},
 }
 
-func TestReadsTextAndRaw(t *testing.T) {
+func TestReadsTextAndPart(t *testing.T) {
 	for _, tc := range present {
 		path := paths(t, tc.path)[0]
 		if text, err := path.Text([]byte(tc.body)); err != nil || text != tc.text {
 			t.Errorf("Text of %s in %q = %q, %v", path, tc.body, text, err)
 		}
-		if raw, err := path.Raw([]byte(tc.body)); err != nil || string(raw) != tc.raw {
+		if raw, err := path.Part([]byte(tc.body)); err != nil || string(raw) != tc.raw {
 			t.Errorf("Raw of %s in %q = %q, %v", path, tc.body, raw, err)
 		}
 	}
 }
 
-func TestStructuresHaveRawButNoText(t *testing.T) {
+func TestStructuresHaveAPartButNoText(t *testing.T) {
 	path := paths(t, "a")[0]
 	for body, want := range map[string]string{
 		`{"a": { "b":1 } }`:         `{ "b":1 }`,
@@ -81,10 +81,14 @@ func TestStructuresHaveRawButNoText(t *testing.T) {
 		`{"a":null}`:                `null`,
 		`<r><a>x<a>y</a></a> z</r>`: `<a>x<a>y</a></a>`,
 	} {
-		if raw, err := path.Raw([]byte(body)); err != nil || string(raw) != want {
+		if raw, err := path.Part([]byte(body)); err != nil || string(raw) != want {
 			t.Errorf("Raw in %s = %q, %v", body, raw, err)
 		}
-		if _, err := path.Text([]byte(body)); !errors.Is(err, ErrMissing) {
+		lack := ErrNotScalar
+		if want == "null" {
+			lack = ErrMissing
+		}
+		if _, err := path.Text([]byte(body)); !errors.Is(err, lack) {
 			t.Errorf("Text in %s: %v", body, err)
 		}
 	}

@@ -65,6 +65,38 @@ func (f Format) MediaType(other string) string {
 	}
 }
 
+// The media types of SOAP. WCF refuses one that names no charset.
+const (
+	SOAP11Type = "text/xml; charset=utf-8"
+	SOAP12Type = "application/soap+xml; charset=utf-8"
+)
+
+// ContentTypeOf is [Format.MediaType] for a UTF-8 body, and knows SOAP's
+// envelopes too. It works on templates.
+func ContentTypeOf(body []byte, other string) string {
+	format := FormatOf(body)
+	if format == XML {
+		switch rootOf(body) {
+		case xml.Name{Space: "http://schemas.xmlsoap.org/soap/envelope/", Local: "Envelope"}:
+			return SOAP11Type
+		case xml.Name{Space: "http://www.w3.org/2003/05/soap-envelope", Local: "Envelope"}:
+			return SOAP12Type
+		}
+	}
+	return format.MediaType(other)
+}
+
+// rootOf returns the name of the first element, if there is one.
+func rootOf(text []byte) xml.Name {
+	decoder := xml.NewDecoder(bytes.NewReader(text[len(declaration.Find(text)):]))
+	for {
+		token, err := decoder.Token()
+		if element, isElement := token.(xml.StartElement); isElement || err != nil {
+			return element.Name
+		}
+	}
+}
+
 // Escape makes text safe to stand between the quotes of a JSON string, in XML
 // text or an attribute value, or (for Other) as a value in a form.
 func Escape(format Format, text string) string {

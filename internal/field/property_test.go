@@ -66,7 +66,7 @@ func (n node) read(steps []string) (string, error) {
 		}
 	}
 	if found == nil {
-		return "", ErrMissing
+		return "", ErrNotScalar
 	}
 	return found.read(steps[1:])
 }

@@ -79,7 +79,7 @@ func FuzzWithout(f *testing.F) {
 			return
 		}
 		original := bytes.Clone(body)
-		_, err = path.Raw(body)
+		_, err = path.Part(body)
 		result := Without(body, []Path{path})
 		if !bytes.Equal(body, original) {
 			t.Fatal("the body was changed in place")
@@ -90,7 +90,7 @@ func FuzzWithout(f *testing.F) {
 		if err != nil {
 			t.Fatalf("cut %q although %v", body, err)
 		}
-		if left, err := path.Raw(result); !errors.Is(err, ErrMissing) && string(left) != "null" {
+		if left, err := path.Part(result); !errors.Is(err, ErrMissing) && string(left) != "null" {
 			t.Fatalf("%q still holds %q, %v", result, left, err)
 		}
 	})

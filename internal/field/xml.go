@@ -20,9 +20,10 @@ type xmlSearch struct {
 	elements  []string // the path's steps below the root
 	attribute string   // the path's last step without its @, if it has one
 
-	depth   int // open elements
-	onPath  int // how many of the open elements, from the root, are on the path
-	reached int // the most that onPath has been
+	depth   int        // open elements
+	onPath  int        // how many of the open elements, from the root, are on the path
+	reached int        // the most that onPath has been
+	scope   namespaces // declared by the open elements on the path
 	content []byte
 	found   match
 }
@@ -90,11 +91,12 @@ func (s *xmlSearch) enter(element xml.StartElement, tag span) error {
 	s.onPath, s.reached = s.depth, s.depth
 	switch {
 	case level < len(s.elements):
+		s.scope = s.scope.with(element)
 		return nil
 	case s.attribute != "":
 		return s.takeAttribute(element, tag)
 	default:
-		s.found = match{value: span{start: tag.start}, scalar: true}
+		s.found = match{value: span{start: tag.start}, scalar: true, inherited: s.scope.without(element)}
 		return nil
 	}
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -133,7 +134,7 @@ func (l *Ledger) record(a *attempt, outcome Outcome, result chan<- Standing) {
 func (p *Policy) conclude(entry *Entry, move Move, outcome Outcome) Move {
 	switch outcome.Result {
 	case Executed:
-		return p.finished(move, outcome.Code, outcome.Answer)
+		return p.finished(move, outcome.Code, cmp.Or(outcome.Class, ClassExecuted), outcome.Answer)
 	case NotExecuted:
 		return p.notExecuted(entry, move)
 	default:

@@ -37,10 +37,11 @@ const (
 // Outcome is what a call or a lookup found out.
 type Outcome struct {
 	Result Result
-	// Answer and Code are set if the result is Executed. Code is short
+	// Answer, Code and Class are set if the result is Executed. Code is short
 	// printable ASCII.
 	Answer *Answer
 	Code   Code
+	Class  Class
 	// Reason explains any other result in short printable text, without
 	// payloads or secrets.
 	Reason string

@@ -113,6 +113,9 @@ type Entry struct {
 	Fingerprint Fingerprint
 	State       State
 	Code        Code
+	// Class is set for Done. Where an earlier release stored none, it is what
+	// the row proves: cancelled, declined for the code B200, or else executed.
+	Class Class
 	// Reason says in words why the entry is where it is.
 	Reason   string
 	Attempts int

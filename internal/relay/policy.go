@@ -14,6 +14,10 @@ const maxRetryWait = time.Minute
 type Policy struct {
 	Name    TargetName
 	Backend Backend
+	// Rules is nil for a target that has left the config.
+	Rules Rules
+	// Codes are the backend's own codes that the target's rules name.
+	Codes []Code
 	// Callers may use the target. Empty means everyone.
 	Callers       []Caller
 	GUIDField     field.Path
@@ -47,7 +51,12 @@ func (p *Policy) notExecuted(entry *Entry, move Move) Move {
 }
 
 // finished completes a move to Done.
-func (p *Policy) finished(move Move, code Code, answer *Answer) Move {
-	move.To, move.Code, move.Answer, move.DropBody = Done, code, answer, !p.KeepRequest
+func (p *Policy) finished(move Move, code Code, class Class, answer *Answer) Move {
+	move.To, move.Code, move.Class, move.Answer, move.DropBody = Done, code, class, answer, !p.KeepRequest
 	return move
+}
+
+// cancelled completes a move to Done for an entry that is never to be executed.
+func (p *Policy) cancelled(move Move) Move {
+	return p.finished(move, CodeCancelled, ClassCancelled, nil)
 }

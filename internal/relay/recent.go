@@ -30,6 +30,7 @@ type remembered struct {
 	// header is encoded, which spares the collector a map for each entry.
 	header, body []byte
 	code         Code
+	class        Class
 	settledBy    Settler
 	until        time.Time
 }
@@ -41,7 +42,7 @@ func (r *recent) put(entry *Entry, done Standing, lasts time.Duration) {
 		return
 	}
 	kept := &remembered{
-		entry.Fingerprint, answer.Status, answer.Header.Encode(), answer.Body, done.Code, done.SettledBy, time.Now().Add(min(lasts, recentFor)),
+		entry.Fingerprint, answer.Status, answer.Header.Encode(), answer.Body, done.Code, done.Class, done.SettledBy, time.Now().Add(min(lasts, recentFor)),
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -64,7 +65,7 @@ func (r *recent) replay(entry *Entry) (Standing, bool) {
 		return Standing{}, false
 	}
 	answer := &Answer{Status: kept.status, Header: DecodeHeader(kept.header), Body: kept.body}
-	return Standing{State: Done, Code: kept.code, Answer: answer, SettledBy: kept.settledBy, Replayed: true}, true
+	return Standing{State: Done, Code: kept.code, Class: kept.class, Answer: answer, SettledBy: kept.settledBy, Replayed: true}, true
 }
 
 func (r *recent) forget() {

@@ -16,6 +16,8 @@ type Pass struct {
 	Target TargetName // empty for all
 	// PastSeq continues after an earlier step's Report.Next.
 	PastSeq int64
+	// Attempt, if set, is the one at which a named entry was chosen.
+	Attempt *int
 	DryRun  bool
 	Intent  audit.Intent
 }
@@ -28,6 +30,8 @@ type Change struct {
 	// State is where the entry is now. In a dry run of Settle it is where it would be.
 	State State `json:"state"`
 	Code  Code  `json:"code"`
+	// Class is set for Done.
+	Class Class `json:"outcome,omitempty"`
 	// Skipped marks an entry that the command could not, or need not, work on.
 	Skipped bool   `json:"skipped"`
 	Reason  string `json:"reason,omitempty"`
@@ -41,11 +45,11 @@ type Report struct {
 }
 
 func (e *Entry) unchanged(skipped bool, reason string) Change {
-	return Change{e.GUID, e.Target, e.State, e.State, e.Code, skipped, reason}
+	return Change{e.GUID, e.Target, e.State, e.State, e.Code, e.Class, skipped, reason}
 }
 
 func (e *Entry) changed(to Standing) Change {
-	return Change{e.GUID, e.Target, e.State, to.State, to.Code, false, to.Reason}
+	return Change{e.GUID, e.Target, e.State, to.State, to.Code, to.Class, false, to.Reason}
 }
 
 // step works on the next page of entries in one state.
@@ -73,8 +77,12 @@ func (l *Ledger) step(ctx context.Context, pass Pass, state State, do func(Entry
 // named returns the one entry that a command is about.
 func (l *Ledger) named(ctx context.Context, guid GUID, pass Pass) (Entry, error) {
 	entry, err := l.Store.EntryGet(ctx, guid)
-	if err == nil && pass.Target != "" && pass.Target != entry.Target {
+	switch {
+	case err != nil:
+	case pass.Target != "" && pass.Target != entry.Target:
 		err = refuse("its target is %s", entry.Target)
+	case pass.Attempt != nil && *pass.Attempt != entry.Attempts:
+		err = refuse("it was chosen at attempt %d, but the latest is attempt %d: look at it again", *pass.Attempt, entry.Attempts)
 	}
 	return entry, err
 }

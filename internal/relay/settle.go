@@ -28,7 +28,7 @@ type Settlement struct {
 	// Answer is what the backend would have answered, or nil if it has not
 	// executed the request.
 	Answer *Answer
-	// Code defaults to that of the answer's status.
+	// Code defaults to that in the answer's body, or else to that of its status.
 	Code Code
 }
 
@@ -51,17 +51,19 @@ func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, 
 	if err != nil {
 		return Change{}, err
 	}
+	policy := l.policyOf(&entry)
+	code, class := policy.settled(s)
 	switch {
 	case s.Attempt != nil && *s.Attempt != entry.Attempts:
 		return Change{}, refuse("the finding is about attempt %d, but the latest is attempt %d: ask the backend again", *s.Attempt, entry.Attempts)
-	case s.agreesWith(&entry):
+	case s.agreesWith(&entry, code):
 		return entry.unchanged(true, "it is settled that way already"), nil
 	case entry.State != Unknown:
 		return Change{}, refuse("it is %s, and only an UNKNOWN transaction can be settled", entry.State)
 	}
-	policy, move := l.policyOf(&entry), entry.guard(Unknown)
+	move := entry.guard(Unknown)
 	if s.Answer != nil {
-		move = policy.finished(move, s.code(), s.Answer)
+		move = policy.finished(move, code, class, s.Answer)
 	} else {
 		if err := l.checkAbsence(ctx, &entry, s); err != nil {
 			return Change{}, err
@@ -77,12 +79,26 @@ func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, 
 	return l.decide(&entry, move)
 }
 
-func (s *Settlement) agreesWith(entry *Entry) bool {
+// settled returns the code and the class of a settlement's answer, if it has one.
+func (p *Policy) settled(s Settlement) (Code, Class) {
+	switch {
+	case s.Answer == nil:
+		return "", ""
+	case p.Rules == nil:
+		return s.code(), ClassExecuted
+	default:
+		return p.Rules.Settled(s.Answer, s.Code)
+	}
+}
+
+// agreesWith also takes the status's code, which an earlier release stored
+// without reading the body.
+func (s *Settlement) agreesWith(entry *Entry, code Code) bool {
 	if s.Answer == nil {
 		return (entry.State == Failed || entry.State == Received) && entry.SettledBy != ""
 	}
 	return entry.State == Done && entry.SettledBy != "" && entry.Answer != nil && entry.Answer.Status == s.Answer.Status &&
-		entry.Code == s.code() && (len(s.Answer.Body) == 0 || bytes.Equal(entry.Answer.Body, s.Answer.Body))
+		(entry.Code == code || entry.Code == s.code()) && (len(s.Answer.Body) == 0 || bytes.Equal(entry.Answer.Body, s.Answer.Body))
 }
 
 func (s *Settlement) code() Code { return cmp.Or(s.Code, CodeOf(s.Answer.Status)) }
@@ -117,7 +133,7 @@ func (l *Ledger) Cancel(ctx context.Context, guid GUID, intent audit.Intent) (Ch
 	case entry.State != Failed && entry.State != Received:
 		return Change{}, refuse("it is %s, and only a FAILED or RECEIVED transaction can be cancelled", entry.State)
 	}
-	move := l.policyOf(&entry).finished(entry.guard(Failed, Received), CodeCancelled, nil)
+	move := l.policyOf(&entry).cancelled(entry.guard(Failed, Received))
 	move.SettledBy, move.Reason = ByOperator, "cancelled by an operator"
 	move.Audit = intent.Entry(audit.LedgerCancel, string(guid), describe(&entry, Done))
 	return l.decide(&entry, move)

@@ -30,7 +30,7 @@ type Window struct {
 
 // Move is one guarded change of an entry.
 //
-// It sets State, Code, Reason, Answer, SettledBy and UpdatedAt, and clears
+// It sets State, Code, Class, Reason, Answer, SettledBy and UpdatedAt, and clears
 // Postponed. A move to Sent raises Attempts. NextAt becomes Deadline for Sent,
 // ResolveAfter for Unknown, and now + NextIn otherwise. A routed entry that
 // becomes Done gets ReplyPending. A move with a Reason adds a Step.
@@ -46,6 +46,7 @@ type Move struct {
 
 	To        State
 	Code      Code
+	Class     Class
 	Reason    string
 	Answer    *Answer
 	SettledBy Settler
@@ -114,7 +115,10 @@ type Backlog struct {
 type Traffic struct {
 	Start time.Time
 	State State
-	// Declined marks Done entries without an answer or with a status from 400 up.
+	// Class is set for Done, as in an Entry.
+	Class Class
+	// Declined marks Done entries that were declined or cancelled, or have a
+	// status from 400 up and were not approved.
 	Declined bool
 	Count    int
 }

@@ -24,6 +24,7 @@ type Submission struct {
 type Standing struct {
 	State  State
 	Code   Code
+	Class  Class
 	Reason string
 	// Answer is set for Done, unless the entry was cancelled.
 	Answer    *Answer
@@ -35,11 +36,11 @@ type Standing struct {
 }
 
 func (e *Entry) standing() Standing {
-	return Standing{State: e.State, Code: e.Code, Reason: e.Reason, Answer: e.Answer, SettledBy: e.SettledBy, Replayed: e.State == Done}
+	return Standing{State: e.State, Code: e.Code, Class: e.Class, Reason: e.Reason, Answer: e.Answer, SettledBy: e.SettledBy, Replayed: e.State == Done}
 }
 
 func (m *Move) standing() Standing {
-	return Standing{State: m.To, Code: m.Code, Reason: m.Reason, Answer: m.Answer, SettledBy: m.SettledBy}
+	return Standing{State: m.To, Code: m.Code, Class: m.Class, Reason: m.Reason, Answer: m.Answer, SettledBy: m.SettledBy}
 }
 
 // Submit sends a request unless its GUID may have been executed, and returns

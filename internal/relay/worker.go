@@ -132,7 +132,7 @@ func (l *Ledger) stopAtGate(ctx context.Context, entry *Entry, cause error) erro
 	if !final {
 		return l.postpone(ctx, entry, backoff.Delay(entry.Postponed+1, time.Second, maxRetryWait), cause.Error())
 	}
-	move := l.policyOf(entry).finished(entry.guard(Received, Failed), CodeCancelled, nil)
+	move := l.policyOf(entry).cancelled(entry.guard(Received, Failed))
 	move.Reason, move.SettledBy = barred.Reason, ByGate
 	return l.move(entry, move)
 }

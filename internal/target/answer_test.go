@@ -111,7 +111,7 @@ func TestRules(t *testing.T) {
 		"Latin-1 beside it":    {answer(200, "{\"head\":{\"code\":\"B051\"},\"name\":\"M\xfcller\"}"), relay.Executed, "B051"},
 		"no code":              {answer(201, `{"id":7}`), relay.Executed, "0000"},
 		"no body":              {"HTTP/1.1 204 No Content\r\n\r\n", relay.Executed, "0000"},
-		"one of the hub's":     {answer(200, coded("E902")), relay.Executed, "0000"},
+		"one of the hub's":     {answer(200, coded("E902")), relay.Executed, "?E902"},
 		"unfit for a header":   {answer(400, coded(`a\r\nb`)), relay.Executed, "B200"},
 		"page of a refusal":    {answer(400, "S001 private"), relay.Executed, "B200"},
 		"status":               {answer(429, "private"), relay.NotExecuted, "429"},

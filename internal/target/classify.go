@@ -1,7 +1,6 @@
 package target
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,43 +13,47 @@ import (
 
 const maxReason = 300
 
-// rules say what a target's answers mean.
-type rules struct {
-	codeField   field.Path
-	unknown     config.Match
-	notExecuted config.Match
+// Rules say what a target's answers mean.
+type Rules struct {
+	codeField                      field.Path
+	unknown, notExecuted, approved config.Match
+	maxAnswer                      int64
 }
 
-func newRules(cfg config.Target) (rules, error) {
+var _ relay.Rules = (*Rules)(nil)
+
+// NewRules returns the rules of a target whose answers are kept up to maxAnswer bytes.
+func NewRules(cfg config.Target, maxAnswer int64) (*Rules, error) {
 	codeField, err := parseField("code_field", cfg.CodeField)
-	return rules{codeField: codeField, unknown: cfg.Unknown, notExecuted: cfg.NotExecuted}, err
+	return &Rules{codeField, cfg.Unknown, cfg.NotExecuted, cfg.Approved, maxAnswer}, err
 }
 
 // classify decides what a complete answer says about its request.
-func (r rules) classify(answer *relay.Answer, maxAnswer int64) relay.Outcome {
-	got := read(answer, r.codeField, maxAnswer)
+func (r *Rules) classify(answer *response) relay.Outcome {
+	got := read(&answer.Answer, r.codeField, r.maxAnswer)
+	// A refusal that does not parse is an ordinary error page.
+	errorPage := !isSuccess(got.status) && (errors.Is(got.codeErr, field.ErrUnparsable) || errors.Is(got.codeErr, errPage))
+	codeInDoubt := got.mayHaveCode() && !errorPage
+	// Where the backend declines in the body, the status of a success says nothing.
+	needsCode := isSuccess(got.status) && !r.codeField.IsZero()
 	switch {
 	case got.matches(r.unknown):
 		return undecided("the backend answered %v, which matches unknown", got)
-	case hidesCode(got) && got.mightMatch(r.unknown):
-		return undecided("the backend answered %v, and unknown cannot be ruled out: %v", got, got.codeErr)
+	case got.mightMatch(r.unknown, codeInDoubt):
+		return undecided("the backend answered %v, and unknown cannot be ruled out: %s", got, got.doubt())
 	case got.matches(r.notExecuted):
 		return notExecuted("the backend answered %v, which matches not_executed", got)
-	case got.bodyErr != nil && got.mightMatch(r.notExecuted):
-		return undecided("the backend answered %v, and not_executed cannot be ruled out: %v", got, got.bodyErr)
-	}
-	if !isFinal(got.status) {
+	case got.mightMatch(r.notExecuted, codeInDoubt):
+		return undecided("the backend answered %v, and not_executed cannot be ruled out: %s", got, got.doubt())
+	case !isFinal(got.status):
 		return undecided("the backend answered %v, which does not say whether the request was executed", got)
+	case needsCode && codeInDoubt:
+		return undecided("the backend answered %v, but code_field %v cannot be read: %v", got, r.codeField, got.codeErr)
+	case needsCode && answer.endedByClose && len(got.body) == 0:
+		return undecided("the backend answered %v, and closed the connection before any of the body", got)
 	}
-	return relay.Outcome{Result: relay.Executed, Answer: answer, Code: cmp.Or(ownCode(got.code), relay.CodeOf(got.status))}
-}
-
-// hidesCode reports whether an answer may have a code that could not be read. A
-// refusal that does not parse is an ordinary error page. An answer that is empty,
-// or parses and lacks the field, has none: many backends give one only for errors.
-func hidesCode(got reading) bool {
-	return got.bodyErr != nil ||
-		isSuccess(got.status) && len(got.body) > 0 && !errors.Is(got.codeErr, field.ErrMissing)
+	class := r.classOf(got)
+	return relay.Outcome{Result: relay.Executed, Answer: &answer.Answer, Code: codeOf(got, class), Class: class}
 }
 
 // isFinal tells the statuses that settle a request from those that often come

@@ -21,7 +21,7 @@ type HTTP struct {
 	pool       *pool
 	guidHeader string
 	headers    ownHeaders
-	rules      rules
+	rules      *Rules
 	lookup     *lookup // nil if the target has none
 	maxAnswer  int64
 }
@@ -48,7 +48,7 @@ func (h *HTTP) configure(cfg config.Target) (err error) {
 	if h.headers, err = newOwnHeaders(cfg.Headers); err != nil {
 		return err
 	}
-	if h.rules, err = newRules(cfg); err != nil {
+	if h.rules, err = NewRules(cfg, h.maxAnswer); err != nil {
 		return err
 	}
 	if cfg.Lookup != nil {
@@ -86,7 +86,7 @@ func (h *HTTP) Send(ctx context.Context, call relay.Call) relay.Outcome {
 	answer, err := h.call(ctx, call)
 	switch {
 	case err == nil:
-		return h.rules.classify(&answer, h.maxAnswer)
+		return h.rules.classify(&answer)
 	case errors.Is(err, errNothingSent):
 		return notExecuted("%v", err)
 	default:
@@ -100,13 +100,13 @@ func (h *HTTP) Pass(ctx context.Context, call relay.Call) (relay.Answer, error) 
 	if err != nil {
 		return relay.Answer{}, errors.New(printable(err.Error()))
 	}
-	return answer, nil
+	return answer.Answer, nil
 }
 
-func (h *HTTP) call(ctx context.Context, call relay.Call) (relay.Answer, error) {
+func (h *HTTP) call(ctx context.Context, call relay.Call) (response, error) {
 	// The API has checked its callers, but requests also come from routes and from the ledger.
 	if err := CheckPath(call.Request.Path); err != nil {
-		return relay.Answer{}, nothingSent(err)
+		return response{}, nothingSent(err)
 	}
 	req := request{Call: call, uri: joinURI(h.url, call.Request.Path), own: h.headers}
 	if call.GUID != "" {

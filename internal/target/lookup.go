@@ -89,7 +89,7 @@ func (h *HTTP) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller)
 	if err != nil {
 		return undecided("the lookup failed: %v", err)
 	}
-	return l.classify(&answer, h.rules.codeField, h.maxAnswer)
+	return l.classify(&answer.Answer, h.rules)
 }
 
 // CheckGUID refuses a GUID that the target's lookup could not ask for, such as
@@ -120,61 +120,4 @@ func (l *lookup) fill(guid string) (uri, body string, exact bool) {
 		l.format == field.XML && strings.Contains(l.body, "<![CDATA[")
 	misread := literal && escaped != guid && body != l.body
 	return uri, body, guid != "" && !misread && CheckPath(uri) == nil
-}
-
-// classify decides what the answer to an inquiry says. callCodeField is the target's own.
-func (l *lookup) classify(answer *relay.Answer, callCodeField field.Path, maxAnswer int64) relay.Outcome {
-	got := read(answer, l.codeField, maxAnswer)
-	switch {
-	case got.matches(l.absent):
-		return notExecuted("the lookup answered %v, which matches absent", got)
-	// A body that parses and has no code is clear: many backends give one only for errors.
-	case !errors.Is(got.codeErr, field.ErrMissing) && got.mightMatch(l.absent):
-		return undecided("the lookup answered %v, and absent cannot be ruled out: %v", got, got.codeErr)
-	case got.matches(l.found):
-		return l.replay(answer, got, callCodeField)
-	case got.mightMatch(l.found):
-		return undecided("the lookup answered %v, and found cannot be checked: %v", got, got.codeErr)
-	case got.status == http.StatusNotFound:
-		return undecided("the lookup answered %v, which does not match absent: check lookup.url and lookup.absent", got)
-	default:
-		return undecided("the lookup answered %v, which matches neither absent nor found: the request may still be pending", got)
-	}
-}
-
-// replay makes the answer that callers get for a request that was found.
-func (l *lookup) replay(answer *relay.Answer, got reading, callCodeField field.Path) relay.Outcome {
-	answer.Status = http.StatusOK
-	code := ownCode(got.code)
-	if !l.answerField.IsZero() {
-		part, err := l.answerIn(got)
-		if err != nil {
-			return undecided("the lookup answered %v, which matches found, but answer_field %v cannot be read: %v", got, l.answerField, err)
-		}
-		// The other headers describe the envelope.
-		answer.Header, answer.Body = relay.Header{"Content-Type": {partType(got.body, part)}}, part
-		// The part is what the call would have answered, so its code is where a call's is.
-		partCode, _ := readCode(part, callCodeField)
-		code = cmp.Or(ownCode(partCode), code)
-	}
-	return relay.Outcome{Result: relay.Executed, Answer: answer, Code: cmp.Or(code, relay.CodeOK)}
-}
-
-func (l *lookup) answerIn(got reading) ([]byte, error) {
-	if got.bodyErr != nil {
-		return nil, got.bodyErr
-	}
-	part, err := l.answerField.Raw(got.body)
-	if err == nil && string(part) == "null" {
-		return nil, field.ErrMissing
-	}
-	return part, err
-}
-
-func partType(whole, part []byte) string {
-	format := field.FormatOf(whole)
-	if format == field.XML && field.FormatOf(part) != field.XML { // An attribute.
-		return "text/plain; charset=utf-8"
-	}
-	return format.MediaType(formType)
 }

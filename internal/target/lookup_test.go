@@ -49,7 +49,7 @@ func TestALookupAsksForExactlyItsGUIDOrTheGUIDIsRefused(t *testing.T) {
 		}},
 	} {
 		for i, guid := range append(carried, dotted...) {
-			b := listen(t, nil, always(accepted))
+			b := listen(t, nil, always(answer(200, "{}")))
 			h := open(t, b.url, withLookup(test.lookup))
 			got, refusal := h.Lookup(t.Context(), guid, "atm"), h.CheckGUID(guid)
 			if name == "path" && i >= len(carried) {
@@ -97,7 +97,7 @@ func TestWhatALookupsAnswerMeans(t *testing.T) {
 		text   string
 	}{
 		"found":               {byText, answer(200, coded("B051")), relay.Executed, "B051"},
-		"found above the cap": {byText, answer(200, "x"+padding), relay.Executed, "0000"},
+		"found above the cap": {byText, answer(200, "x"+padding), relay.Undecided, "max_answer"},
 		"absent":              {byText, answer(404, "NO_SUCH"), relay.NotExecuted, "absent"},
 		"bare 404":            {byText, answer(404, "private"), relay.Undecided, "check lookup.url"},
 		"redirect":            {byText, answer(302, "NO_SUCH", "Location: /a"), relay.Undecided, "302"},

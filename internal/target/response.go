@@ -11,10 +11,13 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
-// response is an answer, and whether its connection can serve another call.
+// response is an answer, and what its framing tells.
 type response struct {
 	relay.Answer
+	// reusable says that the connection can serve another call.
 	reusable bool
+	// endedByClose marks a body without a length, which may have been cut short.
+	endedByClose bool
 }
 
 func (c *conn) readAnswer(method string, maxAnswer int64) (response, error) {
@@ -31,6 +34,7 @@ func (c *conn) readAnswer(method string, maxAnswer int64) (response, error) {
 	if got.TooLarge {
 		delete(got.Header, "Content-Encoding")
 	}
+	got.endedByClose = head.Body != http.NoBody && head.ContentLength < 0 && len(head.TransferEncoding) == 0
 	got.reusable = !head.Close && !got.TooLarge
 	return got, nil
 }

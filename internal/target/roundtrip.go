@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/waybill/waybill/internal/relay"
 )
 
 // drainPoll is how often the kernel is asked whether it has sent everything.
@@ -18,16 +16,16 @@ var errNothingSent = errors.New("nothing was sent")
 func nothingSent(cause error) error { return fmt.Errorf("%w: %w", errNothingSent, cause) }
 
 // roundTrip writes req once, on one connection, and reads the answer.
-func (p *pool) roundTrip(ctx context.Context, req *request, maxAnswer int64) (relay.Answer, error) {
+func (p *pool) roundTrip(ctx context.Context, req *request, maxAnswer int64) (response, error) {
 	buffer := buffers.Get().(*[chunkSize]byte)
 	defer buffers.Put(buffer)
 	first, rest, err := req.start(buffer[:0], p.host)
 	if err != nil {
-		return relay.Answer{}, nothingSent(err)
+		return response{}, nothingSent(err)
 	}
 	c, err := p.connect(ctx, req)
 	if err != nil {
-		return relay.Answer{}, nothingSent(err)
+		return response{}, nothingSent(err)
 	}
 
 	stop := context.AfterFunc(ctx, c.socket.reset)
@@ -42,7 +40,7 @@ func (p *pool) roundTrip(ctx context.Context, req *request, maxAnswer int64) (re
 	switch {
 	case err != nil:
 		c.socket.reset()
-		return relay.Answer{}, c.explain(err, interrupted)
+		return response{}, c.explain(err, interrupted)
 	case got.reusable && !interrupted:
 		p.put(c)
 	case got.TooLarge || interrupted || !c.socket.delivered():
@@ -50,7 +48,7 @@ func (p *pool) roundTrip(ctx context.Context, req *request, maxAnswer int64) (re
 	default:
 		c.close()
 	}
-	return got.Answer, nil
+	return got, nil
 }
 
 // connect returns a connection that is armed for req.

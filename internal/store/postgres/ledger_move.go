@@ -46,7 +46,7 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 // ledger reads a whole index and locks rows in that order.
 var moveEntriesSQL = overRows(`
 	UPDATE {schema}.waybill_ledger e SET
-		state = m.state, code = m.code, reason = m.reason, settled_by = m.settled_by,
+		state = m.state, code = m.code, outcome = m.outcome, reason = m.reason, settled_by = m.settled_by,
 		updated_at = m.now, postponed = 0,
 		attempts = e.attempts + (m.state = 'SENT')::integer,
 		async = e.async OR m.make_async,
@@ -70,11 +70,11 @@ var moveEntriesSQL = overRows(`
 			unnest($1::bigint[], $2::text[], $3::bigint[], $4::text[], $5::boolean[],
 				$6::text[], $7::text[], $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::boolean[],
 				$14::boolean[], $15::bigint[], $16::bytea[], $17::bytea[], $18::boolean[],
-				$19::boolean[], $20::bytea[], $21::bytea[], $22::boolean[])
+				$19::boolean[], $20::bytea[], $21::bytea[], $22::boolean[], $23::text[])
 			AS w (seq, guid, attempt, from_states, after_resolve,
 				state, code, reason, settled_by, to_deadline, to_end, next_in, make_async,
 				answered, status, answer_header, answer_body, too_large,
-				replaces, request_header, request_body, drop_body)
+				replaces, request_header, request_body, drop_body, outcome)
 	) m
 	WHERE e.seq = ANY (ARRAY[m.seq])
 		AND (e.guid = m.guid AND e.attempts = m.attempt
@@ -127,6 +127,7 @@ func moveArgs(moves []*entryMove) []any {
 		argument(moves, func(m *entryMove) []byte { return m.request.Header.Encode() }),
 		argument(moves, func(m *entryMove) []byte { return m.request.Body }),
 		argument(moves, func(m *entryMove) bool { return m.DropBody }),
+		argument(moves, func(m *entryMove) string { return string(m.Class) }),
 	}
 }
 

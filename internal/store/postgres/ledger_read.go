@@ -10,10 +10,14 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
+// entryClass is the SQL for [relay.Entry.Class]. An earlier release stored none.
+const entryClass = `CASE WHEN state <> 'DONE' OR outcome <> '' THEN outcome
+	WHEN answer_status IS NULL THEN 'cancelled' WHEN code = 'B200' THEN 'declined' ELSE 'executed' END`
+
 // entryColumns are followed by the request's and the answer's header and body.
 const entryColumns = `seq, guid, target, caller, fingerprint, state, code, reason, attempts, async, method, path,
 	answer_status, answer_too_large, settled_by, routing, reply,
-	created_at, updated_at, sent_at, deadline, resolve_after, next_at, postponed, clock_timestamp()`
+	created_at, updated_at, sent_at, deadline, resolve_after, next_at, postponed, clock_timestamp(), ` + entryClass
 
 // unfinished repeats the condition of the index waybill_ledger_unfinished.
 const unfinished = `(state <> 'DONE' OR reply = 'PENDING')`
@@ -34,7 +38,7 @@ func scanEntryAnd(row pgx.CollectableRow, others ...any) (e relay.Entry, err err
 		(*string)(&e.Code), &e.Reason, &e.Attempts, &e.Async, &e.Request.Method, &e.Request.Path,
 		&status, &answer.TooLarge, (*string)(&e.SettledBy), &e.Routing, (*string)(&reply),
 		&e.CreatedAt, &e.UpdatedAt, orZero(&e.SentAt), orZero(&e.Deadline), orZero(&e.ResolveAfter), &e.NextAt,
-		&e.Postponed, &e.Now, &requestHeader, &e.Request.Body, &answerHeader, &answer.Body,
+		&e.Postponed, &e.Now, (*string)(&e.Class), &requestHeader, &e.Request.Body, &answerHeader, &answer.Body,
 	}, others...)...)
 	if err != nil {
 		return relay.Entry{}, err
@@ -174,12 +178,12 @@ func (s *Store) EntriesCount(ctx context.Context) (count int, err error) {
 // EntriesTraffic implements [relay.Store].
 func (s *Store) EntriesTraffic(ctx context.Context, since, step time.Duration) (traffic []relay.Traffic, err error) {
 	err = s.primary.search(ctx, collect(query(`
-		SELECT date_bin($2::interval, created_at, 'epoch'), state,
-			state = 'DONE' AND coalesce(answer_status >= 400, true), count(*)
+		SELECT date_bin($2::interval, created_at, 'epoch'), state, class,
+			class IN ('declined', 'cancelled') OR class = 'executed' AND coalesce(answer_status >= 400, false), count(*)
 		FROM (
-			SELECT created_at, state, answer_status FROM {schema}.waybill_ledger
+			SELECT created_at, state, answer_status, `+entryClass+` AS class FROM {schema}.waybill_ledger
 			WHERE created_at >= `+ago("$1")+` ORDER BY created_at DESC LIMIT $3::bigint
-		) newest GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`, since, step, relay.MaxCounted),
+		) newest GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`, since, step, relay.MaxCounted),
 		&traffic, pgx.RowToStructByPos[relay.Traffic]))
 	return traffic, err
 }

@@ -6,9 +6,13 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
+// entryClass is the SQL for [relay.Entry.Class]. An earlier release stored none.
+const entryClass = `CASE WHEN state <> 'DONE' OR outcome <> '' THEN outcome
+	WHEN status IS NULL THEN 'cancelled' WHEN code = 'B200' THEN 'declined' ELSE 'executed' END`
+
 const (
 	entryColumns = `seq, guid, target, caller, fingerprint, state, code, reason, attempts, async, method, path,
-		created_at, updated_at, sent_at, deadline, resolve_after, next_at, postponed, settled_by,
+		created_at, updated_at, sent_at, deadline, resolve_after, next_at, postponed, settled_by, ` + entryClass + `,
 		status, too_large, routing, reply`
 	selectEntries = `SELECT ` + entryColumns + ` FROM entry`
 )
@@ -19,7 +23,7 @@ func scanEntry(r *row) relay.Entry {
 		Fingerprint: r.hash(), State: relay.State(r.text()), Code: relay.Code(r.text()), Reason: r.text(),
 		Attempts: r.int(), Async: r.bool(), Request: relay.Request{Method: r.text(), Path: r.text()},
 		CreatedAt: r.time(), UpdatedAt: r.time(), SentAt: r.time(), Deadline: r.time(), ResolveAfter: r.time(), NextAt: r.time(),
-		Postponed: r.int(), SettledBy: relay.Settler(r.text()), Now: r.conn.now.time(),
+		Postponed: r.int(), SettledBy: relay.Settler(r.text()), Class: relay.Class(r.text()), Now: r.conn.now.time(),
 	}
 	answered := !r.null()
 	if status, tooLarge := r.int(), r.bool(); answered {

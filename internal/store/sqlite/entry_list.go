@@ -89,9 +89,12 @@ func (s *Store) EntriesTraffic(ctx context.Context, since, step time.Duration) (
 	}
 	return readResult(ctx, s, func(c *conn) []relay.Traffic {
 		return list(c, func(r *row) relay.Traffic {
-			return relay.Traffic{Start: time.UnixMicro(r.int64()).UTC(), State: relay.State(r.text()), Declined: r.bool(), Count: r.int()}
-		}, `SELECT created_at - created_at % ?, state, state = 'DONE' AND (status IS NULL OR status >= 400), count(*)
-			FROM (SELECT created_at, state, status FROM entry WHERE created_at >= ? ORDER BY created_at DESC`+limitClause+`)
-			GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`, step.Microseconds(), c.ago(since), relay.MaxCounted)
+			return relay.Traffic{
+				Start: time.UnixMicro(r.int64()).UTC(), State: relay.State(r.text()), Class: relay.Class(r.text()), Declined: r.bool(), Count: r.int(),
+			}
+		}, `SELECT created_at - created_at % ?, state, class,
+				class IN ('declined', 'cancelled') OR class = 'executed' AND coalesce(status >= 400, 0), count(*)
+			FROM (SELECT created_at, state, status, `+entryClass+` AS class FROM entry WHERE created_at >= ? ORDER BY created_at DESC`+limitClause+`)
+			GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`, step.Microseconds(), c.ago(since), relay.MaxCounted)
 	})
 }

@@ -93,7 +93,7 @@ func (c *conn) insertEntry(e *relay.Entry, header []byte, window relay.Window) r
 
 // moveEntry holds a move's guard. A time that is NULL stays as it was.
 const moveEntry = `UPDATE entry SET
-		state = ?, code = ?, reason = ?, settled_by = ?, status = ?, too_large = ?, attempts = ?,
+		state = ?, code = ?, outcome = ?, reason = ?, settled_by = ?, status = ?, too_large = ?, attempts = ?,
 		updated_at = ?, postponed = 0, async = async OR ?,
 		sent_at = coalesce(?, sent_at), deadline = coalesce(?, deadline), resolve_after = coalesce(?, resolve_after),
 		next_at = coalesce(?, iif(?, deadline, resolve_after)),
@@ -120,7 +120,7 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) error {
 	return s.write(ctx, func(c *conn) error {
 		times := c.apply(move.Window)
 		moved := c.exec(moveEntry,
-			string(move.To), string(move.Code), move.Reason, string(move.SettledBy), status, tooLarge, attempts,
+			string(move.To), string(move.Code), string(move.Class), move.Reason, string(move.SettledBy), status, tooLarge, attempts,
 			c.now, move.MakeAsync,
 			times.sentAt.orNull(), times.deadline.orNull(), times.resolveAfter.orNull(),
 			c.nextAt(move.To, times, move.NextIn).orNull(), move.To == relay.Sent,

@@ -167,7 +167,7 @@ func trafficCountsOutcomes(f *fixture) {
 		for _, guid := range f.guids(relay.Filter{}) {
 			e := f.entry(guid)
 			start := time.Unix(e.CreatedAt.Unix()-e.CreatedAt.Unix()%int64(step.Seconds()), 0).UTC()
-			want[relay.Traffic{Start: start, State: e.State, Declined: guid == "e" || guid == "f"}]++
+			want[relay.Traffic{Start: start, State: e.State, Class: e.Class, Declined: guid == "e" || guid == "f"}]++
 		}
 		got := must(f.store.EntriesTraffic(f.ctx, long, step))(f)
 		equal(f, "groups", len(got), len(want))

@@ -12,6 +12,7 @@ var moveChecks = checks{
 	"MoveAfterResolveWaits":      moveAfterResolveWaits,
 	"MoveSetsTheTimes":           moveSetsTheTimes,
 	"MoveReplacesOrDropsRequest": moveReplacesOrDropsRequest,
+	"DoneHasAClass":              doneHasAClass,
 	"PostponeIsGuarded":          postponeIsGuarded,
 }
 
@@ -40,6 +41,25 @@ func moveSetsItsMembers(f *fixture) {
 	move = moveOf(got, relay.Done)
 	move.Answer = &relay.Answer{Status: 200, TooLarge: true}
 	equal(f, "an answer that was too large", f.move(move).Answer, move.Answer)
+}
+
+func doneHasAClass(f *fixture) {
+	for guid, c := range map[relay.GUID]struct {
+		stored, read relay.Class
+		code         relay.Code
+		answer       *relay.Answer
+	}{
+		"stored":        {relay.ClassDeclined, relay.ClassDeclined, "0051", answer(200)},
+		"old success":   {"", relay.ClassExecuted, relay.CodeOK, answer(200)},
+		"old decline":   {"", relay.ClassDeclined, relay.CodeDeclined, answer(422)},
+		"old cancelled": {"", relay.ClassCancelled, relay.CodeCancelled, nil},
+	} {
+		sent := f.insert(entry(guid), window)
+		equal(f, "the class before DONE", sent.Class, "")
+		move := moveOf(sent, relay.Done)
+		move.Class, move.Code, move.Answer = c.stored, c.code, c.answer
+		equal(f, string(guid), f.move(move).Class, c.read)
+	}
 }
 
 func moveGuardsTheWholeWrite(f *fixture) {
