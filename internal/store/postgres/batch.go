@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,12 +21,20 @@ var (
 const (
 	// queueTimeout bounds a write's wait for its turn and for its batch.
 	queueTimeout = callTimeout + 5*time.Second
-	// singlesAtOnce keeps a write that waits for a lock from holding up the
-	// others of its batch.
+	// singlesAtOnce bounds the connections that the writes of a failed batch take.
 	singlesAtOnce = 4
 )
 
-func submit[W any](ctx context.Context, db *database, queue *groupcommit.Queue[W], write W) error {
+// giveUpOnLocks lets a batch outwait another node's commit, but not a session
+// that keeps a row locked. [writeQueue] then finds the write that needs the row.
+var giveUpOnLocks = query(`SELECT set_config('lock_timeout', '25ms', true)`)
+
+// submitter is a queue of reads or writes.
+type submitter[W any] interface {
+	Submit(ctx context.Context, write W) error
+}
+
+func submit[W any](ctx context.Context, db *database, queue submitter[W], write W) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, queueTimeout, errNoAnswer)
 	defer cancel()
 	err := queue.Submit(ctx, write)
@@ -35,14 +44,22 @@ func submit[W any](ctx context.Context, db *database, queue *groupcommit.Queue[W
 	return err
 }
 
-// commitBatch runs writes as one transaction. If the server rolls that back,
-// each write gets a transaction of its own, so that a bad one fails alone. After
-// any other error the batch may have committed, and is not run again.
+// commitBatch runs writes as one transaction. If the server refuses one of them,
+// each write gets a transaction of its own, so that a bad one fails alone. A lock
+// fails them all, to be tried again where no other batch waits. After any other
+// error the batch may have committed, and is not run again.
 func commitBatch[W any](db *database, writes []W, errs []error, build func([]W) []statement) {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), callTimeout, errNoAnswer)
 	defer cancel()
-	err := db.send(ctx, true, build(writes))
-	if f, ok := errors.AsType[*failure](err); !ok || !f.rolledBack || len(writes) == 1 {
+	commit := func(writes []W) error {
+		statements, at := build(writes), 0
+		if statements[0].takesTurn {
+			at = 1
+		}
+		return db.send(ctx, true, slices.Insert(statements, at, giveUpOnLocks))
+	}
+	err := commit(writes)
+	if f, ok := errors.AsType[*failure](err); !ok || !f.rolledBack || f.locked || len(writes) == 1 {
 		for i := range errs {
 			errs[i] = err
 		}
@@ -52,7 +69,7 @@ func commitBatch[W any](db *database, writes []W, errs []error, build func([]W) 
 	singles.SetLimit(singlesAtOnce)
 	for i := range writes {
 		singles.Go(func() error {
-			errs[i] = db.send(ctx, true, build(writes[i:i+1]))
+			errs[i] = commit(writes[i : i+1])
 			return nil
 		})
 	}

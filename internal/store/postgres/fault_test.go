@@ -18,7 +18,7 @@ import (
 // advisory lock 1. The sequence "runs" counts the rows' runs, also those rolled back.
 func gateCommits(admin session, table string) {
 	admin.exec(`CREATE SEQUENCE runs;
-		CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS
+		CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS
 			'BEGIN PERFORM nextval(''runs''), pg_advisory_xact_lock_shared(1); RETURN NULL; END';
 		CREATE CONSTRAINT TRIGGER gate AFTER INSERT OR UPDATE ON ` + table + ` INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION gate();
 		SELECT pg_advisory_lock(1)`)

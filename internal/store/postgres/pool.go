@@ -23,12 +23,14 @@ const (
 // settings is a statement whose parameter says whether they end with the
 // transaction. A plan that is made while a table is empty stays in use as the
 // table grows, so the planner is left no choice but the indexes. JIT is off
-// because a ruled-out scan makes a plan look costly enough to compile.
+// because a ruled-out scan makes a plan look costly enough to compile. A role
+// that hides warnings would hide that a commit did not wait for its standby.
 const settings = `SELECT
 	set_config('enable_seqscan', 'off', $1),
 	set_config('enable_bitmapscan', 'off', $1),
 	set_config('jit', 'off', $1),
 	set_config('plan_cache_mode', 'force_generic_plan', $1),
+	set_config('client_min_messages', 'notice', $1),
 	set_config('lock_timeout', '4s', $1),
 	set_config('statement_timeout', '60s', $1)`
 
@@ -61,15 +63,29 @@ type database struct {
 	schema schemaName
 	// prepare is false if the URL says how statements are to be sent.
 	prepare bool
+	// urlRisks are what the URL says to no effect, or to another than it seems.
+	urlRisks []Risk
+	growth   *growth
+	// standby is nil on a replica, and on a schema that is yet to be migrated.
+	standby *standbyState
+	// mayLead, on a replica, reports whether it may hold what a failover takes back.
+	mayLead func() bool
 }
 
 // newDatabase does not connect yet.
 func newDatabase(ctx context.Context, label, url string, maxConnections int) (*database, error) {
-	config, err := parseURL(url)
+	translated, err := translateJDBC(strings.TrimSpace(url))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", label, err)
 	}
-	db := &database{label: label, prepare: !strings.Contains(url, "default_query_exec_mode")}
+	config, err := parseURL(translated.url)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", label, err)
+	}
+	db := &database{
+		label: label, schema: translated.schema, urlRisks: translated.risks,
+		prepare: !strings.Contains(url, "default_query_exec_mode"), growth: newGrowth(),
+	}
 	if db.prepare {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
@@ -89,6 +105,8 @@ func newDatabase(ctx context.Context, label, url string, maxConnections int) (*d
 	}
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
 	config.MaxConnLifetimeJitter = config.MaxConnLifetime / 4
+	config.ConnConfig.OnNotice = noteWarning
+	config.BeforeConnect = db.beforeConnect
 	config.AfterConnect = setUpConnection
 	if db.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, db.failure(err)
@@ -99,7 +117,7 @@ func newDatabase(ctx context.Context, label, url string, maxConnections int) (*d
 // parseURL keeps the driver's message to itself: in a malformed URL the driver
 // cannot tell which part is the password.
 func parseURL(url string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(strings.TrimSpace(url))
+	config, err := pgxpool.ParseConfig(url)
 	if missing, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("the URL names a file that cannot be read: %w", missing)
 	}

@@ -7,6 +7,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ type Options struct {
 	URL string
 	// ReplicaURL is optional.
 	ReplicaURL string
-	// Schema is made if it is absent. Empty means the connection's current schema.
+	// Schema is made if it is absent. Empty means the URL's currentSchema, or the connection's.
 	Schema string
 	// MaxConnections bounds each pool. Zero means the URL's pool_max_conns, or 16.
 	MaxConnections int
@@ -40,8 +41,8 @@ func (o Options) logger() *slog.Logger {
 type Store struct {
 	primary  *database
 	replica  *replica // nil without one
-	messages *groupcommit.Queue[*messageWrite]
-	ledger   *groupcommit.Queue[ledgerWrite]
+	messages *writeQueue[*messageWrite]
+	ledger   *writeQueue[ledgerWrite]
 	glances  *groupcommit.Queue[*glance]
 	lookups  *groupcommit.Queue[*entryLookup]
 }
@@ -56,15 +57,21 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{primary: primary}
-	if _, err = migrate(ctx, primary, options.logger()); err == nil && options.ReplicaURL != "" {
-		s.replica, err = openReplica(ctx, options, primary.schema)
+	if _, err = migrate(store.AllowUnconfirmed(ctx), primary, options.logger()); err == nil {
+		err = primary.watchStandbys(ctx)
+	}
+	if err == nil {
+		err = primary.logRisks(ctx, options.logger())
+	}
+	if err == nil && options.ReplicaURL != "" {
+		s.replica, err = openReplica(ctx, options, primary)
 	}
 	if err != nil {
 		primary.pool.Close()
 		return nil, err
 	}
-	s.messages = groupcommit.New(messageQueueLimits, s.commitMessages)
-	s.ledger = groupcommit.New(ledgerQueueLimits, s.commitLedger)
+	s.messages = newWriteQueue(messageQueueLimits, s.commitMessages, (*messageWrite).subject)
+	s.ledger = newWriteQueue(ledgerQueueLimits, s.commitLedger, ledgerWrite.subject)
 	s.glances = newReadQueue(primary, callTimeout, glanceAll)
 	s.lookups = newReadQueue(primary, callTimeout, lookUpEntries)
 	return s, nil
@@ -82,34 +89,6 @@ func (s *Store) Close() error {
 		s.replica.pool.Close()
 	}
 	return nil
-}
-
-// Check implements [store.Store].
-func (s *Store) Check(ctx context.Context) error {
-	return s.primary.read(ctx, query(`SELECT 1`))
-}
-
-// CheckReplica reports whether the replica answers and has the tables. It
-// returns nil where there is no replica.
-func (s *Store) CheckReplica(ctx context.Context) error {
-	if s.replica == nil {
-		return nil
-	}
-	return s.replica.read(ctx, query(`SELECT FROM {schema}.waybill_event_head`))
-}
-
-// Durability returns an error that names the settings under which the server
-// can lose a commit that it has acknowledged.
-func (s *Store) Durability(ctx context.Context) error {
-	var off []string
-	err := s.primary.read(ctx, query(`
-		SELECT array(SELECT name FROM unnest(ARRAY['fsync', 'full_page_writes', 'synchronous_commit']) name
-		             WHERE current_setting(name) = 'off')`).into(&off))
-	if err != nil || len(off) == 0 {
-		return err
-	}
-	return fmt.Errorf("PostgreSQL runs with %s off, so a crash can lose acknowledged writes: switch that on",
-		strings.Join(off, " and "))
 }
 
 // HasMESTables reports whether the schema holds message tables that Migrate did
@@ -139,16 +118,19 @@ func openPrimary(ctx context.Context, options Options) (*database, error) {
 	var f serverFacts
 	err = db.read(ctx, query(`SELECT coalesce(nullif($1::text, ''), current_schema(), ''),
 		current_setting('transaction_isolation'), current_setting('server_encoding'),
-		current_setting('server_version_num')::integer / 10000, pg_is_in_recovery()`, options.Schema,
+		current_setting('server_version_num')::integer / 10000, pg_is_in_recovery()`, cmp.Or(options.Schema, string(db.schema)),
 	).into(&f.schema, &f.isolation, &f.encoding, &f.version, &f.standby))
 	if err == nil {
 		err = f.check()
+	}
+	if err == nil {
+		db.schema = schemaName(f.schema)
+		err = db.watchStandbys(ctx)
 	}
 	if err != nil {
 		db.pool.Close()
 		return nil, err
 	}
-	db.schema = schemaName(f.schema)
 	return db, nil
 }
 

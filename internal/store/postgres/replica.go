@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,10 @@ const (
 	replicaRest = 3 * time.Second
 )
 
+// errMayLead sends a read to the primary. A replica gets commits without waiting
+// for the synchronous standby, and keeps them when a failover has lost them.
+var errMayLead = errors.New("the replica may be ahead of the synchronous standby")
+
 type replica struct {
 	*database
 	glances  *groupcommit.Queue[*glance]
@@ -23,13 +28,18 @@ type replica struct {
 	failedAt atomic.Pointer[time.Time] // nil while it answers
 }
 
-func openReplica(ctx context.Context, options Options, schema schemaName) (*replica, error) {
+func openReplica(ctx context.Context, options Options, primary *database) (*replica, error) {
 	db, err := newDatabase(ctx, "PostgreSQL replica", options.ReplicaURL, options.MaxConnections)
 	if err != nil {
 		return nil, err
 	}
-	db.schema = schema
-	return &replica{database: db, glances: newReadQueue(db, replicaTimeout, glanceAll), log: options.logger()}, nil
+	db.schema = primary.schema
+	// A glance is exempt. Only its "nothing new" is passed on, which lag allows anyway.
+	exempt := *db
+	if primary.standby != nil {
+		db.mayLead = primary.standby.everNamed.Load
+	}
+	return &replica{database: db, glances: newReadQueue(&exempt, replicaTimeout, glanceAll), log: options.logger()}, nil
 }
 
 // answers runs a read and reports whether it succeeded. A nil replica never answers.
@@ -41,6 +51,7 @@ func (r *replica) answers(ctx context.Context, read func(context.Context) error)
 	defer cancel()
 	err := read(brief)
 	switch {
+	case errors.Is(err, errMayLead):
 	case err == nil:
 		if r.failedAt.Load() != nil && r.failedAt.Swap(nil) != nil {
 			r.log.Info("the replica answers again")

@@ -3,11 +3,12 @@ package postgres
 import (
 	"context"
 	"errors"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/waybill/waybill/internal/store"
 )
 
 const (
@@ -52,16 +53,42 @@ func (db *database) sweep(ctx context.Context, s statement) error {
 
 var planAfresh = query(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
 
-// send makes the round trip. What the statements scanned counts only if it
-// returns nil, since the commit comes after their rows.
+// send runs statements as one transaction. What they scanned counts only if it
+// returns nil: the commit comes after their rows, and after that the proof that
+// no failover can take them back (see standby.go).
 func (db *database) send(ctx context.Context, writes bool, statements []statement) error {
-	conn, err := db.pool.Acquire(ctx)
-	if err != nil {
-		return db.failure(withCause(ctx, err))
+	exempt := store.UnconfirmedAllowed(ctx)
+	if db.mayLead != nil && db.mayLead() && !exempt {
+		return errMayLead
 	}
-	defer conn.Release()
-	if err = db.pipeline(ctx, conn.Conn(), writes, statements); err == nil {
+	guarded := db.standby != nil
+	waits := guarded && writes && db.standby.named.Load()
+	if waits {
+		statements = append(slices.Clip(statements), makeCommitWait)
+	}
+	seen, f := db.transact(ctx, writes, statements)
+	switch {
+	case f != nil:
+		return f
+	case !guarded || !seen.standbys || exempt:
 		return nil
+	case waits && seen.own != 0:
+		db.standby.confirm(seen)
+		return nil
+	}
+	return db.awaitStandby(ctx, seen)
+}
+
+// transact makes the round trip.
+func (db *database) transact(ctx context.Context, writes bool, statements []statement) (view, *failure) {
+	conn, err := db.acquire(ctx)
+	if err != nil {
+		return view{}, db.failure(withCause(ctx, err))
+	}
+	defer db.release(conn)
+	seen, err := db.pipeline(ctx, conn.Conn(), writes, statements)
+	if err == nil {
+		return seen, nil
 	}
 	f := db.failure(withCause(ctx, err))
 	callerLeft := ctx.Err() != nil && !errors.Is(context.Cause(ctx), errNoAnswer)
@@ -70,21 +97,25 @@ func (db *database) send(ctx context.Context, writes bool, statements []statemen
 		// After a restart or a failover the other connections are no better.
 		db.pool.Reset()
 	}
-	return f
+	return view{}, f
 }
 
-func (db *database) pipeline(ctx context.Context, conn *pgx.Conn, writes bool, statements []statement) error {
+func (db *database) pipeline(ctx context.Context, conn *pgx.Conn, writes bool, statements []statement) (seen view, err error) {
 	var batch pgx.Batch
-	_, own := conn.PgConn().CustomData()[ownSession]
+	marks := conn.PgConn().CustomData()
+	_, own := marks[ownSession]
 	if writes && !own {
 		batch.Queue(settings, true)
+	}
+	if db.standby != nil || writes {
+		statements = append(slices.Clip(statements), takeView(conn.PgConn(), &seen))
 	}
 	for _, s := range statements {
 		sql := db.schema.qualify(s.sql)
 		if own && db.prepare {
 			// This reaches the server only once for each connection.
 			if _, err := conn.Prepare(ctx, sql, sql); err != nil {
-				return err
+				return view{}, err
 			}
 		}
 		queued := batch.Queue(sql, s.args...)
@@ -92,63 +123,14 @@ func (db *database) pipeline(ctx context.Context, conn *pgx.Conn, writes bool, s
 			queued.Query(s.scan)
 		}
 	}
-	return conn.SendBatch(ctx, &batch).Close()
-}
-
-// failure is a driver's error, reduced to what this package and its callers act on.
-type failure struct {
-	text string
-	// cause is the context's error, if that ended the call.
-	cause error
-	// rolledBack means that the server refused, so surely nothing was committed.
-	rolledBack   bool
-	disconnected bool
-}
-
-func (f *failure) Error() string { return f.text }
-func (f *failure) Unwrap() error { return f.cause }
-
-func (db *database) failure(err error) *failure {
-	f := &failure{text: db.label + ": " + err.Error(), rolledBack: refused(err)}
-	for _, cause := range []error{context.Canceled, context.DeadlineExceeded} {
-		if errors.Is(err, cause) {
-			f.cause = cause
-		}
+	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
+		return view{}, err
 	}
-	return f
-}
-
-func withCause(ctx context.Context, err error) error {
-	if errors.Is(context.Cause(ctx), errNoAnswer) {
-		return errNoAnswer
+	if db.standby != nil {
+		db.standby.note(seen)
 	}
-	return err
-}
-
-// SQLSTATE codes.
-const (
-	readOnlyTransaction   = "25006"
-	deadlockDetected      = "40P01"
-	insufficientPrivilege = "42501"
-	lockNotAvailable      = "55P03"
-)
-
-func sqlState(err error) string {
-	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return answer.Code
+	if _, doubt := marks[warned]; doubt && writes {
+		return view{}, errCommitInDoubt
 	}
-	return ""
-}
-
-// refused reports an error that the server raises only before a commit, and
-// that one write of a batch can cause. It names them, because a pooler that
-// loses the server in mid-commit also answers with an error.
-func refused(err error) bool {
-	// Bad data, a broken constraint, a value too large, a trigger's exception.
-	for _, prefix := range []string{"22", "23", "54", "P0", deadlockDetected, lockNotAvailable} {
-		if strings.HasPrefix(sqlState(err), prefix) {
-			return true
-		}
-	}
-	return false
+	return seen, nil
 }

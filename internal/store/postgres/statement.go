@@ -14,6 +14,9 @@ type statement struct {
 	sql  string
 	args []any
 	scan func(pgx.Rows) error
+	// takesTurn marks a first statement that waits for the hub's own advisory
+	// locks. Such waits are usual, so a batch does not give up on them quickly.
+	takesTurn bool
 }
 
 func query(sql string, args ...any) statement { return statement{sql: sql, args: args} }
