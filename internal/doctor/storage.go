@@ -95,9 +95,7 @@ func postgresDatabase(ctx context.Context, cfg config.Config) []Finding {
 	if found.MigrationsPending {
 		findings = warning(part, "PostgreSQL answers, and migrations are pending", "run `waybill migrate`, unless the hub's own user may change the schema")
 	}
-	if found.Durability != nil {
-		findings = slices.Concat(findings, failure("database.url", found.Durability, ""))
-	}
+	findings = slices.Concat(findings, postgresCommits(found))
 	switch {
 	case found.Replica != nil:
 		return slices.Concat(findings, failure("database.replica_url", found.Replica, "check the URL and the replication; meanwhile the primary takes all reads"))

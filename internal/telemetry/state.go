@@ -12,6 +12,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store"
 )
 
 const (
@@ -109,7 +110,8 @@ func (s *state) reading(targets []relay.TargetHealth) gauges {
 	if began.Before(s.restUntil) {
 		return s.latest
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
+	// Gauges promise nothing, and are needed most while a standby is away.
+	ctx, cancel := context.WithTimeout(store.AllowUnconfirmed(context.Background()), readTimeout)
 	defer cancel()
 	read, err := s.read(ctx, targets)
 	if err != nil && !s.failed {

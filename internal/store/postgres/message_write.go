@@ -63,6 +63,7 @@ func messageStatements(writes []*messageWrite) []statement {
 	}
 	slices.Sort(locks)
 	statements[0] = query(`SELECT count(pg_advisory_xact_lock(id)) FROM unnest($1::bigint[]) id`, slices.Compact(locks))
+	statements[0].takesTurn = true
 	return statements
 }
 

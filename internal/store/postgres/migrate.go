@@ -55,7 +55,7 @@ func (s schemaName) runScript(name string) *goose.GoFunc {
 		if err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, s.ddlSettings()+string(text))
+		_, err = tx.ExecContext(ctx, s.ddlSettings()+noteTables+string(text)+grantNewTables)
 		return err
 	}}
 }

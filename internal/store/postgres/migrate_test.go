@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"database/sql"
 	"fmt"
 	"reflect"
 	"slices"
@@ -204,6 +205,29 @@ func TestUserWithoutOwnership(t *testing.T) {
 	check(t, relayOnce(t.Context(), s, newGUID()))
 	if head, err := s.EventsHead(t.Context()); head != 1 || err != nil {
 		t.Errorf("the head is %d (%v), want 1", head, err)
+	}
+}
+
+func TestAUserWhoCouldServeCanAfterAnUpgrade(t *testing.T) {
+	t.Parallel()
+	const firstRelease = 4
+	owner := Options{URL: newDatabaseURL(t), Schema: "public"}
+	handle, err := sql.Open("pgx", owner.URL)
+	check(t, err)
+	defer handle.Close()
+	provider, err := schemaName(owner.Schema).provider(handle)
+	check(t, err)
+	_, err = provider.UpTo(t.Context(), firstRelease)
+	check(t, err)
+	admin := connect(t, owner.URL)
+	role := admin.database()
+	admin.exec(`CREATE ROLE ` + role + `; GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO ` + role)
+	admin.exec(`REVOKE DELETE ON waybill_audit FROM ` + role)
+
+	wantApplied(t, owner, allMigrations-firstRelease)
+	const lacking = `SELECT count(*) FROM pg_tables WHERE schemaname = 'public' AND NOT has_table_privilege($1, tablename::text, 'DELETE')`
+	if n := admin.number(lacking, role); n != 1 {
+		t.Errorf("the user may not delete from %d tables, want only the one that it was denied", n)
 	}
 }
 

@@ -6,17 +6,3 @@ CREATE TABLE waybill_barriers (
     -- The writer's transaction id if it wrote nothing else, otherwise NULL.
     xid  bigint
 ) WITH (fillfactor = 50);
-
--- A user who could serve before this migration can serve after it.
-DO $$
-DECLARE
-    writer text;
-BEGIN
-    FOR writer IN
-        SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_catalog.pg_class, aclexplode(relacl)
-        WHERE oid = 'waybill_ledger'::regclass AND privilege_type = 'INSERT'
-    LOOP
-        EXECUTE 'GRANT SELECT, INSERT, UPDATE, DELETE ON waybill_barriers TO ' || writer;
-    END LOOP;
-END $$;
