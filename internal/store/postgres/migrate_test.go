@@ -225,7 +225,7 @@ func TestAUserWhoCouldServeCanAfterAnUpgrade(t *testing.T) {
 	admin.exec(`REVOKE DELETE ON waybill_audit FROM ` + role)
 
 	wantApplied(t, owner, allMigrations-firstRelease)
-	const lacking = `SELECT count(*) FROM pg_tables WHERE schemaname = 'public' AND NOT has_table_privilege($1, tablename::text, 'DELETE')`
+	const lacking = `SELECT count(*) FROM pg_tables WHERE schemaname = 'public' AND NOT has_table_privilege($1, schemaname || '.' || tablename, 'DELETE')`
 	if n := admin.number(lacking, role); n != 1 {
 		t.Errorf("the user may not delete from %d tables, want only the one that it was denied", n)
 	}
