@@ -72,7 +72,7 @@ func (s *Server) serve(c *call, holder string, open func() (*exchange.Payload, e
 	}
 	defer payload.Close()
 	if c.request.Method == http.MethodHead {
-		c.begin(http.StatusOK, payload.Message.ContentType, payload.Size)
+		c.begin(http.StatusOK, payload.Message.FullType(), payload.Size)
 		return nil
 	}
 	whole, err := c.stream(payload)
@@ -106,7 +106,7 @@ func (c *call) stream(payload *exchange.Payload) (whole bool, err error) {
 			return false, err
 		}
 		if c.status == 0 {
-			c.begin(http.StatusOK, payload.Message.ContentType, payload.Size)
+			c.begin(http.StatusOK, payload.Message.FullType(), payload.Size)
 		}
 		pace.moved += int64(n)
 		if deadline := pace.deadline(); !deadline.IsZero() {

@@ -3,7 +3,6 @@ package api
 import (
 	"encoding/base64"
 	"encoding/json"
-	"mime"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -16,17 +15,6 @@ const (
 	typeJSON = "application/json"
 	typeXML  = "application/xml"
 )
-
-// bareMediaType returns a Content-Type in lower case without its parameters, or
-// "" if it names no single type.
-func bareMediaType(contentType string) string {
-	bare, _, _ := strings.Cut(contentType, ";")
-	bare, _, err := mime.ParseMediaType(strings.TrimSpace(bare))
-	if err != nil || !strings.Contains(bare, "/") || strings.Contains(bare, "*") {
-		return ""
-	}
-	return bare
-}
 
 // accepts reports whether the Accept header admits a media type. The most
 // specific range decides, and its parameters other than q do not count.

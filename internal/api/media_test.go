@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill/waybill/internal/mimepart"
 	"github.com/waybill/waybill/internal/problem"
 )
 
@@ -58,7 +59,7 @@ func TestBareMediaType(t *testing.T) {
 		" Application/XML ;charset=": "application/xml", "application/ld+json": "application/ld+json",
 		"": "", "xml": "", "text/*": "", "a/b/c": "", "a/b, c/d": "", "a/b\r\nc: d": "", "a/ü": "",
 	} {
-		if got := bareMediaType(sent); got != want {
+		if got, _ := mimepart.SplitType(sent); got != want {
 			t.Errorf("%q: got %q, want %q", sent, got, want)
 		}
 	}

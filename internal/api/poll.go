@@ -108,6 +108,9 @@ func (s *Server) next(c *call, v version) error {
 		if errors.Is(err, exchange.ErrNothingNew) {
 			return false, nil
 		}
+		if errors.Is(err, exchange.ErrStillSearching) {
+			err = problem.New(problem.Overloaded, "%v", err)
+		}
 		return true, err
 	})
 	if err == nil && c.status == 0 {

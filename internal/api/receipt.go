@@ -20,6 +20,8 @@ type Receipt struct {
 	Collected   bool                `json:"collected"`
 	CollectedAt time.Time           `json:"collectedAt,omitzero"`
 	Route       *routing.Progress   `json:"route,omitempty"`
+	// RoutedAs is the spelling of the message's type that a route would have taken from this partner.
+	RoutedAs string `json:"routedAs,omitempty"`
 }
 
 func (s *Server) receipt(c *call) error {
@@ -42,6 +44,9 @@ func (s *Server) receipt(c *call) error {
 	}
 	if receipt.Route, err = s.Hub.Routes.Progress(c.context(), s.Hub.Store, record); err != nil {
 		return err
+	}
+	if receipt.Route == nil && m.Route == nil {
+		receipt.RoutedAs = s.Hub.Routes.Alike(m.Type, partner)
 	}
 	return sendJSON(c, http.StatusOK, receipt)
 }

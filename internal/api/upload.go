@@ -2,14 +2,16 @@ package api
 
 import (
 	"cmp"
-	"errors"
-	"io"
+	"maps"
+	"mime"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/mimepart"
 	"github.com/waybill/waybill/internal/problem"
 	"github.com/waybill/waybill/internal/spool"
 	"github.com/waybill/waybill/internal/xmlcheck"
@@ -36,11 +38,14 @@ func (s *Server) upload(c *call, v version) error {
 	m := exchange.Message{Direction: exchange.Inbound, ID: in.messageID(), Partner: in.partner(), Type: in.requiredHeader("message-type")}
 	if v == v4 {
 		in.describe(&m)
-	} else if m.ContentType = typeXML; !slices.Contains([]string{typeXML, "text/xml"}, bareMediaType(in.header("Content-Type"))) {
-		return problem.New(problem.UnsupportedType, "this API takes only application/xml; /api/partner/v4 takes other types")
+	} else {
+		if m.ContentType, m.TypeParameters = mimepart.SplitType(in.header("Content-Type")); m.ContentType != typeXML && m.ContentType != "text/xml" {
+			return problem.New(problem.UnsupportedType, "this API takes only application/xml; /api/partner/v4 takes other types")
+		}
+		m.ContentType = typeXML
 	}
 	if v == v4 && in.err == nil && c.principal.HasRole(auth.InboundWrite) {
-		in.err = s.checkType(m.ContentType)
+		in.err = s.checkSentType(m.ContentType)
 	}
 	if err := in.asPartner(auth.InboundWrite, m.Partner); err != nil {
 		return err
@@ -62,7 +67,7 @@ func (s *Server) publish(c *call) error {
 		in.fail("the topicName parameter is missing or blank")
 	}
 	metadata := in.header("mes-metadata")
-	err := cmp.Or(in.asApp(auth.OutboundWrite), s.checkType(m.ContentType))
+	err := cmp.Or(in.asApp(auth.OutboundWrite), s.checkSentType(m.ContentType))
 	if err == nil {
 		m.Metadata, err = parseMetadata(metadata)
 	}
@@ -76,7 +81,19 @@ func (s *Server) checkLength(c *call) error {
 	if limit := s.Config.Exchange.MaxBody.Bytes(); c.request.ContentLength > limit {
 		return tooLarge(limit)
 	}
+	// For HTTP/1.0, net/http drops a Transfer-Encoding and reports an empty body.
+	if r := c.request; !r.ProtoAtLeast(1, 1) && r.Header["Content-Length"] == nil {
+		return problem.New(problem.InvalidRequest, "an upload over HTTP/1.0 needs a Content-Length")
+	}
 	return nil
+}
+
+// checkSentType lets a form pass, whose file has a type of its own.
+func (s *Server) checkSentType(mediaType string) error {
+	if mediaType == typeForm {
+		return nil
+	}
+	return s.checkType(mediaType)
 }
 
 func (s *Server) checkType(mediaType string) error {
@@ -87,7 +104,7 @@ func (s *Server) checkType(mediaType string) error {
 }
 
 func (in *input) describe(m *exchange.Message) {
-	if m.ContentType = bareMediaType(in.requiredHeader("Content-Type")); m.ContentType == "" {
+	if m.ContentType, m.TypeParameters = mimepart.SplitType(in.requiredHeader("Content-Type")); m.ContentType == "" {
 		in.fail("the Content-Type header must name one media type, such as application/xml")
 	}
 	m.PartnerTopic, m.PartnerReference = in.header("partner-topic"), in.header("partner-external-reference")
@@ -95,53 +112,110 @@ func (in *input) describe(m *exchange.Message) {
 
 // store reads the body whole, and only then writes anything.
 func (s *Server) store(c *call, holder string, m exchange.Message, mustBeXML bool) error {
-	if err := s.Hub.Exchange.Check(&m); err != nil {
+	if err := cmp.Or(s.Hub.Exchange.Check(&m), c.checkRange(c.request.ContentLength)); err != nil {
 		return err
 	}
 	if err := s.uploads.take(holder, 1); err != nil {
 		return err
 	}
 	defer s.uploads.give(holder, 1)
-	limit := s.Config.Exchange.MaxBody.Bytes()
-	share := spoolShare{body: &c.body, tab: tab{quota: s.spooled, holder: holder}, limit: limit}
-	defer share.settle()
-	if err := share.cover(c.request.ContentLength); err != nil {
-		return err
-	}
-	body, err := s.Spool.Read(&share, c.request.ContentLength, limit)
-	if errors.Is(err, spool.ErrTooLarge) {
-		return tooLarge(limit)
-	} else if err != nil {
-		return err
-	}
-	defer body.Close()
-	if mustBeXML {
-		if err := xmlcheck.Check(io.NewSectionReader(body, 0, body.Size())); err != nil {
-			return err
+	room := spoolShare{tab: tab{quota: s.spooled, holder: holder}, spool: s.Spool, limit: s.Config.Exchange.MaxBody.Bytes()}
+	defer room.release()
+	earlier, err := s.receive(c, &room, &m, mustBeXML)
+	if err != nil {
+		if problem.From(err).Code == problem.Unavailable && c.context().Err() == nil {
+			s.Hub.Exchange.CleanUpSoon()
 		}
-	}
-	if err := s.Hub.Exchange.Put(c.context(), exchange.Upload{Message: m, Content: body, TraceParent: c.span.TraceParent()}); err != nil {
 		return err
+	}
+	if earlier != nil {
+		c.markRepeat(earlier, &m)
 	}
 	return c.send(http.StatusCreated, "", nil)
 }
 
-// spoolShare charges a body to its sender's share of the spool: a declared
-// length at once, and a chunked body as it comes.
-type spoolShare struct {
-	tab
-	body  *pacedBody
-	limit int64
-}
-
-func (s *spoolShare) cover(size int64) error {
-	if size = min(size, s.limit); size <= max(s.held, spool.MemoryLimit) {
-		return nil
+// receive stores the message that the body holds, and gives m the type of that.
+// For a repeat it returns the message as it was stored before.
+func (s *Server) receive(c *call, room *spoolShare, m *exchange.Message, mustBeXML bool) (earlier *exchange.Message, err error) {
+	sent, err := room.read(&c.body, c.request.ContentLength)
+	if err != nil {
+		return nil, err
 	}
-	return s.charge(size - s.held)
+	if err := c.checkSpooled(sent); err != nil {
+		return nil, err
+	}
+	asSent := exchange.Upload{Message: *m, Content: sent, TraceParent: c.span.TraceParent(), RepeatOnly: true}
+	content, err := s.unwrap(c, room, m, sent)
+	if err == nil && mustBeXML {
+		err = checkXML(m, content)
+	}
+	if err == nil {
+		earlier, err = s.Hub.Exchange.Receive(c.context(), exchange.Upload{Message: *m, Content: content, TraceParent: asSent.TraceParent})
+	}
+	if err == nil || content == sent || !isFinal(err) {
+		return earlier, err
+	}
+	// MES and earlier releases stored a body as it came. A refusal of its retry
+	// would tell the sender that nothing was stored, and to use a new id.
+	earlier, repeatErr := s.Hub.Exchange.Receive(c.context(), asSent)
+	if repeatErr != nil && isFinal(repeatErr) {
+		return nil, err
+	}
+	*m = asSent.Message
+	return earlier, repeatErr
 }
 
-func (s *spoolShare) Read(p []byte) (int, error) {
-	n, err := s.body.Read(p)
-	return n, cmp.Or(s.cover(s.body.moved), err)
+func isFinal(err error) bool { return !problem.From(err).Retryable }
+
+// checkXML drops a charset that is not true of the document, since a receiver
+// would believe it before the document's own declaration.
+func checkXML(m *exchange.Message, content *spool.Body) error {
+	parameters := mimepart.Parameters(m.TypeParameters)
+	if parameters["charset"] == "" {
+		return xmlcheck.Check(content.Reader())
+	}
+	fits, err := xmlcheck.CheckAs(content.Reader(), parameters["charset"])
+	if !fits {
+		delete(parameters, "charset")
+		_, m.TypeParameters = mimepart.SplitType(mime.FormatMediaType(m.ContentType, parameters))
+	}
+	return err
+}
+
+// The headers of a repeat's 201.
+const (
+	// ReplayedHeader is "true".
+	ReplayedHeader = "Idempotent-Replayed"
+	// StoredAtHeader is the time at which the message was stored before, in RFC 3339.
+	StoredAtHeader = "Waybill-Stored-At"
+	// LabelsDifferHeader lists the request's headers and parameters that were
+	// ignored, because the message keeps other values.
+	LabelsDifferHeader = "Waybill-Labels-Differ"
+)
+
+func (c *call) markRepeat(earlier, repeat *exchange.Message) {
+	c.Header().Set(ReplayedHeader, "true")
+	c.Header().Set(StoredAtHeader, earlier.StoredAt.UTC().Format(time.RFC3339))
+	if earlier.Type == "" {
+		return // an old MES kept no labels
+	}
+	// A row of an earlier release has lost its parameters.
+	sameParameters := earlier.TypeParameters == "" || strings.EqualFold(earlier.TypeParameters, repeat.TypeParameters)
+	var differ []string
+	for name, same := range map[string]bool{
+		"message-type":               earlier.Type == repeat.Type,
+		"Content-Type":               earlier.ContentType == repeat.ContentType && sameParameters,
+		"partner-topic":              earlier.PartnerTopic == repeat.PartnerTopic,
+		"partner-external-reference": earlier.PartnerReference == repeat.PartnerReference,
+		"topicName":                  earlier.Topic == repeat.Topic,
+		"groupId":                    earlier.Group == repeat.Group,
+		"mes-metadata":               maps.Equal(earlier.Metadata, repeat.Metadata),
+	} {
+		if !same {
+			differ = append(differ, name)
+		}
+	}
+	if slices.Sort(differ); len(differ) > 0 {
+		c.Header().Set(LabelsDifferHeader, strings.Join(differ, ", "))
+	}
 }

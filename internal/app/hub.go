@@ -39,11 +39,12 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	clustered := cfg.Database.URL != ""
 	h := &Hub{Service: &admin.Service{Store: parts.Store, Board: control.NewBoard(parts.Store, clustered)}, Watcher: outbox.NewWatcher(parts.Store)}
 
+	h.Routes = route.From(cfg.Routes)
 	messages := exchange.Options{
 		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner,
 		Scanning: cfg.Scan.Enabled, GateOpen: cfg.Scan.SwitchedOff(), MaxWait: cfg.Scan.MaxWait.Std(), Retention: cfg.Exchange.Retention.Std(),
 		Housekeeping: cfg.Exchange.Housekeeping, LegacyTags: cfg.Exchange.LegacyTags,
-		Announced: h.Watcher.Bell, Observer: observer, Log: log,
+		RouteFor: h.Routes.For, Announced: h.Watcher.Bell, Observer: observer, Log: log,
 	}
 	if cfg.Storage.S3 != nil {
 		messages.Vet = vetForS3
@@ -64,7 +65,6 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 		events.Holder = rand.Text()
 	}
 	maps.Copy(events.Sinks, parts.Sinks)
-	h.Routes = route.From(cfg.Routes)
 	for _, r := range h.Routes {
 		events.Sinks[outbox.SinkName(r.Name)] = route.Sink{Route: r, Ledger: h.Ledger, Messages: parts.Store}
 	}
@@ -72,7 +72,8 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 		h.Ledger.Close(ctx)
 		return nil, err
 	}
-	h.Chores = slices.Concat([]chore.Chore{h.Board.Chore(), replier.Chore()}, h.Exchange.Chores(), h.Ledger.Chores(), h.Outbox.Chores())
+	keeper := route.Keeper{Messages: parts.Store, Outbox: parts.Store, Ledger: h.Ledger}
+	h.Chores = slices.Concat([]chore.Chore{h.Board.Chore(), replier.Chore(), keeper.Chore()}, h.Exchange.Chores(), h.Ledger.Chores(), h.Outbox.Chores())
 	return h, nil
 }
 

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/waybill/waybill/internal/event"
@@ -36,4 +37,26 @@ func (m *Message) announceStored() *event.Event {
 	default:
 		return nil
 	}
+}
+
+// promiseRoute notes in a write which route is to send its message. The node that
+// stores a message promises its route. The node that lets it through the gate has
+// the last word if it has one too, but takes no promise back. So in a rolling
+// change of the config a message is sent if either node would send it, and after
+// the gate no change of the config affects it.
+func (x *Exchange) promiseRoute(write *Write) {
+	m := write.Message
+	if m == nil || m.Direction != Inbound || m.RouteClosed {
+		return
+	}
+	passes := write.Event != nil && m.Status.Deliverable(true)
+	if m.Seq != 0 && !passes {
+		return
+	}
+	m = new(*m) // the write may yet be refused
+	write.Message = m
+	if x.RouteFor != nil {
+		m.Route = cmp.Or(x.RouteFor(m.Type, m.Partner), m.Route)
+	}
+	m.RouteClosed = passes && m.Route == nil
 }

@@ -66,7 +66,7 @@ func (x *Exchange) OpenInbound(ctx context.Context, id MessageID, accepts Accept
 		if err := accepts.check(&m); err != nil {
 			return nil, err
 		}
-		if !m.Status.Deliverable(x.Scanning) {
+		if !m.Status.Deliverable(!x.GateOpen) {
 			return nil, &BlockedError{m.Status}
 		}
 		return x.open(ctx, record, m, etag)

@@ -60,6 +60,8 @@ type Options struct {
 	Retention    time.Duration
 	Housekeeping bool
 	LegacyTags   bool
+	// RouteFor, if set, returns the route that this node's config has for a message, or nil.
+	RouteFor func(messageType string, partner PartnerID) *Route
 	// Announced rings when an event has committed.
 	Announced chore.Bell
 	Observer  Observer
@@ -73,6 +75,8 @@ type Exchange struct {
 	// writers lines up this node's writers of one key. It only saves work: the
 	// claim's version is what keeps writers apart.
 	writers   keylock.Locks[Key]
+	searched  pollMemory
+	cleanup   cleanup
 	scans     chore.Bell
 	scanTurn  atomic.Pointer[PartnerID] // where the next lease starts; nil at the first partner
 	scanning  sync.Map                  // MessageID: this node's scans under way
@@ -81,14 +85,14 @@ type Exchange struct {
 
 // New returns an exchange. Its owner runs its Chores.
 func New(options Options) *Exchange {
-	return &Exchange{Options: options, scans: chore.NewBell()}
+	return &Exchange{Options: options, cleanup: newCleanup(), scans: chore.NewBell()}
 }
 
 // Chores returns the exchange's background work.
 func (x *Exchange) Chores() []chore.Chore {
 	chores := x.scanChores()
 	if x.Housekeeping {
-		chores = append(chores, chore.Chore{Name: "housekeeping", Every: time.Hour, Do: x.KeepHouse})
+		chores = append(chores, x.housekeepingChore())
 	}
 	return chores
 }
@@ -96,6 +100,7 @@ func (x *Exchange) Chores() []chore.Chore {
 // write commits a change under a new version of its claim, and returns that claim.
 // The change's event joins the upload's trace.
 func (x *Exchange) write(ctx context.Context, write Write) (*Claim, error) {
+	x.promiseRoute(&write)
 	if write.Claim != nil {
 		write.Claim = new(*write.Claim)
 		write.Claim.Version = Version(rand.Int64N(math.MaxInt64) + 1)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/waybill/waybill/internal/blob"
 	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/event"
@@ -16,16 +18,45 @@ const (
 	expiryBatch = 250
 	// cursorLife lets a partner who collects once a year keep its place.
 	cursorLife = 400 * day
+	// cleanupEvery bounds the rounds that faults ask for. Each looks at every file.
+	cleanupEvery = time.Minute
 )
+
+// housekeepingChore runs hourly, and soon after an upload has met a full disk.
+func (x *Exchange) housekeepingChore() chore.Chore {
+	return chore.Chore{Name: "housekeeping", Every: time.Hour, Bell: x.cleanup.bell, Do: x.KeepHouse}
+}
+
+// cleanup lets a fault call housekeeping early.
+type cleanup struct {
+	bell  chore.Bell
+	limit *rate.Limiter
+}
+
+func newCleanup() cleanup {
+	return cleanup{chore.NewBell(), rate.NewLimiter(rate.Every(cleanupEvery), 1)}
+}
+
+// CleanUpSoon asks for housekeeping, because a write has failed and room may be what it lacked.
+func (x *Exchange) CleanUpSoon() {
+	if x.cleanup.limit.Allow() {
+		x.cleanup.bell.Ring()
+	}
+}
 
 // KeepHouse deletes what has expired: outbound rows, then objects, then inbound
 // rows. So a listed message has its object, and an object its verdict.
 func (x *Exchange) KeepHouse(ctx context.Context) error {
-	outbound, err := x.expire(ctx, Outbound, x.Retention)
-	if err != nil {
-		return fmt.Errorf("expire outbound messages: %w", err)
-	}
+	outbound, rowsErr := x.expire(ctx, Outbound, x.Retention)
+	// On a full disk a row cannot be deleted until some files have been. Their
+	// rows, a day past their retention, are then listed for a moment longer.
 	objects, sweepErr := x.Blobs.Sweep(ctx, x.Retention+day)
+	if rowsErr != nil {
+		more, err := x.expire(ctx, Outbound, x.Retention)
+		if outbound += more; err != nil {
+			return errors.Join(fmt.Errorf("expire outbound messages: %w", err), sweepErr)
+		}
+	}
 	inbound, err := x.expire(ctx, Inbound, x.Retention+2*day)
 	if outbound+objects+inbound > 0 {
 		x.Log.Info("expired messages were deleted", "outbound", outbound, "objects", objects, "inbound", inbound)

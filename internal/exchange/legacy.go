@@ -108,10 +108,10 @@ func (x *Exchange) overTagged(ctx context.Context, upload *Upload) (*Upload, err
 		return nil, err
 	case digest != upload.Content.SHA256():
 		return nil, errOtherContent
-	case old.Status == ThreatsFound:
-		upload = new(*upload)
-		upload.Message.Status = ThreatsFound
 	}
+	upload = new(*upload)
+	upload.Message = old.storedAgain(&upload.Message)
+	upload.Message.StoredAt = time.Time{} // the object is written anew, and its row must outlive it
 	return upload, nil
 }
 

@@ -65,7 +65,8 @@ type Message struct {
 	ID               MessageID
 	Partner          PartnerID
 	Type             string
-	ContentType      string
+	ContentType      string // the media type alone
+	TypeParameters   string // what followed it, as written: "charset=windows-1252"
 	PartnerTopic     string
 	PartnerReference string
 	StoredAt         time.Time // createdAt or datePublished
@@ -75,6 +76,11 @@ type Message struct {
 	Size       int64
 	Status     ScanStatus
 	ScanReason string
+	// Route is the route that the message was promised, if any.
+	Route *Route
+	// RouteClosed means that nothing is owed to a route, or ever will be: the
+	// message was handed over to its Route, or passed the gate without one.
+	RouteClosed bool
 
 	// Outbound only.
 	Topic    string
@@ -85,6 +91,25 @@ type Message struct {
 
 // Key returns the message's key.
 func (m *Message) Key() Key { return Key{m.Direction, m.ID} }
+
+// FullType returns the media type with its parameters, as a Content-Type has it.
+func (m *Message) FullType() string {
+	if m.TypeParameters == "" {
+		return m.ContentType
+	}
+	return m.ContentType + "; " + m.TypeParameters
+}
+
+// Route says where a message goes once it has passed the gate. It is kept with
+// the message, so that a node can send it whatever its own config says. Its JSON
+// is a stored format.
+type Route struct {
+	Name       string `json:"name"`
+	Target     string `json:"target"`
+	Path       string `json:"path"`
+	ReplyType  string `json:"replyType"`
+	ReplyTopic string `json:"replyTopic"`
+}
 
 // Record is what the database knows of a key, read in one snapshot.
 type Record struct {

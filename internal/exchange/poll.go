@@ -14,6 +14,8 @@ const (
 	MaxPage       = 10_000
 	MaxPageWeight = 8 << 20
 	pollStep      = 500
+	// maxSkips bounds the messages without a payload that one call of Next passes over.
+	maxSkips = 1000
 )
 
 // Errors of Next. Both are also ErrNotFound.
@@ -21,6 +23,9 @@ var (
 	ErrNothingNew    = fmt.Errorf("%w: nothing follows that one yet", ErrNotFound)
 	ErrUnknownCursor = fmt.Errorf("%w: the id is none of this partner's; list the messages to find a new cursor", ErrNotFound)
 )
+
+// ErrStillSearching reports that Next has used up its work. The same call again goes on from there.
+var ErrStillSearching = errors.New("many messages after that one have expired, and the hub is still passing over them; ask again")
 
 // List returns a partner's outbound messages after the cursor, or from the
 // oldest if the cursor was never the partner's. It calls charge with the weight
@@ -32,7 +37,7 @@ func (x *Exchange) List(ctx context.Context, poll Poll, charge func(weight int64
 	var listed []Message
 	for want, weight := min(poll.Limit, MaxPage), int64(0); ; poll.After = listed[len(listed)-1].ID {
 		poll.Limit = min(want-len(listed), pollStep)
-		page, err := x.Store.MessagesPoll(ctx, poll)
+		page, err := x.search(ctx, poll)
 		if err != nil || listed != nil && !page.CursorKnown {
 			return listed, err
 		}
@@ -46,7 +51,7 @@ func (x *Exchange) List(ctx context.Context, poll Poll, charge func(weight int64
 				return nil, err
 			}
 		}
-		if len(page.Messages) < poll.Limit || len(listed) == want || weight > MaxPageWeight {
+		if len(page.Messages) < poll.Limit && page.Reached == (Mark{}) || len(listed) == want || weight > MaxPageWeight {
 			return listed, nil
 		}
 	}
@@ -54,7 +59,7 @@ func (x *Exchange) List(ctx context.Context, poll Poll, charge func(weight int64
 
 // Weight is about the bytes that a message takes in memory while it is listed.
 func (m *Message) Weight() int64 {
-	weight := 500 + len(m.Type) + len(m.ContentType) + len(m.Topic) + len(m.Group) + len(m.PartnerTopic) + len(m.PartnerReference)
+	weight := 500 + len(m.Type) + len(m.ContentType) + len(m.TypeParameters) + len(m.Topic) + len(m.Group) + len(m.PartnerTopic) + len(m.PartnerReference)
 	for name, value := range m.Metadata {
 		weight += 32 + len(name) + len(value)
 	}
@@ -67,8 +72,11 @@ func (x *Exchange) Next(ctx context.Context, poll Poll) (*Payload, error) {
 	if err := poll.check(); err != nil {
 		return nil, err
 	}
-	for poll.Limit = 1; ; {
-		page, err := x.Store.MessagesPoll(ctx, poll)
+	// The mark is used once, since a publisher can bring a payload back.
+	key := poll.key(noPayload)
+	poll.Limit, poll.From = 1, x.searched.take(key)
+	for range maxSkips {
+		page, err := x.search(ctx, poll)
 		switch {
 		case err != nil:
 			return nil, err
@@ -77,13 +85,16 @@ func (x *Exchange) Next(ctx context.Context, poll Poll) (*Payload, error) {
 		case len(page.Messages) == 0:
 			return nil, ErrNothingNew
 		}
-		poll.After = page.Messages[0].ID
-		if payload, err := x.OpenOutbound(ctx, poll.Partner, poll.After, nil); errors.Is(err, errBeingStored) {
+		m := &page.Messages[0]
+		if payload, err := x.OpenOutbound(ctx, poll.Partner, m.ID, nil); errors.Is(err, errBeingStored) {
 			return nil, ErrNothingNew
 		} else if !errors.Is(err, ErrNotFound) {
 			return payload, err
 		}
+		poll.From = Mark{m.Seq, m.ID}
 	}
+	x.searched.note(key, poll.From)
+	return nil, ErrStillSearching
 }
 
 // Acknowledge records that a partner has an outbound message. A repeat changes nothing.

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,38 +26,49 @@ type Upload struct {
 	Message     Message
 	Content     blob.Content
 	TraceParent string
+	// RepeatOnly makes it ErrNotFound, and no new message, if the id is free.
+	RepeatOnly bool
 }
 
 // Put stores a message durably, with its event if one is due. An identical
 // repeat succeeds and changes nothing. The errors that a retry cannot mend are
 // *InvalidError and *ConflictError.
 func (x *Exchange) Put(ctx context.Context, upload Upload) error {
+	_, err := x.Receive(ctx, upload)
+	return err
+}
+
+// Receive is Put that also returns, for a repeat, the message as it was stored before.
+func (x *Exchange) Receive(ctx context.Context, upload Upload) (earlier *Message, err error) {
 	m := &upload.Message
 	if m.Direction == Inbound {
 		m.Size, m.Status = upload.Content.Size(), x.initialStatus()
 	}
 	if err := x.Check(m); err != nil {
-		return err
+		return nil, err
 	}
 	unlock, err := x.writers.Lock(ctx, m.Key())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer unlock()
-	duplicate, err := untilSettled(ctx, func() (bool, error) {
+	earlier, err = untilSettled(ctx, func() (*Message, error) {
 		record, err := x.Store.MessageGet(ctx, m.Key())
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		return record.Message != nil, x.put(ctx, &upload, record)
+		return record.Message, x.put(ctx, &upload, record)
 	})
-	if duplicate && m.Direction == Inbound {
+	if earlier != nil && m.Direction == Inbound && !upload.RepeatOnly {
 		x.Observer.Duplicate(m.Partner)
 	}
-	if err == nil && m.Status == ScanPending && x.Scanner != nil {
+	if err != nil {
+		return nil, err
+	}
+	if m.Status == ScanPending && x.Scanner != nil {
 		x.scans.Ring()
 	}
-	return err
+	return earlier, nil
 }
 
 func (x *Exchange) initialStatus() ScanStatus {
@@ -69,6 +81,9 @@ func (x *Exchange) initialStatus() ScanStatus {
 // put takes one step from what the database knew. ErrStale means start over.
 func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error {
 	if record.Claim == nil && record.Message == nil {
+		if upload.RepeatOnly {
+			return ErrNotFound
+		}
 		return x.create(ctx, upload, record)
 	}
 	if err := upload.conflict(record); err != nil {
@@ -136,12 +151,7 @@ func (x *Exchange) replace(ctx context.Context, upload *Upload, record Record) e
 	m := upload.Message
 	write := Write{Key: m.Key(), Expect: record.version(), Claim: new(upload.claim()), Renew: true}
 	if row := record.Message; row != nil {
-		switch m.Seq = row.Seq; {
-		case m.Direction == Outbound:
-			m = *row // it has been listed as it is
-		case row.Status == ThreatsFound:
-			m.Status, m.ScanReason = row.Status, row.ScanReason
-		}
+		m = row.storedAgain(&upload.Message)
 		write.Message, write.ExpectStatus = &m, row.Status
 	}
 	claim, err := x.write(ctx, write)
@@ -157,6 +167,25 @@ func (x *Exchange) replace(ctx context.Context, upload *Upload, record Record) e
 		Message: &m, ExpectStatus: m.Status, Renew: true, Event: m.announceStored(),
 	})
 	return err
+}
+
+// storedAgain returns the row whose payload an upload brings back. It keeps its
+// first labels and its route: it has been listed and announced under them.
+func (m *Message) storedAgain(upload *Message) Message {
+	again := *m
+	if m.Direction == Outbound {
+		return again
+	}
+	if m.Type == "" { // an old MES kept no labels
+		again = *upload
+		again.Seq = m.Seq
+	}
+	again.ContentType = cmp.Or(again.ContentType, upload.ContentType)
+	again.Size, again.Status, again.ScanReason = upload.Size, upload.Status, upload.ScanReason
+	if m.Status == ThreatsFound {
+		again.Status, again.ScanReason = m.Status, m.ScanReason
+	}
+	return again
 }
 
 // confirm returns ErrStale unless the key is still as it was read.

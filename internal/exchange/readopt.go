@@ -41,6 +41,9 @@ func (x *Exchange) voidVerdict(ctx context.Context, record Record) error {
 	claim := adopted(m.Partner, digest, info)
 	claim.Adopted = false // or the old verdict would come back from the tag
 	m.Size, m.Status, m.ScanReason = info.Size, x.initialStatus(), ""
-	_, err = x.write(ctx, Write{Key: m.Key(), Expect: record.version(), Claim: claim, Message: &m, ExpectStatus: record.Message.Status})
+	_, err = x.write(ctx, Write{
+		Key: m.Key(), Expect: record.version(), Claim: claim, Message: &m, ExpectStatus: record.Message.Status,
+		Step: &ScanStep{Kind: StepVoid, Status: record.Message.Status, Reason: "MES replaced the payload after this verdict"},
+	})
 	return err
 }

@@ -27,8 +27,9 @@ type Write struct {
 	// sequence numbers follow commit order within a partner.
 	//
 	// Otherwise the row with that Seq must exist. An inbound row must also have
-	// ExpectStatus, and takes Type, ContentType, PartnerTopic, PartnerReference,
-	// Size, Status and ScanReason. An outbound row keeps all but its age.
+	// ExpectStatus, and takes Type, ContentType, TypeParameters, PartnerTopic,
+	// PartnerReference, Size, Status, ScanReason, Route and RouteClosed. An
+	// outbound row keeps all but its age.
 	//
 	// A row written as ScanPending is due for a scan at once. StoredAt is the
 	// database's clock, unless an inserted Message brings its own.
@@ -36,6 +37,9 @@ type Write struct {
 	ExpectStatus ScanStatus
 	// Renew restarts an updated row's age. StoredAt never moves back.
 	Renew bool
+
+	// Step, if set, joins the scan history of the inbound row that is updated.
+	Step *ScanStep
 
 	Event *event.Event
 	Audit *audit.Entry
@@ -56,6 +60,19 @@ type Poll struct {
 	Limit            int
 	// Fresh reads from the primary even where there is a replica.
 	Fresh bool
+
+	// From, if set, is the Reached of an earlier page: rows up to it are passed
+	// over. It is ignored unless that row is still there.
+	From Mark
+	// Step counts the pages that ended early. It chooses the Index.
+	Step int
+}
+
+// Mark is a place in a partner's outbound messages. It names the id too, since
+// a database that was restored can give a sequence number to another message.
+type Mark struct {
+	Seq int64
+	ID  MessageID
 }
 
 // Page answers a Poll.
@@ -64,6 +81,9 @@ type Page struct {
 	// Messages then starts at the partner's oldest.
 	CursorKnown bool
 	Messages    []Message
+	// Reached is set if the page ended early, at that row: PollWindow rows of the
+	// poll's Index gave fewer than Limit matches. More may follow it.
+	Reached Mark
 }
 
 // Filter selects messages of one direction for an operator. Zero members
@@ -105,6 +125,8 @@ type DueScan struct {
 // returns. After an error other than ErrStale, a write may or may not have
 // committed. Reads use the primary unless they say otherwise.
 type Store interface {
+	ScanStore
+
 	// MessageGet returns an empty Record, and no error, for an unknown key.
 	MessageGet(ctx context.Context, key Key) (Record, error)
 	// MessageGetLagging is MessageGet on the replica. It asks the primary if
@@ -117,8 +139,16 @@ type Store interface {
 	// repeat changes nothing and adds no event. A missing row is ErrStale.
 	MessageAck(ctx context.Context, seq int64, acknowledged event.Event) error
 
-	// MessagesPoll may use the replica. It asks the primary if the replica
-	// fails or does not know the cursor, and always for Unacked.
+	// MessagesPromised returns the inbound rows that have passed the gate, have a
+	// Route and are not RouteClosed, each with its key's claim, in ascending
+	// sequence after afterSeq. It reads no other rows.
+	MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]Record, error)
+	// MessageRouted sets an inbound row's RouteClosed.
+	MessageRouted(ctx context.Context, seq int64) error
+
+	// MessagesPoll reads no more rows than Limit or PollWindow, and one partner's
+	// polls read their rows one at a time. It may use the replica. It asks the primary if
+	// the replica fails or does not know the cursor, and always for Unacked.
 	MessagesPoll(ctx context.Context, poll Poll) (Page, error)
 	// MessagesList returns the highest sequence numbers first.
 	MessagesList(ctx context.Context, filter Filter) ([]Message, error)

@@ -57,7 +57,7 @@ func (x *Exchange) Check(m *Message) error {
 	}
 	if err := checkTexts(
 		text{"message-type", m.Type, MaxText, true},
-		text{"Content-Type", m.ContentType, MaxText, true},
+		text{"Content-Type", m.FullType(), MaxText, true},
 		text{"partner-topic", m.PartnerTopic, MaxText, false},
 		text{"partner-external-reference", m.PartnerReference, MaxText, false},
 		text{"topicName", m.Topic, MaxText, m.Direction == Outbound},

@@ -35,12 +35,3 @@ func Parameters(parameters string) map[string]string {
 	_, parsed, _ := mime.ParseMediaType("a/b;" + quoted) // nil after an error
 	return parsed
 }
-
-// Unencoded reports whether a Content-Transfer-Encoding leaves the bytes as they are.
-func Unencoded(transferEncoding string) bool {
-	switch strings.ToLower(strings.TrimSpace(transferEncoding)) {
-	case "", "binary", "8bit", "7bit":
-		return true
-	}
-	return false
-}

@@ -34,18 +34,28 @@ type Store interface {
 func (routes Routes) Progress(ctx context.Context, store Store, record exchange.Record) (*Progress, error) {
 	m := record.Message
 	progress, err := progressInLedger(ctx, store, record)
-	i := slices.IndexFunc(routes, func(r Route) bool { return r.Takes(m.Type, string(m.Partner)) })
-	if progress != nil || err != nil || i < 0 || !m.Status.Deliverable(true) {
+	if progress != nil || err != nil || !m.Status.Deliverable(true) {
 		return progress, err
 	}
-	if waits, err := routes[i].hasYetToTake(ctx, store, m.ID); err != nil {
+	promised, waits := m.Route, !m.RouteClosed
+	if undecided(m) {
+		if i := slices.IndexFunc(routes, func(r Route) bool { return r.Takes(m.Type, string(m.Partner)) }); i >= 0 {
+			promised = routes[i].Promise()
+			waits, err = routes[i].hasYetToTake(ctx, store, m.ID)
+		}
+	}
+	if promised == nil || err != nil {
 		return nil, err
-	} else if waits {
+	}
+	if waits {
 		return &Progress{State: relay.Received, Code: relay.CodeInProgress}, nil
 	}
-	parked, err := store.ParkedList(ctx, outbox.ParkedFilter{Sink: outbox.SinkName(routes[i].Name), MessageID: string(m.ID), Limit: 1})
+	parked, err := store.ParkedList(ctx, outbox.ParkedFilter{Sink: outbox.SinkName(promised.Name), MessageID: string(m.ID), Limit: 1})
 	if err != nil {
 		return nil, err
+	}
+	if len(parked) > 0 && parked[0].Reason != errConflict.Reason {
+		return &Progress{State: relay.Received, Code: relay.CodeInProgress, Detail: "it has not been executed, and it waits for an operator"}, nil
 	}
 	if len(parked) > 0 {
 		// Not FAILED: an application may have relayed this very message under its id.

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/waybill/waybill/internal/backoff"
 	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/mimepart"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/spool"
 )
@@ -82,13 +85,14 @@ func (r Replier) reply(ctx context.Context, guid relay.GUID) error {
 
 // replyTo must give the same bytes each time, so that a repeat is the same message.
 func replyTo(entry *relay.Entry) (exchange.Upload, error) {
-	contentType, body, err := replyBody(entry)
+	fullType, body, err := replyBody(entry)
+	contentType, parameters := keptType(fullType)
 	metadata := codingOf(entry.Answer)
 	metadata["inReplyTo"], metadata["code"] = string(entry.GUID), string(entry.Code)
 	return exchange.Upload{
 		Message: exchange.Message{
 			Direction: exchange.Outbound, ID: ReplyID(entry.GUID), Partner: exchange.PartnerID(entry.Routing.Partner),
-			Type: entry.Routing.ReplyType, Topic: entry.Routing.ReplyTopic, ContentType: contentType,
+			Type: entry.Routing.ReplyType, Topic: entry.Routing.ReplyTopic, ContentType: contentType, TypeParameters: parameters,
 			Metadata: metadata,
 		},
 		Content:     spool.FromBytes(body),
@@ -96,8 +100,21 @@ func replyTo(entry *relay.Entry) (exchange.Upload, error) {
 	}, err
 }
 
+// keptType splits an answer's Content-Type, and leaves out what no message may
+// have: a reply that was refused for it would never be published.
+func keptType(fullType string) (bare, parameters string) {
+	bare, parameters = mimepart.SplitType(fullType)
+	switch {
+	case bare == "" || len(bare) > exchange.MaxText:
+		return "application/octet-stream", ""
+	case len(bare+"; "+parameters) > exchange.MaxText || !utf8.ValidString(parameters) || strings.ContainsFunc(parameters, unicode.IsControl):
+		return bare, ""
+	}
+	return bare, parameters
+}
+
 // codingOf says how an answer's bytes are to be read, unless they are plain
-// UTF-8. A message has only a bare media type to say it.
+// UTF-8. It goes into the metadata, since a list has only the bare media type.
 func codingOf(answer *relay.Answer) map[string]string {
 	coding := map[string]string{}
 	if answer == nil || answer.TooLarge {
@@ -116,11 +133,7 @@ func codingOf(answer *relay.Answer) map[string]string {
 func replyBody(entry *relay.Entry) (contentType string, body []byte, err error) {
 	answer := entry.Answer
 	if answer != nil && !answer.TooLarge {
-		contentType, _, err := mime.ParseMediaType(answer.Header.Get("Content-Type"))
-		if err != nil && !errors.Is(err, mime.ErrInvalidMediaParameter) || len(contentType) > exchange.MaxText {
-			contentType = "application/octet-stream"
-		}
-		return contentType, answer.Body, nil
+		return answer.Header.Get("Content-Type"), answer.Body, nil
 	}
 	problem := struct {
 		Title  string     `json:"title"`

@@ -3,15 +3,13 @@
 package route
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"net/http"
+	"strings"
+	"unicode"
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -38,52 +36,66 @@ func (r Route) Takes(messageType, partner string) bool {
 	return messageType == r.MessageType && r.Covers(partner)
 }
 
-// Sends reports whether an event makes the route send its message.
+// Sends reports whether an event makes the route send its message, if that is undecided.
 func (r Route) Sends(e *event.Event) bool {
 	return e.Type == event.MessageReceived && r.Takes(e.MessageType, e.BpID) && exchange.ScanStatus(e.ScanStatus).Deliverable(true)
 }
 
-// Entry returns the ledger entry that sends a message. It holds no body: each
-// attempt takes that through the gate.
+// Promise returns what is kept with a message that the route takes.
+func (r Route) Promise() *exchange.Route {
+	return &exchange.Route{Name: r.Name, Target: r.Target, Path: r.Path, ReplyType: r.ReplyType, ReplyTopic: r.ReplyTopic}
+}
+
+// For returns the route that takes such a message, or nil.
+func (routes Routes) For(messageType string, partner exchange.PartnerID) *exchange.Route {
+	for _, r := range routes {
+		if r.Takes(messageType, string(partner)) {
+			return r.Promise()
+		}
+	}
+	return nil
+}
+
+// Alike returns a type that a route takes from the partner, and that differs from
+// messageType only in case or punctuation. Without one it returns "".
+func (routes Routes) Alike(messageType string, partner exchange.PartnerID) string {
+	if routes.For(messageType, partner) != nil {
+		return ""
+	}
+	for _, r := range routes {
+		if r.Covers(string(partner)) && lettersOf(r.MessageType) == lettersOf(messageType) {
+			return r.MessageType
+		}
+	}
+	return ""
+}
+
+func lettersOf(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
+
+// Entry returns the ledger entry that sends a message by this route.
 func (r Route) Entry(messageID, partner, contentType string) relay.Entry {
+	return EntryOf(&exchange.Message{ID: exchange.MessageID(messageID), Partner: exchange.PartnerID(partner), ContentType: contentType, Route: r.Promise()})
+}
+
+// EntryOf returns the ledger entry that sends a message by its Route. It holds no
+// body: each attempt takes that through the gate.
+func EntryOf(m *exchange.Message) relay.Entry {
+	r, partner := m.Route, string(m.Partner)
 	return relay.Entry{
-		GUID: relay.GUID(messageID), Target: relay.TargetName(r.Target), Caller: relay.Caller("route:" + r.Name),
-		Request: relay.Request{Method: http.MethodPost, Path: r.Path, Header: relay.Header{"Content-Type": {contentType}, PartnerHeader: {partner}}},
+		GUID: relay.GUID(m.ID), Target: relay.TargetName(r.Target), Caller: relay.Caller("route:" + r.Name),
+		Request: relay.Request{Method: http.MethodPost, Path: r.Path, Header: relay.Header{"Content-Type": {m.FullType()}, PartnerHeader: {partner}}},
 		Routing: &relay.Routing{Route: r.Name, Partner: partner, ReplyType: r.ReplyType, ReplyTopic: r.ReplyTopic},
 	}
 }
 
-// Sink is a route as the outbox sees it. It only commits ledger entries.
-type Sink struct {
-	Route    Route
-	Ledger   *relay.Ledger
-	Messages exchange.Store
-}
-
-// Deliver implements outbox.Sink.
-func (s Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
-	for i := range events {
-		e := &events[i]
-		if !s.Route.Sends(e) {
-			continue
-		}
-		record, err := s.Messages.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: exchange.MessageID(e.MessageID)})
-		if err != nil {
-			return i, err
-		}
-		if m := record.Message; m != nil && (m.Type != e.MessageType || string(m.Partner) != e.BpID) {
-			return i, &outbox.Refusal{Reason: "the message has expired, and another one has its id"}
-		}
-		entry := s.Route.Entry(e.MessageID, e.BpID, e.ContentType)
-		entry.Fingerprint = relay.Fingerprint(record.Digest()) // the entry may outlive the message, and the id be used again
-		if e.TraceParent != "" {
-			entry.Request.Header["Traceparent"] = []string{e.TraceParent}
-		}
-		if err := s.Ledger.Enqueue(entry); errors.Is(err, relay.ErrConflict) {
-			return i, &outbox.Refusal{Reason: fmt.Sprintf("%s: the message id is the GUID of another request; a retry after that is purged sends the message", relay.CodeConflict)}
-		} else if err != nil {
-			return i, err
-		}
-	}
-	return len(events), nil
-}
+// undecided reports a message about which no node has said whether a route takes
+// it: an earlier release or MES announced it, or it has yet to pass the gate. The
+// config then decides.
+func undecided(m *exchange.Message) bool { return m.Route == nil && !m.RouteClosed }

@@ -14,6 +14,7 @@ package xmlcheck
 import (
 	"bytes"
 	"io"
+	"strings"
 	"sync"
 )
 
@@ -47,10 +48,44 @@ func Check(r io.Reader) error {
 	if err != nil {
 		return err
 	}
+	return check(io.MultiReader(bytes.NewReader(head[charset.BOM:]), r), charset)
+}
+
+// CheckAs is Check for a document whose media type names a charset. That counts
+// where the document does not state its own encoding. Fits reports whether the
+// name is true of the document: one that is well-formed without it is not
+// refused for it, as MES and older hubs never looked at it.
+func CheckAs(document *io.SectionReader, name string) (fits bool, err error) {
+	whole := func() io.Reader { return io.NewSectionReader(document, 0, document.Size()) }
+	head, err := io.ReadAll(io.LimitReader(whole(), headSize))
+	if err != nil {
+		return false, err
+	}
+	own, err := DetectCharset(head)
+	if err != nil {
+		return false, err
+	}
+	named, unknown := charsetNamed([]byte(name))
+	wide := own.Encoding == utf16Little || own.Encoding == utf16Big
+	switch {
+	case strings.HasPrefix(strings.ToLower(name), "utf-16"):
+		return wide, Check(whole())
+	case unknown != nil:
+		return false, Check(whole())
+	case wide || own.BOM > 0 || declaredEncoding.Match(head) || named.Encoding == nil:
+		return named.Encoding == own.Encoding, Check(whole())
+	}
+	if err = check(whole(), named); err != nil && Check(whole()) == nil {
+		return false, nil
+	}
+	return true, err
+}
+
+func check(r io.Reader, charset Charset) error {
 	window := windows.Get().(*[windowSize]byte)
 	defer windows.Put(window)
 
-	source := charset.decode(io.MultiReader(bytes.NewReader(head[charset.BOM:]), r))
+	source := charset.decode(r)
 	s := scanner{input: input{source: source, window: window[:0]}}
 	s.document()
 	return s.result()

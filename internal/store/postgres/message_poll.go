@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,17 +14,17 @@ import (
 func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.Page, error) {
 	var page exchange.Page
 	onReplica := func(ctx context.Context) (err error) {
-		page, err = pollOn(ctx, s.replica.database, s.replica.glances, poll)
+		page, err = s.pollOn(ctx, s.replica.database, s.replica.glances, poll)
 		return err
 	}
 	if !poll.Fresh && !poll.Unacked && s.replica.answers(ctx, onReplica) && (page.CursorKnown || poll.After == "") {
 		return page, nil
 	}
-	return pollOn(ctx, s.primary, s.glances, poll)
+	return s.pollOn(ctx, s.primary, s.glances, poll)
 }
 
 // pollOn glances first, because nearly every poll finds nothing.
-func pollOn(ctx context.Context, db *database, glances *groupcommit.Queue[*glance], poll exchange.Poll) (page exchange.Page, err error) {
+func (s *Store) pollOn(ctx context.Context, db *database, glances *groupcommit.Queue[*glance], poll exchange.Poll) (page exchange.Page, err error) {
 	g := &glance{partner: printable(poll.Partner), after: printable(poll.After), unacked: poll.Unacked}
 	if err := submit(ctx, db, glances, g); err != nil {
 		return exchange.Page{}, err
@@ -31,6 +32,11 @@ func pollOn(ctx context.Context, db *database, glances *groupcommit.Queue[*glanc
 	if !g.more {
 		return exchange.Page{CursorKnown: g.cursorKnown}, nil
 	}
+	unlock, err := s.pollers.Lock(ctx, poll.Partner)
+	if err != nil {
+		return exchange.Page{}, err
+	}
+	defer unlock()
 	if err := db.read(ctx, pollPage(poll, &page)); err != nil {
 		return exchange.Page{}, err
 	}
@@ -88,33 +94,83 @@ func glanceAll(glances []*glance) statement {
 // pollPage finds the cursor and the messages in one snapshot. It gives one row
 // even when there is no message.
 func pollPage(poll exchange.Poll, page *exchange.Page) statement {
-	c := conditions{args: []any{printable(poll.Partner), printable(poll.After)}}
-	// With "=" in place of this range, the planner may walk the primary key
-	// through every other partner's rows.
-	c.add(`("bpId", "sequenceId") > ($1::text, coalesce(position.seq, 0)) AND "bpId" <= $1::text`)
-	c.equal(`"topicName"`, poll.Topic)
-	c.equal(`"groupId"`, poll.Group)
-	c.equal(`"partnerTopic"`, poll.PartnerTopic)
-	c.equal(`"partnerExternalReference"`, poll.PartnerReference)
+	// The rows of one index are read, up to a bound, and only then held to all the filters.
+	index, sufficient := poll.Index()
+	read := conditions{args: []any{printable(poll.Partner), printable(poll.After), poll.From.Seq, string(poll.From.ID)}}
+	order := read.followIndex(index, &poll)
+	window := exchange.PollWindow
+	if sufficient {
+		window = poll.Limit
+	}
+	bound := read.bind(window) + "::bigint"
+
+	match := conditions{args: read.args, clauses: []string{"true"}}
+	match.equal(`"topicName"`, poll.Topic)
+	match.equal(`"groupId"`, poll.Group)
+	match.equal(`"partnerTopic"`, poll.PartnerTopic)
+	match.equal(`"partnerExternalReference"`, poll.PartnerReference)
 	if poll.Unacked {
-		c.add(`waybill_acked_at IS NULL`)
+		match.add(`waybill_acked_at IS NULL`)
 	}
 	sql := outbound.sql(`
-		WITH position AS MATERIALIZED (SELECT ` + position("$1::text", "$2::text") + ` AS seq)
-		SELECT {columns}, position.seq IS NOT NULL FROM position
-		LEFT JOIN LATERAL (SELECT * FROM {table}` + c.where() + ` ORDER BY "bpId", "sequenceId"` + c.limit(poll.Limit) + `) m ON true
+		WITH position AS MATERIALIZED (SELECT ` + position("$1::text", "$2::text") + ` AS seq,
+			(SELECT "sequenceId" FROM {table} WHERE "sequenceId" = $3::bigint AND "messageId" IS NOT DISTINCT FROM $4::text) AS passed)
+		SELECT {columns}, position.seq IS NOT NULL, m.matches IS TRUE, m.last IS TRUE FROM position
+		LEFT JOIN LATERAL (
+			SELECT * FROM (
+				SELECT *, ` + strings.Join(match.clauses, " AND ") + ` AS matches,
+					row_number() OVER (ORDER BY ` + order + ` ROWS CURRENT ROW) = ` + bound + ` AS last
+				FROM {table}` + read.where() + ` ORDER BY ` + order + ` LIMIT ` + bound + `
+			) seen WHERE matches OR last` + match.limit(poll.Limit) + `
+		) m ON true
 		ORDER BY m."sequenceId"`)
-	return statement{sql: sql, args: c.args, scan: func(rows pgx.Rows) error {
+	return statement{sql: sql, args: match.args, scan: func(rows pgx.Rows) error {
 		*page = exchange.Page{}
 		for rows.Next() {
-			message, err := outbound.scan(rows, &page.CursorKnown)
+			var matches, last bool
+			message, err := outbound.scan(rows, &page.CursorKnown, &matches, &last)
 			if err != nil {
 				return err
 			}
-			if message != nil {
+			if matches {
 				page.Messages = append(page.Messages, *message)
+			}
+			if last && len(page.Messages) < poll.Limit {
+				page.Reached = exchange.Mark{Seq: message.Seq, ID: message.ID}
 			}
 		}
 		return rows.Err()
 	}}
+}
+
+// followIndex selects the partner's rows after the position as one index holds
+// them, and returns their order. Each condition is written so that no other index
+// serves it, since the planner cannot know which values are rare for one partner.
+func (c *conditions) followIndex(index exchange.PollIndex, poll *exchange.Poll) (order string) {
+	partner := `"bpId" COLLATE "C"`
+	label := func(column, value string) {
+		c.equal(column+` COLLATE "C"`, value)
+		if index != exchange.ByUnackedTopic {
+			c.add(column + ` <> ''`)
+		}
+	}
+	switch index {
+	case exchange.ByPartner, exchange.ByUnacked:
+		partner = `"bpId"`
+	case exchange.ByTopic, exchange.ByUnackedTopic:
+		label(`"topicName"`, poll.Topic)
+	case exchange.ByGroup:
+		label(`"groupId"`, poll.Group)
+	case exchange.ByPartnerTopic:
+		label(`"partnerTopic"`, poll.PartnerTopic)
+	case exchange.ByReference:
+		label(`"partnerExternalReference"`, poll.PartnerReference)
+	}
+	if index == exchange.ByUnacked || index == exchange.ByUnackedTopic {
+		c.add(`waybill_acked_at IS NULL`)
+	}
+	// With "=" in place of this range, the planner may walk the primary key
+	// through every other partner's rows.
+	c.add(`(` + partner + `, "sequenceId") > ($1::text, coalesce(greatest(position.seq, position.passed), 0)) AND ` + partner + ` <= $1::text`)
+	return partner + `, "sequenceId"`
 }

@@ -21,19 +21,19 @@ type messageTable struct {
 	columns string
 }
 
-const sharedColumns = `m."sequenceId", m."messageId", m."bpId", m."messageType", m."contentType",
+const sharedColumns = `m."sequenceId", m."messageId", m."bpId", m."messageType", m."contentType", m.waybill_type_parameters,
 	m."partnerTopic", m."partnerExternalReference", m.waybill_collected_at, `
 
 var (
 	inbound = messageTable{
 		direction: exchange.Inbound, name: "inbound_message", storedAt: `m."createdAt"`, status: `m."scanStatus"`,
 		columns: sharedColumns + `m."createdAt" AT TIME ZONE 'UTC', m."contentLength"::bigint, m."scanStatus",
-			m.waybill_scan_reason, NULL::text, NULL::text, NULL::text, NULL::timestamptz`,
+			m.waybill_scan_reason, m.waybill_route::text, m.waybill_route_closed IS TRUE, NULL::text, NULL::text, NULL::text, NULL::timestamptz`,
 	}
 	outbound = messageTable{
 		direction: exchange.Outbound, name: "b2bhub_db_table", storedAt: `m."datePublished"`, status: `NULL`,
 		columns: sharedColumns + `m."datePublished" AT TIME ZONE 'UTC', NULL::bigint, NULL::text,
-			NULL::text, m."topicName", m."groupId", m."metadata"::text, m.waybill_acked_at`,
+			NULL::text, NULL::text, false, m."topicName", m."groupId", m."metadata"::text, m.waybill_acked_at`,
 	}
 )
 
@@ -54,15 +54,15 @@ func (t *messageTable) sql(text string) string {
 // messageRow scans a table's columns, which an outer join may leave all NULL.
 type messageRow struct {
 	exchange.Message
-	metadata string
+	route, metadata string
 }
 
 func (r *messageRow) destinations() []any {
 	return []any{
 		(*zeronull.Int8)(&r.Seq), (*zeronull.Text)(&r.ID), (*zeronull.Text)(&r.Partner), orEmpty(&r.Type),
-		orEmpty(&r.ContentType), orEmpty(&r.PartnerTopic), orEmpty(&r.PartnerReference), orZero(&r.CollectedAt),
+		orEmpty(&r.ContentType), orEmpty(&r.TypeParameters), orEmpty(&r.PartnerTopic), orEmpty(&r.PartnerReference), orZero(&r.CollectedAt),
 		orZero(&r.StoredAt), (*zeronull.Int8)(&r.Size), (*zeronull.Text)(&r.Status), orEmpty(&r.ScanReason),
-		orEmpty(&r.Topic), orEmpty(&r.Group), orEmpty(&r.metadata), orZero(&r.AckedAt),
+		orEmpty(&r.route), &r.RouteClosed, orEmpty(&r.Topic), orEmpty(&r.Group), orEmpty(&r.metadata), orZero(&r.AckedAt),
 	}
 }
 
@@ -77,6 +77,11 @@ func (t *messageTable) scan(row pgx.CollectableRow, others ...any) (*exchange.Me
 	if r.metadata != "" {
 		if err := json.Unmarshal([]byte(r.metadata), &r.Metadata); err != nil {
 			return nil, fmt.Errorf("the metadata of message %s: %w", r.ID, err)
+		}
+	}
+	if r.route != "" {
+		if err := json.Unmarshal([]byte(r.route), &r.Route); err != nil {
+			return nil, fmt.Errorf("the route of message %s: %w", r.ID, err)
 		}
 	}
 	return &r.Message, nil

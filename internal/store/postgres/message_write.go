@@ -105,13 +105,14 @@ func (s *Store) messageWrite(write exchange.Write) (*messageWrite, error) {
 			w.locks = append(w.locks, s.partnerLock(m.Partner))
 		}
 	}
-	w.statement = query(`SELECT {schema}.waybill_message_write($1, $2, $3,
+	w.statement = query(`SELECT {schema}.waybill_message_put($1, $2, $3,
 		$4, $5, $6, $7, $8, $9, $10, $11,
-		$12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26,
-		$27, $28, $29)`,
+		$12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29,
+		$30, $31, $32)`,
 		slices.Concat(
 			[]any{string(write.Key.Direction), string(write.Key.ID), int64(write.Expect)},
 			claimArgs(write.Claim), rowArgs(write), announce, []any{auditFields(write.Audit)})...)
+	w.statement = withScanStep(w.statement, w.seq, write.Step)
 	return w, nil
 }
 
@@ -126,9 +127,12 @@ func claimArgs(claim *exchange.Claim) []any {
 func rowArgs(write exchange.Write) []any {
 	m := write.Message
 	if m == nil {
-		return make([]any, 15)
+		return make([]any, 18)
 	}
-	var metadata []byte
+	var metadata, route []byte
+	if m.Route != nil {
+		route, _ = json.Marshal(m.Route) // it holds only strings
+	}
 	if len(m.Metadata) > 0 {
 		metadata, _ = json.Marshal(m.Metadata) // a map of strings always encodes
 	}
@@ -137,6 +141,7 @@ func rowArgs(write exchange.Write) []any {
 		string(m.Partner), m.Type, m.ContentType, m.PartnerTopic, m.PartnerReference,
 		m.Size, string(m.Status), printable(m.ScanReason),
 		m.Topic, m.Group, nullable(metadata),
+		m.TypeParameters, nullable(route), m.RouteClosed,
 	}
 }
 

@@ -128,6 +128,7 @@ var frequentUses = []use{
 		write.Message.Status = exchange.NoThreatsFound
 		return s.MessageWrite(ctx, write)
 	}},
+	{"promised messages", "waybill_inbound_promised", func(ctx context.Context, s *Store) error { return only(s.MessagesPromised(ctx, 0, 20)) }},
 	{"due scans", "waybill_inbound_scan_due", func(ctx context.Context, s *Store) error { return only(s.ScansLease(ctx, "busy", 5)) }},
 	{"numbering", "waybill_events_unnumbered", func(ctx context.Context, s *Store) error { return only(s.EventsHead(ctx)) }},
 	{"feed", "waybill_events_seq", func(ctx context.Context, s *Store) error {
@@ -146,7 +147,7 @@ var uses = slices.Concat(frequentUses, []use{
 	}},
 	{"traffic", "waybill_ledger_age", func(ctx context.Context, s *Store) error { return only(s.EntriesTraffic(ctx, time.Hour, time.Minute)) }},
 
-	{"poll of a topic and group", byPartner, polling(exchange.Poll{Partner: "busy", After: "id9000", Topic: "invoices", Group: "march"})},
+	{"poll of a topic and group", "waybill_outbound_group", polling(exchange.Poll{Partner: "busy", After: "id9000", Topic: "invoices", Group: "march"})},
 	{"first poll", byPartner, polling(exchange.Poll{Partner: "busy"})},
 	{"quiet partner's poll", byPartner, polling(exchange.Poll{Partner: "quiet", After: "id200"})},
 	{"poll after an expired cursor", "waybill_cursors_pkey", polling(exchange.Poll{Partner: "busy", After: "gone7"})},

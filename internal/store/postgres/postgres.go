@@ -14,6 +14,8 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/keylock"
 	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 )
@@ -45,6 +47,8 @@ type Store struct {
 	ledger   *writeQueue[ledgerWrite]
 	glances  *groupcommit.Queue[*glance]
 	lookups  *groupcommit.Queue[*entryLookup]
+	// pollers lets each partner's polls take one connection at a time.
+	pollers keylock.Locks[exchange.PartnerID]
 }
 
 var _ store.Store = (*Store)(nil)

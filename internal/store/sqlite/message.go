@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	messageColumns = `seq, id, partner, type, content_type, partner_topic, partner_reference, stored_at, collected_at`
-	selectInbound  = `SELECT ` + messageColumns + `, size, status, scan_reason FROM inbound`
+	messageColumns = `seq, id, partner, type, content_type, type_parameters, partner_topic, partner_reference, stored_at, collected_at`
+	selectInbound  = `SELECT ` + messageColumns + `, size, status, scan_reason, route, route_closed FROM inbound`
 	selectOutbound = `SELECT ` + messageColumns + `, topic, group_id, acked_at, metadata FROM outbound`
 )
 
@@ -33,7 +33,7 @@ func tableOf(direction exchange.Direction) messageTable {
 func scanMessage(r *row, direction exchange.Direction) exchange.Message {
 	return exchange.Message{
 		Direction: direction, Seq: r.int64(), ID: exchange.MessageID(r.text()), Partner: exchange.PartnerID(r.text()),
-		Type: r.text(), ContentType: r.text(), PartnerTopic: r.text(), PartnerReference: r.text(),
+		Type: r.text(), ContentType: r.text(), TypeParameters: r.text(), PartnerTopic: r.text(), PartnerReference: r.text(),
 		StoredAt: r.time(), CollectedAt: r.time(),
 	}
 }
@@ -41,6 +41,7 @@ func scanMessage(r *row, direction exchange.Direction) exchange.Message {
 func scanInbound(r *row) exchange.Message {
 	m := scanMessage(r, exchange.Inbound)
 	m.Size, m.Status, m.ScanReason = r.int64(), exchange.ScanStatus(r.text()), r.text()
+	m.Route, m.RouteClosed = fromJSON[*exchange.Route](r), r.bool()
 	return m
 }
 
@@ -97,7 +98,7 @@ func (s *Store) MessageWrite(ctx context.Context, write exchange.Write) error {
 		return errors.New("a write that expects a claim must bring the next one")
 	}
 	write.Claim, write.Message = clone(write.Claim), clone(write.Message)
-	write.Event, write.Audit = clone(write.Event), clone(write.Audit)
+	write.Step, write.Event, write.Audit = clone(write.Step), clone(write.Event), clone(write.Audit)
 	return s.write(ctx, func(c *conn) error {
 		if c.claimVersion(write.Key) != write.Expect {
 			return exchange.ErrStale
@@ -105,6 +106,9 @@ func (s *Store) MessageWrite(ctx context.Context, write exchange.Write) error {
 		// The row goes first, because its statement holds the other guard.
 		if write.Message != nil && !c.writeMessage(&write) {
 			return exchange.ErrStale
+		}
+		if write.Message != nil {
+			c.noteScan(write.Message.Seq, write.Step)
 		}
 		if claim := write.Claim; claim != nil {
 			c.exec(`INSERT INTO claim (direction, id, owner, digest, size, stored, adopted, etag, trace, version, written_at)
@@ -143,10 +147,12 @@ func (c *conn) writeMessage(write *exchange.Write) bool {
 	case m.Seq == 0:
 		return c.insertOutbound(id, m)
 	case inbound:
-		return c.exec(`UPDATE inbound SET type = ?, content_type = ?, partner_topic = ?, partner_reference = ?, size = ?,
+		return c.exec(`UPDATE inbound SET type = ?, content_type = ?, type_parameters = ?, partner_topic = ?, partner_reference = ?,
+				size = ?, route = ?, route_closed = ?,
 				status = ?, scan_reason = ?, scan_due = nullif(?, 0), scan_leases = 0, stored_at = max(stored_at, ?)
 			WHERE seq = ? AND id = ? AND status = ?`,
-			m.Type, m.ContentType, m.PartnerTopic, m.PartnerReference, m.Size,
+			m.Type, m.ContentType, m.TypeParameters, m.PartnerTopic, m.PartnerReference,
+			m.Size, c.routeOf(m), m.RouteClosed,
 			m.Status, m.ScanReason, c.scanDue(m), renewed, m.Seq, id, write.ExpectStatus) > 0
 	default:
 		return c.exec(`UPDATE outbound SET stored_at = max(stored_at, ?) WHERE seq = ? AND id = ?`, renewed, m.Seq, id) > 0
@@ -165,10 +171,10 @@ func (c *conn) insertInbound(id exchange.MessageID, m *exchange.Message) bool {
 		return false
 	}
 	c.exec(`INSERT INTO inbound (id, partner, type, content_type, partner_topic, partner_reference, stored_at,
-			size, status, scan_reason, scan_due)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`,
+			type_parameters, route, route_closed, size, status, scan_reason, scan_due)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`,
 		id, m.Partner, m.Type, m.ContentType, m.PartnerTopic, m.PartnerReference, cmp.Or(instantOf(m.StoredAt), c.now),
-		m.Size, m.Status, m.ScanReason, c.scanDue(m))
+		m.TypeParameters, c.routeOf(m), m.RouteClosed, m.Size, m.Status, m.ScanReason, c.scanDue(m))
 	return true
 }
 
@@ -181,10 +187,10 @@ func (c *conn) insertOutbound(id exchange.MessageID, m *exchange.Message) bool {
 		metadata = toJSON(c, m.Metadata)
 	}
 	c.exec(`INSERT INTO outbound (id, partner, type, content_type, partner_topic, partner_reference, stored_at,
-			topic, group_id, metadata)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			type_parameters, topic, group_id, metadata)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		id, m.Partner, m.Type, m.ContentType, m.PartnerTopic, m.PartnerReference, cmp.Or(instantOf(m.StoredAt), c.now),
-		m.Topic, m.Group, metadata)
+		m.TypeParameters, m.Topic, m.Group, metadata)
 	return true
 }
 

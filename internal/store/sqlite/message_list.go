@@ -7,41 +7,6 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 )
 
-// findCursor gives the cursor's position, or NULL, and the partner's highest.
-// Most polls end here, with nothing new.
-const findCursor = `SELECT
-	coalesce((SELECT seq FROM outbound INDEXED BY outbound_key WHERE id = ?2 AND partner = ?1),
-		(SELECT seq FROM expired_cursor WHERE id = ?2 AND partner = ?1)) AS after,
-	(SELECT max(seq) FROM outbound INDEXED BY outbound_partner WHERE partner = ?1) AS highest`
-
-// MessagesPoll implements exchange.Store.
-func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.Page, error) {
-	return readResult(ctx, s, func(c *conn) exchange.Page {
-		var after, highest int64
-		for r := range c.rows(findCursor, poll.Partner, poll.After) {
-			after, highest = r.int64(), r.int64()
-		}
-		page := exchange.Page{CursorKnown: after != 0}
-		if highest <= after {
-			return page
-		}
-		var where conditions
-		where.add("partner = ? AND seq > ?", poll.Partner, after)
-		addSet(&where, "topic = ?", poll.Topic)
-		addSet(&where, "group_id = ?", poll.Group)
-		addSet(&where, "partner_topic = ?", poll.PartnerTopic)
-		addSet(&where, "partner_reference = ?", poll.PartnerReference)
-		from := selectOutbound + " INDEXED BY outbound_partner"
-		if poll.Unacked {
-			from = selectOutbound + " INDEXED BY outbound_unacked"
-			where.add("acked_at = 0")
-		}
-		query, args := where.page(from, "seq", poll.Limit)
-		page.Messages = list(c, scanOutbound, query, args...)
-		return page
-	})
-}
-
 // MessagesList implements exchange.Store.
 func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exchange.Message, error) {
 	if filter.Status != "" && filter.Direction != exchange.Inbound {

@@ -78,10 +78,15 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 	expect("entry_age (created_at>? AND created_at<?)")
 
 	for poll, index := range map[exchange.Poll]string{
-		{Partner: "idle", After: "m"}:                "expired_cursor_key (id=? AND partner=?)",
-		{Partner: "acme"}:                            "outbound_partner (partner=? AND rowid>?)",
-		{Partner: "acme", Topic: "t", Group: "g"}:    "outbound_partner (partner=? AND rowid>?)",
-		{Partner: "acme", Unacked: true, Group: "g"}: "outbound_unacked (partner=? AND rowid>?)",
+		{Partner: "idle", After: "m"}:                         "expired_cursor_key (id=? AND partner=?)",
+		{Partner: "acme"}:                                     "outbound_partner (partner=? AND rowid>?",
+		{Partner: "acme", Unacked: true}:                      "outbound_unacked (partner=? AND rowid>?",
+		{Partner: "acme", Topic: "t"}:                         "outbound_topic (partner=? AND topic=? AND rowid>?",
+		{Partner: "acme", Topic: "t", Unacked: true}:          "outbound_topic_unacked (partner=? AND topic=? AND rowid>?",
+		{Partner: "acme", PartnerTopic: "p"}:                  "outbound_partner_topic (partner=? AND partner_topic=? AND rowid>?",
+		{Partner: "acme", PartnerReference: "r"}:              "outbound_reference (partner=? AND partner_reference=? AND rowid>?",
+		{Partner: "acme", Topic: "t", Group: "g"}:             "outbound_group (partner=? AND group_id=? AND rowid>? AND rowid<?)",
+		{Partner: "acme", Unacked: true, Group: "g", Step: 1}: "outbound_unacked (partner=? AND rowid>? AND rowid<?)",
 	} {
 		must(s.MessagesPoll(ctx, poll))(t)
 		expect(index)
@@ -105,6 +110,8 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 	expect("COVERING INDEX inbound_status (status=?)")
 	must(s.ScansLease(ctx, "", 9))(t)
 	expect("inbound_scan (partner>?)")
+	must(s.MessagesPromised(ctx, 0, 9))(t)
+	expect("inbound_promised (seq>?)")
 	must(s.CursorsPurge(ctx, time.Hour, 9))(t)
 	expect("expired_cursor_age (expired_at<?)")
 

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/keylock"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 )
 
@@ -18,6 +20,8 @@ type readers struct {
 	opened int
 	// gate is held for writing while the log is reset.
 	gate sync.RWMutex
+	// pollers lets each partner's polls take one connection at a time.
+	pollers keylock.Locks[exchange.PartnerID]
 }
 
 func openReaders(ctx context.Context, path string) (*readers, error) {

@@ -1,0 +1,155 @@
+package mimepart
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"mime/multipart"
+	"net/textproto"
+	"strings"
+)
+
+const (
+	// MaxDepth bounds how deep parts may lie within parts.
+	MaxDepth = 8
+	// maxMailHeader bounds the header of a mail, which is read into memory.
+	maxMailHeader = 1 << 20
+)
+
+// HasParts reports whether a receiver takes a body of this media type apart.
+func HasParts(mediaType string) bool {
+	return strings.HasPrefix(mediaType, "multipart/") || mediaType == "message/rfc822"
+}
+
+// Visit is given a part's content. Encoded means that these bytes are not in the
+// body as they are. It need not read them all.
+type Visit func(content io.Reader, encoded bool) error
+
+// Walk visits, at any depth, each part of a body that has no parts itself. It
+// returns visit's first error, or an *Error for a body that another reader
+// might take apart in another way.
+func Walk(body io.Reader, mediaType, parameters string, visit Visit) error {
+	w := walker{visit: visit}
+	return w.body(body, mediaType, parameters, place{})
+}
+
+type walker struct {
+	visit Visit
+	parts int
+}
+
+// place is where in the whole a body lies.
+type place struct {
+	depth   int
+	encoded bool
+}
+
+func (w *walker) body(body io.Reader, mediaType, parameters string, at place) error {
+	switch at.depth++; {
+	case !HasParts(mediaType):
+		content := &partReader{content: body}
+		err := w.visit(content, at.encoded)
+		if content.err != nil {
+			return content.err
+		}
+		return err
+	case at.depth > MaxDepth:
+		return unreadable("its parts lie more than %d deep", MaxDepth)
+	case mediaType == "message/rfc822":
+		return w.mail(body, at)
+	default:
+		return w.multipart(body, mediaType, parameters, at)
+	}
+}
+
+func (w *walker) mail(body io.Reader, at place) error {
+	head := &io.LimitedReader{R: body, N: maxMailHeader}
+	buffered := bufio.NewReader(head)
+	header, err := textproto.NewReader(buffered).ReadMIMEHeader()
+	if err != nil && (err != io.EOF || head.N == 0) { // a mail may end with its header
+		return unreadable("the header of a mail cannot be read: %w", err)
+	}
+	return w.part(header, io.MultiReader(buffered, body), "", at)
+}
+
+func (w *walker) multipart(body io.Reader, mediaType, parameters string, at place) error {
+	boundary, err := boundaryOf(parameters)
+	if err != nil {
+		return err
+	}
+	var defaultType string
+	if mediaType == "multipart/digest" {
+		defaultType = "message/rfc822"
+	}
+	delimiters := &delimiterCount{delimiter: []byte("--" + boundary)}
+	body = io.TeeReader(body, delimiters)
+	parts, found := multipart.NewReader(body, boundary), 0
+	for ; ; found++ {
+		part, err := nextPart(parts, &w.parts)
+		if err != nil {
+			return err
+		} else if part == nil {
+			break
+		}
+		if err := w.part(part.Header, part, defaultType, at); err != nil {
+			return err
+		}
+	}
+	if _, err := io.Copy(io.Discard, &partReader{content: body}); err != nil {
+		return err
+	}
+	// Other readers also see a boundary after a bare line feed, say, and would find a part that was not visited.
+	if delimiters.count != found+1 {
+		return unreadable("its boundary also occurs where it begins no part")
+	}
+	return nil
+}
+
+func (w *walker) part(header textproto.MIMEHeader, raw io.Reader, defaultType string, at place) error {
+	content, encoded, err := decode(header, raw)
+	if err != nil {
+		return err
+	}
+	at.encoded = at.encoded || encoded
+	mediaType, parameters := defaultType, ""
+	if stated := header["Content-Type"]; len(stated) > 1 {
+		return unreadable("a part has several Content-Type headers")
+	} else if len(stated) == 1 {
+		if mediaType, parameters = SplitType(stated[0]); mediaType == "" && strings.Contains(strings.ToLower(stated[0]), "multipart") {
+			return unreadable("a part's Content-Type cannot be read")
+		}
+	}
+	// A scanner knows gzip by its first bytes, but would not know the parts within it.
+	if coding := strings.ToLower(strings.Join(header["Content-Encoding"], ", ")); coding != "" && coding != "identity" {
+		if coding != "gzip" || HasParts(mediaType) {
+			return unreadable("%w: Content-Encoding is %.40q", ErrCoding, coding)
+		}
+		at.encoded = true
+	}
+	return w.body(content, mediaType, parameters, at)
+}
+
+// delimiterCount counts where a stream holds the delimiter before white space or a dash.
+type delimiterCount struct {
+	delimiter []byte
+	// tail is the end of the stream so far, where a delimiter may have begun.
+	tail  []byte
+	count int
+}
+
+func (d *delimiterCount) Write(p []byte) (int, error) {
+	d.tail = append(d.tail, p...)
+	for rest := d.tail; ; {
+		at := bytes.Index(rest, d.delimiter)
+		if at < 0 || at+len(d.delimiter) == len(rest) {
+			d.tail = append(d.tail[:0], rest[max(0, len(rest)-len(d.delimiter)):]...)
+			return len(p), nil
+		}
+		if strings.IndexByte(" \t\r\n-", rest[at+len(d.delimiter)]) < 0 {
+			rest = rest[at+1:]
+			continue
+		}
+		d.count++
+		rest = rest[at+len(d.delimiter):]
+	}
+}

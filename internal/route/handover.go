@@ -1,0 +1,161 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/relay"
+)
+
+const (
+	handoverPage  = 200
+	handoverWidth = 16
+)
+
+var errConflict = &outbox.Refusal{
+	Reason: fmt.Sprintf("%s: the message id is the GUID of another request; a retry after that is purged sends the message", relay.CodeConflict),
+}
+
+// enqueue commits a message's ledger entry, unless it is there. It returns
+// errConflict if another request has the GUID.
+func enqueue(ledger *relay.Ledger, entry relay.Entry, record exchange.Record, traceParent string) error {
+	entry.Fingerprint = relay.Fingerprint(record.Digest()) // the entry may outlive the message, and the id be used again
+	if traceParent != "" {
+		entry.Request.Header["Traceparent"] = []string{traceParent}
+	}
+	err := ledger.Enqueue(entry)
+	if errors.Is(err, relay.ErrConflict) {
+		return errConflict
+	}
+	return err
+}
+
+// Sink is a route as the outbox sees it. It only commits ledger entries: at once,
+// but only for the routes of this node's config. The Keeper sees to the rest.
+type Sink struct {
+	Route    Route
+	Ledger   *relay.Ledger
+	Messages exchange.Store
+}
+
+// Deliver implements outbox.Sink.
+func (s Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
+	for i := range events {
+		// The partner is not looked at: the node that promised the route may know more of them.
+		e := &events[i]
+		if e.Type != event.MessageReceived || e.MessageType != s.Route.MessageType || !exchange.ScanStatus(e.ScanStatus).Deliverable(true) {
+			continue
+		}
+		if err := s.deliver(ctx, e); err != nil {
+			return i, err
+		}
+	}
+	return len(events), nil
+}
+
+func (s Sink) deliver(ctx context.Context, e *event.Event) error {
+	record, err := s.Messages.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: exchange.MessageID(e.MessageID)})
+	if err != nil {
+		return err
+	}
+	m := record.Message
+	announced := m != nil && m.Type == e.MessageType && string(m.Partner) == e.BpID
+	switch {
+	case announced && !undecided(m):
+		if m.Route == nil || m.Route.Name != s.Route.Name {
+			return nil
+		}
+		if err = enqueue(s.Ledger, EntryOf(m), record, e.TraceParent); errors.Is(err, errConflict) {
+			// It is about to be parked, and the Keeper need not do that again.
+			if err := s.Messages.MessageRouted(ctx, m.Seq); err != nil {
+				return err
+			}
+		}
+		return err
+	case !s.Route.Sends(e):
+		return nil
+	case announced:
+		return enqueue(s.Ledger, s.Route.Entry(e.MessageID, e.BpID, m.FullType()), record, e.TraceParent)
+	case m != nil:
+		return &outbox.Refusal{Reason: "the message has expired, and another one has its id"}
+	default:
+		return enqueue(s.Ledger, s.Route.Entry(e.MessageID, e.BpID, e.ContentType), record, e.TraceParent) // the gate will cancel it
+	}
+}
+
+// Keeper keeps the promises of routes. It goes by what is stored with each message,
+// and needs neither the route in its config nor a sink: so it also sends for a route
+// that was renamed or removed, and what a node of an earlier release passed over.
+// A message that its Sink has entered is found in the ledger, and is only closed.
+type Keeper struct {
+	Messages exchange.Store
+	Outbox   outbox.Store
+	Ledger   *relay.Ledger
+}
+
+// Chore is for every node, also one without routes.
+func (k Keeper) Chore() chore.Chore {
+	return chore.Chore{Name: "hand messages over to routes", Every: time.Second, Do: func(ctx context.Context) error {
+		return EachPromised(ctx, k.Messages, func(page []exchange.Record) error {
+			return chore.Each(page, handoverWidth, func(_ int, record exchange.Record) error { return k.handOver(ctx, record) })
+		})
+	}}
+}
+
+// EachPromised calls do with pages of the messages that have passed the gate and
+// may not have reached their Route yet.
+func EachPromised(ctx context.Context, messages exchange.Store, do func([]exchange.Record) error) error {
+	for afterSeq := int64(0); ; {
+		page, err := messages.MessagesPromised(ctx, afterSeq, handoverPage)
+		if err == nil && len(page) > 0 {
+			err = do(page)
+		}
+		if err != nil || len(page) < handoverPage {
+			return err
+		}
+		afterSeq = page[len(page)-1].Message.Seq
+	}
+}
+
+func (k Keeper) handOver(ctx context.Context, record exchange.Record) error {
+	var traceParent string
+	if record.Claim != nil {
+		traceParent = record.Claim.TraceParent
+	}
+	err := enqueue(k.Ledger, EntryOf(record.Message), record, traceParent)
+	if errors.Is(err, errConflict) {
+		err = k.park(ctx, record.Message)
+	}
+	if err != nil {
+		return err
+	}
+	return k.Messages.MessageRouted(ctx, record.Message.Seq)
+}
+
+// park shows an operator a message that cannot be sent, as its route's Sink would.
+func (k Keeper) park(ctx context.Context, m *exchange.Message) error {
+	if _, err := k.Outbox.EventsHead(ctx); err != nil { // gives the event its cursor
+		return err
+	}
+	events, err := k.Outbox.EventsOf(ctx, string(m.ID), maxAnnouncements)
+	if err != nil {
+		return err
+	}
+	for _, e := range slices.Backward(events) {
+		if e.Type == event.MessageReceived && e.Cursor != 0 {
+			sink := outbox.SinkName(m.Route.Name)
+			if err := k.Outbox.SinkRegister(ctx, sink); err != nil {
+				return err
+			}
+			return k.Outbox.SinkAdvance(ctx, sink, 0, &outbox.Parked{Event: e, Reason: errConflict.Reason})
+		}
+	}
+	return fmt.Errorf("the message %s has no event to park: %w", m.ID, errConflict)
+}

@@ -1,0 +1,18 @@
+package sim
+
+import (
+	"context"
+
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store"
+)
+
+func (s gatedStore) MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
+	return ask(ctx, s, reads, "MessagesPromised", "", func(ctx context.Context, db store.Store) ([]exchange.Record, error) {
+		return db.MessagesPromised(ctx, afterSeq, limit)
+	})
+}
+
+func (s gatedStore) MessageRouted(ctx context.Context, seq int64) error {
+	return s.change(ctx, "MessageRouted", "", func(ctx context.Context, db store.Store) error { return db.MessageRouted(ctx, seq) })
+}
