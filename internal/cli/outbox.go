@@ -7,12 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/outbox"
 )
 
 func outboxCommand() *cobra.Command {
 	return group("outbox", "See and mend the delivery of events", `  waybill outbox status
-  waybill outbox retry billing`, outboxStatusCommand(), outboxRetryCommand(), outboxDropCommand())
+  waybill outbox retry billing`, outboxStatusCommand(), outboxListCommand(), outboxParkCommand(), outboxRetryCommand(), outboxDropCommand())
 }
 
 func outboxStatusCommand() *cobra.Command {
@@ -24,23 +23,21 @@ func outboxStatusCommand() *cobra.Command {
 				s.say("There are no sinks, so nothing is waiting.")
 			}
 			var parked int
-			table(s, "SINK,WAITING,LAG,PARKED,RETRYING,FAULT", status.Sinks, func(sink admin.Sink) []string {
+			table(s, "SINK,WAITING,LAG,PARKED,RETRYING,HELD BY,FAULT", status.Sinks, func(sink admin.Sink) []string {
 				if parked += sink.Parked; !sink.Configured {
 					sink.Fault = "it has left the config, and holds back the purge until it is dropped"
 				}
+				var heldBy string
+				if sink.HeldBy != nil {
+					heldBy = sink.HeldBy.Cursor.String()
+				}
 				lag := time.Duration(sink.LagSeconds) * time.Second
-				return []string{string(sink.Name), strconv.Itoa(sink.Waiting), lag.String(), strconv.Itoa(sink.Parked), strconv.Itoa(sink.Retrying), sink.Fault}
+				return []string{string(sink.Name), strconv.Itoa(sink.Waiting), lag.String(), strconv.Itoa(sink.Parked), strconv.Itoa(sink.Retrying), heldBy, sink.Fault}
 			})
 			if s.parked(status.Parked); parked > len(status.Parked) {
-				s.note("These are %d of %d parked events.", len(status.Parked), parked)
+				s.note("These are %d of %d parked events: waybill outbox list shows more.", len(status.Parked), parked)
 			}
 		})
-	})
-}
-
-func (s *session) parked(events []outbox.Parked) {
-	section(s, "Parked events", "SINK,TIME,EVENT,MESSAGE,REASON", events, func(p outbox.Parked) []string {
-		return []string{string(p.Sink), moment(p.At), string(p.Event.Type), p.Event.MessageID, p.Reason}
 	})
 }
 
@@ -49,8 +46,11 @@ func outboxRetryCommand() *cobra.Command {
 		Use: "retry SINK", Short: "Send a sink's parked events again", Args: one("SINK"),
 		Example: `  waybill outbox retry billing --reason "the receiver is mended"`,
 	}
-	why := reasonFlag(command)
+	why, chosen := reasonFlag(command), chosenFlag(command)
 	return remote(command, func(s *session, args []string) error {
+		if command.Flags().Changed("cursor") {
+			return s.changeChosen(args[0], *chosen, *why, "it will be sent again", s.hub.RetryParked)
+		}
 		result, err := s.hub.RetrySink(s.ctx, args[0], *why)
 		return show(s, result, err, func() { s.say("%s will be sent again.", count(result.Retrying, "parked event")) })
 	})
@@ -61,8 +61,11 @@ func outboxDropCommand() *cobra.Command {
 		Use: "drop SINK", Short: "Forget a sink that has left the config, or a configured one's parked events", Args: one("SINK"),
 		Example: `  waybill outbox drop billing --reason "switched off in May"`,
 	}
-	why := reasonFlag(command)
+	why, chosen := reasonFlag(command), chosenFlag(command)
 	return remote(command, func(s *session, args []string) error {
+		if command.Flags().Changed("cursor") {
+			return s.changeChosen(args[0], *chosen, *why, "dropped", s.hub.DropParked)
+		}
 		result, err := s.hub.DropSink(s.ctx, args[0], *why)
 		return show(s, result, err, func() {
 			if result.Sink {

@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// maxWebhookSecrets bounds the header of signatures. A rotation needs two.
+const maxWebhookSecrets = 8
+
 var topicSyntax = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
 func (e Events) check(r *report) {
@@ -17,8 +20,11 @@ func (e Events) check(r *report) {
 	for i, hook := range e.Webhooks {
 		key := itemKey("events.webhooks", i)
 		r.checkURL(key+".url", hook.URL)
-		if _, ok := hook.Key(); !ok {
-			r.refuse(key+".secret", `write "whsec_" and a key in base64, such as "openssl rand -base64 32" prints`)
+		if _, ok := hook.Keys(); !ok {
+			r.refuse(key+".secret", `write "whsec_" and a key in base64, such as "openssl rand -base64 32" prints; put two in brackets`)
+		}
+		if len(hook.Secrets) > maxWebhookSecrets {
+			r.refuse(key+".secret", "give at most %d secrets", maxWebhookSecrets)
 		}
 	}
 }

@@ -39,14 +39,22 @@ func (s *SASL) setDefaults() { s.Mechanism = "SCRAM-SHA-512" }
 
 // Webhook is a receiver of Standard Webhooks.
 type Webhook struct {
-	Name   string `yaml:"name"`
-	URL    string `yaml:"url" config:"required"`
-	Secret Secret `yaml:"secret" config:"required"` // "whsec_" and the key in base64
+	Name string `yaml:"name"`
+	URL  string `yaml:"url" config:"required"`
+	// Secrets each sign every event, so that a receiver can change from one to
+	// another. Each is "whsec_" and the key in base64.
+	Secrets []Secret `yaml:"secret" config:"required"`
 }
 
-// Key returns the key that the secret holds, or false if it holds none.
-func (w Webhook) Key() (key []byte, ok bool) {
-	encoded, prefixed := strings.CutPrefix(w.Secret.Reveal(), "whsec_")
-	key, err := base64.StdEncoding.DecodeString(encoded)
-	return key, prefixed && err == nil && len(key) > 0
+// Keys returns the keys that the secrets hold, or false unless each holds one.
+func (w Webhook) Keys() (keys [][]byte, ok bool) {
+	for _, secret := range w.Secrets {
+		encoded, prefixed := strings.CutPrefix(secret.Reveal(), "whsec_")
+		key, err := base64.StdEncoding.DecodeString(encoded)
+		if !prefixed || err != nil || len(key) == 0 {
+			return nil, false
+		}
+		keys = append(keys, key)
+	}
+	return keys, len(keys) > 0
 }

@@ -70,7 +70,7 @@ func TestNoFileIsNeeded(t *testing.T) {
 	want := Default()
 	want.Auth.Local.KeyFile = filepath.Join("waybill-data", "token.key")
 	equal(t, "no sources", mustLoad(t, Sources{}), want)
-	for _, text := range []string{"", "# nothing\n", "---\n", "scan:\n"} {
+	for _, text := range []string{"", "# nothing\n", "---\n", "events:\n"} {
 		equal(t, fmt.Sprintf("file %q", text), loadText(t, text), want)
 	}
 	equal(t, "local key", want.Auth.Local.Enabled, true)
@@ -154,6 +154,7 @@ func TestScanTellsOffFromForgotten(t *testing.T) {
 		scan := loadText(t, text).Scan
 		equal(t, text, [2]bool{scan.Enabled, scan.Configured()}, want)
 		equal(t, text+" opens the gate", scan.SwitchedOff(), want == [2]bool{false, true})
+		equal(t, text+" draws a warning", len(loadText(t, text).Warnings) > 0, text != "" && !scan.Configured())
 	}
 }
 
@@ -200,7 +201,7 @@ relay:
 	equal(t, "log", c.Log, Log{Level: "warn", Format: "json"})
 	equal(t, "media_types", c.Exchange.MediaTypes, []string{"text/xml", "application/json"})
 	equal(t, "scan", c.Scan.Enabled, true)
-	equal(t, "webhooks", c.Events.Webhooks, []Webhook{{"http://127.0.0.1/a", "http://127.0.0.1/a", hookSecret}})
+	equal(t, "webhooks", c.Events.Webhooks, []Webhook{{"http://127.0.0.1/a", "http://127.0.0.1/a", []Secret{hookSecret}}})
 	equal(t, "issuers", c.Auth.Issuers, []Issuer{NewIssuer("http://127.0.0.1:5")})
 
 	core, added := NewTarget("core-bank", "http://127.0.0.1:3"), NewTarget("new_one", "http://127.0.0.1:4")

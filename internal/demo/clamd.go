@@ -25,7 +25,7 @@ TCPSocket %s
 DatabaseDirectory %[3]s
 TemporaryDirectory %[3]s
 MaxScanSize 1024M
-MaxFileSize 256M
+MaxFileSize 1024M
 StreamMaxLength 256M
 AlertExceedsMax yes
 `

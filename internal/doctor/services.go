@@ -11,34 +11,17 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/outbox/kafka"
 	"github.com/waybill/waybill/internal/outbox/webhook"
-	"github.com/waybill/waybill/internal/scan/clamd"
-	"github.com/waybill/waybill/internal/scan/guardduty"
 	"github.com/waybill/waybill/internal/target"
 )
 
 const connected = "it takes a connection; no request was sent"
 
 func serviceChecks(cfg config.Config) []check {
-	var checks []check
-	if scanner := cfg.Scan.Clamd; scanner != nil {
-		checks = append(checks, trial("scan.clamd", "it answers, and reports the files that it skips",
-			"check scan.clamd.address and clamd.conf; messages wait until it answers", clamd.New(scanner.Address).Probe))
-	}
-	if cfg.Scan.SQS != nil {
-		checks = append(checks, trial("scan.sqs", "the queue exists; no message was taken", "check queue_url, the region and the credentials",
-			func(ctx context.Context) error {
-				queue, err := guardduty.New(ctx, app.SQSOptions(cfg, silent), nil)
-				if err != nil {
-					return err
-				}
-				return queue.Check(ctx)
-			}))
-	}
+	checks := gateChecks(cfg)
 	if settings := cfg.Events.Kafka; settings != nil {
 		checks = append(checks, trial("events.kafka", "the brokers, the topics and the schema registry answer; nothing was written",
 			"check the addresses, the topics' names, tls and sasl", visit(func() (*kafka.Sink, error) { return kafka.New(*settings) })))

@@ -72,6 +72,16 @@ type Scanner interface {
 	Scan(ctx context.Context, payload io.Reader) (Verdict, error)
 }
 
+// Inspector is a Scanner whose settings can be checked.
+type Inspector interface {
+	// Inspect returns ErrScannerFlawed if they let some files pass half scanned.
+	// Any other error leaves the question open.
+	Inspect(ctx context.Context) error
+}
+
+// ErrScannerFlawed marks a scanner whose settings let some files pass half scanned.
+var ErrScannerFlawed = errors.New("the scanner can miss a threat")
+
 // Report is a verdict that a scanner sent by itself.
 type Report struct {
 	ID MessageID

@@ -3,7 +3,6 @@ package outbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -33,6 +32,8 @@ type dispatcher struct {
 	retry   chore.Bell
 	// position is where the sink stood when this node last held it.
 	position event.Cursor
+	// heldBy is the event at which this node last met a fault, until it gets past it.
+	heldBy event.Cursor
 }
 
 // round waits until there may be work, and does it.
@@ -67,7 +68,7 @@ func (d *dispatcher) handOver(ctx context.Context) {
 
 func (d *dispatcher) work(ctx context.Context) error {
 	retries, err := d.store.ParkedList(ctx, ParkedFilter{Sink: d.name, Retrying: true, Limit: deliveryBatch})
-	if err != nil || len(retries) == 0 && d.position >= d.watcher.Head() {
+	if err != nil || len(retries) == 0 && d.heldBy == 0 && d.position >= d.watcher.Head() {
 		return err
 	}
 	position, err := d.store.SinkLease(ctx, d.name, d.holder, leaseFor)
@@ -86,6 +87,9 @@ func (d *dispatcher) work(ctx context.Context) error {
 	defer lose(nil)
 	if err = d.resend(leased, retries); err == nil {
 		err = d.deliver(leased)
+	}
+	if err == nil {
+		err = d.release(leased)
 	}
 	if err != nil && leased.Err() != nil {
 		return context.Cause(leased)
@@ -118,18 +122,20 @@ func (d *dispatcher) deliver(ctx context.Context) error {
 	}
 	for len(events) > 0 {
 		taken, fault := d.sink.Deliver(ctx, events)
-		var park *Parked
-		if refusal, final := errors.AsType[*Refusal](fault); final {
-			park, fault = &Parked{Sink: d.name, Event: events[taken], Reason: refusal.Reason}, nil
-			taken++
-		}
-		if err := d.advance(ctx, events[:taken], park); err != nil {
+		if err := d.advance(ctx, events[:taken], nil); err != nil {
 			return err
 		}
-		if fault != nil {
-			return d.stuck(ctx, fault)
+		if events = events[taken:]; fault == nil || len(events) == 0 {
+			continue
 		}
-		events = events[taken:]
+		park, fault := d.parkOrHold(ctx, events[0], fault)
+		if fault != nil {
+			return d.hold(ctx, events[0], fault)
+		}
+		if err := d.advance(ctx, events[:1], park); err != nil {
+			return err
+		}
+		events = events[1:]
 	}
 	return nil
 }
@@ -158,10 +164,13 @@ func (d *dispatcher) resend(ctx context.Context, retries []Parked) error {
 		if refusal, final := errors.AsType[*Refusal](fault); final {
 			reason = refusal.Reason
 		} else if fault != nil {
-			return d.stuck(ctx, fault)
+			return d.hold(ctx, parked.Event, fault)
 		}
 		if err := d.store.ParkedSettle(ctx, d.name, parked.Event.Cursor, reason); err != nil {
 			return err
+		}
+		if parked.Reason = reason; reason != "" {
+			logParked(d.log, parked)
 		}
 	}
 	if len(retries) == 0 {
@@ -169,14 +178,6 @@ func (d *dispatcher) resend(ctx context.Context, retries []Parked) error {
 	}
 	d.retry.Ring()
 	return d.store.SinkAdvance(ctx, d.name, d.position, nil) // clears the fault
-}
-
-// stuck shows operators why the sink does not move.
-func (d *dispatcher) stuck(ctx context.Context, fault error) error {
-	if ctx.Err() != nil {
-		return fault
-	}
-	return errors.Join(fmt.Errorf("deliver: %w", fault), d.store.SinkFault(ctx, d.name, fault.Error()))
 }
 
 func logParked(log *slog.Logger, p Parked) {

@@ -23,6 +23,7 @@ type memory struct {
 	faults   *rand.Rand
 	events   []event.Event
 	position event.Cursor
+	fault    string
 	holder   string
 	leaseEnd time.Time
 	parked   []outbox.Parked
@@ -54,7 +55,12 @@ func (m *memory) EventsAfter(_ context.Context, after event.Cursor, limit int) (
 func (*memory) EventsPurge(context.Context, time.Duration, int) (int, error)      { return 0, nil }
 func (*memory) ParkedStepsPurge(context.Context, time.Duration, int) (int, error) { return 0, nil }
 func (*memory) SinkRegister(context.Context, outbox.SinkName) error               { return nil }
-func (*memory) SinkFault(context.Context, outbox.SinkName, string) error          { return nil }
+
+func (m *memory) SinkFault(_ context.Context, _ outbox.SinkName, fault string) error {
+	defer m.lock()()
+	m.fault = fault
+	return nil
+}
 
 func (m *memory) SinkLease(_ context.Context, _ outbox.SinkName, holder string, ttl time.Duration) (event.Cursor, error) {
 	defer m.lock()()
@@ -71,7 +77,7 @@ func (m *memory) SinkAdvance(_ context.Context, _ outbox.SinkName, to event.Curs
 	if fails() {
 		return errFault
 	}
-	if m.position = max(m.position, to); park != nil {
+	if m.position, m.fault = max(m.position, to), ""; park != nil {
 		m.parked = append(m.parked, *park)
 	}
 	if fails() {
@@ -83,6 +89,9 @@ func (m *memory) SinkAdvance(_ context.Context, _ outbox.SinkName, to event.Curs
 func (m *memory) ParkedList(_ context.Context, filter outbox.ParkedFilter) ([]outbox.Parked, error) {
 	defer m.lock()()
 	parked := slices.DeleteFunc(slices.Clone(m.parked), func(p outbox.Parked) bool { return filter.Retrying && !p.Retrying })
+	if filter.Descending {
+		slices.Reverse(parked)
+	}
 	return parked[:min(len(parked), filter.Limit)], nil
 }
 

@@ -133,7 +133,7 @@ func (o *Outbox) Park(ctx context.Context, name SinkName, expect event.Cursor, i
 	}
 	park := Parked{Sink: name, Event: *held, Reason: "parked by an operator: " + sink.Fault, At: time.Now().UTC()}
 	detail := fmt.Sprintf("the event %s, %s of message %s", held.Cursor, held.Type, held.MessageID)
-	if err := o.options.Store.SinkPark(ctx, park, *intent.Entry("outbox.park", string(name), detail)); err != nil {
+	if err := o.options.Store.SinkPark(ctx, park, *intent.Entry(audit.OutboxPark, string(name), detail)); err != nil {
 		return Parked{}, err
 	}
 	logParked(o.options.Log, park)

@@ -2,12 +2,14 @@ package testenv
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 )
 
 // awsEndpoint is where a stand-in for an AWS service listens, and how to sign in.
@@ -139,4 +141,19 @@ func (m *Moto) NewQueue(t TB) string {
 	queue, err := m.Client().CreateQueue(context.Background(), &sqs.CreateQueueInput{QueueName: aws.String(uniqueName())})
 	must(t, "create a queue", err)
 	return aws.ToString(queue.QueueUrl)
+}
+
+// Redrive gives a queue a new dead-letter queue. maxReceiveCount is JSON, since
+// SQS takes a number or a string.
+func (m *Moto) Redrive(t TB, queueURL, maxReceiveCount string) {
+	t.Helper()
+	deadLetters, err := m.Client().GetQueueAttributes(context.Background(), &sqs.GetQueueAttributesInput{
+		QueueUrl: aws.String(m.NewQueue(t)), AttributeNames: []types.QueueAttributeName{types.QueueAttributeNameQueueArn},
+	})
+	must(t, "find the dead-letter queue", err)
+	policy := fmt.Sprintf(`{"deadLetterTargetArn":%q,"maxReceiveCount":%s}`, deadLetters.Attributes["QueueArn"], maxReceiveCount)
+	_, err = m.Client().SetQueueAttributes(context.Background(), &sqs.SetQueueAttributesInput{
+		QueueUrl: &queueURL, Attributes: map[string]string{"RedrivePolicy": policy},
+	})
+	must(t, "set the redrive policy", err)
 }

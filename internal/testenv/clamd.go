@@ -32,6 +32,9 @@ type Clamd struct {
 type ClamdOptions struct {
 	// MaxFileSize is the size in bytes above which a file is not scanned.
 	MaxFileSize int64
+	// MaxScanSize bounds a file with all that is unpacked from it. It is
+	// MaxFileSize by default; above that, ZIP members are cut short in silence.
+	MaxScanSize int64
 	// StreamMaxLength is the size in bytes above which a stream is refused.
 	StreamMaxLength int64
 	// NoAlertExceedsMax makes the daemon answer OK for a file that it
@@ -51,6 +54,7 @@ func SharedClamd(t TB) *Clamd {
 func StartClamd(t TB, options ClamdOptions) *Clamd {
 	t.Helper()
 	const defaultLimit = 256 << 20
+	maxFileSize := cmp.Or(options.MaxFileSize, defaultLimit)
 	program, port, dir := Program(t, "clamd"), FreePort(t), tempDir(t, "clamd")
 	writeFile(t, filepath.Join(dir, "marker.ndb"), fmt.Sprintf("%s:0:*:%x\n", signatureName, MalwareMarker))
 	config := writeFile(t, filepath.Join(dir, "clamd.conf"), fmt.Sprintf(`Foreground yes
@@ -59,11 +63,11 @@ TCPSocket %d
 DatabaseDirectory %s
 TemporaryDirectory %[2]s
 MaxConnectionQueueLength 200
-MaxScanSize 1024M
+MaxScanSize %d
 MaxFileSize %d
 StreamMaxLength %d
 AlertExceedsMax %t
-`, port, dir, cmp.Or(options.MaxFileSize, defaultLimit), cmp.Or(options.StreamMaxLength, defaultLimit),
+`, port, dir, cmp.Or(options.MaxScanSize, maxFileSize), maxFileSize, cmp.Or(options.StreamMaxLength, defaultLimit),
 		!options.NoAlertExceedsMax))
 
 	c := &Clamd{Address: loopback(port)}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -26,6 +27,14 @@ func objectFailure(ctx context.Context, action, bucket string, err error) error 
 		return blob.ErrNotFound
 	}
 	return failure(ctx, action, bucket, err)
+}
+
+// readFailure is objectFailure for a GET or HEAD of an object.
+func readFailure(ctx context.Context, bucket string, err error) error {
+	if httpStatus(err) == http.StatusForbidden {
+		return fmt.Errorf("%w: %w", blob.ErrDenied, failure(ctx, "read from", bucket, err))
+	}
+	return objectFailure(ctx, "read from", bucket, err)
 }
 
 func errorCode(err error) string {

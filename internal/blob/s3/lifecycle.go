@@ -41,6 +41,9 @@ func (s *Store) ensureLifecycleRule(ctx context.Context, bucket string) error {
 			}
 			return nil
 		}
+		for i := range current.rules {
+			current.rules[i].XML = withFilter(current.rules[i].XML)
+		}
 		current.rules = append(current.rules, want)
 		err = s.writeLifecycle(ctx, bucket, current)
 		if err != nil && httpStatus(err) != http.StatusConflict {

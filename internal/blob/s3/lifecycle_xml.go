@@ -33,6 +33,33 @@ type rule struct {
 	XML    string `xml:",innerxml"`
 }
 
+// withFilter turns a rule's own <Prefix> into the <Filter> that means the same,
+// and changes nothing else. AWS refuses a list that holds rules of both forms.
+func withFilter(ruleXML string) string {
+	var from, to int64
+	for decoder := xml.NewDecoder(strings.NewReader(ruleXML)); ; {
+		before := decoder.InputOffset()
+		token, err := decoder.Token()
+		if err != nil {
+			break
+		}
+		element, starts := token.(xml.StartElement)
+		if !starts {
+			continue
+		}
+		if decoder.Skip() != nil || element.Name.Local == "Filter" {
+			return ruleXML
+		}
+		if element.Name.Local == "Prefix" {
+			from, to = before, decoder.InputOffset()
+		}
+	}
+	if to == 0 {
+		return ruleXML
+	}
+	return ruleXML[:from] + "<Filter>" + ruleXML[from:to] + "</Filter>" + ruleXML[to:]
+}
+
 func (s *Store) readLifecycle(ctx context.Context, bucket string) (lifecycle, error) {
 	var body []byte
 	out, err := s.client.GetBucketLifecycleConfiguration(ctx,

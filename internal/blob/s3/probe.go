@@ -16,39 +16,46 @@ import (
 // probePrefix starts keys that no reader of the bucket can take for a message id.
 const probePrefix = "waybill-probe-"
 
-// proveCreateOnly tries both ways of writing. Some servers ignore If-None-Match
-// on one or both, and there a second upload could replace a scanned one.
-func (s *Store) proveCreateOnly(ctx context.Context, bucket string) error {
-	if err := s.probe(ctx, bucket, "single", false); err != nil {
-		return err
-	}
-	return s.probe(ctx, bucket, "multipart", true)
-}
-
-func (s *Store) probe(ctx context.Context, bucket, kind string, inParts bool) error {
+// probe writes one small object, tries to write over it, reads it and deletes
+// it. The error is blob.ErrDenied if only the read was refused.
+func (s *Store) probe(ctx context.Context, bucket string) error {
 	u := upload{
 		object:      object{bucket: bucket, key: probePrefix + rand.Text()},
-		content:     spool.FromBytes([]byte("first")),
+		content:     spool.FromBytes([]byte("probe")),
 		tagging:     s.taggingHeader(nil),
 		ifNoneMatch: aws.String("*"),
-		inParts:     inParts,
 	}
 	defer s.deleteProbe(ctx, u.object)
 
 	// The key is new, so it can exist only through a repeat of this very write.
-	_, err := s.send(ctx, u)
-	if err == nil || errors.Is(err, blob.ErrExists) {
-		u.content = spool.FromBytes([]byte("second"))
-		_, err = s.send(ctx, u)
+	if _, err := s.send(ctx, u); err != nil && !errors.Is(err, blob.ErrExists) {
+		return fmt.Errorf("try a create-only upload: %w", err)
 	}
-	switch {
+	// Some servers ignore If-None-Match on one way of writing or on both, and
+	// there a second upload could replace a scanned one.
+	if err := s.wantRefused(ctx, u, "single"); err != nil {
+		return err
+	}
+	u.inParts = true
+	if err := s.wantRefused(ctx, u, "multipart"); err != nil {
+		return err
+	}
+	out, err := s.client.GetObject(ctx, &awss3.GetObjectInput{Bucket: &bucket, Key: &u.key})
+	if err != nil {
+		return readFailure(ctx, bucket, err)
+	}
+	return out.Body.Close()
+}
+
+func (s *Store) wantRefused(ctx context.Context, u upload, kind string) error {
+	switch _, err := s.send(ctx, u); {
 	case errors.Is(err, blob.ErrExists):
 		return nil
 	case err != nil:
 		return fmt.Errorf("try a create-only %s upload: %w", kind, err)
 	}
 	return fmt.Errorf("the S3 bucket %q ignores If-None-Match on %s uploads, so one message could overwrite another; "+
-		"use a server that supports conditional (create-only) writes", bucket, kind)
+		"use a server that supports conditional (create-only) writes", u.bucket, kind)
 }
 
 func (s *Store) deleteProbe(ctx context.Context, at object) {

@@ -20,7 +20,7 @@ func (s *Store) Open(ctx context.Context, key blob.Key) (io.ReadCloser, blob.Inf
 	}
 	out, err := s.client.GetObject(ctx, &awss3.GetObjectInput{Bucket: &at.bucket, Key: &at.key})
 	if err != nil {
-		return nil, blob.Info{}, objectFailure(ctx, "read from", at.bucket, err)
+		return nil, blob.Info{}, readFailure(ctx, at.bucket, err)
 	}
 	return out.Body, describe(out.ContentLength, out.ETag, out.ContentType), nil
 }
@@ -36,7 +36,7 @@ func (s *Store) Stat(ctx context.Context, key blob.Key) (blob.Info, error) {
 		return describe(out.ContentLength, out.ETag, out.ContentType), nil
 	}
 	if httpStatus(err) != http.StatusNotFound {
-		return blob.Info{}, failure(ctx, "read from", at.bucket, err)
+		return blob.Info{}, readFailure(ctx, at.bucket, err)
 	}
 	// Only the answer to GET says whether the key or the bucket is missing.
 	body, info, err := s.Open(ctx, key)

@@ -78,7 +78,13 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 				return err
 			}
 		}
-		return s.proveCreateOnly(ctx, bucket)
+		err := s.probe(ctx, bucket)
+		if errors.Is(err, blob.ErrDenied) {
+			// Under GuardDuty's tag-based policy, clean messages can still be served.
+			s.log.WarnContext(ctx, "the hub may not read a new object in an S3 bucket; waybill doctor says what to change", "bucket", bucket, "error", err)
+			return nil
+		}
+		return err
 	})
 	if err != nil {
 		s.Close()

@@ -65,8 +65,8 @@ func TestProbesThatCannotBeDeletedAreLeftToExpire(t *testing.T) {
 	s := mustOpen(t, options)
 	left, err := s.client.ListObjectsV2(t.Context(), &awss3.ListObjectsV2Input{Bucket: &options.PartnerBucket})
 	must(t, err)
-	if len(left.Contents) != 2 {
-		t.Fatalf("%d objects are left, want two probes", len(left.Contents))
+	if len(left.Contents) != 1 {
+		t.Fatalf("%d objects are left, want the probe", len(left.Contents))
 	}
 	for _, probe := range left.Contents {
 		tags, err := s.readTags(t.Context(), object{options.PartnerBucket, *probe.Key})
@@ -157,5 +157,37 @@ func TestRulesThatCannotBeReadAreNotOverwritten(t *testing.T) {
 	wantError(t, err, "read the lifecycle rules", "AccessDenied")
 	if seen.Load() != 2 {
 		t.Errorf("%d lifecycle requests, want one read for each bucket", seen.Load())
+	}
+}
+
+func TestRulesOfTheOldFormDoNotStopTheStart(t *testing.T) {
+	t.Parallel()
+	const rest = "<Status>Enabled</Status><Expiration><Days>3</Days></Expiration></Rule>"
+	options := newBuckets(t)
+	options.Lifecycle = true
+	var documents sync.Map
+	startFront(t, &options).set(func(w http.ResponseWriter, r *http.Request) bool {
+		if !r.URL.Query().Has("lifecycle") {
+			return false
+		}
+		body, _ := io.ReadAll(r.Body)
+		switch bucket := strings.Trim(r.URL.Path, "/"); {
+		case !isPut(r):
+			document, _ := documents.LoadOrStore(bucket, "<LifecycleConfiguration><Rule><ID>a</ID><Prefix>a &amp; b/</Prefix>"+rest+
+				"<Rule><ID>b</ID><Prefix/>"+rest+"</LifecycleConfiguration>")
+			io.WriteString(w, document.(string))
+		case strings.Contains(string(body), "</ID><Prefix"):
+			w.WriteHeader(http.StatusBadRequest)
+			io.WriteString(w, "<Error><Code>InvalidRequest</Code><Message>Filter element can only be used in Lifecycle V2.</Message></Error>")
+		default:
+			documents.Store(bucket, string(body))
+		}
+		return true
+	})
+	mustOpen(t, options)
+	want := "<Rule><ID>a</ID><Filter><Prefix>a &amp; b/</Prefix></Filter>" + rest + "<Rule><ID>b</ID><Filter><Prefix/></Filter>" + rest +
+		"<Rule><ID>MessageExchangeLifecyclePolicy-15<"
+	if got, _ := documents.Load(options.PartnerBucket); !strings.Contains(got.(string), want) {
+		t.Errorf("the rules became %s", got)
 	}
 }

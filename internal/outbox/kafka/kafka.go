@@ -39,7 +39,10 @@ type stream struct {
 // subject follows Confluent's TopicRecordNameStrategy.
 func (s *stream) subject() string { return s.topic + "-" + s.format.fullName }
 
-var _ outbox.Sink = (*Sink)(nil)
+var (
+	_ outbox.Sink      = (*Sink)(nil)
+	_ outbox.Selective = (*Sink)(nil)
+)
 
 // New reads the TLS files and contacts nobody, so a dead broker does not stop the start.
 func New(cfg config.Kafka) (*Sink, error) {
@@ -65,6 +68,9 @@ func New(cfg config.Kafka) (*Sink, error) {
 		options:   options,
 	}, nil
 }
+
+// Wants implements [outbox.Selective].
+func (s *Sink) Wants(what event.Type) bool { return s.streams[what] != nil }
 
 // Deliver implements [outbox.Sink]. An event is taken when all in-sync replicas have it.
 func (s *Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
@@ -144,7 +150,7 @@ func (s *Sink) send(ctx context.Context, records []*kgo.Record) (acked int, err 
 		case !tooLarge(err):
 			return acked, err
 		case len(batch) == 1:
-			return acked, &outbox.Refusal{Reason: err.Error()}
+			return acked, &outbox.Refusal{Reason: err.Error(), Hint: "raise the topic's max.message.bytes"}
 		}
 		// A broker refuses a batch as a whole, which does not tell whose fault it is.
 		singly = true

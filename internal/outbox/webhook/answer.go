@@ -23,7 +23,7 @@ func (s *Sink) judge(answer *http.Response) error {
 	}
 	reason := strings.TrimSpace(fmt.Sprintf("webhook %s answered %d %s", s.url.Host, status, http.StatusText(status)))
 	if concernsEvent(status) {
-		return &outbox.Refusal{Reason: reason}
+		return &outbox.Refusal{Reason: reason, Hint: "check that it has the same secret and the right time, and takes every type of event"}
 	}
 	now := time.Now()
 	if wait := retryAfter(answer.Header.Get("Retry-After"), now); wait > 0 {

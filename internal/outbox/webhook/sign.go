@@ -7,22 +7,27 @@ import (
 	"encoding/hex"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/waybill/waybill/internal/event"
 )
 
-type signingKey []byte
+type signingKeys [][]byte
 
-// sign sets the three headers of Standard Webhooks.
-func (k signingKey) sign(header http.Header, id string, now time.Time, body []byte) {
+// sign sets the three headers of Standard Webhooks, with a signature for each key.
+func (keys signingKeys) sign(header http.Header, id string, now time.Time, body []byte) {
 	timestamp := strconv.FormatInt(now.Unix(), 10)
-	mac := hmac.New(sha256.New, k)
-	mac.Write([]byte(id + "." + timestamp + "."))
-	mac.Write(body)
+	signatures := make([]string, len(keys))
+	for i, key := range keys {
+		mac := hmac.New(sha256.New, key)
+		mac.Write([]byte(id + "." + timestamp + "."))
+		mac.Write(body)
+		signatures[i] = "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+	}
 	header.Set("Webhook-Id", id)
 	header.Set("Webhook-Timestamp", timestamp)
-	header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	header.Set("Webhook-Signature", strings.Join(signatures, " "))
 }
 
 // webhookID is the same for every repeat of an announcement, whatever its cursor.

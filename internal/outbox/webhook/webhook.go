@@ -34,8 +34,8 @@ const (
 
 // Sink posts events to one endpoint, one at a time.
 type Sink struct {
-	url *url.URL
-	key signingKey
+	url  *url.URL
+	keys signingKeys
 	// transport is used without a client, which would follow redirects and quote the URL in errors.
 	transport *http.Transport
 	// quietUntil is when the endpoint's latest Retry-After ends.
@@ -50,11 +50,11 @@ func New(cfg config.Webhook) (*Sink, error) {
 	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" || target.User != nil {
 		return nil, errors.New("a webhook's url must be http:// or https://, with a host and without a user or password")
 	}
-	key, ok := cfg.Key()
+	keys, ok := cfg.Keys()
 	if !ok {
 		return nil, errors.New(`a webhook's secret must be "whsec_" and a key in base64`)
 	}
-	return &Sink{url: target, key: key, transport: &http.Transport{
+	return &Sink{url: target, keys: keys, transport: &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: requestTimeout}).DialContext,
 		TLSHandshakeTimeout:    requestTimeout,
@@ -94,7 +94,7 @@ func (s *Sink) post(ctx context.Context, e event.Event) error {
 	if e.TraceParent != "" && httpguts.ValidHeaderFieldValue(e.TraceParent) {
 		request.Header.Set("Traceparent", e.TraceParent)
 	}
-	s.key.sign(request.Header, webhookID(e), time.Now(), body)
+	s.keys.sign(request.Header, webhookID(e), time.Now(), body)
 
 	answer, err := s.transport.RoundTrip(request)
 	if err != nil {

@@ -41,7 +41,7 @@ func sample(id string) event.Event {
 
 func open(t *testing.T, base string) *Sink {
 	t.Helper()
-	sink, err := New(config.Webhook{URL: base + target, Secret: secret})
+	sink, err := New(config.Webhook{URL: base + target, Secrets: []config.Secret{secret}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -250,15 +250,15 @@ func TestUnusableSettingsAreRefusedUnquoted(t *testing.T) {
 	t.Parallel()
 	address := testenv.FreeAddress(t)
 	for _, cfg := range []config.Webhook{
-		{URL: "ftp://" + address + target, Secret: secret},
-		{URL: "http://user:hidden@" + address, Secret: secret},
-		{URL: "http://" + address + "/%zz?hidden", Secret: secret},
-		{URL: "http://" + address, Secret: "hiddenAA"},
-		{URL: "http://" + address, Secret: "whsec_hidden!"},
-		{URL: "http://" + address, Secret: "whsec_"},
+		{URL: "ftp://" + address + target, Secrets: []config.Secret{secret}},
+		{URL: "http://user:hidden@" + address, Secrets: []config.Secret{secret}},
+		{URL: "http://" + address + "/%zz?hidden", Secrets: []config.Secret{secret}},
+		{URL: "http://" + address, Secrets: []config.Secret{"hiddenAA"}},
+		{URL: "http://" + address, Secrets: []config.Secret{"whsec_hidden!"}},
+		{URL: "http://" + address, Secrets: []config.Secret{"whsec_"}},
 	} {
 		if _, err := New(cfg); err == nil || strings.Contains(err.Error(), "hidden") {
-			t.Errorf("New(%s, %s) = %v", cfg.URL, cfg.Secret.Reveal(), err)
+			t.Errorf("New(%s, %s) = %v", cfg.URL, cfg.Secrets[0].Reveal(), err)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	instream   = "zINSTREAM\x00"
 	chunkSize  = 64 << 10
 	lengthSize = 4 // a chunk's length goes before it, big-endian
 	maxReply   = 4 << 10
@@ -74,7 +75,7 @@ func (c *Client) send(conn net.Conn, payload io.Reader) (sent int64, err error) 
 		_, err := conn.Write(p)
 		return err
 	}
-	if err := write([]byte("zINSTREAM\x00")); err != nil {
+	if err := write([]byte(instream)); err != nil {
 		return 0, err
 	}
 	chunk := make([]byte, lengthSize+chunkSize)

@@ -55,11 +55,7 @@ func parse(body, bucket string) (exchange.Report, error) {
 	if err != nil || string(id) != found.Key {
 		return exchange.Report{}, &badBody{DropBadKey, fmt.Sprintf("key %.80q is not a message id", found.Key)}
 	}
-	verdict, known := found.verdict()
-	if !known {
-		return exchange.Report{}, &badBody{DropUnknownResult, fmt.Sprintf("result %.80q is unknown", found.Result)}
-	}
-	return exchange.Report{ID: id, ETag: blob.ETag(strings.Trim(found.ETag, `"`)), Verdict: verdict, Result: found.Result}, nil
+	return exchange.Report{ID: id, ETag: blob.ETag(strings.Trim(found.ETag, `"`)), Verdict: found.verdict(), Result: found.Result}, nil
 }
 
 func decode(body []byte) (finding, error) {
@@ -99,12 +95,12 @@ func decode(body []byte) (finding, error) {
 	return found, nil
 }
 
-func (f finding) verdict() (verdict exchange.Verdict, known bool) {
+func (f finding) verdict() exchange.Verdict {
 	status, reason := exchange.ScanFailed, ""
 	switch f.Result {
 	case "NO_THREATS_FOUND":
 		if f.scanStatus == "" || f.scanStatus == "COMPLETED" {
-			return exchange.Verdict{Status: exchange.NoThreatsFound}, true
+			return exchange.Verdict{Status: exchange.NoThreatsFound}
 		}
 		reason = "GuardDuty did not complete the scan (" + f.scanStatus + ")"
 	case "THREATS_FOUND":
@@ -116,12 +112,12 @@ func (f finding) verdict() (verdict exchange.Verdict, known bool) {
 	case "FAILED":
 		reason = "GuardDuty's scan failed (FAILED)"
 	default:
-		return exchange.Verdict{}, false
+		reason = fmt.Sprintf("GuardDuty gave a result that the hub does not know (%.80s)", f.Result)
 	}
 	if notes := strings.Trim(strings.Join(f.notes, ", "), ", "); notes != "" {
 		reason += ": " + notes
 	}
-	return exchange.Verdict{Status: status, Reason: printable(reason)}, true
+	return exchange.Verdict{Status: status, Reason: printable(reason)}
 }
 
 // printable keeps a reason short, and harmless in a terminal.

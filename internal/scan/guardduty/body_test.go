@@ -38,6 +38,8 @@ var goodBodies = []struct {
 	{"\uFEFF" + flat(bucket, key, "THREATS_FOUND") + "\r\n", "THREATS_FOUND", exchange.ThreatsFound, "found a threat"},
 	{flat(bucket, key, "UNSUPPORTED"), "UNSUPPORTED", exchange.ScanFailed, "UNSUPPORTED"},
 	{flat(bucket, key, "ACCESS_DENIED"), "ACCESS_DENIED", exchange.ScanFailed, "ACCESS_DENIED"},
+	{flat(bucket, key, "NOT_SCANNED"), "NOT_SCANNED", exchange.ScanFailed, "does not know (NOT_SCANNED)"},
+	{native("COMPLETED", "PROBABLY_CLEAN", `"threats":null`), "PROBABLY_CLEAN", exchange.ScanFailed, "PROBABLY_CLEAN"},
 	{flat(bucket, key, "FAILED"), "FAILED", exchange.ScanFailed, "FAILED"},
 	{native("COMPLETED", "NO_THREATS_FOUND", `"threats":null`), "NO_THREATS_FOUND", exchange.NoThreatsFound, ""},
 	{native("SKIPPED", "NO_THREATS_FOUND", `"threats":null`), "NO_THREATS_FOUND", exchange.ScanFailed, "SKIPPED"},
@@ -52,12 +54,10 @@ var badBodies = map[string]DropReason{
 	flat(bucket, key, ""): DropMalformed,
 	strings.Replace(flat(bucket, key, "NO_THREATS_FOUND"), `"\"abc-2\""`, "7", 1): DropMalformed,
 
-	flat("other", key, "NO_THREATS_FOUND"):                   DropWrongBucket,
-	flat(bucket, "folder/"+key, "NO_THREATS_FOUND"):          DropBadKey,
-	flat(bucket, strings.ToUpper(key), "NO_THREATS_FOUND"):   DropBadKey,
-	flat(bucket, key[1:], "NO_THREATS_FOUND"):                DropBadKey,
-	flat(bucket, key, "NOT_SCANNED"):                         DropUnknownResult,
-	native("COMPLETED", "PROBABLY_CLEAN", `"threats": null`): DropUnknownResult,
+	flat("other", key, "NO_THREATS_FOUND"):                 DropWrongBucket,
+	flat(bucket, "folder/"+key, "NO_THREATS_FOUND"):        DropBadKey,
+	flat(bucket, strings.ToUpper(key), "NO_THREATS_FOUND"): DropBadKey,
+	flat(bucket, key[1:], "NO_THREATS_FOUND"):              DropBadKey,
 }
 
 func TestFlatAndNativeBodiesBecomeReports(t *testing.T) {

@@ -9,12 +9,14 @@ import (
 	"log/slog"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/waybill/waybill/internal/backoff"
+	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/exchange"
 )
 
@@ -76,6 +78,8 @@ type Listener struct {
 	log         *slog.Logger
 	dropped     func(DropReason)
 	apply       func(context.Context, exchange.Report) error
+	// maxReceiveCount is that of the queue's redrive policy, or zero.
+	maxReceiveCount atomic.Int64
 }
 
 // New contacts nobody. Apply returns nil once the verdict is committed. It is
@@ -99,16 +103,11 @@ func New(ctx context.Context, options Options, apply func(context.Context, excha
 	}, nil
 }
 
-// Check asks whether the queue exists and may be seen. It takes no message.
-func (l *Listener) Check(ctx context.Context) error {
-	defer l.queue.closeIdle()
-	return l.queue.check(ctx)
-}
-
 // Run applies verdicts until ctx ends, and then returns nil. It outlasts a dead queue.
 func (l *Listener) Run(ctx context.Context) error {
 	defer l.queue.closeIdle()
 	var group sync.WaitGroup
+	group.Go(func() { chore.Run(ctx, l.log, l.redriveChore()) })
 	for range l.pollers {
 		group.Go(func() { l.poll(ctx) })
 	}
@@ -116,33 +115,58 @@ func (l *Listener) Run(ctx context.Context) error {
 	return nil
 }
 
+// poll backs off while the queue or the hub's own stores fail. Otherwise it would
+// go through the whole queue again and again, and use up every verdict's receives.
 func (l *Listener) poll(ctx context.Context) {
 	for failures := 0; ctx.Err() == nil; {
-		messages, err := l.queue.receive(ctx)
-		if err != nil {
-			if ctx.Err() == nil {
-				failures++
-				l.log.Warn("cannot read verdicts", "error", err)
-				backoff.Sleep(ctx, backoff.Delay(failures, time.Second, maxQueueDelay))
-			}
+		if l.round(ctx) {
+			failures = 0
 			continue
 		}
-		failures = 0
-		var group sync.WaitGroup
-		for _, message := range messages {
-			group.Go(func() { l.handle(ctx, message) })
-		}
-		group.Wait()
+		failures++
+		backoff.Sleep(ctx, backoff.Delay(failures, time.Second, maxQueueDelay))
 	}
 }
 
-func (l *Listener) handle(ctx context.Context, message types.Message) {
+// round handles one batch. It reports false if there was none to be had, or if
+// every verdict in it met a fault.
+func (l *Listener) round(ctx context.Context) bool {
+	messages, err := l.queue.receive(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			l.log.Warn("cannot read verdicts", "error", err)
+		}
+		return false
+	}
+	var (
+		group  sync.WaitGroup
+		faults atomic.Int64
+	)
+	for _, message := range messages {
+		group.Go(func() {
+			if isFault(l.handle(ctx, message)) {
+				faults.Add(1)
+			}
+		})
+	}
+	group.Wait()
+	return len(messages) == 0 || faults.Load() < int64(len(messages))
+}
+
+// isFault tells the hub's own trouble from what is wrong with one verdict.
+func isFault(err error) bool {
+	_, bad := errors.AsType[*badBody](err)
+	return err != nil && !bad && !errors.Is(err, exchange.ErrReportVoid) && !errors.Is(err, exchange.ErrReportEarly)
+}
+
+// handle applies a verdict and settles its message. It returns why the verdict was not applied.
+func (l *Listener) handle(ctx context.Context, message types.Message) error {
 	log := l.log.With("sqs_message", aws.ToString(message.MessageId))
 	receives, _ := strconv.Atoi(message.Attributes[string(receiveCount)])
 
 	report, err := parse(aws.ToString(message.Body), l.bucket)
 	if err == nil {
-		log = log.With("message_id", report.ID, "result", report.Result, "receives", receives)
+		log = log.With("messageId", report.ID, "result", printable(report.Result), "receives", receives)
 		applyCtx, cancel := context.WithTimeout(ctx, applyTimeout)
 		err = l.apply(applyCtx, report)
 		cancel()
@@ -157,22 +181,25 @@ func (l *Listener) handle(ctx context.Context, message types.Message) {
 		if errors.Is(err, exchange.ErrReportEarly) {
 			level = slog.LevelInfo
 		}
-		log.Log(ctx, level, "verdict left on the queue", "error", err)
-		if err := l.queue.hide(ctx, message, backoff.Delay(receives, time.Second, maxMessageDelay)); err != nil {
+		if count := l.maxReceiveCount.Load(); count > 0 && int64(receives) >= count {
+			log.Warn("verdict goes to the dead-letter queue", "error", err)
+		} else {
+			log.Log(ctx, level, "verdict left on the queue", "error", err)
+		}
+		if err := l.queue.hide(ctx, message, l.delayAfter(receives)); err != nil {
 			log.Warn("verdict comes again after the visibility timeout", "error", err)
 		}
-		return
+		return err
 	}
-	if err := l.queue.delete(ctx, message); err != nil {
-		log.Warn("verdict comes again after the visibility timeout", "error", err)
-		return
-	}
-	if reason != "" {
+	if kept := l.queue.delete(ctx, message); kept != nil {
+		log.Warn("verdict comes again after the visibility timeout", "error", kept)
+	} else if reason != "" {
 		log.Warn("verdict dropped", "reason", reason, "error", err)
 		if l.dropped != nil {
 			l.dropped(reason)
 		}
 	}
+	return err
 }
 
 // dropReason is empty for a report that was applied or should come again.

@@ -3,12 +3,14 @@ package guardduty
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -129,13 +131,27 @@ func (q *queue) hide(ctx context.Context, message types.Message, delay time.Dura
 	return q.fault(err)
 }
 
-func (q *queue) check(ctx context.Context) error {
+// maxReceiveCount returns after how many receives the queue moves a message to
+// its dead-letter queue, or zero if it has none.
+func (q *queue) maxReceiveCount(ctx context.Context) (int, error) {
+	const name = types.QueueAttributeNameRedrivePolicy
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := q.client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
-		QueueUrl: &q.url, AttributeNames: []types.QueueAttributeName{types.QueueAttributeNameQueueArn},
+	answer, err := q.client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
+		QueueUrl: &q.url, AttributeNames: []types.QueueAttributeName{name},
 	}, tryOnce)
-	return q.fault(err)
+	if err != nil || answer.Attributes[string(name)] == "" {
+		return 0, q.fault(err)
+	}
+	var policy struct {
+		// It comes as a number or as a string.
+		MaxReceiveCount json.Number `json:"maxReceiveCount"`
+	}
+	if err := json.Unmarshal([]byte(answer.Attributes[string(name)]), &policy); err != nil {
+		return 0, q.fault(fmt.Errorf("its redrive policy: %w", err))
+	}
+	count, err := strconv.Atoi(policy.MaxReceiveCount.String())
+	return count, q.fault(err)
 }
 
 // tryOnce is for calls whose caller has its own back-off, or wants the fault at once.
