@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/waybill/waybill/internal/ascii"
@@ -81,6 +83,9 @@ func (s *Service) Settle(ctx context.Context, actor string, settlement Settlemen
 					outage = err // nothing is applied yet, so the whole request can fail
 				}
 			}
+			if err == nil && dryRun && !result.Skipped {
+				err = s.questionCode(result.Target, finding.Code)
+			}
 			if err != nil {
 				result.GUID, result.Error = finding.GUID, err.Error()
 			}
@@ -97,6 +102,38 @@ func (s *Service) Settle(ctx context.Context, actor string, settlement Settlemen
 		return report, err
 	}
 	return run(false)
+}
+
+func (s *Service) questionCode(target relay.TargetName, code relay.Code) error {
+	if policy, err := s.Ledger.Policy(target); err == nil { // a target that has left the config names no codes
+		return checkZeros(code, policy.Codes)
+	}
+	return nil
+}
+
+// numericCode also matches what a spreadsheet makes of a code that it takes for a number.
+var numericCode = regexp.MustCompile(`^(\d+)([.,]0+)?$`)
+
+// checkZeros refuses a code that seems to have lost its leading zeros. It would be
+// stored for good, and 0 in place of 0000 turns an approval into a decline.
+func checkZeros(code relay.Code, configured []relay.Code) error {
+	given := numericCode.FindStringSubmatch(string(code))
+	if given == nil || slices.Contains(configured, code) {
+		return nil
+	}
+	width := 0
+	for _, known := range configured {
+		if numericCode.MatchString(string(known)) && (width == 0 || len(known) < width) {
+			width = len(known)
+		}
+	}
+	digits, fraction := given[1], given[2]
+	if width == 0 || len(digits) >= width && fraction == "" {
+		return nil
+	}
+	meant := strings.Repeat("0", max(width-len(digits), 0)) + digits
+	return fmt.Errorf("is the code %s meant as %s? The target's codes have at least %d digits, and a spreadsheet drops leading zeros "+
+		"unless the cell is written '%[2]s. If %[1]s is right, leave the code out and give the answer's body that holds it", code, meant, width)
 }
 
 func parseFindings(findings []Finding) ([]relay.Settlement, []error) {

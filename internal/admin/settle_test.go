@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/waybill/waybill/internal/relay"
 )
 
 func TestAFindingThatIsUnclearIsRefused(t *testing.T) {
@@ -55,6 +57,24 @@ func TestADecisionNeedsAReasonThatCanBeStored(t *testing.T) {
 	for _, reason := range []string{"", " \r\n", "a\x00", "Z\xfc", strings.Repeat("x", MaxText+1)} {
 		if _, err := (Why{reason}).decision("on-call"); err == nil {
 			t.Errorf("%.20q was accepted", reason)
+		}
+	}
+}
+
+func TestACodeThatLostItsZerosIsQuestioned(t *testing.T) {
+	four := []relay.Code{"0000", "9001", "BUSY"}
+	for _, c := range []struct {
+		code       relay.Code
+		configured []relay.Code
+		meant      string
+	}{
+		{"0", four, "0000"}, {"51", four, "0051"}, {"51.0", four, "0051"}, {"9001.0", four, "9001"},
+		{"0051", four, ""}, {"OK", four, ""}, {"", four, ""},
+		{"0", nil, ""}, {"0", []relay.Code{"BUSY"}, ""}, {"5", []relay.Code{"0", "9001"}, ""},
+	} {
+		err := checkZeros(c.code, c.configured)
+		if (err == nil) != (c.meant == "") || err != nil && !strings.Contains(err.Error(), "meant as "+c.meant+"?") {
+			t.Errorf("%q among %q: got %v, want a question for %q", c.code, c.configured, err, c.meant)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
@@ -39,7 +40,14 @@ func TestFindingsAsProgramsAndSpreadsheetsSaveThem(t *testing.T) {
 		"semicolons":       strings.ReplaceAll(plain, ",", ";") + ";;;;;\n\n",
 		"UTF-16 with tabs": wide,
 		"loose":            `"Outcome", GUID ,Attempt,STATUS,Code,Body,Note,` + "\n DONE , a ,,200 ,'0000,é,seen\nFailed,b,2",
-		"JSON Lines":       "\ufeff\r\n" + `{"guid":"a","outcome":"done","status":200,"code":"0000","body":"é"}` + "\r\n" + ` {"guid":"b","outcome":"failed","attempt":2}`,
+		"remarks":          "guid,Remarks,outcome,status,code,body,attempt,Remarks\na,Z\xfcrich,done,200,0000,é,,x\nb,,failed,,,,2\n",
+		"a data frame":     ",guid,outcome,status,code,body,attempt\n0,a,done,200.0,0000,é,\n1,b,failed,,,,2.0\n",
+		"decimal commas":   "guid;outcome;status;code;body;attempt\na;done;200,00;0000;é;\nb;failed;;;;2,00\n",
+		"spaces":           strings.ReplaceAll(plain, ",", ", "),
+		"spaces, quotes":   `"guid", "outcome", "status", "code", "body", "attempt"` + "\n" + `"a", "done", "200", "0000", "é", ""` + "\nb, failed, , , , 2",
+		"JSON array": "[\n" + `{"GUID":"a","outcome":"done","status":"200","code":"0000","body":"é","attempt":null,"remarks":[1]},` +
+			"\n" + `{"guid":"b",` + "\n" + `"outcome":"failed","status":"","attempt":2.0}]`,
+		"JSON Lines": "\ufeff\r\n" + `{"guid":"a","outcome":"done","status":200,"code":"0000","body":"é"}` + "\r\n" + ` {"guid":"b","outcome":"failed","attempt":2}`,
 	} {
 		if got := readFindings([]byte(text)).String(); got != want {
 			t.Errorf("%s: got %s", name, got)
@@ -50,18 +58,24 @@ func TestFindingsAsProgramsAndSpreadsheetsSaveThem(t *testing.T) {
 func TestFindingsKeepTheirLineNumbers(t *testing.T) {
 	for text, want := range map[string]string{
 		"sep=;\n\nguid;outcome;body\na;done;\"x\ny\"\n\nb;;\nc;failed;\n": `4:a done 0  "x\ny"; 8:c failed 0  ""; 1 open`,
-		"a,done\n":                                  "line 1: the first row must name the columns",
-		"guid,outcome,atempt\n":                     `line 1: the column "atempt"`,
-		"guid,outcome,Outcome\n":                    "line 1: the column outcome is there twice",
-		"guid,outcome,status\n\na,,200\n":           "line 3: the row has an answer but no outcome",
-		"guid,outcome,attempt\na,failed,x\nb,,y\n":  `line 2: the attempt "x" is not a whole number; line 3: `,
-		"guid,outcome,body\na,done,1,2\n":           "line 2: cell 4 has no column",
-		"guid,outcome,body\na,done,{\"a\":1}\n":     "line 2: bare \"",
-		"guid,outcome,body\na,done,\"open\nb,c,d\n": "line 2: extraneous or missing",
-		"guid,outcome,body\na,done,\xe9\n":          "line 2: this is not UTF-8",
-		"{\"guid\":\"a\"}\n\n{\"atempt\":1}":        `line 3: each line is one object`,
-		"{\"guid\":\"a\"} {\"guid\":\"b\"}":         "line 1: something follows",
-		`[{"guid":"a"}]`:                            "line 1: each line is one object",
+		"a,done\n":                                          "line 1: the first row must name the columns",
+		"guid,outcome,atempt\n":                             `line 1: the column "atempt"`,
+		"guid,outcome,Outcome\n":                            "line 1: the column outcome is there twice",
+		"guid,outcome,status\n\na,,200\n":                   "line 3: the row has an answer but no outcome",
+		"guid,outcome,attempt\na,failed,x\nb,,y\n":          `line 2: the attempt "x" is not a whole number; line 3: `,
+		"guid,outcome,body\na,done,1,2\n":                   "line 2: cell 4 has no column",
+		"guid,outcome,body\na,done,{\"a\":1}\n":             "line 2: bare \"",
+		"guid,outcome,body\na,done,\"open\nb,c,d\n":         "line 2: extraneous or missing",
+		"guid,outcome,body\na,done,\xe9\n":                  "line 2: this is not UTF-8",
+		"Statement, 3 \"May\n;;\nguid;outcome\na;failed\n":  `4:a failed`,
+		"guid,outcome,body\na,done,  17\nb,done, \"x\"\n":   `2:a done 0  "  17"; 3:b done 0  "x"`,
+		"guid,outcome,status\na,done,200.5\nb,done,1.000\n": `line 2: the status "200.5" is not a whole number; line 3: `,
+		"{\"guid\":\"a\"}\n\n{\"atempt\":1}":                `line 1: each finding is one JSON object, such as {"guid":"…","outcome":"failed"}; line 3: the column "atempt"`,
+		"{guid}\n{\"guid\":\"a\",\"outcome\":\"failed\"} x": `2:a failed 0  ""; line 1: each finding`,
+		`{"guid":"a","outcome":"done","body":{"entry": 1}}`: `1:a done 0  "{\"entry\": 1}"`,
+		`{"guid":"a","outcome":"done","status":true}`:       "line 1: the status true is neither text nor a number",
+		`{"guid":"a","outcome":"done","outcome":"failed"}`:  "line 1: the column outcome is there twice",
+		`[{"guid":"a","outcome":"failed"},`:                 "cut short",
 	} {
 		if got := readFindings([]byte(text)).String(); !strings.Contains(got, want) {
 			t.Errorf("%q: want %s, got %s", text, want, got)
@@ -94,4 +108,17 @@ func TestASheetHoldsNoFormulaAndReadsBack(t *testing.T) {
 			t.Errorf("a spreadsheet would rewrite %s", number)
 		}
 	}
+}
+
+func FuzzReadFindings(f *testing.F) {
+	f.Add("title\nguid;outcome;body\na; done; \"x\ny\"\r\nb;failed;  z")
+	f.Add(`[{"guid":"a","outcome":"done","status":"200","body":{}}, 1]`)
+	f.Fuzz(func(t *testing.T, text string) {
+		file := readFindings([]byte(text))
+		for i, finding := range file.findings {
+			if finding.Outcome == "" || file.lines[i] < 1 || !utf8.ValidString(finding.GUID+finding.Body) {
+				t.Errorf("%q gave %+v on line %d", text, finding, file.lines[i])
+			}
+		}
+	})
 }

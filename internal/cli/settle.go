@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -79,6 +80,12 @@ func (s *session) settleFile(name string, settlement admin.Settlement) error {
 		return err
 	}
 	file := readFindings(content)
+	if file.above > 0 {
+		s.note("Not read: %s above the header.", count(file.above, "line"))
+	}
+	if len(file.unread) > 0 {
+		s.note("Not read, as no finding has such a column: %s.", strings.Join(file.unread, ", "))
+	}
 	for _, fault := range file.faults {
 		s.note("%s", fault)
 	}

@@ -13,13 +13,6 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 )
 
-// A sheet's first columns make a finding. The others help people, and are not read.
-var (
-	findingColumns = []string{"guid", "outcome", "status", "code", "body", "attempt"}
-	contextColumns = []string{"state", "target", "caller", "request", "sent", "resolveafter", "note"}
-	sheetColumns   = slices.Concat(findingColumns, contextColumns, []string{"contenttype"})
-)
-
 // writeSheet prints the file that readSheet reads, with the outcomes left open.
 func writeSheet(out io.Writer, transactions []admin.Transaction) error {
 	rows := [][]string{slices.Concat(findingColumns, contextColumns)}
@@ -52,18 +45,52 @@ func unguard(cell string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(cell), "'"), ";'", ";")
 }
 
-// separatorOf goes by the first line that has one: no column's name does.
-func separatorOf(text string) rune {
-	if i := strings.IndexAny(strings.TrimSpace(text), ",;\t"); i >= 0 {
-		return rune(strings.TrimSpace(text)[i])
+// headerLines is how far down a sheet's header is looked for.
+const headerLines = 20
+
+// findHeader returns the first line that names both guid and outcome, and the
+// separator between them. A title may stand above it.
+func findHeader(lines []string) (at int, separator rune, found bool) {
+	seen := 0
+	for at, line := range lines {
+		if strings.Trim(line, " ,;\t\r") == "" {
+			continue
+		}
+		if seen++; seen > headerLines {
+			break
+		}
+		for _, separator := range ",;\t|" {
+			var names []string
+			for title := range strings.SplitSeq(strings.ReplaceAll(line, `"`, ""), string(separator)) {
+				names = append(names, columnName(title))
+			}
+			if slices.Contains(names, "guid") && slices.Contains(names, "outcome") {
+				return at, separator, true
+			}
+		}
 	}
-	return ','
+	return 0, 0, false
 }
 
 func (f *findingsFile) readSheet(text string) {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord = separatorOf(text), -1
-	var header []string
+	lines := strings.Split(text, "\n")
+	above, separator, found := findHeader(lines)
+	if !found {
+		if strings.TrimSpace(text) != "" {
+			f.fail(1, fmt.Errorf("the first row must name the columns, guid and outcome at least, in a file saved as CSV: %s",
+				strings.Join(findingColumns, ",")))
+		}
+		return
+	}
+	for _, line := range lines[:above] {
+		if title := strings.Trim(line, " \",;|\t\r"); title != "" && !strings.EqualFold(title, "sep=") {
+			f.above++
+		}
+	}
+	clear(lines[:above]) // the reader passes over empty lines, and still counts them
+	reader := csv.NewReader(strings.NewReader(strings.Join(lines, "\n")))
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+	var names []string
 	for {
 		cells, err := reader.Read()
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
@@ -73,77 +100,50 @@ func (f *findingsFile) readSheet(text string) {
 			return // after a stray quote, nobody knows where the next row starts
 		}
 		line, _ := reader.FieldPos(0)
-		switch joined := strings.TrimSpace(strings.Join(cells, "")); {
-		case joined == "" || header == nil && strings.EqualFold(joined, "sep="):
-		case header == nil:
-			if header, err = sheetHeader(cells); err != nil {
+		switch {
+		case names == nil:
+			if names, err = f.columns(cells); err != nil {
 				f.fail(line, err)
 				return
 			}
-		default:
-			finding, err := sheetFinding(header, cells)
-			if err == nil && finding.Outcome == "" {
-				f.undecided++
-			} else {
-				f.add(line, finding, err)
+			for len(names) > 0 && names[len(names)-1] == "" {
+				names = names[:len(names)-1]
 			}
+		case strings.TrimSpace(strings.Join(cells, "")) != "":
+			keepIndent(reader, lines, cells, slices.Index(names, "body"))
+			f.addCells(line, names, cells)
 		}
 	}
 }
 
-// sheetHeader refuses a column that it does not know, which may be a misspelt one.
-func sheetHeader(cells []string) ([]string, error) {
-	header := make([]string, len(cells))
+// keepIndent gives the body back the spaces before it, which a fixed-width answer
+// needs, unless the row has spaces after its other separators too.
+func keepIndent(reader *csv.Reader, lines, cells []string, body int) {
+	var indent string
 	for i, cell := range cells {
-		header[i] = strings.NewReplacer(" ", "", "-", "", "_", "").Replace(strings.ToLower(strings.TrimSpace(cell)))
+		line, column := reader.FieldPos(i)
+		before, from := lines[line-1][:column-1], lines[line-1][column-1:]
+		switch spaces := before[len(strings.TrimRight(before, " ")):]; {
+		case i == body && !strings.HasPrefix(from, `"`):
+			indent = spaces
+		case spaces != "" && cell != "":
+			return
+		}
 	}
-	if !slices.Contains(header, "guid") || !slices.Contains(header, "outcome") {
-		return nil, fmt.Errorf("the first row must name the columns, guid and outcome at least: %s", strings.Join(findingColumns, ","))
+	if indent != "" {
+		cells[body] = indent + cells[body]
 	}
-	for i, name := range header {
+}
+
+func (f *findingsFile) addCells(line int, names, cells []string) {
+	for i, cell := range cells {
 		switch {
-		case name == "":
-		case !slices.Contains(sheetColumns, name):
-			return nil, fmt.Errorf("the column %.60q is none of %s", cells[i], strings.Join(sheetColumns, ", "))
-		case slices.Contains(header[:i], name):
-			return nil, fmt.Errorf("the column %s is there twice", name)
+		case i >= len(names) && strings.TrimSpace(cell) != "":
+			f.fail(line, fmt.Errorf("cell %d has no column: put a cell that holds the separator in quotes", i+1))
+			return
+		case i < len(names) && (names[i] == "guid" || names[i] == "code"):
+			cells[i] = unguard(cell)
 		}
 	}
-	return header, nil
-}
-
-func sheetFinding(header, cells []string) (finding admin.Finding, err error) {
-	for i, cell := range cells {
-		text := strings.TrimSpace(cell)
-		if text == "" {
-			continue
-		}
-		if i >= len(header) || header[i] == "" {
-			return finding, fmt.Errorf("cell %d has no column: put a cell that holds the separator in quotes", i+1)
-		}
-		switch header[i] {
-		case "guid":
-			finding.GUID = unguard(cell)
-		case "outcome":
-			finding.Outcome = text
-		case "code":
-			finding.Code = unguard(cell)
-		case "body":
-			finding.Body = cell
-		case "contenttype":
-			finding.ContentType = text
-		case "status":
-			finding.Status, err = strconv.Atoi(text)
-		case "attempt":
-			finding.Attempt = new(int)
-			*finding.Attempt, err = strconv.Atoi(text)
-		}
-		if err != nil {
-			return finding, fmt.Errorf("the %s %.60q is not a whole number", header[i], text)
-		}
-	}
-	if finding.Outcome == "" && (finding.Status != 0 || finding.Code != "" || finding.Body != "") {
-		return finding, errors.New("the row has an answer but no outcome: write done or failed")
-	}
-	return finding, nil
+	f.addRow(line, names, cells[:min(len(cells), len(names))])
 }
