@@ -19,9 +19,10 @@ func sendCommand() *cobra.Command {
 		Long: `As a partner, send files and print their message ids.
 
 The id is derived from the partner, the type and the content, so sending a file
-again makes no second message. To send the same content anew, give an --id.`,
+again makes no second message. To send the same content anew, give a --key.`,
 		Example: `  waybill send order.xml --type Order
   waybill send outgoing/*.xml --type Order --wait 1m
+  waybill send rent.csv --type Payment --key rent-2026-12
   make-report | waybill send - --type Report --content-type text/csv`,
 	}
 	uploader, partner := uploadFlags(command), partnerFlag(command)
@@ -43,11 +44,22 @@ again makes no second message. To send the same content anew, give an --id.`,
 				final, err := judge(&receipt)
 				if route := receipt.Route; err == nil && route != nil {
 					s.note("The backend's code is %s, and the reply is the message %s.", route.Code, route.ReplyMessageID)
+				} else if err == nil {
+					s.note("%s", unrouted(&receipt))
 				}
 				return final, err
 			})
 		})
 	})
+}
+
+// unrouted is a note and no error: most messages are meant for an application.
+func unrouted(receipt *api.Receipt) string {
+	note := fmt.Sprintf("The message is stored, but no route took it, so no reply will come from a backend. An application can collect it as the type %q.", receipt.MessageType)
+	if receipt.RoutedAs != "" {
+		note += fmt.Sprintf(" A route takes the type %q: if you meant that, send it again with that --type.", receipt.RoutedAs)
+	}
+	return note
 }
 
 // judge says whether a message has come as far as it will without an operator.
@@ -76,7 +88,8 @@ func publishCommand() *cobra.Command {
 		Long: `As an application, leave files for a partner and print their message ids.
 
 The id is derived from the partner, the type, the topic and the content, so
-publishing a file again makes no second message.`,
+publishing a file again makes no second message. To publish the same content
+anew, give a --key.`,
 		Example: `  waybill publish invoice.xml --partner acme --type Invoice --topic invoices
   waybill publish invoice.pdf --partner acme --type Invoice --topic invoices --metadata order=4711`,
 	}

@@ -1,18 +1,21 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/api"
 	"github.com/waybill/waybill/internal/client"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/problem"
 )
 
 // uploaded is the result of send and publish for one file.
@@ -21,13 +24,14 @@ type uploaded struct {
 	File    string             `json:"file"`
 	Size    int64              `json:"size"`
 	SHA256  string             `json:"sha256"`
+	Repeat  *client.Repeat     `json:"repeat,omitempty"`
 	Receipt *api.Receipt       `json:"receipt,omitempty"`
 }
 
 // uploader is what send and publish share.
 type uploader struct {
 	client.Upload
-	id string
+	id, key string
 }
 
 func uploadFlags(command *cobra.Command) *uploader {
@@ -35,14 +39,21 @@ func uploadFlags(command *cobra.Command) *uploader {
 	flags := command.Flags()
 	flags.StringVar(&u.Type, "type", "", "the message's `type`, such as Order")
 	flags.StringVar(&u.id, "id", "", "the message's `UUID` (default: derived, so that the same file is the same message)")
+	flags.StringVar(&u.key, "key", "", "derive the id from this `text` in place of the content, such as an invoice's number")
 	flags.StringVar(&u.ContentType, "content-type", "", "the media `type` (default: by the file's name or start)")
 	flags.StringVar(&u.PartnerTopic, "partner-topic", "", "the partner's own `topic`")
 	flags.StringVar(&u.Reference, "reference", "", "the partner's own `reference`")
 	cobra.CheckErr(command.MarkFlagRequired("type"))
 	command.Args = func(_ *cobra.Command, args []string) error {
-		switch given := flags.Changed("id"); {
+		switch given, keyed := flags.Changed("id"), flags.Changed("key"); {
 		case len(args) == 0:
 			return errors.New("FILE is missing; give - for standard input")
+		case given && keyed:
+			return errors.New("--id and --key each decide the id, so give one of them")
+		case keyed && len(args) > 1:
+			return errors.New("--key names one message, so give one file")
+		case keyed && strings.TrimSpace(u.key) == "":
+			return errors.New("--key is blank: is a variable not set?")
 		case given && len(args) > 1:
 			return errors.New("--id names one message, so give one file")
 		case given:
@@ -62,7 +73,9 @@ func (u *uploader) each(s *session, names []string, put func(context.Context, cl
 	for _, name := range names {
 		result, err := u.upload(s, name, put)
 		if err == nil {
-			err = after(&result)
+			if err = u.tellRepeat(s, &result); err == nil {
+				err = after(&result)
+			}
 			if err := show(s, result, nil, func() { s.say("%s", result.ID) }); err != nil {
 				return err
 			}
@@ -82,6 +95,34 @@ func (u *uploader) each(s *session, names []string, put func(context.Context, cl
 	return nil
 }
 
+// labelFlags names the flag behind each header and parameter of an upload.
+var labelFlags = map[string]string{
+	"message-type": "--type", "Content-Type": "--content-type", "partner-topic": "--partner-topic",
+	"partner-external-reference": "--reference", "topicName": "--topic", "groupId": "--group", "mes-metadata": "--metadata",
+}
+
+// tellRepeat says that no new message was made. Under other labels that is an
+// error, since the sender most likely meant a second message with the same content.
+func (u *uploader) tellRepeat(s *session, result *uploaded) error {
+	if result.Repeat == nil {
+		return nil
+	}
+	var differ []string
+	for _, label := range result.Repeat.LabelsDiffer {
+		// A type that was guessed from the file's name says nothing of what the sender meant.
+		if label != "Content-Type" || u.ContentType != "" {
+			differ = append(differ, cmp.Or(labelFlags[label], label))
+		}
+	}
+	at := result.Repeat.StoredAt.Format(time.RFC3339)
+	if len(differ) == 0 {
+		s.note("%s was first sent at %s, so this made no second message.", result.File, at)
+		return nil
+	}
+	return &exitError{exitRefused, fmt.Errorf("no message was made: this content was first sent at %s, with another %s. To send it as a message of its own, give a new --key",
+		at, strings.Join(differ, " and "))}
+}
+
 func (u *uploader) upload(s *session, name string, put func(context.Context, client.Upload) error) (uploaded, error) {
 	snapshot, err := s.snapshot(name)
 	if err != nil {
@@ -90,17 +131,27 @@ func (u *uploader) upload(s *session, name string, put func(context.Context, cli
 	defer snapshot.Close()
 	upload := u.Upload
 	upload.Partner, upload.Type, upload.Topic = strings.TrimSpace(u.Partner), strings.TrimSpace(u.Type), strings.TrimSpace(u.Topic)
-	upload.Content, upload.Progress = snapshot.SectionReader, s.progress.report
+	upload.Content, upload.SHA256, upload.Progress = snapshot.SectionReader, snapshot.SHA256, s.progress.report
 	if upload.ContentType == "" {
 		upload.ContentType = mediaTypeOf(name, snapshot)
 	}
-	if upload.ID = upload.DerivedID(snapshot.SHA256); u.id != "" {
+	switch {
+	case u.id != "":
 		if upload.ID, err = parseID(u.id); err != nil {
 			return uploaded{}, err
 		}
+	case u.key != "":
+		upload.ID = upload.KeyedID(strings.TrimSpace(u.key))
+	default:
+		upload.ID = upload.DerivedID(snapshot.SHA256)
 	}
+	result := uploaded{ID: upload.ID, File: name, Size: snapshot.Size(), SHA256: hex.EncodeToString(snapshot.SHA256)}
+	upload.Repeated = func(repeat client.Repeat) { result.Repeat = &repeat }
 	err = s.progress.during("Sending", func() error { return put(s.ctx, upload) })
-	return uploaded{ID: upload.ID, File: name, Size: snapshot.Size(), SHA256: hex.EncodeToString(snapshot.SHA256)}, err
+	if refusal, ok := errors.AsType[*client.Refusal](err); ok && refusal.Code == problem.Conflict && u.key != "" {
+		err = fmt.Errorf("another file was sent under this --key: %w", err)
+	}
+	return result, err
 }
 
 func (s *session) snapshot(name string) (*client.Snapshot, error) {

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,8 +36,19 @@ type Upload struct {
 	PartnerTopic, Reference, Topic, Group string
 	Metadata                              map[string]string
 	// Content is read again for each attempt, and must not change.
-	Content  *io.SectionReader
+	Content *io.SectionReader
+	// SHA256, if set, is the content's digest. The hub then refuses what was damaged on the way.
+	SHA256   []byte
 	Progress Progress
+	// Repeated, if set, is called if the hub had the message already. An older hub does not say so.
+	Repeated func(Repeat)
+}
+
+// Repeat is what the hub says of a message that it had already.
+type Repeat struct {
+	StoredAt time.Time `json:"storedAt,omitzero"`
+	// LabelsDiffer names the headers and parameters for which the message keeps other values.
+	LabelsDiffer []string `json:"labelsDiffer,omitempty"`
 }
 
 // idSpace may never change: with another, every file would be a new message.
@@ -46,6 +58,12 @@ var idSpace = uuid.MustParse("5d1f0c52-8a7e-4b39-9c64-2e7b1f3a6d08")
 // partner, type and topic, which makes sending it again a harmless repeat.
 func (u *Upload) DerivedID(contentSHA256 []byte) exchange.MessageID {
 	name := fmt.Appendf(nil, "%x/%x/%x/%x", u.Partner, u.Type, u.Topic, contentSHA256)
+	return exchange.MessageID(uuid.NewHash(sha256.New(), idSpace, name, 8).String())
+}
+
+// KeyedID is DerivedID with a key in place of the content. No key gives the id of any content.
+func (u *Upload) KeyedID(key string) exchange.MessageID {
+	name := fmt.Appendf(nil, "%x/%x/%x/key/%x", u.Partner, u.Type, u.Topic, key)
 	return exchange.MessageID(uuid.NewHash(sha256.New(), idSpace, name, 8).String())
 }
 
@@ -59,6 +77,16 @@ func (u *Upload) request(path string) request {
 	}
 	if u.Content.Size() > askFirstSize {
 		r.header["Expect"] = "100-continue"
+	}
+	if u.SHA256 != nil {
+		r.header["Content-Digest"] = "sha-256=:" + base64.StdEncoding.EncodeToString(u.SHA256) + ":"
+	}
+	r.read = func(response *http.Response, _ io.Reader) error {
+		if header := response.Header; u.Repeated != nil && header.Get(api.ReplayedHeader) == "true" {
+			storedAt, _ := time.Parse(time.RFC3339, header.Get(api.StoredAtHeader)) // without it, the message is still stored
+			u.Repeated(Repeat{storedAt, strings.Fields(strings.ReplaceAll(header.Get(api.LabelsDifferHeader), ",", " "))})
+		}
+		return nil
 	}
 	return r
 }
