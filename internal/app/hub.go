@@ -44,7 +44,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner,
 		Scanning: cfg.Scan.Enabled, GateOpen: cfg.Scan.SwitchedOff(), MaxWait: cfg.Scan.MaxWait.Std(), Retention: cfg.Exchange.Retention.Std(),
 		Housekeeping: cfg.Exchange.Housekeeping, LegacyTags: cfg.Exchange.LegacyTags,
-		RouteFor: h.Routes.For, Announced: h.Watcher.Bell, Observer: observer, Log: log,
+		Routes: h.Routes, Announced: h.Watcher.Bell, Observer: observer, Log: log,
 	}
 	if cfg.Storage.S3 != nil {
 		messages.Vet = vetForS3

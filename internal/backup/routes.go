@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -16,12 +17,23 @@ import (
 // unsettleRoutes gives an UNKNOWN transaction to each message that a route had
 // yet to take. When the route comes to it, it finds that one and sends nothing.
 func (d *doubt) unsettleRoutes(ctx context.Context, sinks []outbox.Progress) error {
-	for _, r := range route.From(d.cfg.Routes) {
-		for _, status := range []exchange.ScanStatus{exchange.ScanPending, exchange.ScanFailed} {
-			if err := d.unsettleHeld(ctx, r, status); err != nil {
-				return err
-			}
+	routes := route.From(d.cfg.Routes)
+	for _, status := range []exchange.ScanStatus{exchange.ScanPending, exchange.ScanFailed} {
+		if err := d.unsettleHeld(ctx, routes, status); err != nil {
+			return err
 		}
+	}
+	// A promise is kept whatever the config says.
+	if err := route.EachPromised(ctx, d.db, func(page []exchange.Record) error {
+		entries := make([]relay.Entry, len(page))
+		for i, record := range page {
+			entries[i] = route.EntryOf(record.Message)
+		}
+		return d.insertUnknown(ctx, entries)
+	}); err != nil {
+		return err
+	}
+	for _, r := range routes {
 		// A route that is newer than the backup will start at the outbox's end.
 		if i := slices.IndexFunc(sinks, func(p outbox.Progress) bool { return string(p.Name) == r.Name }); i >= 0 {
 			if err := d.unsettleAnnounced(ctx, r, sinks[i]); err != nil {
@@ -32,7 +44,7 @@ func (d *doubt) unsettleRoutes(ctx context.Context, sinks []outbox.Progress) err
 	return nil
 }
 
-func (d *doubt) unsettleHeld(ctx context.Context, r route.Route, status exchange.ScanStatus) error {
+func (d *doubt) unsettleHeld(ctx context.Context, routes route.Routes, status exchange.ScanStatus) error {
 	for filter := (exchange.Filter{Direction: exchange.Inbound, Status: status, Limit: pageSize}); ; {
 		page, err := d.db.MessagesList(ctx, filter)
 		if err != nil || len(page) == 0 {
@@ -40,8 +52,8 @@ func (d *doubt) unsettleHeld(ctx context.Context, r route.Route, status exchange
 		}
 		var entries []relay.Entry
 		for _, m := range page {
-			if r.Takes(m.Type, string(m.Partner)) {
-				entries = append(entries, r.Entry(string(m.ID), string(m.Partner), m.ContentType))
+			if m.Route = cmp.Or(routes.For(m.Type, m.Partner), m.Route); m.Route != nil {
+				entries = append(entries, route.EntryOf(&m))
 			}
 		}
 		if err := d.insertUnknown(ctx, entries); err != nil {
@@ -85,6 +97,11 @@ func (d *doubt) insertUnknown(ctx context.Context, entries []relay.Entry) error 
 		record, err := d.db.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: exchange.MessageID(e.GUID)})
 		if err != nil {
 			return err
+		}
+		if m := record.Message; m != nil && m.Route == nil && m.RouteClosed {
+			return nil // no route will take it
+		} else if m != nil && m.ContentType != "" {
+			e.Request.Header["Content-Type"] = []string{m.FullType()}
 		}
 		e.Fingerprint = relay.Fingerprint(record.Digest())
 		_, inserted, err := d.db.EntryInsert(ctx, e, d.window(e.Target))

@@ -39,14 +39,26 @@ func (m *Message) announceStored() *event.Event {
 	}
 }
 
+// Routes are the routes of a node's config.
+type Routes interface {
+	// For returns the route that takes such a message, or nil.
+	For(messageType string, partner PartnerID) *Route
+	// HasType reports whether a route takes this type from any partner.
+	HasType(messageType string) bool
+}
+
 // promiseRoute notes in a write which route is to send its message. The node that
 // stores a message promises its route. The node that lets it through the gate has
 // the last word if it has one too, but takes no promise back. So in a rolling
 // change of the config a message is sent if either node would send it, and after
-// the gate no change of the config affects it.
+// the gate no change of the config takes that back.
+//
+// A message that is left without a route is closed to all routes only by a node
+// that has one for its type, and so knows the partners. Otherwise a route that
+// this node lacks may still take it from the outbox.
 func (x *Exchange) promiseRoute(write *Write) {
 	m := write.Message
-	if m == nil || m.Direction != Inbound || m.RouteClosed {
+	if m == nil || m.Direction != Inbound || m.RouteClosed || x.Routes == nil {
 		return
 	}
 	passes := write.Event != nil && m.Status.Deliverable(true)
@@ -55,8 +67,6 @@ func (x *Exchange) promiseRoute(write *Write) {
 	}
 	m = new(*m) // the write may yet be refused
 	write.Message = m
-	if x.RouteFor != nil {
-		m.Route = cmp.Or(x.RouteFor(m.Type, m.Partner), m.Route)
-	}
-	m.RouteClosed = passes && m.Route == nil
+	m.Route = cmp.Or(x.Routes.For(m.Type, m.Partner), m.Route)
+	m.RouteClosed = passes && m.Route == nil && x.Routes.HasType(m.Type)
 }

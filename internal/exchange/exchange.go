@@ -60,8 +60,8 @@ type Options struct {
 	Retention    time.Duration
 	Housekeeping bool
 	LegacyTags   bool
-	// RouteFor, if set, returns the route that this node's config has for a message, or nil.
-	RouteFor func(messageType string, partner PartnerID) *Route
+	// Routes may be nil.
+	Routes Routes
 	// Announced rings when an event has committed.
 	Announced chore.Bell
 	Observer  Observer

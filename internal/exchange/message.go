@@ -79,7 +79,7 @@ type Message struct {
 	// Route is the route that the message was promised, if any.
 	Route *Route
 	// RouteClosed means that nothing is owed to a route, or ever will be: the
-	// message was handed over to its Route, or passed the gate without one.
+	// message was handed over to its Route, or is known to have none.
 	RouteClosed bool
 
 	// Outbound only.

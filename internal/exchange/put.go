@@ -182,6 +182,9 @@ func (m *Message) storedAgain(upload *Message) Message {
 	}
 	again.ContentType = cmp.Or(again.ContentType, upload.ContentType)
 	again.Size, again.Status, again.ScanReason = upload.Size, upload.Status, upload.ScanReason
+	if m.Route == nil && m.Type != "" && m.Status.Deliverable(true) {
+		again.RouteClosed = true // announced again, it must not look new to a route that was added since
+	}
 	if m.Status == ThreatsFound {
 		again.Status, again.ScanReason = m.Status, m.ScanReason
 	}

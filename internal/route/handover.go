@@ -68,7 +68,7 @@ func (s Sink) deliver(ctx context.Context, e *event.Event) error {
 	m := record.Message
 	announced := m != nil && m.Type == e.MessageType && string(m.Partner) == e.BpID
 	switch {
-	case announced && !undecided(m):
+	case announced && !Undecided(m):
 		if m.Route == nil || m.Route.Name != s.Route.Name {
 			return nil
 		}

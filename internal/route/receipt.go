@@ -38,7 +38,7 @@ func (routes Routes) Progress(ctx context.Context, store Store, record exchange.
 		return progress, err
 	}
 	promised, waits := m.Route, !m.RouteClosed
-	if undecided(m) {
+	if Undecided(m) {
 		if i := slices.IndexFunc(routes, func(r Route) bool { return r.Takes(m.Type, string(m.Partner)) }); i >= 0 {
 			promised = routes[i].Promise()
 			waits, err = routes[i].hasYetToTake(ctx, store, m.ID)

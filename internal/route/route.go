@@ -4,6 +4,7 @@ package route
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -46,7 +47,7 @@ func (r Route) Promise() *exchange.Route {
 	return &exchange.Route{Name: r.Name, Target: r.Target, Path: r.Path, ReplyType: r.ReplyType, ReplyTopic: r.ReplyTopic}
 }
 
-// For returns the route that takes such a message, or nil.
+// For implements exchange.Routes.
 func (routes Routes) For(messageType string, partner exchange.PartnerID) *exchange.Route {
 	for _, r := range routes {
 		if r.Takes(messageType, string(partner)) {
@@ -54,6 +55,11 @@ func (routes Routes) For(messageType string, partner exchange.PartnerID) *exchan
 		}
 	}
 	return nil
+}
+
+// HasType implements exchange.Routes.
+func (routes Routes) HasType(messageType string) bool {
+	return slices.ContainsFunc(routes, func(r Route) bool { return r.MessageType == messageType })
 }
 
 // Alike returns a type that a route takes from the partner, and that differs from
@@ -95,7 +101,7 @@ func EntryOf(m *exchange.Message) relay.Entry {
 	}
 }
 
-// undecided reports a message about which no node has said whether a route takes
-// it: an earlier release or MES announced it, or it has yet to pass the gate. The
-// config then decides.
-func undecided(m *exchange.Message) bool { return m.Route == nil && !m.RouteClosed }
+// Undecided reports a message that was neither promised a route nor refused one:
+// it was announced by a node without a route for its type, by an earlier release
+// or by MES. The config of the node that feeds a route's sink then decides.
+func Undecided(m *exchange.Message) bool { return m.Route == nil && !m.RouteClosed }
