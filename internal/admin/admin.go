@@ -3,10 +3,8 @@
 package admin
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/waybill/waybill/internal/audit"
@@ -35,6 +33,8 @@ type Service struct {
 	Outbox   *outbox.Outbox
 	Board    *control.Board
 	Routes   route.Routes
+
+	jobs runningJobs
 }
 
 // InvalidError reports a request that can never succeed as it is. Nothing was changed.
@@ -44,24 +44,9 @@ func (e *InvalidError) Error() string { return e.Cause }
 
 func invalid(format string, args ...any) error { return &InvalidError{fmt.Sprintf(format, args...)} }
 
-// Page selects a part of a list, which runs from the newest item to the oldest.
-type Page struct {
-	// Since, if set, leaves out what is older.
-	Since time.Duration
-	// Before is the Next of the previous page.
-	Before int64
-	// Size is DefaultPage if zero, and MaxPage at most.
-	Size int
-}
-
-func (p Page) limit() int { return min(cmp.Or(p.Size, DefaultPage), MaxPage) }
-
-// next returns where the following page starts, or zero after the last.
-func next[T any](page Page, items []T, seq func(*T) int64) int64 {
-	if len(items) < page.limit() {
-		return 0
-	}
-	return seq(&items[len(items)-1])
+// refused reports an action that the present state of its subject does not allow.
+func refused(format string, args ...any) error {
+	return &relay.RefusedError{Reason: fmt.Sprintf(format, args...)}
 }
 
 // Why is the reason for a deed, as the audit trail keeps it.

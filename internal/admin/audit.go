@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/search"
 )
 
 // AuditQuery selects entries of the trail.
@@ -16,7 +17,7 @@ type AuditQuery struct {
 // AuditList is one page of the trail.
 type AuditList struct {
 	Entries []audit.Entry `json:"entries"`
-	Next    int64         `json:"next,omitempty,string"`
+	Paging
 }
 
 // Audit lists the newest first.
@@ -24,6 +25,11 @@ func (s *Service) Audit(ctx context.Context, query AuditQuery) (AuditList, error
 	if err := checkText("subject", query.Subject); err != nil {
 		return AuditList{}, err
 	}
-	entries, err := s.Store.AuditList(ctx, audit.Filter{Since: query.Since, Subject: strings.TrimSpace(query.Subject), BeforeSeq: query.Before, Limit: query.limit()})
-	return AuditList{append([]audit.Entry{}, entries...), next(query.Page, entries, func(e *audit.Entry) int64 { return e.Seq })}, err
+	entries, paging, err := source[audit.Entry]{
+		func(page search.Page) (search.Found[audit.Entry], error) {
+			return s.Store.AuditFind(ctx, strings.TrimSpace(query.Subject), page)
+		},
+		func(e *audit.Entry) int64 { return e.Seq },
+	}.list(query.Page)
+	return AuditList{append([]audit.Entry{}, entries...), paging}, err
 }

@@ -68,6 +68,9 @@ func (s *Service) Resolve(ctx context.Context, actor string, sweep Sweep) (Chang
 
 // Reprocess sends FAILED transactions again.
 func (s *Service) Reprocess(ctx context.Context, actor string, sweep Sweep) (Changes, error) {
+	if sweep.MinAge != "" {
+		return Changes{}, invalid("minAge is for resolve only: reprocess would send the younger transactions too")
+	}
 	return sweep.run(actor,
 		func(guid relay.GUID, pass relay.Pass) (relay.Change, error) {
 			return s.Ledger.ReprocessOne(ctx, guid, pass)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
@@ -28,6 +27,10 @@ type Message struct {
 	PartnerTopic     string              `json:"partnerTopic,omitempty"`
 	PartnerReference string              `json:"partnerExternalReference,omitempty"`
 	Metadata         map[string]string   `json:"metadata,omitempty"`
+	// Route names the route that was promised to an inbound message, also while the gate holds it.
+	Route string `json:"route,omitempty"`
+	// Seen marks a threat or a failed scan that an operator has dealt with.
+	Seen bool `json:"seen,omitempty"`
 	// Size is missing from lists of outbound messages, and SHA256 from all lists.
 	Size           int64     `json:"size,omitempty"`
 	SHA256         string    `json:"sha256,omitempty"`
@@ -43,54 +46,13 @@ func messageOf(m *exchange.Message, claim *exchange.Claim) Message {
 		PartnerReference: m.PartnerReference, Metadata: m.Metadata, Size: m.Size,
 		StoredAt: m.StoredAt, CollectedAt: m.CollectedAt, AcknowledgedAt: m.AckedAt,
 	}
+	if m.Route != nil {
+		message.Route = m.Route.Name
+	}
 	if claim != nil {
 		message.Size, message.SHA256 = claim.Size, claim.Digest.String()
 	}
 	return message
-}
-
-func messagesOf(rows []exchange.Message) []Message {
-	messages := make([]Message, len(rows))
-	for i := range rows {
-		messages[i] = messageOf(&rows[i], nil)
-	}
-	return messages
-}
-
-// MessageQuery selects the messages of one direction, by default the inbound ones.
-type MessageQuery struct {
-	Direction, Partner, Status string
-	Page
-}
-
-// MessageList is one page of messages.
-type MessageList struct {
-	Messages []Message `json:"messages"`
-	Next     int64     `json:"next,omitempty,string"`
-}
-
-// ParseDirection reads a direction in any letter case. Blank text is inbound.
-func ParseDirection(text string) (exchange.Direction, error) {
-	direction, err := oneOf("direction", text, exchange.Inbound, exchange.Outbound)
-	return cmp.Or(direction, exchange.Inbound), err
-}
-
-// Messages lists the newest first.
-func (s *Service) Messages(ctx context.Context, query MessageQuery) (MessageList, error) {
-	direction, badDirection := ParseDirection(query.Direction)
-	status, badStatus := oneOf("status", query.Status,
-		exchange.ScanPending, exchange.ScanFailed, exchange.NotScanned, exchange.NoThreatsFound, exchange.ThreatsFound)
-	if err := cmp.Or(badDirection, badStatus, checkText("bpId", query.Partner)); err != nil {
-		return MessageList{}, err
-	}
-	if status != "" && direction == exchange.Outbound {
-		return MessageList{}, invalid("outbound messages have no scan status")
-	}
-	rows, err := s.Store.MessagesList(ctx, exchange.Filter{
-		Direction: direction, Partner: exchange.PartnerID(strings.TrimSpace(query.Partner)), Status: status,
-		Since: query.Since, BeforeSeq: query.Before, Limit: query.limit(),
-	})
-	return MessageList{messagesOf(rows), next(query.Page, rows, func(m *exchange.Message) int64 { return m.Seq })}, err
 }
 
 // Rescanned answers a rescan. The verdict may have left the message as it was.

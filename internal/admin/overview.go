@@ -1,21 +1,21 @@
 package admin
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/search"
 )
 
 const (
 	// pileItems is how many of a pile's items are listed.
 	pileItems = 10
-	// stuckAfter is how long a routed message may wait its turn unremarked.
-	stuckAfter = 5 * time.Minute
+	// A pile counts up to pileCount items, among pileRead rows.
+	pileCount = 1000
+	pileRead  = 10_000
 )
 
 // Overview is what needs a person, and how the hub's parts are doing.
@@ -25,10 +25,12 @@ type Overview struct {
 	Unknown     Pile[Transaction] `json:"unknown"`
 	Failed      Pile[Transaction] `json:"failed"`
 	StuckRoutes Pile[Transaction] `json:"stuckRoutes"`
-	// FailedScans and Threats list the newest first.
-	FailedScans Pile[Message]       `json:"failedScans"`
-	Threats     Pile[Message]       `json:"threats"`
-	Parked      Pile[outbox.Parked] `json:"parked"`
+	// FailedScans and Threats list the newest first, and leave out what is marked as seen.
+	FailedScans Pile[Message] `json:"failedScans"`
+	Threats     Pile[Message] `json:"threats"`
+	// Unscanned are the pending messages while scanning is off, when no verdict will come.
+	Unscanned Pile[Message]       `json:"unscanned"`
+	Parked    Pile[outbox.Parked] `json:"parked"`
 
 	PendingScans Waiting  `json:"pendingScans"`
 	Scanner      Scanner  `json:"scanner"`
@@ -66,81 +68,70 @@ func (s *Service) Overview(ctx context.Context) (o Overview, err error) {
 	return o, err
 }
 
-func (s *Service) addUnknown(ctx context.Context, o *Overview) error {
-	for _, target := range o.Targets {
-		o.Unknown.Count += target.Unknown.Count
-	}
-	entries, err := s.Store.EntriesList(ctx, relay.Filter{State: relay.Unknown, OldestFirst: true, Limit: pileItems})
-	o.Unknown.Items = s.transactionsOf(entries)
-	o.Unknown.Count = max(o.Unknown.Count, len(entries))
+// pileOf counts what a list with the same filter shows.
+func pileOf[Row, Item any](rows source[Row], oldestFirst bool, describe func(*Row) Item) (Pile[Item], error) {
+	found, err := rows.find(search.Page{OldestFirst: oldestFirst, Limit: pileItems, Count: pileCount + 1, Read: pileRead})
+	return Pile[Item]{
+		Count: max(min(found.Count, pileCount), len(found.Rows)), AtLeast: found.Count > pileCount || found.StoppedAt != 0,
+		Items: mapped(found.Rows, describe),
+	}, err
+}
+
+func (s *Service) addUnknown(ctx context.Context, o *Overview) (err error) {
+	o.Unknown, err = pileOf(s.entries(ctx, search.Entries{State: relay.Unknown}), true, s.TransactionOf)
+	o.Unknown.countFurther(o.Targets, func(t *Target) (Waiting, bool) { return t.Unknown, true })
 	return err
 }
 
-func (s *Service) addFailed(ctx context.Context, o *Overview) error {
-	o.Failed.Items = []Transaction{}
-	for _, target := range o.Targets {
-		if target.Failed.Count == 0 {
-			continue
-		}
-		filter := relay.Filter{State: relay.Failed, Target: target.Name, OldestFirst: true, Limit: MaxPage}
-		if !target.Reprocesses {
-			// They all count, so only those to be listed are read.
-			filter.Limit = pileItems
-			o.Failed.Count += max(target.Failed.Count-pileItems, 0)
-		}
-		if err := s.sift(ctx, &o.Failed, filter, func(e *relay.Entry) bool { return !s.Ledger.WillRetry(e) }); err != nil {
-			return err
-		}
-	}
-	return nil
+func (s *Service) addFailed(ctx context.Context, o *Overview) (err error) {
+	o.Failed, err = pileOf(s.entries(ctx, s.troubleFilters(NoRetry)...), true, s.TransactionOf)
+	o.Failed.countFurther(o.Targets, func(t *Target) (Waiting, bool) { return t.Failed, !t.Reprocesses })
+	return err
 }
 
-// addStuckRoutes finds the routed messages that do not reach their backend, or
-// whose reply does not get out. Those that are UNKNOWN or FAILED are piled there.
-func (s *Service) addStuckRoutes(ctx context.Context, o *Overview) error {
-	stuck := func(e *relay.Entry) bool {
-		return e.Routing != nil && (e.Postponed > 0 || e.Now.Sub(e.UpdatedAt) > stuckAfter)
+// countFurther lets the targets' own counts improve one that stopped at its
+// bound. of returns a target's count, and whether all of it belongs to the pile.
+func (p *Pile[T]) countFurther(targets []Target, of func(*Target) (Waiting, bool)) {
+	if !p.AtLeast {
+		return
 	}
-	o.StuckRoutes.Items = []Transaction{}
-	return cmp.Or(
-		s.sift(ctx, &o.StuckRoutes, relay.Filter{State: relay.Received, OldestFirst: true, Limit: MaxPage}, stuck),
-		s.sift(ctx, &o.StuckRoutes, relay.Filter{ReplyPending: true, OldestFirst: true, Limit: MaxPage}, stuck))
-}
-
-// sift adds the wanted entries to a pile, which goes on listing its oldest.
-func (s *Service) sift(ctx context.Context, pile *Pile[Transaction], filter relay.Filter, wanted func(*relay.Entry) bool) error {
-	entries, err := s.Store.EntriesList(ctx, filter)
-	pile.AtLeast = pile.AtLeast || len(entries) == MaxPage
-	for i := range entries {
-		if wanted(&entries[i]) {
-			pile.Count++
-			pile.Items = append(pile.Items, s.TransactionOf(&entries[i]))
+	sum, exact := 0, true
+	for i := range targets {
+		if waiting, whole := of(&targets[i]); whole {
+			sum += waiting.Count
+		} else if waiting.Count > 0 {
+			exact = false
 		}
 	}
-	slices.SortStableFunc(pile.Items, func(a, b Transaction) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	pile.Items = pile.Items[:min(len(pile.Items), pileItems)]
+	p.Count, p.AtLeast = max(p.Count, sum), !exact || sum < p.Count
+}
+
+func (s *Service) addStuckRoutes(ctx context.Context, o *Overview) (err error) {
+	o.StuckRoutes, err = pileOf(s.entries(ctx, s.troubleFilters(StuckRoute)...), true, s.TransactionOf)
 	return err
 }
 
 func (s *Service) addScans(ctx context.Context, o *Overview) error {
-	o.Scanner, o.FailedScans.Items, o.Threats.Items = s.Scanner(), []Message{}, []Message{}
-	backlog, err := s.Store.MessagesBacklog(ctx)
-	if err != nil {
-		return err
-	}
-	piles := map[exchange.ScanStatus]*Pile[Message]{exchange.ScanFailed: &o.FailedScans, exchange.ThreatsFound: &o.Threats}
-	for _, b := range backlog {
-		if b.Status == exchange.ScanPending {
-			o.PendingScans = Waiting{b.Count, b.Oldest.Seconds()}
+	o.Scanner = s.Scanner()
+	for status, pile := range map[exchange.ScanStatus]*Pile[Message]{
+		exchange.ScanFailed: &o.FailedScans, exchange.ThreatsFound: &o.Threats, exchange.ScanPending: &o.Unscanned,
+	} {
+		if *pile = (Pile[Message]{Items: []Message{}}); status == exchange.ScanPending && o.Scanner.Scanning {
 			continue
 		}
-		rows, err := s.Store.MessagesList(ctx, exchange.Filter{Direction: exchange.Inbound, Status: b.Status, Limit: pileItems})
+		found, err := pileOf(s.messages(ctx, search.Messages{Direction: exchange.Inbound, Status: status, Unseen: CanBeSeen(status)}), false, listedMessage)
 		if err != nil {
 			return err
 		}
-		*piles[b.Status] = Pile[Message]{Count: b.Count, Items: messagesOf(rows)}
+		*pile = found
 	}
-	return nil
+	backlog, err := s.Store.MessagesBacklog(ctx)
+	for _, b := range backlog {
+		if b.Status == exchange.ScanPending {
+			o.PendingScans = Waiting{b.Count, b.Oldest.Seconds()}
+		}
+	}
+	return err
 }
 
 func (s *Service) addOutbox(ctx context.Context, o *Overview) error {

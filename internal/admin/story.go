@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/event"
@@ -12,8 +13,8 @@ import (
 	"github.com/waybill/waybill/internal/route"
 )
 
-// storyItems bounds each list of a Story.
-const storyItems = 100
+// StoryItems bounds each list of a Story.
+const StoryItems = 100
 
 // Story is all that the hub knows under one message id or GUID.
 type Story struct {
@@ -25,7 +26,10 @@ type Story struct {
 	Reply  *Message        `json:"reply,omitempty"`
 	Events []event.Event   `json:"events"`
 	Parked []outbox.Parked `json:"parked"`
-	Audit  []audit.Entry   `json:"audit"`
+	// Scans and ParkedSteps come oldest first, and Audit newest first.
+	Scans       []exchange.ScanStep `json:"scans"`
+	ParkedSteps []outbox.ParkedStep `json:"parkedSteps"`
+	Audit       []audit.Entry       `json:"audit"`
 }
 
 // Story returns exchange.ErrNotFound if the id is neither a message's nor a transaction's.
@@ -34,7 +38,7 @@ func (s *Service) Story(ctx context.Context, id string) (Story, error) {
 	if err != nil {
 		return Story{}, err
 	}
-	story := Story{ID: string(guid), Events: []event.Event{}, Parked: []outbox.Parked{}}
+	story := Story{ID: string(guid), Events: []event.Event{}, Parked: []outbox.Parked{}, Scans: []exchange.ScanStep{}, ParkedSteps: []outbox.ParkedStep{}}
 	if err := s.addTransaction(ctx, &story); err != nil {
 		return Story{}, err
 	}
@@ -48,8 +52,13 @@ func (s *Service) Story(ctx context.Context, id string) (Story, error) {
 	if story.Inbound == nil && story.Outbound == nil && story.Transaction == nil {
 		return Story{}, exchange.ErrNotFound
 	}
-	trail, err := s.Store.AuditList(ctx, audit.Filter{Subject: story.ID, Limit: storyItems})
+	trail, err := s.Store.AuditList(ctx, audit.Filter{Subject: story.ID, Limit: StoryItems})
 	story.Audit = append([]audit.Entry{}, trail...)
+	if m := story.Inbound; m != nil {
+		m.Seen = slices.ContainsFunc(trail, func(e audit.Entry) bool {
+			return e.Action == audit.MessageSeen && e.Detail == string(m.ScanStatus) && !e.At.Before(m.StoredAt)
+		})
+	}
 	return story, err
 }
 
@@ -80,11 +89,17 @@ func (s *Service) addMessages(ctx context.Context, story *Story) (err error) {
 			return err
 		}
 	}
-	events, err := s.Store.EventsOf(ctx, story.ID, storyItems)
+	if story.Scans, err = s.ScanHistory(ctx, id); err != nil {
+		return err
+	}
+	if story.ParkedSteps, err = s.ParkedHistory(ctx, id); err != nil {
+		return err
+	}
+	events, err := s.Store.EventsOf(ctx, story.ID, StoryItems)
 	if err != nil {
 		return err
 	}
-	parked, err := s.Store.ParkedList(ctx, outbox.ParkedFilter{MessageID: story.ID, Limit: storyItems})
+	parked, err := s.Store.ParkedList(ctx, outbox.ParkedFilter{MessageID: story.ID, Limit: StoryItems})
 	story.Events, story.Parked = append(story.Events, events...), append(story.Parked, parked...)
 	return err
 }

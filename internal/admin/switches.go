@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/relay"
@@ -15,6 +16,8 @@ import (
 type Paused struct {
 	Target string `json:"target"`
 	Paused bool   `json:"paused"`
+	// Pauses are all that are in force, oldest first.
+	Pauses []control.Pause `json:"pauses,omitempty"`
 }
 
 // Pause holds back a target's new work on every node.
@@ -23,7 +26,37 @@ func (s *Service) Pause(ctx context.Context, actor, target string, why Why) (Pau
 	if _, unknown := s.Ledger.Policy(relay.TargetName(target)); err != nil || unknown != nil {
 		return Paused{}, cmp.Or(err, unknown)
 	}
-	return Paused{target, true}, s.Board.Pause(ctx, target, intent)
+	if err := s.Board.Pause(ctx, target, intent); err != nil {
+		return Paused{}, err
+	}
+	// The pause is in force, and must not be reported as failed for want of the others' reasons.
+	pauses, _ := s.Pauses(ctx, target)
+	return Paused{target, true, pauses}, nil
+}
+
+// maxPauses is how many of a target's latest audit entries are searched for further pauses.
+const maxPauses = 100
+
+// Pauses returns who has paused a target and why, oldest first. The board keeps
+// the first pause, and the later ones are on the audit trail.
+func (s *Service) Pauses(ctx context.Context, target string) ([]control.Pause, error) {
+	view, err := s.Board.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(view.Pauses, func(p control.Pause) bool { return p.Target == target })
+	if i < 0 {
+		return nil, nil
+	}
+	pauses := []control.Pause{view.Pauses[i]}
+	trail, err := s.Store.AuditList(ctx, audit.Filter{Subject: target, Limit: maxPauses})
+	for _, entry := range slices.Backward(trail) {
+		told := slices.ContainsFunc(pauses, func(p control.Pause) bool { return p.Actor == entry.Actor && p.Reason == entry.Reason })
+		if entry.Action == audit.TargetPause && !entry.At.Before(pauses[0].Since) && !told {
+			pauses = append(pauses, control.Pause{Target: target, Since: entry.At, Actor: entry.Actor, Reason: entry.Reason})
+		}
+	}
+	return pauses, err
 }
 
 // Resume ends a pause, also that of a target which has left the config.
@@ -40,7 +73,7 @@ func (s *Service) Resume(ctx context.Context, actor, target string, why Why) (Pa
 	if unknown != nil && !slices.ContainsFunc(view.Pauses, func(p control.Pause) bool { return p.Target == target }) {
 		return Paused{}, unknown
 	}
-	return Paused{target, false}, s.Board.Resume(ctx, target, intent)
+	return Paused{Target: target}, s.Board.Resume(ctx, target, intent)
 }
 
 // Holder names whose tokens to revoke.

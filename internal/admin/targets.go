@@ -19,15 +19,17 @@ type Target struct {
 	Configured bool `json:"configured"`
 	HasLookup  bool `json:"hasLookup"`
 	// Reprocesses is true where FAILED transactions are sent again on a schedule.
-	Reprocesses bool           `json:"reprocesses"`
-	Pause       *control.Pause `json:"pause,omitempty"`
-	BreakerOpen bool           `json:"breakerOpen"`
-	InFlight    int            `json:"inFlight"`
-	Fault       string         `json:"fault,omitempty"`
-	Received    Waiting        `json:"received"`
-	Sent        Waiting        `json:"sent"`
-	Unknown     Waiting        `json:"unknown"`
-	Failed      Waiting        `json:"failed"`
+	Reprocesses bool `json:"reprocesses"`
+	// Pause is the first of Pauses, which are all that are in force.
+	Pause       *control.Pause  `json:"pause,omitempty"`
+	Pauses      []control.Pause `json:"pauses,omitempty"`
+	BreakerOpen bool            `json:"breakerOpen"`
+	InFlight    int             `json:"inFlight"`
+	Fault       string          `json:"fault,omitempty"`
+	Received    Waiting         `json:"received"`
+	Sent        Waiting         `json:"sent"`
+	Unknown     Waiting         `json:"unknown"`
+	Failed      Waiting         `json:"failed"`
 }
 
 // Targets returns every target by name.
@@ -56,7 +58,11 @@ func (s *Service) Targets(ctx context.Context) ([]Target, error) {
 		}
 	}
 	for _, pause := range switches.Pauses {
-		named(relay.TargetName(pause.Target)).Pause = &pause
+		t := named(relay.TargetName(pause.Target))
+		t.Pause = &pause
+		if t.Pauses, err = s.Pauses(ctx, pause.Target); err != nil {
+			return nil, err
+		}
 	}
 	for _, b := range backlog {
 		switch waiting := (Waiting{b.Count, b.Oldest.Seconds()}); b.State {

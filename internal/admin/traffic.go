@@ -20,13 +20,23 @@ type Traffic struct {
 
 // Interval counts the transactions that began in one step of time.
 type Interval struct {
-	Start     time.Time `json:"start"`
-	Succeeded int       `json:"succeeded"`
-	// Declined counts those that are DONE with a status from 400 up, or cancelled.
-	Declined   int `json:"declined"`
-	InProgress int `json:"inProgress"`
-	Failed     int `json:"failed"`
-	Unknown    int `json:"unknown"`
+	Start time.Time `json:"start"`
+	// Outcomes divides those that are DONE. Succeeded and Declined do so more
+	// roughly: Declined also counts the cancelled, and errors that the backend gave.
+	Outcomes   Outcomes `json:"outcomes"`
+	Succeeded  int      `json:"succeeded"`
+	Declined   int      `json:"declined"`
+	InProgress int      `json:"inProgress"`
+	Failed     int      `json:"failed"`
+	Unknown    int      `json:"unknown"`
+}
+
+// Outcomes counts DONE transactions by their relay.Class.
+type Outcomes struct {
+	Approved  int `json:"approved"`
+	Declined  int `json:"declined"`
+	Cancelled int `json:"cancelled"`
+	Executed  int `json:"executed"`
 }
 
 // Traffic divides the last span of time, a minute at least, into 60 intervals.
@@ -60,6 +70,16 @@ func (s *Service) Traffic(ctx context.Context, span time.Duration) (Traffic, err
 }
 
 func (i *Interval) add(row relay.Traffic) {
+	switch row.Class {
+	case relay.ClassApproved:
+		i.Outcomes.Approved += row.Count
+	case relay.ClassDeclined:
+		i.Outcomes.Declined += row.Count
+	case relay.ClassCancelled:
+		i.Outcomes.Cancelled += row.Count
+	case relay.ClassExecuted:
+		i.Outcomes.Executed += row.Count
+	}
 	switch {
 	case row.Declined:
 		i.Declined += row.Count

@@ -1,9 +1,7 @@
 package admin
 
 import (
-	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
@@ -12,6 +10,8 @@ import (
 
 // Transaction is a ledger entry without its bodies.
 type Transaction struct {
+	// Seq names the entry in a few bytes, where a GUID may take hundreds.
+	Seq      int64            `json:"-"`
 	GUID     relay.GUID       `json:"guid"`
 	State    relay.State      `json:"state"`
 	Code     relay.Code       `json:"code"`
@@ -20,6 +20,8 @@ type Transaction struct {
 	Caller   relay.Caller     `json:"caller"`
 	Method   string           `json:"method"`
 	Path     string           `json:"path"`
+	// Outcome is set for DONE.
+	Outcome relay.Class `json:"outcome,omitempty"`
 	// Status is the HTTP status of the backend's answer.
 	Status    int           `json:"status,omitempty"`
 	Reason    string        `json:"reason,omitempty"`
@@ -39,7 +41,7 @@ type Transaction struct {
 // TransactionOf describes an entry.
 func (s *Service) TransactionOf(e *relay.Entry) Transaction {
 	t := Transaction{
-		GUID: e.GUID, State: e.State, Code: e.Code, Attempts: e.Attempts, Target: e.Target, Caller: e.Caller,
+		Seq: e.Seq, GUID: e.GUID, State: e.State, Code: e.Code, Outcome: e.Class, Attempts: e.Attempts, Target: e.Target, Caller: e.Caller,
 		Method: e.Request.Method, Path: e.Request.Path, Reason: e.Reason, SettledBy: e.SettledBy,
 		WillRetry: s.Ledger.WillRetry(e),
 		CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt, SentAt: e.SentAt, ResolveAfter: e.ResolveAfter,
@@ -56,36 +58,20 @@ func (s *Service) TransactionOf(e *relay.Entry) Transaction {
 	return t
 }
 
-// TransactionQuery selects transactions. Blank members select everything.
-type TransactionQuery struct {
-	State, Target string
-	Page
-}
-
-// TransactionList is one page of transactions.
-type TransactionList struct {
-	Transactions []Transaction `json:"transactions"`
-	Next         int64         `json:"next,omitempty,string"`
-}
-
-// Transactions lists the newest first.
-func (s *Service) Transactions(ctx context.Context, query TransactionQuery) (TransactionList, error) {
-	state, err := oneOf("state", query.State, relay.Received, relay.Sent, relay.Unknown, relay.Failed, relay.Done)
-	if err = cmp.Or(err, checkText("target", query.Target)); err != nil {
-		return TransactionList{}, err
+// OutcomeInWords says what the backend did with a DONE transaction.
+func OutcomeInWords(outcome relay.Class) string {
+	switch outcome {
+	case relay.ClassApproved:
+		return "the backend approved it"
+	case relay.ClassDeclined:
+		return "the backend declined it"
+	case relay.ClassCancelled:
+		return "cancelled, the backend never ran it"
+	case relay.ClassExecuted:
+		return "the backend ran it, and the hub cannot tell whether it approved"
+	default:
+		return ""
 	}
-	entries, err := s.Store.EntriesList(ctx, relay.Filter{
-		State: state, Target: relay.TargetName(strings.TrimSpace(query.Target)), Since: query.Since, PastSeq: query.Before, Limit: query.limit(),
-	})
-	return TransactionList{s.transactionsOf(entries), next(query.Page, entries, func(e *relay.Entry) int64 { return e.Seq })}, err
-}
-
-func (s *Service) transactionsOf(entries []relay.Entry) []Transaction {
-	transactions := make([]Transaction, len(entries))
-	for i := range entries {
-		transactions[i] = s.TransactionOf(&entries[i])
-	}
-	return transactions
 }
 
 // Wire is the header and body of a request or an answer.

@@ -1,35 +1,36 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"strings"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/bom"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/problem"
 	"github.com/waybill/waybill/internal/relay"
 )
 
 func (s *Server) addAdmin(addRoute func(string, func(*call) error)) {
 	hub := s.Hub
-	add := func(method, path string, serve func(*call) error) {
+	add := func(method, path string, serve func(*call) error, parameters ...string) {
 		addRoute(method+" /api/admin/v1"+path, func(c *call) error {
 			if !c.principal.CanAdmin() {
 				return lacksRole("@admin")
+			}
+			if err := checkParameters(c, parameters); err != nil {
+				return err
 			}
 			return serve(c)
 		})
 	}
 	add("GET", "/overview", showing(hub.Overview))
 	add("GET", "/transactions", listing(hub.Transactions, func(in *input) admin.TransactionQuery {
-		return admin.TransactionQuery{State: in.param("state"), Target: in.param("target"), Page: in.page()}
-	}))
-	add("GET", "/transactions/{guid}", s.showTransaction)
+		return admin.TransactionQuery{State: in.param("state"), Target: in.param("target"), Caller: in.param("caller"), Trouble: in.param("trouble"), Page: in.page()}
+	}), paged("state", "target", "caller", "trouble")...)
+	add("GET", "/transactions/{guid}", s.showTransaction, "body")
 	add("POST", "/transactions/{guid}/cancel", orderAbout(relay.ParseGUID, hub.Cancel))
 	add("POST", "/ledger/resolve", order(hub.Resolve))
 	add("POST", "/ledger/reprocess", order(hub.Reprocess))
@@ -38,19 +39,34 @@ func (s *Server) addAdmin(addRoute func(string, func(*call) error)) {
 	add("POST", "/targets/{target}/pause", orderAbout(targetName, hub.Pause))
 	add("POST", "/targets/{target}/resume", orderAbout(targetName, hub.Resume))
 	add("GET", "/messages", listing(hub.Messages, func(in *input) admin.MessageQuery {
-		return admin.MessageQuery{Direction: in.param("direction"), Partner: in.param("bpId"), Status: in.param("status"), Page: in.page()}
-	}))
+		return admin.MessageQuery{
+			Direction: in.param("direction"), Partner: in.param("bpId"), Reference: in.param("partnerExternalReference"),
+			Status: in.param("status"), Unseen: in.flag("seen", "false"), Page: in.page(),
+		}
+	}), paged("direction", "bpId", "partnerExternalReference", "status", "seen")...)
 	add("GET", "/messages/{messageId}", listing(hub.Story, func(in *input) string { return string(in.messageID()) }))
-	add("GET", "/messages/{messageId}/body", s.showBody)
+	add("GET", "/messages/{messageId}/body", s.showBody, "direction")
 	add("POST", "/messages/{messageId}/rescan", orderAbout(messageID, hub.Rescan))
 	add("POST", "/messages/{messageId}/release", orderAbout(messageID, hub.Release))
+	add("POST", "/messages/{messageId}/seen", orderAbout(messageID, hub.MarkSeen))
 	add("GET", "/outbox", showing(hub.OutboxStatus))
 	add("POST", "/outbox/retry", order(hub.RetrySink))
 	add("POST", "/outbox/drop", order(hub.DropSink))
+	add("POST", "/outbox/park", order(hub.ParkEvent))
+	add("GET", "/outbox/parked", listing(hub.ParkedEvents, func(in *input) admin.ParkedQuery {
+		return admin.ParkedQuery{Sink: in.param("sink"), After: in.param("after"), Size: int(in.number("size", 32, 0))}
+	}), "sink", "after", "size")
+	add("POST", "/outbox/parked/retry", order(hub.RetryParked))
+	add("POST", "/outbox/parked/drop", order(hub.DropParked))
+	add("POST", "/jobs", order(func(ctx context.Context, actor string, order admin.JobOrder) (admin.Job, error) {
+		return hub.RunJob(ctx, actor, order, problem.Explain)
+	}))
+	add("GET", "/jobs/{id}", listing(hub.Job, func(in *input) job.ID { return job.ID(in.parameter) }))
+	add("GET", "/search", listing(hub.Search, func(in *input) string { return in.param("q") }), "q")
 	add("POST", "/tokens/revoke", order(hub.Revoke))
 	add("GET", "/audit", listing(hub.Audit, func(in *input) admin.AuditQuery {
 		return admin.AuditQuery{Subject: in.param("subject"), Page: in.page()}
-	}))
+	}), paged("subject")...)
 }
 
 func (s *Server) showTransaction(c *call) error {
@@ -73,10 +89,6 @@ func (s *Server) showBody(c *call) error {
 	}
 	preview, err := s.Hub.Preview(c.context(), c.principal.Subject, exchange.Key{Direction: direction, ID: id})
 	return answer(c, preview, err)
-}
-
-func (in *input) page() admin.Page {
-	return admin.Page{Since: in.duration("since"), Before: in.number("before", 64, 0), Size: int(in.number("size", 32, 0))}
 }
 
 func targetName(text string) (string, error) { return strings.TrimSpace(text), nil }
@@ -118,20 +130,9 @@ func listing[Query, Result any](list func(context.Context, Query) (Result, error
 // order serves a deed whose details are in a JSON body, which may be empty.
 func order[Order, Result any](do func(ctx context.Context, actor string, order Order) (Result, error)) func(*call) error {
 	return func(c *call) error {
-		body, err := c.body.readAll(admin.MaxOrder)
+		order, err := readOrder[Order](c)
 		if err != nil {
 			return err
-		}
-		var order Order
-		if body = bytes.TrimSpace(bom.Trim(body)); len(body) > 0 {
-			decoder := json.NewDecoder(bytes.NewReader(body))
-			decoder.DisallowUnknownFields() // a misspelt dryRun must not run for real
-			if err := decoder.Decode(&order); err != nil {
-				return problem.New(problem.InvalidRequest, "the body cannot be read: %.300v", err)
-			}
-			if decoder.InputOffset() < int64(len(body)) {
-				return problem.New(problem.InvalidRequest, "the body holds more than one JSON object")
-			}
 		}
 		result, err := do(c.context(), c.principal.Subject, order)
 		return answer(c, result, err)

@@ -136,6 +136,8 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 		"Settlement": admin.Settlement{}, "SettleReport": admin.SettleReport{}, "Paused": admin.Paused{}, "OutboxStatus": admin.OutboxStatus{},
 		"SinkOrder": admin.SinkOrder{}, "Retried": admin.Retried{}, "Dropped": outbox.Dropped{}, "Holder": admin.Holder{},
 		"Revocation": control.Revocation{}, "AuditList": admin.AuditList{}, "Overview": admin.Overview{},
+		"Candidates": admin.Candidates{}, "JobOrder": admin.JobOrder{}, "Job": admin.Job{},
+		"ParkOrder": admin.ParkOrder{}, "ParkedList": admin.ParkedList{}, "ParkedOrder": admin.ParkedOrder{}, "ParkedResults": admin.ParkedResults{},
 	} {
 		compareMembers(t, name, document.Components.Schemas[name].Value, reflect.TypeOf(value))
 	}

@@ -20,10 +20,10 @@ func auditCommand() *cobra.Command {
   waybill audit --subject transfer-4711 --json`,
 	}
 	subject := command.Flags().String("subject", "", "only entries about this GUID, message id, target, sink or other `name`")
-	page := pageFlags(command)
+	page := listFlags(command)
 	return remote(command, func(s *session, _ []string) error {
 		list, err := s.hub.Audit(s.ctx, admin.AuditQuery{Subject: *subject, Page: page()})
-		defer s.noteCut(len(list.Entries), list.Next)
+		defer s.noteTotal(len(list.Entries), list.Paging)
 		return show(s, list, err, func() {
 			if len(list.Entries) == 0 {
 				s.note("No entries match.")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -25,18 +26,22 @@ func ledgerListCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List transactions, the newest first", Args: cobra.NoArgs,
 		Example: `  waybill ledger list --state FAILED --target bank --since 2h
+  waybill ledger list --caller atm --from 2026-05-03 --to 2026-05-04
   waybill ledger list --state UNKNOWN --csv > findings.csv`,
 	}
 	var query admin.TransactionQuery
 	command.Flags().StringVar(&query.State, "state", "", "only this `state`: RECEIVED, SENT, UNKNOWN, FAILED or DONE")
 	command.Flags().StringVar(&query.Target, "target", "", "only the target of this `name`")
+	command.Flags().StringVar(&query.Caller, "caller", "", "only the caller of this `name`")
+	command.Flags().StringVar(&query.Trouble, "trouble", "", "only what the overview counts as this `kind`: no-retry or stuck-route")
+	choices(command, "trouble", string(admin.NoRetry), string(admin.StuckRoute))
 	asCSV := command.Flags().Bool("csv", false, "print a sheet to fill in for \"ledger settle --file\"")
 	choices(command, "state", "RECEIVED", "SENT", "UNKNOWN", "FAILED", "DONE")
-	page := pageFlags(command)
+	page := listFlags(command)
 	remote(command, func(s *session, _ []string) error {
 		query.Page, query.Target = page(), strings.TrimSpace(query.Target)
 		list, err := s.hub.Transactions(s.ctx, query)
-		defer s.noteCut(len(list.Transactions), list.Next)
+		defer s.noteTotal(len(list.Transactions), list.Paging)
 		if err == nil && *asCSV {
 			return writeSheet(s.out, list.Transactions)
 		}
@@ -44,13 +49,29 @@ func ledgerListCommand() *cobra.Command {
 			if len(list.Transactions) == 0 {
 				s.note("No transactions match.")
 			}
-			table(s, "GUID,STATE,CODE,ATTEMPTS,TARGET,CALLER,CREATED,REASON", list.Transactions, func(t admin.Transaction) []string {
-				return []string{string(t.GUID), string(t.State), string(t.Code), strconv.Itoa(t.Attempts), string(t.Target), string(t.Caller), moment(t.CreatedAt), t.Reason}
-			})
+			s.transactions(list.Transactions)
 		})
 	})
 	command.MarkFlagsMutuallyExclusive("csv", "json")
 	return command
+}
+
+func (s *session) transactions(list []admin.Transaction) {
+	table(s, "GUID,STATE,CODE,ATTEMPTS,TARGET,CALLER,CREATED,REASON", list, func(t admin.Transaction) []string {
+		return []string{
+			string(t.GUID), string(t.State), string(t.Code), strconv.Itoa(t.Attempts), string(t.Target), string(t.Caller), moment(t.CreatedAt),
+			withOutcome(t.Outcome, t.Reason),
+		}
+	})
+}
+
+// withOutcome puts what the backend did before a reason. DONE alone would read as success.
+func withOutcome(outcome relay.Class, reason string) string {
+	words := admin.OutcomeInWords(outcome)
+	if words != "" && reason != "" {
+		words += "; "
+	}
+	return words + reason
 }
 
 func ledgerShowCommand() *cobra.Command {
@@ -79,7 +100,8 @@ func (s *session) transaction(t *admin.TransactionDetail) {
 		retry = "the hub will send it by itself"
 	}
 	s.facts([]fact{
-		{"GUID", string(t.GUID)}, {"State", string(t.State)}, {"Code", string(t.Code)}, {"Reason", t.Reason}, {"Next", retry},
+		{"GUID", string(t.GUID)}, {"State", string(t.State)}, {"Outcome", admin.OutcomeInWords(t.Outcome)},
+		{"Code", string(t.Code)}, {"Reason", t.Reason}, {"Next", retry},
 		{"Target", string(t.Target)}, {"Caller", string(t.Caller)}, {"Request", t.Method + " " + t.Path},
 		{"Attempts", strconv.Itoa(t.Attempts)}, {"Answer", number(t.Status)}, {"Settled by", string(t.SettledBy)},
 		{"Route", t.Route}, {"Partner", t.Partner}, {"Reply", string(t.Reply)},
@@ -136,7 +158,14 @@ func pauseCommand() *cobra.Command {
 	why := reasonFlag(command)
 	return remote(command, func(s *session, args []string) error {
 		paused, err := s.hub.Pause(s.ctx, args[0], *why)
-		return show(s, paused, err, func() { s.say("%s is paused: nothing new is sent to it until `waybill ledger resume`.", paused.Target) })
+		return show(s, paused, err, func() {
+			s.say("%s is paused: nothing new is sent to it until `waybill ledger resume`.", paused.Target)
+			if len(paused.Pauses) > 1 {
+				section(s, "A resume ends all of these pauses", "SINCE,OPERATOR,REASON", paused.Pauses, func(p control.Pause) []string {
+					return []string{moment(p.Since), p.Actor, p.Reason}
+				})
+			}
+		})
 	})
 }
 

@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
 )
 
 const exampleID = "0b9f6c1e-5d0a-4c57-9a43-6f2f0c7d8e11"
@@ -17,7 +20,7 @@ const exampleID = "0b9f6c1e-5d0a-4c57-9a43-6f2f0c7d8e11"
 func messagesCommand() *cobra.Command {
 	return group("messages", "See the exchange's messages, and deal with failed scans", `  waybill messages list --status SCAN_FAILED
   waybill messages show `+exampleID,
-		messagesListCommand(), messagesShowCommand(), rescanCommand(), releaseCommand())
+		messagesListCommand(), messagesShowCommand(), rescanCommand(), releaseCommand(), seenCommand())
 }
 
 func parseID(text string) (exchange.MessageID, error) {
@@ -50,13 +53,15 @@ func messagesListCommand() *cobra.Command {
 	command.Flags().StringVar(&query.Direction, "direction", "inbound", "the `direction`: inbound, from partners, or outbound")
 	command.Flags().StringVar(&query.Partner, "partner", "", "only the partner with this `id`")
 	command.Flags().StringVar(&query.Status, "status", "", "only this scan `status`, such as SCAN_PENDING, SCAN_FAILED or THREATS_FOUND")
+	command.Flags().StringVar(&query.Reference, "reference", "", "only the partner's reference `text`, in any letter case")
+	command.Flags().BoolVar(&query.Unseen, "unseen", false, "leave out what is marked as seen")
 	choices(command, "direction", "inbound", "outbound")
 	choices(command, "status", "SCAN_PENDING", "SCAN_FAILED", "NOT_SCANNED", "NO_THREATS_FOUND", "THREATS_FOUND")
-	page := pageFlags(command)
+	page := listFlags(command)
 	return remote(command, func(s *session, _ []string) error {
 		query.Page = page()
 		list, err := s.hub.Messages(s.ctx, query)
-		defer s.noteCut(len(list.Messages), list.Next)
+		defer s.noteTotal(len(list.Messages), list.Paging)
 		return show(s, list, err, func() {
 			switch {
 			case len(list.Messages) == 0:
@@ -67,11 +72,18 @@ func messagesListCommand() *cobra.Command {
 				})
 			default:
 				table(s, "ID,PARTNER,TYPE,SIZE,STORED,COLLECTED,SCAN,REASON", list.Messages, func(m admin.Message) []string {
-					return []string{string(m.ID), string(m.Partner), m.Type, size(m.Size), moment(m.StoredAt), moment(m.CollectedAt), string(m.ScanStatus), m.ScanReason}
+					return []string{string(m.ID), string(m.Partner), m.Type, size(m.Size), moment(m.StoredAt), moment(m.CollectedAt), string(m.ScanStatus), scanReason(&m)}
 				})
 			}
 		})
 	})
+}
+
+func scanReason(m *admin.Message) string {
+	if m.Seen {
+		return strings.TrimSpace(m.ScanReason + " (marked as seen)")
+	}
+	return m.ScanReason
 }
 
 func messagesShowCommand() *cobra.Command {
@@ -87,10 +99,16 @@ func messagesShowCommand() *cobra.Command {
 				s.transaction(story.Transaction)
 			}
 			s.message("Reply", story.Reply)
+			section(s, "Scans", "TIME,KIND,STATUS,APPLIED,REASON", story.Scans, func(step exchange.ScanStep) []string {
+				return []string{moment(step.At), string(step.Kind), string(step.Status), strconv.FormatBool(step.Applied), step.Reason}
+			})
 			section(s, "Events", "CURSOR,TIME,EVENT,SCAN", story.Events, func(e event.Event) []string {
 				return []string{e.Cursor.String(), moment(e.Time), string(e.Type), e.ScanStatus}
 			})
 			s.parked(story.Parked)
+			section(s, "History of parked events", "TIME,SINK,EVENT,OUTCOME,REASON", story.ParkedSteps, func(step outbox.ParkedStep) []string {
+				return []string{moment(step.At), string(step.Sink), string(step.Type), string(step.Outcome), step.Reason}
+			})
 			section(s, "Audit", auditHeader, story.Audit, auditRow)
 		})
 	})
@@ -103,7 +121,7 @@ func (s *session) message(title string, m *admin.Message) {
 	fmt.Fprintf(s.out, "\n%s\n", title)
 	facts := []fact{
 		{"ID", string(m.ID)}, {"Partner", string(m.Partner)}, {"Type", m.Type}, {"Content type", m.ContentType}, {"Size", size(m.Size)}, {"SHA-256", m.SHA256},
-		{"Scan", string(m.ScanStatus)}, {"Scan reason", m.ScanReason}, {"Topic", m.Topic}, {"Group", m.Group},
+		{"Scan", string(m.ScanStatus)}, {"Scan reason", scanReason(m)}, {"Route", m.Route}, {"Topic", m.Topic}, {"Group", m.Group},
 		{"Partner topic", m.PartnerTopic}, {"Reference", m.PartnerReference},
 		{"Stored", moment(m.StoredAt)}, {"Collected", moment(m.CollectedAt)}, {"Confirmed", moment(m.AcknowledgedAt)},
 	}
@@ -129,12 +147,24 @@ func rescanCommand() *cobra.Command {
 
 func releaseCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "release ID --reason TEXT", Short: "Let a SCAN_FAILED message through unscanned",
+		Use: "release ID --reason TEXT", Short: "Let a message without a verdict through unscanned",
 		Example: "  waybill messages release " + exampleID + ` --reason "checked offline, ticket 4711"`,
 	}
 	why := decisionFlag(command)
 	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
 		m, err := s.hub.Release(s.ctx, id, *why)
 		return show(s, m, err, func() { s.say("%s is released, as %s.", m.ID, m.ScanStatus) })
+	})
+}
+
+func seenCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "seen ID", Short: "Take a threat or a failed scan off the overview; the gate goes on holding it",
+		Example: "  waybill messages seen " + exampleID + ` --reason "told the partner"`,
+	}
+	why := reasonFlag(command)
+	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
+		m, err := s.hub.MarkSeen(s.ctx, id, *why)
+		return show(s, m, err, func() { s.say("%s is marked as seen, and stays %s.", m.ID, m.ScanStatus) })
 	})
 }

@@ -76,25 +76,46 @@ func (s *session) swept(result admin.Changes, err error, from relay.State) error
 	}
 	return cmp.Or(err, show(s, result, nil, func() {
 		s.changes(result.Changes)
-		now := map[relay.State]int{}
-		for _, change := range result.Changes {
-			now[change.State]++
-		}
-		var tally []string
-		for _, state := range []relay.State{relay.Done, relay.Failed, relay.Unknown, relay.Sent, relay.Received} {
-			if now[state] > 0 {
-				tally = append(tally, number(now[state])+" "+string(state))
-			}
-		}
 		switch {
 		case len(result.Changes) == 0:
 			s.say("No transaction is %s.", from)
 		case result.DryRun:
 			s.say("Dry run over %s: nothing was changed.", count(len(result.Changes), "transaction"))
 		default:
-			s.say("%s, now %s.", count(len(result.Changes), "transaction"), strings.Join(tally, ", "))
+			s.say("%s, now %s.", count(len(result.Changes), "transaction"), tally(result.Changes))
 		}
 	}))
+}
+
+// tally counts transactions by where they stand, and those that are DONE by their outcome.
+func tally(changes []relay.Change) string {
+	states, outcomes := map[relay.State]int{}, map[relay.Class]int{}
+	for _, change := range changes {
+		states[change.State]++
+		outcomes[change.Class]++
+	}
+	var done, all []string
+	for _, outcome := range []struct {
+		class relay.Class
+		words string
+	}{
+		{relay.ClassApproved, "approved"}, {relay.ClassDeclined, "declined"},
+		{relay.ClassCancelled, "cancelled and never run"}, {relay.ClassExecuted, "executed, whether approved or not"},
+	} {
+		if n := outcomes[outcome.class]; n > 0 {
+			done = append(done, number(n)+" "+outcome.words)
+		}
+	}
+	for _, state := range []relay.State{relay.Done, relay.Failed, relay.Unknown, relay.Sent, relay.Received} {
+		words := number(states[state]) + " " + string(state)
+		if state == relay.Done && len(done) > 0 {
+			words += " (" + strings.Join(done, "; ") + ")"
+		}
+		if states[state] > 0 {
+			all = append(all, words)
+		}
+	}
+	return strings.Join(all, ", ")
 }
 
 func (s *session) changes(changes []relay.Change) {
@@ -103,7 +124,7 @@ func (s *session) changes(changes []relay.Change) {
 		if c.Skipped {
 			to = "skipped"
 		}
-		return []string{string(c.GUID), string(c.Target), string(c.From), to, string(c.Code), c.Reason}
+		return []string{string(c.GUID), string(c.Target), string(c.From), to, string(c.Code), withOutcome(c.Class, c.Reason)}
 	})
 }
 

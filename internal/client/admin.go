@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/audit"
@@ -34,54 +38,90 @@ func order[Answer, Order any](ctx context.Context, c *Client, path string, order
 	})
 }
 
+// errOldHub reports a hub that would ignore a filter, and so list too much.
+var errOldHub = errors.New("the hub is older than this command, and would ignore a filter: upgrade it, or leave the filter out")
+
+// newerFilters came with the totals of lists.
+var newerFilters = []string{"caller", "trouble", "partnerExternalReference", "seen", "from", "to"}
+
 // gather follows a list across pages, up to want.Size items or, if that is zero,
-// to its end. It returns where the rest begins, or zero if there is none.
-func gather[List, Item any](ctx context.Context, c *Client, path string, query url.Values, want admin.Page, open func(List) ([]Item, int64)) ([]Item, int64, error) {
+// to its end. The paging's Next is where the rest begins.
+func gather[List, Item any](ctx context.Context, c *Client, path string, query url.Values, want admin.Page, open func(List) ([]Item, admin.Paging)) ([]Item, admin.Paging, error) {
 	if want.Since > 0 {
 		query.Set("since", want.Since.String())
 	}
-	items, next := []Item{}, want.Before
-	for {
+	for name, t := range map[string]time.Time{"from": want.From, "to": want.To} {
+		if !t.IsZero() {
+			query.Set(name, t.Format(time.RFC3339Nano))
+		}
+	}
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	needsNewerHub := slices.ContainsFunc(newerFilters, query.Has)
+	items, all := []Item{}, admin.Paging{Next: want.Before}
+	for first := true; ; first = false {
 		size, full := admin.MaxPage, want.Size > 0 && len(items) >= want.Size
 		if want.Size > 0 {
-			// A full page has a next even at the list's end, so one more item is asked for.
+			// An older hub gives a full page a next even at the list's end, so one more item is asked for.
 			size = max(min(size, want.Size-len(items)), 1)
 		}
 		query.Set("size", strconv.Itoa(size))
-		query.Set("before", strconv.FormatInt(next, 10))
+		query.Set("before", strconv.FormatInt(all.Next, 10))
 		list, err := look[List](ctx, c, path, query)
 		if err != nil {
-			return nil, 0, err
+			return nil, admin.Paging{}, err
 		}
-		page, after := open(list)
-		if full && len(page) > 0 {
-			return items, next, nil
+		page, paging := open(list)
+		if needsNewerHub && paging.Total < len(page) {
+			return nil, admin.Paging{}, errOldHub
 		}
-		if items, next = append(items, page...), after; next == 0 || len(page) == 0 {
-			return items, 0, nil
+		if first {
+			all = paging
+		}
+		if full && (len(page) > 0 || paging.Next != 0) {
+			return items, all, nil
+		}
+		if items, all.Next = append(items, page...), paging.Next; all.Next == 0 {
+			all.Total, all.TotalAtLeast = len(items), false
+			return items, all, nil
+		}
+		if !all.From.IsZero() { // or the span would move on while the pages are read
+			query.Del("since")
+			query.Set("from", all.From.Format(time.RFC3339Nano))
 		}
 	}
 }
 
 // Transactions lists up to query.Size transactions, or all if that is zero.
 func (c *Client) Transactions(ctx context.Context, query admin.TransactionQuery) (list admin.TransactionList, err error) {
-	list.Transactions, list.Next, err = gather(ctx, c, "/transactions", url.Values{"state": {query.State}, "target": {query.Target}}, query.Page,
-		func(page admin.TransactionList) ([]admin.Transaction, int64) { return page.Transactions, page.Next })
+	filters := url.Values{"state": {query.State}, "target": {query.Target}, "caller": {query.Caller}, "trouble": {query.Trouble}}
+	list.Transactions, list.Paging, err = gather(ctx, c, "/transactions", filters, query.Page,
+		func(page admin.TransactionList) ([]admin.Transaction, admin.Paging) {
+			return page.Transactions, page.Paging
+		})
 	return list, err
 }
 
 // Messages lists up to query.Size messages, or all if that is zero.
 func (c *Client) Messages(ctx context.Context, query admin.MessageQuery) (list admin.MessageList, err error) {
-	list.Messages, list.Next, err = gather(ctx, c, "/messages", url.Values{"direction": {query.Direction}, "bpId": {query.Partner}, "status": {query.Status}}, query.Page,
-		func(page admin.MessageList) ([]admin.Message, int64) { return page.Messages, page.Next })
+	filters := url.Values{"direction": {query.Direction}, "bpId": {query.Partner}, "partnerExternalReference": {query.Reference}, "status": {query.Status}}
+	if query.Unseen {
+		filters.Set("seen", "false")
+	}
+	list.Messages, list.Paging, err = gather(ctx, c, "/messages", filters, query.Page,
+		func(page admin.MessageList) ([]admin.Message, admin.Paging) { return page.Messages, page.Paging })
 	return list, err
 }
 
 // Audit lists up to query.Size entries of the trail, or all if that is zero.
 func (c *Client) Audit(ctx context.Context, query admin.AuditQuery) (list admin.AuditList, err error) {
-	list.Entries, list.Next, err = gather(ctx, c, "/audit", url.Values{"subject": {query.Subject}}, query.Page,
-		func(page admin.AuditList) ([]audit.Entry, int64) { return page.Entries, page.Next })
+	list.Entries, list.Paging, err = gather(ctx, c, "/audit", url.Values{"subject": {query.Subject}}, query.Page,
+		func(page admin.AuditList) ([]audit.Entry, admin.Paging) { return page.Entries, page.Paging })
 	return list, err
+}
+
+// Search returns what a piece of text may stand for.
+func (c *Client) Search(ctx context.Context, text string) (admin.Candidates, error) {
+	return look[admin.Candidates](ctx, c, "/search", url.Values{"q": {text}})
 }
 
 // Transaction returns one transaction. Asking for its bodies is audited.
@@ -154,6 +194,11 @@ func (c *Client) Rescan(ctx context.Context, id exchange.MessageID, why admin.Wh
 // Release lets an inbound message through whose scan has failed.
 func (c *Client) Release(ctx context.Context, id exchange.MessageID, why admin.Why) (admin.Message, error) {
 	return order[admin.Message](ctx, c, "/messages/"+string(id)+"/release", why)
+}
+
+// MarkSeen takes a threat or a failed scan off the overview.
+func (c *Client) MarkSeen(ctx context.Context, id exchange.MessageID, why admin.Why) (admin.Message, error) {
+	return order[admin.Message](ctx, c, "/messages/"+string(id)+"/seen", why)
 }
 
 // OutboxStatus tells what waits for which sink.

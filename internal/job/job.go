@@ -8,6 +8,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -38,8 +40,10 @@ type Row struct {
 	Subject string `json:"subject"`
 	// Attempt is the transaction's latest attempt as the operator saw it.
 	Attempt *int `json:"attempt,omitempty"`
-	// Cursor names a parked event of the sink.
-	Cursor int64 `json:"cursor,omitempty,string"`
+	// ScanStatus is the message's as the operator saw it.
+	ScanStatus exchange.ScanStatus `json:"scanStatus,omitempty"`
+	// Cursor names an event of the sink.
+	Cursor event.Cursor `json:"cursor,omitzero"`
 }
 
 // Answer is what a backend would have answered.
@@ -69,9 +73,9 @@ type Result struct {
 	Effect Effect `json:"effect"`
 	// Change is set for a transaction that the action was applied to, and
 	// ScanStatus and Verdict for such a message.
-	Change     *relay.Change `json:"change,omitempty"`
-	ScanStatus string        `json:"scanStatus,omitempty"`
-	Verdict    string        `json:"verdict,omitempty"`
+	Change     *relay.Change       `json:"change,omitempty"`
+	ScanStatus exchange.ScanStatus `json:"scanStatus,omitempty"`
+	Verdict    exchange.ScanStatus `json:"verdict,omitempty"`
 	// Status is the HTTP status that a request about this row alone would have
 	// been refused with.
 	Status int    `json:"status,omitempty"`

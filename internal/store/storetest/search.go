@@ -135,8 +135,8 @@ func messagesFindFilters(f *fixture) {
 		equal(f, "a row", rows[0].Message, *f.record(first.Key()).Message)
 	}
 	f.put(inbound(4, ofPartner("a"), withStatus(exchange.ThreatsFound)))
-	f.put(inbound(5, ofPartner("a"), withStatus(exchange.NotScanned)))
-	for n, status := range map[int]exchange.ScanStatus{4: exchange.ThreatsFound, 5: exchange.NotScanned} {
+	f.put(inbound(5, ofPartner("a"), withStatus(exchange.NoThreatsFound)))
+	for n, status := range map[int]exchange.ScanStatus{4: exchange.ThreatsFound, 5: exchange.NoThreatsFound} {
 		f.found(search.Messages{Direction: exchange.Inbound, Status: status}, n)
 		f.found(search.Messages{Direction: exchange.Inbound, Status: status, Partner: "a"}, n)
 		f.found(search.Messages{Direction: exchange.Inbound, Status: status, Partner: "b"})

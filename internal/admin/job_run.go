@@ -1,0 +1,165 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/job"
+)
+
+const (
+	// maxJobs bounds the jobs that one node runs at once, and jobWidth the rows
+	// that one job works on at once.
+	maxJobs  = 32
+	jobWidth = 16
+
+	// A job reports every reportEvery. If that fails for stopAfter it starts no
+	// further row, so that it has stopped when others call it interrupted.
+	reportEvery      = time.Second
+	stopAfter        = 15 * time.Second
+	interruptedAfter = 30 * time.Second
+)
+
+// runningJobs counts this node's jobs. Its zero value is ready for use.
+type runningJobs struct {
+	mu       sync.Mutex
+	count    int
+	stopping atomic.Bool
+	all      sync.WaitGroup
+}
+
+func (r *runningJobs) enter() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopping.Load() || r.count == maxJobs {
+		return false
+	}
+	r.count++
+	r.all.Add(1)
+	return true
+}
+
+func (r *runningJobs) leave() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.count--
+	r.all.Done()
+}
+
+// StopJobs makes this node's jobs start no further row. wait returns when the
+// rows under way are reported, which is soon after the Ledger has closed.
+func (s *Service) StopJobs() (wait func()) {
+	s.jobs.mu.Lock()
+	defer s.jobs.mu.Unlock()
+	s.jobs.stopping.Store(true)
+	return s.jobs.all.Wait
+}
+
+// startJob returns a channel that closes at the job's end, or nil if its id is taken.
+func (s *Service) startJob(ctx context.Context, actor string, order JobOrder, explain Explain) (<-chan struct{}, error) {
+	if !s.jobs.enter() {
+		if _, err := s.Store.JobGet(ctx, order.ID); err == nil {
+			return nil, nil
+		}
+		return nil, ErrJobsBusy
+	}
+	if inserted, err := s.Store.JobInsert(ctx, order.ID, actor, order.Order, job.Retention); !inserted {
+		s.jobs.leave()
+		return nil, err
+	}
+	run := &jobRun{Service: s, JobOrder: order, actor: actor, explain: explain, reportedAt: time.Now()}
+	ended := make(chan struct{})
+	go func() {
+		defer s.jobs.leave()
+		defer close(ended)
+		run.carryOut(ctx)
+	}()
+	return ended, nil
+}
+
+// jobRun is a job on the node that runs it.
+type jobRun struct {
+	*Service
+	JobOrder
+	actor   string
+	explain Explain
+
+	mu         sync.Mutex
+	unreported []job.Result
+	reportedAt time.Time
+}
+
+func (r *jobRun) carryOut(ctx context.Context) {
+	worked := make(chan error)
+	go func() {
+		worked <- chore.Each(r.Rows, jobWidth, func(i int, row job.Row) error {
+			result := r.resultOf(ctx, row)
+			result.Row = i
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.unreported = append(r.unreported, result)
+			return nil
+		})
+	}()
+	tick := time.NewTicker(reportEvery)
+	defer tick.Stop()
+	for ended := false; ; {
+		select {
+		case <-worked:
+			ended = true
+		case <-tick.C:
+		}
+		err := r.report(ctx, ended)
+		if err != nil {
+			r.Ledger.Log.Warn("the results of a job could not be stored", "job", r.ID, "error", err)
+		}
+		if ended && (err == nil || r.mustStop()) {
+			return
+		}
+	}
+}
+
+func (r *jobRun) report(ctx context.Context, ended bool) error {
+	r.mu.Lock()
+	results := slices.Clone(r.unreported)
+	r.mu.Unlock()
+	began := time.Now()
+	if err := r.Store.JobReport(ctx, r.ID, results, ended); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unreported, r.reportedAt = r.unreported[len(results):], began
+	return nil
+}
+
+func (r *jobRun) mustStop() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.jobs.stopping.Load() || time.Since(r.reportedAt) > stopAfter
+}
+
+func (r *jobRun) resultOf(ctx context.Context, row job.Row) job.Result {
+	if r.mustStop() {
+		return job.Result{Effect: job.LeftOut, Status: http.StatusServiceUnavailable, Detail: "the node was shutting down or had lost its database, so it did not start on this"}
+	}
+	result, err := jobActions[r.Action].apply(ctx, r, row)
+	if err == nil {
+		result.Effect = job.Applied
+		return result
+	}
+	result = job.Result{Effect: job.LeftOut}
+	result.Status, result.Detail = r.explain(err)
+	if _, unchanged := errors.AsType[*exchange.NoVerdictError](err); result.Status >= http.StatusInternalServerError && !unchanged {
+		result.Effect = job.Broken
+		r.Ledger.Log.Error("a job failed on a row", "job", r.ID, "action", r.Action, "subject", row.Subject, "error", err)
+	}
+	return result
+}

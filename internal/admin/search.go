@@ -1,0 +1,186 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/search"
+)
+
+const (
+	// MaxCandidates bounds each list of Candidates.
+	MaxCandidates = 10
+	// maxPartners is how many partners of each direction a search compares.
+	maxPartners = 10_000
+)
+
+// Candidates are what a piece of text may stand for.
+type Candidates struct {
+	// Text is what was looked for, without invisible characters.
+	Text string `json:"text"`
+	// ID is set if the text is a whole GUID or message id.
+	ID string `json:"id,omitempty"`
+	// Transactions and Messages have an id that begins with the text.
+	Transactions []Transaction `json:"transactions"`
+	Messages     []Message     `json:"messages"`
+	// Referenced are the newest messages that have the text as their partner's reference.
+	Referenced []Message `json:"referenced"`
+	// Partners have messages, and the text in their id. The best match comes first.
+	Partners []exchange.PartnerID `json:"partners"`
+	// More is true if a list was cut at MaxCandidates.
+	More bool `json:"more,omitempty"`
+}
+
+// Search looks for text as people bring it: cut short, in another letter case,
+// or with what a mail or a spreadsheet has added.
+func (s *Service) Search(ctx context.Context, text string) (Candidates, error) {
+	if err := checkText("q", text); err != nil {
+		return Candidates{}, err
+	}
+	c := Candidates{Text: Visible(text), Transactions: []Transaction{}, Messages: []Message{}, Referenced: []Message{}, Partners: []exchange.PartnerID{}}
+	if c.Text == "" {
+		return Candidates{}, invalid("q is missing: give an id or its beginning, a partner or a partner's reference")
+	}
+	for _, add := range []func(context.Context, *Candidates) error{s.findWholeID, s.findGUIDs, s.findMessageIDs, s.findReferences, s.findPartners} {
+		if err := add(ctx, &c); err != nil {
+			return Candidates{}, err
+		}
+	}
+	c.Transactions, c.Messages = cut(c.Transactions, &c.More), cut(c.Messages, &c.More)
+	c.Referenced, c.Partners = cut(c.Referenced, &c.More), cut(c.Partners, &c.More)
+	return c, nil
+}
+
+func cut[T any](items []T, more *bool) []T {
+	*more = *more || len(items) > MaxCandidates
+	return items[:min(len(items), MaxCandidates)]
+}
+
+// Visible drops the characters that cannot be seen in text, such as a zero-width
+// space, and the spaces around it.
+func Visible(text string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cf, unicode.Cc, unicode.Variation_Selector) {
+			return -1
+		}
+		return r
+	}, text))
+}
+
+// spellings returns how the id that text was copied from may be written, the
+// most faithful first. An id has no spaces, and only plain hyphens.
+func spellings(text string) (all []string) {
+	plain := strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return -1
+		case unicode.Is(unicode.Dash, r):
+			return '-'
+		}
+		return r
+	}, text)
+	bare := strings.Trim(plain, "\"'`“”„‘’«»<>(){}[].,;:…")
+	for _, spelling := range []string{plain, bare, strings.ToLower(bare), strings.ToUpper(bare)} {
+		if spelling != "" && !slices.Contains(all, spelling) {
+			all = append(all, spelling)
+		}
+	}
+	return all
+}
+
+// findWholeID takes no other letter case of a GUID: that is another GUID, and only a candidate.
+func (s *Service) findWholeID(ctx context.Context, c *Candidates) error {
+	story, err := s.Story(ctx, c.Text)
+	if _, malformed := errors.AsType[*relay.InvalidError](err); malformed || errors.Is(err, exchange.ErrNotFound) {
+		return nil
+	}
+	c.ID = story.ID
+	return err
+}
+
+func (s *Service) findGUIDs(ctx context.Context, c *Candidates) error {
+	for _, prefix := range spellings(c.Text) {
+		entries, err := s.Store.EntriesByPrefix(ctx, prefix, MaxCandidates+1)
+		if err != nil {
+			return err
+		}
+		for _, t := range mapped(entries, s.TransactionOf) {
+			if !slices.ContainsFunc(c.Transactions, func(known Transaction) bool { return known.GUID == t.GUID }) {
+				c.Transactions = append(c.Transactions, t)
+			}
+		}
+	}
+	return nil
+}
+
+var directions = []exchange.Direction{exchange.Inbound, exchange.Outbound}
+
+func (s *Service) findMessageIDs(ctx context.Context, c *Candidates) error {
+	for _, spelling := range spellings(c.Text) {
+		first, last, isID := idRange(spelling)
+		if !isID {
+			continue
+		}
+		for _, direction := range directions {
+			rows, err := s.Store.MessagesByID(ctx, direction, first, last, MaxCandidates+1)
+			if err != nil {
+				return err
+			}
+			c.Messages = append(c.Messages, mapped(rows, listedMessage)...)
+		}
+		break
+	}
+	return nil
+}
+
+// idRange returns the least and the greatest message id that begin with these
+// hexadecimal digits, wherever the hyphens are.
+func idRange(prefix string) (first, last exchange.MessageID, isID bool) {
+	const length = 32
+	digits := strings.ReplaceAll(prefix, "-", "")
+	if digits == "" || len(digits) > length {
+		return "", "", false
+	}
+	filled := func(filler string) (exchange.MessageID, error) {
+		d := digits + strings.Repeat(filler, length-len(digits))
+		return exchange.ParseMessageID(d[:8] + "-" + d[8:12] + "-" + d[12:16] + "-" + d[16:20] + "-" + d[20:])
+	}
+	first, _ = filled("0")
+	last, err := filled("f")
+	return first, last, err == nil
+}
+
+func (s *Service) findReferences(ctx context.Context, c *Candidates) error {
+	for _, direction := range directions {
+		found, err := s.Store.MessagesFind(ctx, search.Messages{Direction: direction, Reference: c.Text}, search.Page{Limit: MaxCandidates + 1, Read: readStep})
+		if err != nil {
+			return err
+		}
+		c.Referenced = append(c.Referenced, mapped(found.Rows, listedMessage)...)
+	}
+	slices.SortStableFunc(c.Referenced, func(a, b Message) int { return b.StoredAt.Compare(a.StoredAt) })
+	return nil
+}
+
+func (s *Service) findPartners(ctx context.Context, c *Candidates) error {
+	wanted := strings.ToLower(c.Text)
+	for _, direction := range directions {
+		partners, err := s.Store.PartnersList(ctx, direction, maxPartners)
+		if err != nil {
+			return err
+		}
+		c.Partners = append(c.Partners, slices.DeleteFunc(partners, func(p exchange.PartnerID) bool {
+			return !strings.Contains(strings.ToLower(Visible(string(p))), wanted)
+		})...)
+	}
+	// The shortest id that holds the text is the closest to it.
+	slices.SortFunc(c.Partners, func(a, b exchange.PartnerID) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	c.Partners = slices.Compact(c.Partners)
+	return nil
+}

@@ -1,0 +1,115 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/search"
+)
+
+// Trouble names a kind of transaction that the overview counts, and that no state alone selects.
+type Trouble string
+
+// The kinds of trouble.
+const (
+	// NoRetry is FAILED, and the hub will not send it again by itself.
+	NoRetry Trouble = "no-retry"
+	// StuckRoute is a routed message that does not reach its backend, or whose reply does not get out.
+	StuckRoute Trouble = "stuck-route"
+)
+
+// stuckAfter is how long a routed message may wait its turn unremarked.
+const stuckAfter = 5 * time.Minute
+
+// TransactionQuery selects transactions. Blank members select everything.
+type TransactionQuery struct {
+	State, Target, Caller, Trouble string
+	Page
+}
+
+// TransactionList is one page of transactions.
+type TransactionList struct {
+	Transactions []Transaction `json:"transactions"`
+	Paging
+}
+
+// Transactions lists the newest first.
+func (s *Service) Transactions(ctx context.Context, query TransactionQuery) (TransactionList, error) {
+	filters, err := s.entryFilters(query)
+	if err != nil {
+		return TransactionList{}, err
+	}
+	entries, paging, err := s.entries(ctx, filters...).list(query.Page)
+	return TransactionList{mapped(entries, s.TransactionOf), paging}, err
+}
+
+// entryFilters returns filters whose matches together are the query's.
+func (s *Service) entryFilters(query TransactionQuery) ([]search.Entries, error) {
+	state, badState := oneOf("state", query.State, relay.Received, relay.Sent, relay.Unknown, relay.Failed, relay.Done)
+	trouble, badTrouble := oneOf("trouble", query.Trouble, NoRetry, StuckRoute)
+	if err := cmp.Or(badState, badTrouble, checkText("target", query.Target), checkText("caller", query.Caller)); err != nil {
+		return nil, err
+	}
+	filters := s.troubleFilters(trouble)
+	if filters == nil {
+		filters = []search.Entries{{State: state}}
+	}
+	filters = slices.DeleteFunc(filters, func(f search.Entries) bool { return state != "" && f.State != state })
+	if len(filters) == 0 {
+		return nil, invalid("no %s transaction counts as %s: leave out the state or the trouble", state, trouble)
+	}
+	for i := range filters {
+		filters[i].Target, filters[i].Caller = relay.TargetName(strings.TrimSpace(query.Target)), relay.Caller(strings.TrimSpace(query.Caller))
+	}
+	return filters, nil
+}
+
+// troubleFilters serve the overview and the list alike, so that a count opens what it counts.
+func (s *Service) troubleFilters(trouble Trouble) []search.Entries {
+	switch trouble {
+	case NoRetry:
+		spent := map[relay.TargetName]int{}
+		for _, policy := range s.Ledger.Targets {
+			if policy.ReprocessEvery > 0 {
+				spent[policy.Name] = policy.MaxAttempts
+			}
+		}
+		return []search.Entries{{State: relay.Failed, MinAttempts: spent}}
+	case StuckRoute:
+		return []search.Entries{{State: relay.Received, StuckFor: stuckAfter}, {State: relay.Done, ReplyPending: true, StuckFor: stuckAfter}}
+	default:
+		return nil
+	}
+}
+
+// entries is the union of filters that share no row.
+func (s *Service) entries(ctx context.Context, filters ...search.Entries) source[relay.Entry] {
+	find := func(page search.Page) (all search.Found[relay.Entry], _ error) {
+		order := func(a, b int64) int { return cmp.Compare(b, a) }
+		if page.OldestFirst {
+			order = cmp.Compare[int64]
+		}
+		for _, filter := range filters {
+			found, err := s.Store.EntriesFind(ctx, filter, page)
+			if err != nil {
+				return all, err
+			}
+			all.Rows, all.Count = append(all.Rows, found.Rows...), all.Count+found.Count
+			if found.StoppedAt != 0 && (all.StoppedAt == 0 || order(found.StoppedAt, all.StoppedAt) < 0) {
+				all.StoppedAt = found.StoppedAt
+			}
+		}
+		// The next step starts at the earliest stop, and finds what lies beyond it again.
+		beyond := len(all.Rows)
+		all.Rows = slices.DeleteFunc(all.Rows, func(e relay.Entry) bool { return all.StoppedAt != 0 && order(e.Seq, all.StoppedAt) > 0 })
+		all.Count = max(all.Count-(beyond-len(all.Rows)), 0)
+		slices.SortFunc(all.Rows, func(a, b relay.Entry) int { return order(a.Seq, b.Seq) })
+		all.Rows = all.Rows[:min(len(all.Rows), page.Limit)]
+		return all, nil
+	}
+	return source[relay.Entry]{find, func(e *relay.Entry) int64 { return e.Seq }}
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/exchange"
+)
+
+func searchCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "search TEXT", Short: "Find the beginning of a GUID or message id, a partner, or a partner's reference", Args: one("TEXT"),
+		Example: `  waybill search 0b9f6c1e
+  waybill search PO-4711`,
+	}
+	return remote(command, func(s *session, args []string) error {
+		found, err := s.hub.Search(s.ctx, args[0])
+		return show(s, found, err, func() {
+			if len(found.Transactions) > 0 {
+				fmt.Fprintln(s.out, "\nTransactions")
+				s.transactions(found.Transactions)
+			}
+			const header = "ID,DIRECTION,PARTNER,TYPE,STORED,REFERENCE"
+			row := func(m admin.Message) []string {
+				return []string{string(m.ID), string(m.Direction), string(m.Partner), m.Type, moment(m.StoredAt), m.PartnerReference}
+			}
+			section(s, "Messages", header, found.Messages, row)
+			section(s, "Messages with this reference", header, found.Referenced, row)
+			section(s, "Partners", "ID", found.Partners, func(id exchange.PartnerID) []string { return []string{string(id)} })
+			if found.More {
+				s.note("There are more: each list shows %d.", admin.MaxCandidates)
+			} else if len(found.Transactions)+len(found.Messages)+len(found.Referenced)+len(found.Partners) == 0 {
+				s.note("Nothing was found.")
+			}
+		})
+	})
+}
