@@ -44,7 +44,7 @@ func (w *messageWrite) subject() subject {
 type writeQueue[W any] struct {
 	batches, singles *groupcommit.Queue[W]
 	subject          func(W) subject
-	// locked holds the subjects that a write is waiting for. Further writes on
+	// locked holds the subjects that have lately met a lock. Further writes on
 	// them would each spoil a batch.
 	locked sync.Map
 }
@@ -59,23 +59,29 @@ func newWriteQueue[W any](limits groupcommit.Limits, commit groupcommit.Commit[W
 
 // Submit is [groupcommit.Queue.Submit].
 func (q *writeQueue[W]) Submit(ctx context.Context, write W) error {
-	began, subject := time.Now(), q.subject(write)
+	began := time.Now()
+	for failures := 1; ; failures++ {
+		err := q.try(ctx, write)
+		if !metLock(err) || time.Since(began) >= lockPatience ||
+			!backoff.Sleep(ctx, backoff.Delay(failures, 25*time.Millisecond, time.Second/2)) {
+			return err
+		}
+	}
+}
+
+// try fails with a lock only if the write has met it alone.
+func (q *writeQueue[W]) try(ctx context.Context, write W) error {
+	subject := q.subject(write)
 	if _, locked := q.locked.Load(subject); !locked {
 		if err := q.batches.Submit(ctx, write); !metLock(err) {
 			return err
 		}
 	}
 	err := q.singles.Submit(ctx, write)
-	if !metLock(err) {
-		return err
-	}
-	defer q.locked.Delete(subject)
-	for failures := 1; metLock(err) && time.Since(began) < lockPatience; failures++ {
-		q.locked.Store(subject, true)
-		if !backoff.Sleep(ctx, backoff.Delay(failures, 25*time.Millisecond, time.Second/2)) {
-			break
+	if metLock(err) {
+		if _, known := q.locked.Swap(subject, true); !known {
+			time.AfterFunc(lockPatience, func() { q.locked.Delete(subject) })
 		}
-		err = q.singles.Submit(ctx, write)
 	}
 	return err
 }

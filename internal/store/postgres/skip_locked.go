@@ -1,0 +1,39 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/waybill/waybill/internal/relay"
+)
+
+// Background work goes through entries page by page, so a wait for one locked
+// row would hold up all after it. These writes give up at once, with
+// [relay.ErrStale]. The entry is still due in the next round.
+
+// moveUnlessLocked is submitLedger for such a move.
+func (s *Store) moveUnlessLocked(ctx context.Context, move *entryMove) error {
+	return staleIfLocked(submit(ctx, s.primary, impatient{s.ledger}, ledgerWrite{move: move}))
+}
+
+type impatient struct{ queue *writeQueue[ledgerWrite] }
+
+func (i impatient) Submit(ctx context.Context, write ledgerWrite) error {
+	return i.queue.try(ctx, write)
+}
+
+// changeUnlessLocked runs one statement, which must change a row.
+func (s *Store) changeUnlessLocked(ctx context.Context, change statement) error {
+	var count int
+	err := s.primary.write(ctx, giveUpOnLocks, change.counted(&count))
+	if err == nil && count == 0 {
+		return relay.ErrStale
+	}
+	return staleIfLocked(err)
+}
+
+func staleIfLocked(err error) error {
+	if metLock(err) {
+		return relay.ErrStale
+	}
+	return err
+}

@@ -1,0 +1,83 @@
+package failover_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/hubtest"
+)
+
+// A write gives up on a lock after four seconds. So one that succeeds when its
+// lock ends was still waiting while the others were served.
+func TestALockedRowHoldsUpOnlyItsOwnWrites(t *testing.T) {
+	t.Parallel()
+	url := testenv.SharedPostgres(t).NewDatabase(t)
+	h, locker, watcher := startHub(t, url), connect(t, url), connect(t, url)
+	awaitWaiter := func(t *testing.T) {
+		t.Helper()
+		testenv.Eventually(t, "a write meets the lock", func() bool {
+			// The hub waits only for moments, so the looks follow each other without a pause.
+			for range 5000 {
+				if watcher.holds(`EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')`) {
+					return true
+				}
+			}
+			return false
+		})
+	}
+
+	t.Run("in the ledger", func(t *testing.T) {
+		guid := h.failed()
+		locker.exec(`BEGIN`)
+		locker.exec(`SELECT FROM waybill_ledger WHERE guid = $1 FOR UPDATE`, guid)
+		held := aside(func() hubtest.Answer { return h.pay(guid) })
+		awaitWaiter(t)
+		other := h.pay(hubtest.NewID())
+		locker.exec(`COMMIT`)
+		if answer := <-held; answer.Status != 200 || other.Status != 200 {
+			t.Errorf("want 200 twice, got %s and %s", answer, other)
+		}
+	})
+
+	t.Run("among the messages", func(t *testing.T) {
+		ids := []string{hubtest.NewID(), hubtest.NewID(), hubtest.NewID()}
+		for _, id := range ids {
+			h.app.Publish("acme", id, order).Want(201)
+		}
+		locker.exec(`BEGIN; SELECT FROM b2bhub_db_table FOR UPDATE`)
+		var held []<-chan hubtest.Answer
+		for _, id := range ids { // more than there are workers
+			held = append(held, aside(func() hubtest.Answer { return h.partner.Do("PUT", messages+id+"/ack", "") }))
+			awaitWaiter(t)
+			h.app.In(t).Publish("acme", hubtest.NewID(), order).Want(201)
+		}
+		locker.exec(`COMMIT`)
+		for _, answered := range held {
+			if answer := <-answered; answer.Status != 204 {
+				t.Errorf("want 204, got %s", answer)
+			}
+		}
+	})
+}
+
+func TestAtMaxConnectionsCallsShareThoseThatExist(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartPostgres(t, testenv.NoFsync, "max_connections=6", "superuser_reserved_connections=3")
+	url := server.URL("postgres")
+	if result := siteOn(t, url).Run("migrate"); result.ExitCode != 0 {
+		t.Fatal(result)
+	}
+	connect(t, url).exec(`CREATE ROLE hub LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO hub`)
+	h := startHub(t, strings.Replace(url, "postgres@", "hub@", 1))
+
+	var uploads []<-chan hubtest.Answer
+	for range 100 {
+		uploads = append(uploads, aside(func() hubtest.Answer { return h.partner.Upload(hubtest.NewID(), order) }))
+	}
+	for _, answered := range uploads {
+		if answer := <-answered; answer.Status != 201 {
+			t.Errorf("want 201, got %s", answer)
+		}
+	}
+}
