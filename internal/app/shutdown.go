@@ -47,6 +47,7 @@ func (h *Hub) run(ctx context.Context, server *http.Server, listener net.Listene
 		backoff.Sleep(running, end.delay)
 	}
 	stop()
+	waitForJobs := h.StopJobs()
 	log.Info("draining", "atMost", end.drain.String())
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), end.drain)
 	defer cancel()
@@ -60,6 +61,7 @@ func (h *Hub) run(ctx context.Context, server *http.Server, listener net.Listene
 	defer context.AfterFunc(draining, func() { h.Ledger.Close(draining) })()
 	work.Wait()
 	h.Ledger.Close(draining)
+	waitForJobs()
 	log.Info("stopped")
 	return cmp.Or(err, cut)
 }

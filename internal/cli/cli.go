@@ -49,7 +49,7 @@ func rootCommand(out io.Writer) *cobra.Command {
 		}
 	}
 	shelve("Run a hub:", demoCommand(), serveCommand(), tokenCommand(), migrateCommand(), doctorCommand(), backupCommand(), restoreCommand())
-	shelve("Operate a hub:", ledgerCommand(), messagesCommand(), outboxCommand(), auditCommand())
+	shelve("Operate a hub:", searchCommand(), ledgerCommand(), messagesCommand(), outboxCommand(), auditCommand())
 	shelve("Exchange messages:", sendCommand(), pollCommand(), publishCommand(), getCommand(), eventsCommand())
 	root.AddCommand(versionCommand(), completionCommand())
 	root.SetHelpCommand(helpCommand())

@@ -8,6 +8,7 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/spool"
@@ -29,6 +30,7 @@ var plain = []struct {
 	{NotFound, is(relay.ErrNotFound)},
 	{NotFound, is(relay.ErrNoTarget)},
 	{NotFound, is(outbox.ErrNoSink)},
+	{NotFound, is(job.ErrNotFound)},
 	{NotAcceptable, as[*exchange.UnacceptableError]},
 	{Conflict, as[*exchange.ConflictError]},
 	{Refused, as[*exchange.RefusedError]},
@@ -37,6 +39,7 @@ var plain = []struct {
 	{Unavailable, as[*exchange.NoVerdictError]},
 	{Overloaded, is(spool.ErrFull)},
 	{Overloaded, is(exchange.ErrContended)},
+	{Overloaded, is(admin.ErrJobsBusy)},
 	{Unavailable, is(auth.ErrIssuerUnavailable)},
 }
 

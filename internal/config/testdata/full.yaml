@@ -74,6 +74,7 @@ relay:
       reprocess_every: 1m
       code_field: code
       ignore_fields: [sentAt]
+      approved: {codes: ["0000"]}
       not_executed: [{status: [401, 429]}, {codes: [S001, 0051]}]
       unknown: {codes: T999}
       keep_request: false
