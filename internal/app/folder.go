@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/waybill/waybill/internal/blob"
 	"github.com/waybill/waybill/internal/durable"
 	"github.com/waybill/waybill/internal/filelock"
 )
@@ -28,6 +29,16 @@ func (f Folder) Spool() string { return filepath.Join(string(f), "spool") }
 
 // Note returns the path of the node's note of its database.
 func (f Folder) Note() string { return filepath.Join(string(f), "waybill.note") }
+
+// served reports whether a hub has run here, by what every release makes once its database is open.
+func (f Folder) served() bool {
+	for _, path := range []string{filepath.Join(f.Spool(), "0.lock"), filepath.Join(f.Payloads(), string(blob.Partner))} {
+		if _, err := os.Stat(path); err == nil {
+			return true
+		}
+	}
+	return false
+}
 
 // Lock makes the folder if it is absent, and keeps other hubs out of it. The
 // error matches filelock.ErrHeld if one is in.

@@ -13,6 +13,7 @@ import (
 	"github.com/waybill/waybill/internal/blob/s3"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/kafka"
 	"github.com/waybill/waybill/internal/outbox/webhook"
@@ -31,6 +32,8 @@ const probeTimeout = 5 * time.Second
 type Parts struct {
 	Store store.Store
 	Blobs blob.Store
+	// Guard watches that the two stay the hub's own.
+	Guard *identity.Guard
 	// Scanner is nil without clamd.
 	Scanner exchange.Scanner
 	// Backends has one for each target of the config.
@@ -46,7 +49,7 @@ type Parts struct {
 func OpenParts(ctx context.Context, cfg config.Config, log *slog.Logger) (*Parts, error) {
 	p := &Parts{Backends: map[relay.TargetName]relay.Backend{}, Sinks: map[outbox.SinkName]outbox.Sink{}}
 	for _, open := range []func(context.Context, config.Config, *slog.Logger) error{
-		p.openBackends, p.openSinks, p.openScanner, p.lockFolder, p.openStore, p.openBlobs,
+		p.openBackends, p.openSinks, p.openScanner, p.lockFolder, p.openStores,
 	} {
 		if err := open(ctx, cfg, log); err != nil {
 			return nil, errors.Join(err, p.Close())
@@ -85,25 +88,44 @@ func PostgresOptions(cfg config.Config, log *slog.Logger) postgres.Options {
 	return postgres.Options{URL: db.URL.Reveal(), ReplicaURL: db.ReplicaURL.Reveal(), Schema: db.Schema, MaxConnections: db.MaxConnections, Log: log}
 }
 
+// openStore is openDatabase for a command. It makes no waybill.db in place of one that is missing.
 func (p *Parts) openStore(ctx context.Context, cfg config.Config, log *slog.Logger) error {
+	if cfg.Database.URL == "" {
+		if stores, err := ExamineStores(ctx, cfg); err != nil {
+			return err
+		} else if !stores.Database.Exists && stores.Stop.Total() {
+			return stores.Stop
+		}
+	}
+	_, err := p.openDatabase(ctx, cfg, log)
+	return err
+}
+
+func (p *Parts) openDatabase(ctx context.Context, cfg config.Config, log *slog.Logger) (Database, error) {
+	db, err := OpenDatabase(ctx, cfg, log)
+	if err == nil {
+		p.Store, p.closers = db, append(p.closers, db.Close)
+	}
+	return db, err
+}
+
+// OpenDatabase opens and migrates the configured database, whosever it is.
+func OpenDatabase(ctx context.Context, cfg config.Config, log *slog.Logger) (Database, error) {
 	if cfg.Database.URL == "" {
 		db, err := sqlite.Open(ctx, Folder(cfg.Data).Database())
 		if err != nil {
-			return err
+			return nil, err
 		}
-		p.Store = db
-	} else {
-		db, err := postgres.Open(ctx, PostgresOptions(cfg, log))
-		if err != nil {
-			return fmt.Errorf("database.url: %w", err)
-		}
-		if err := db.Durability(ctx); err != nil {
-			log.Warn("the database can lose commits, and the hub's promises with them", "error", err)
-		}
-		p.Store = db
+		return db, nil
 	}
-	p.closers = append(p.closers, p.Store.Close)
-	return nil
+	db, err := postgres.Open(ctx, PostgresOptions(cfg, log))
+	if err != nil {
+		return nil, fmt.Errorf("database.url: %w", err)
+	}
+	if err := db.Durability(ctx); err != nil {
+		log.Warn("the database can lose commits, and the hub's promises with them", "error", err)
+	}
+	return db, nil
 }
 
 // S3Options says where the configured buckets are.
@@ -116,18 +138,27 @@ func S3Options(cfg config.Config, log *slog.Logger) s3.Options {
 	}
 }
 
-func (p *Parts) openBlobs(ctx context.Context, cfg config.Config, log *slog.Logger) (err error) {
+func (p *Parts) openBlobs(ctx context.Context, cfg config.Config, log *slog.Logger) error {
+	_, err := p.openPayloads(ctx, cfg, log)
+	return err
+}
+
+func (p *Parts) openPayloads(ctx context.Context, cfg config.Config, log *slog.Logger) (blob.Marked, error) {
 	if cfg.Storage.S3 == nil {
-		p.Blobs, err = disk.Open(Folder(cfg.Data).Payloads())
-		return err
+		folder, err := disk.Open(Folder(cfg.Data).Payloads())
+		if err != nil {
+			return nil, err
+		}
+		p.Blobs = folder
+		return folder, nil
 	}
 	buckets, err := s3.Open(ctx, S3Options(cfg, log))
 	if err != nil {
-		return fmt.Errorf("storage.s3: %w", err)
+		return nil, fmt.Errorf("storage.s3: %w", err)
 	}
 	p.Blobs = buckets
 	p.onClose(buckets.Close)
-	return nil
+	return buckets, nil
 }
 
 var vetForS3 = VetForS3

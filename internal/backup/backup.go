@@ -15,17 +15,18 @@ import (
 	"github.com/waybill/waybill/internal/buildinfo"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/durable"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 
 const keyName = "token.key"
 
-var errPostgres = errors.New("database.url is set, and this command is for the embedded store: use PostgreSQL's own tools")
+var errPostgres = errors.New("database.url is set, and this command is for the embedded store: use PostgreSQL's own tools, and after its restore `waybill restore --in-place`")
 
 // Take writes a backup to dir, which must be absent or empty. The backup holds
 // all that was acknowledged before the call, and appears whole or not at all.
 func Take(ctx context.Context, cfg config.Config, dir string) (m Manifest, err error) {
-	if err := checkSource(cfg); err != nil {
+	if err := checkSource(ctx, cfg); err != nil {
 		return m, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
@@ -57,7 +58,8 @@ func Take(ctx context.Context, cfg config.Config, dir string) (m Manifest, err e
 	return m, durable.SyncDir(parent)
 }
 
-func checkSource(cfg config.Config) error {
+// checkSource refuses what a restore could not make whole, so that no such backup takes the place of a good one.
+func checkSource(ctx context.Context, cfg config.Config) error {
 	if cfg.Database.URL != "" {
 		return errPostgres
 	}
@@ -67,6 +69,13 @@ func checkSource(cfg config.Config) error {
 	}
 	if _, err := os.Stat(source.Database()); err != nil {
 		return fmt.Errorf("find the hub's database: %w; name its data folder with --data or --config", err)
+	}
+	stores, err := app.ExamineStores(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	if stores.Stop.Bars(identity.ReadMessages) {
+		return stores.Stop
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/audit"
@@ -19,7 +20,7 @@ import (
 
 // Order asks for a restore.
 type Order struct {
-	// Dir holds the backup.
+	// Dir holds the backup, unless the restore is in place.
 	Dir    string
 	Intent audit.Intent
 	// IgnoredSinks may be in the backup although they are not in the config.
@@ -28,8 +29,10 @@ type Order struct {
 
 // Report says what a restore did.
 type Report struct {
-	Backup Manifest `json:"backup"`
-	Paused []string `json:"paused"`
+	// Backup is zero for a restore in place. Finding is then how a node noticed the loss, if one did.
+	Backup  Manifest `json:"backup,omitzero"`
+	Finding string   `json:"finding,omitempty"`
+	Paused  []string `json:"paused"`
 	// Unfinished counts the transactions that were made UNKNOWN, and Unrouted the
 	// messages that were given an UNKNOWN one.
 	Unfinished int `json:"unfinished"`
@@ -163,7 +166,11 @@ func (r *Report) amendDatabase(ctx context.Context, cfg config.Config, order Ord
 	if err := db.Verify(ctx); err != nil {
 		return err
 	}
-	return (&doubt{db: db, cfg: cfg, order: order, report: r}).cast(ctx)
+	a := &amendment{db: db, cfg: cfg, order: order, report: r, source: "from the backup of " + r.Backup.TakenAt.Format(time.RFC3339)}
+	if err := a.checkSinks(ctx); err != nil {
+		return err
+	}
+	return a.apply(ctx)
 }
 
 // placeKey keeps a key that is there: it may have replaced the backup's on purpose.

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/backup"
 	"github.com/waybill/waybill/internal/config"
@@ -37,16 +39,32 @@ func backupCommand() *cobra.Command {
 
 func restoreCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "restore DIR", Short: "Fill an empty data folder from a backup", Args: one("DIR"),
+		Use: "restore DIR", Short: "Fill an empty data folder from a backup, or make a restored database safe",
 		Long: `Fill an empty data folder from a backup. Stop the old hub first, and give its config.
+
+With --in-place there is no DIR: it works on the config's own database, after PostgreSQL's
+restore, a failover that lost commits, or putting back a copy of waybill.db.
 
 Every target is paused. Unfinished transactions and messages not yet routed become
 UNKNOWN, because they may have been executed since the backup.`,
-		Example: `  waybill restore --config waybill.yaml /backups/monday --reason "the disk failed"`,
+		Example: `  waybill restore --config waybill.yaml /backups/monday --reason "the disk failed"
+  waybill restore --config waybill.yaml --in-place --reason "pg_restore of Monday's dump"`,
 	}
 	sources, why := hubFlags(command), reasonFlag(command)
 	serveTargetsFlag(command, sources)
 	ignored := command.Flags().StringArray("ignore-sink", nil, "the `name` of a route or sink that has left the config for good; may be repeated")
+	inPlace := command.Flags().Bool("in-place", false, "work on the database that is there, after its own restore; needs --reason")
+	command.Args = func(command *cobra.Command, args []string) error {
+		switch {
+		case !*inPlace:
+			return one("DIR")(command, args)
+		case len(args) > 0:
+			return errors.New("give DIR or --in-place, not both")
+		case strings.TrimSpace(why.Reason) == "":
+			return errors.New("--in-place needs --reason")
+		}
+		return nil
+	}
 	return onMachine(command, func(s *session, args []string) error {
 		if len(why.Reason) > admin.MaxText {
 			return usage("--reason takes up to %d bytes", admin.MaxText)
@@ -56,20 +74,38 @@ UNKNOWN, because they may have been executed since the backup.`,
 			return err
 		}
 		intent := audit.Intent{Actor: "waybill restore", Reason: strings.ToValidUTF8(strings.TrimSpace(why.Reason), "\uFFFD")}
-		report, err := backup.Restore(s.ctx, cfg, backup.Order{Dir: args[0], Intent: intent, IgnoredSinks: *ignored})
+		order := backup.Order{Intent: intent, IgnoredSinks: *ignored}
+		if *inPlace {
+			report, err := backup.RestoreInPlace(s.ctx, cfg, order, app.NewLog(cfg.Log, command.ErrOrStderr()))
+			return show(s, report, err, func() { s.restoredInPlace(report) })
+		}
+		order.Dir = args[0]
+		report, err := backup.Restore(s.ctx, cfg, order)
 		return show(s, report, err, func() { s.restored(cfg, report) })
 	})
 }
 
 func (s *session) restored(cfg config.Config, report backup.Report) {
 	s.say("Restored %s into %s.", count(report.Backup.Payloads, "payload"), cfg.Data)
-	s.say("Now UNKNOWN: %s and %s not yet routed.", count(report.Unfinished, "unfinished transaction"), count(report.Unrouted, "message"))
 	if report.OtherKeyKept {
 		s.say("The token key %s is not the backup's, and was kept.", cfg.TokenKeyFile())
 	}
+	s.afterRestore(report, moment(report.Backup.TakenAt))
+}
+
+func (s *session) restoredInPlace(report backup.Report) {
+	if report.Finding != "" {
+		s.say("The database had lost commits: %s.", report.Finding)
+	}
+	s.say("Restored in place. Every node's note from before is void.")
+	s.afterRestore(report, "the time of the copy")
+}
+
+func (s *session) afterRestore(report backup.Report, since string) {
+	s.say("Now UNKNOWN: %s and %s not yet routed.", count(report.Unfinished, "unfinished transaction"), count(report.Unrouted, "message"))
 	s.say("")
-	s.say("From %s on, GUIDs, messages, settlements and revocations are forgotten:", moment(report.Backup.TakenAt))
-	s.say("  - A GUID that was first used after that time counts as new, and a resend would execute it again.")
+	s.say("From %s on, GUIDs, messages, settlements and revocations are forgotten:", since)
+	s.say("  - A GUID that was first used after that time gets E905 during the pause. Then it counts as new, and a resend would execute it again.")
 	s.say("  - A token that was revoked after that time works again: revoke it once more.")
 	if len(report.Paused) > 0 {
 		s.say("")

@@ -10,6 +10,7 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/backoff"
 	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/identity"
 )
 
 const (
@@ -37,6 +38,9 @@ func (v *View) RevokedAt(kind, name string) (time.Time, bool) {
 
 // Board keeps a node's view of the switches fresh, and throws them.
 type Board struct {
+	// Guard, if set, stops work where no operator has: on stores that are not the hub's own.
+	Guard *identity.Guard
+
 	store Store
 	// shared means that other nodes use the store too.
 	shared  bool
@@ -63,7 +67,11 @@ func (b *Board) Chore() chore.Chore {
 }
 
 // View returns the switches as they were less than a second before the call, or fails.
+// Switches from a store that is not the hub's own count for nothing, so every sign-in fails with the Stop.
 func (b *Board) View(ctx context.Context) (*View, error) {
+	if stop := b.Guard.Stop(); stop.Total() {
+		return nil, stop
+	}
 	oldest := time.Now().Add(-maxAge)
 	for {
 		if view := b.view.Load(); view.readAt.After(oldest) {
@@ -75,8 +83,11 @@ func (b *Board) View(ctx context.Context) (*View, error) {
 	}
 }
 
-// Paused reports whether a target is paused.
+// Paused reports whether a target is paused. It fails while the Guard lets nothing be sent.
 func (b *Board) Paused(ctx context.Context, target string) (bool, error) {
+	if err := b.Guard.AllowsSend(ctx); err != nil {
+		return false, err
+	}
 	view, err := b.View(ctx)
 	return err == nil && view.paused[target], err
 }
@@ -84,6 +95,9 @@ func (b *Board) Paused(ctx context.Context, target string) (bool, error) {
 // Incomplete reports whether the ledger may lack GUIDs that the target has
 // executed, so that "not executed" might be untrue. An empty target stands for any.
 func (b *Board) Incomplete(ctx context.Context, target string) (bool, error) {
+	if b.Guard.Stop().Bars(identity.Act) {
+		return true, nil
+	}
 	view, err := b.View(ctx)
 	if err != nil {
 		return false, err

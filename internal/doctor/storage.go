@@ -32,7 +32,7 @@ func storageChecks(cfg config.Config) []check {
 			"check the endpoint, the region, the buckets' names and the credentials",
 			func(ctx context.Context) error { return s3.Reach(ctx, app.S3Options(cfg, silent)) }))
 	}
-	return checks
+	return append(checks, func(ctx context.Context) []Finding { return ownStores(ctx, cfg) })
 }
 
 func absent(path string) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/blob"
 )
 
 // ID names one store for life: through moves, backups and restores.
@@ -50,6 +51,8 @@ type State struct {
 	Epoch int64
 	// Behind says how the database was found to have lost commits. It stays until the next epoch.
 	Behind string
+	// LastSeen is the note that showed it, if one did. What was committed after the loss is younger.
+	LastSeen Progress
 	// Progress is the counter of the node that was asked about, or zero.
 	Progress Progress
 	// Now is the database's clock.
@@ -62,6 +65,17 @@ type Found struct {
 	State
 	// Exists means that Waybill's tables are there, and Used that they hold anything.
 	Exists, Used bool
+	// Newest is what IdentityNewest would return.
+	Newest []Message
+}
+
+// NewestMessages is how many messages of each direction are looked for among payloads without an id.
+const NewestMessages = 16
+
+// Message says where a message's payload should be.
+type Message struct {
+	Object blob.Key
+	Age    time.Duration
 }
 
 // NodeID names the line of notes in one data folder.
@@ -97,16 +111,18 @@ type Store interface {
 	// IdentityExtent returns a number that changes when a message, transaction,
 	// event or audit entry is added. It is zero for a database that holds nothing.
 	IdentityExtent(ctx context.Context) (int64, error)
+	// IdentityNewest returns the NewestMessages of each direction.
+	IdentityNewest(ctx context.Context) ([]Message, error)
 	// IdentityClaim sets ID, Former and BeganEmpty, unless there is an id already.
 	// Either way, the id is durable afterwards.
 	IdentityClaim(ctx context.Context, id, former ID) error
 	// IdentityMark replaces the Mark, or returns ErrStale if it is not from.
 	IdentityMark(ctx context.Context, from, to Mark) error
 	// IdentityRenew starts an epoch above all that any copy of this database has
-	// had. It clears Behind and BeganEmpty, and forgets every node's counter.
+	// had. It clears Behind, LastSeen and BeganEmpty, and forgets every node's counter.
 	IdentityRenew(ctx context.Context, renewal Renewal) error
-	// IdentityBehind sets Behind unless it is set. It returns ErrStale if the epoch is another.
-	IdentityBehind(ctx context.Context, epoch int64, finding string) error
+	// IdentityBehind sets Behind and LastSeen, each unless it is set. It returns ErrStale if the epoch is another.
+	IdentityBehind(ctx context.Context, epoch int64, finding string, lastSeen Progress) error
 	// ProgressAdvance raises the counter of the note's node and returns it. It
 	// returns ErrStale if the id or epoch is not the note's, the counter is below
 	// the note's, or Behind is set. It forgets counters older than ProgressLife.

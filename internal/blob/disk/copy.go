@@ -7,14 +7,15 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/waybill/waybill/internal/blob"
 	"github.com/waybill/waybill/internal/durable"
 )
 
-// CopyTo copies the store in srcDir to destDir, durably, and counts the objects.
+// CopyTo copies the store in srcDir to destDir with its marks, durably, and counts the objects.
 // It only reads srcDir, which another process may have open. Every object that
 // exists throughout the call is copied, as one whole version and with its age.
 func CopyTo(ctx context.Context, srcDir, destDir string) (objects int, err error) {
-	if err := (&Store{dir: srcDir}).Check(ctx); err != nil {
+	if err := At(srcDir).Check(ctx); err != nil {
 		return 0, err
 	}
 	if sameFile(srcDir, destDir) {
@@ -29,6 +30,15 @@ func CopyTo(ctx context.Context, srcDir, destDir string) (objects int, err error
 		objects += copied
 		if err != nil {
 			return objects, fmt.Errorf("copy payloads: %w", err)
+		}
+	}
+	for _, bucket := range buckets {
+		mark, err := At(srcDir).MarkGet(ctx, bucket)
+		if err == nil {
+			err = dest.MarkReplace(ctx, bucket, mark)
+		}
+		if err != nil && !errors.Is(err, blob.ErrNotFound) {
+			return objects, fmt.Errorf("copy the payloads' mark: %w", err)
 		}
 	}
 	return objects, nil

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/identity"
 )
 
@@ -27,10 +30,10 @@ func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity
 // identity takes no answer from a standby, whose lag would look like lost commits.
 func (db *database) identity(ctx context.Context, node identity.NodeID) (s identity.State, err error) {
 	err = db.read(ctx, query(`
-		SELECT id, phase, move, former, began_empty, epoch, behind,
+		SELECT id, phase, move, former, began_empty, epoch, behind, last_seen,
 			coalesce((SELECT counter FROM {schema}.waybill_progress WHERE node = $1::text), 0), clock_timestamp()
 		FROM {schema}.waybill_store WHERE single AND NOT pg_is_in_recovery()`, printable(node),
-	).into(&s.ID, &s.Phase, &s.Move, &s.Former, &s.BeganEmpty, &s.Epoch, &s.Behind, &s.Progress, &s.Now))
+	).into(&s.ID, &s.Phase, &s.Move, &s.Former, &s.BeganEmpty, &s.Epoch, &s.Behind, &s.LastSeen, &s.Progress, &s.Now))
 	if err == nil && s.Now.IsZero() {
 		err = errors.New("PostgreSQL does not say which store it holds: it is a standby, or is being restored")
 	}
@@ -46,15 +49,33 @@ func (s *Store) IdentityExtent(ctx context.Context) (sum int64, err error) {
 	return sum, err
 }
 
-// IdentityClaim implements [identity.Store]. It writes the row even where another
-// node came first, so that its commit waits for a synchronous standby too.
+// IdentityNewest implements [identity.Store].
+func (s *Store) IdentityNewest(ctx context.Context) ([]identity.Message, error) {
+	return s.primary.newestMessages(ctx)
+}
+
+func (db *database) newestMessages(ctx context.Context) ([]identity.Message, error) {
+	var in, out []identity.Message
+	err := db.read(ctx, newestOf(&inbound, &in), newestOf(&outbound, &out))
+	return append(in, out...), err
+}
+
+func newestOf(table *messageTable, into *[]identity.Message) statement {
+	return collect(query(table.sql(`SELECT m."messageId", m."bpId", `+since(`{storedAt} AT TIME ZONE 'UTC'`)+`
+		FROM {table} m ORDER BY m."sequenceId" DESC LIMIT $1::bigint`), identity.NewestMessages,
+	), into, func(row pgx.CollectableRow) (message identity.Message, err error) {
+		key, partner := exchange.Key{Direction: table.direction}, exchange.PartnerID("")
+		err = row.Scan(&key.ID, &partner, &message.Age)
+		message.Object = key.Object(partner)
+		return message, err
+	})
+}
+
+// IdentityClaim implements [identity.Store].
 func (s *Store) IdentityClaim(ctx context.Context, id, former identity.ID) error {
 	return s.primary.write(ctx, query(`
-		UPDATE {schema}.waybill_store SET
-			id = CASE id WHEN '' THEN $1::text ELSE id END,
-			former = CASE id WHEN '' THEN $2::text ELSE former END,
-			began_empty = CASE id WHEN '' THEN `+extent+` = 0 ELSE began_empty END
-		WHERE single`, printable(id), printable(former)))
+		UPDATE {schema}.waybill_store SET id = $1::text, former = $2::text, began_empty = (`+extent+` = 0)
+		WHERE single AND id = ''`, printable(id), printable(former)))
 }
 
 // IdentityMark implements [identity.Store].
@@ -66,10 +87,10 @@ func (s *Store) IdentityMark(ctx context.Context, from, to identity.Mark) error 
 }
 
 // IdentityBehind implements [identity.Store].
-func (s *Store) IdentityBehind(ctx context.Context, epoch int64, finding string) error {
+func (s *Store) IdentityBehind(ctx context.Context, epoch int64, finding string, lastSeen identity.Progress) error {
 	return s.change(ctx, identity.ErrStale, query(`
-		UPDATE {schema}.waybill_store SET behind = coalesce(nullif(behind, ''), $2::text) WHERE single AND epoch = $1::bigint`,
-		epoch, printable(finding)))
+		UPDATE {schema}.waybill_store SET behind = coalesce(nullif(behind, ''), $2::text), last_seen = coalesce(nullif(last_seen, 0), $3::bigint)
+		WHERE single AND epoch = $1::bigint`, epoch, printable(finding), int64(lastSeen)))
 }
 
 // IdentityRenew implements [identity.Store].
@@ -77,7 +98,7 @@ func (s *Store) IdentityRenew(ctx context.Context, renewal identity.Renewal) err
 	return s.primary.write(ctx,
 		query(`
 			UPDATE {schema}.waybill_store SET epoch = greatest(epoch + 1, `+clockMicros+`),
-				behind = '', began_empty = false, former = coalesce(nullif($1::text, ''), former)
+				behind = '', last_seen = 0, began_empty = false, former = coalesce(nullif($1::text, ''), former)
 			WHERE single`, printable(renewal.Former)),
 		query(`DELETE FROM {schema}.waybill_progress`),
 		appendAudit(renewal.Audit))
@@ -117,6 +138,9 @@ func Peek(ctx context.Context, options Options, node identity.NodeID) (found ide
 	}
 	// Use is read before the id, since a store gets its id before it is used.
 	if err := db.read(ctx, query(`SELECT `+extent+` <> 0`).into(&found.Used)); err != nil {
+		return found, err
+	}
+	if found.Newest, err = db.newestMessages(ctx); err != nil {
 		return found, err
 	}
 	if migrated, err := db.hasTable(ctx, "waybill_store"); err != nil || !migrated {

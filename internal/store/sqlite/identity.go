@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/identity"
 )
 
@@ -14,11 +15,11 @@ const extent = `((SELECT coalesce(sum(seq), 0) FROM sqlite_sequence WHERE name I
 	+ (SELECT coalesce(max(seq), 0) FROM entry))`
 
 func (c *conn) identity(node identity.NodeID) (state identity.State) {
-	for r := range c.rows(`SELECT id, phase, move, former, began_empty, epoch, behind,
+	for r := range c.rows(`SELECT id, phase, move, former, began_empty, epoch, behind, last_seen,
 		(SELECT counter FROM progress WHERE node = ?) FROM store`, node) {
 		state.Mark = identity.Mark{ID: identity.ID(r.text()), Phase: identity.Phase(r.text()), Move: r.text()}
 		state.Former, state.BeganEmpty = identity.ID(r.text()), r.bool()
-		state.Epoch, state.Behind = r.int64(), r.text()
+		state.Epoch, state.Behind, state.LastSeen = r.int64(), r.text(), identity.Progress(r.int64())
 		state.Progress, state.Now = identity.Progress(r.int64()), c.now.time()
 		return state
 	}
@@ -28,12 +29,30 @@ func (c *conn) identity(node identity.NodeID) (state identity.State) {
 
 // IdentityGet implements identity.Store.
 func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity.State, error) {
+	if err := s.file.checkFully(); err != nil {
+		return identity.State{}, err
+	}
 	return readResult(ctx, s, func(c *conn) identity.State { return c.identity(node) })
 }
 
 // IdentityExtent implements identity.Store.
 func (s *Store) IdentityExtent(ctx context.Context) (int64, error) {
 	return readResult(ctx, s, func(c *conn) int64 { return c.number(`SELECT ` + extent) })
+}
+
+// IdentityNewest implements identity.Store.
+func (s *Store) IdentityNewest(ctx context.Context) ([]identity.Message, error) {
+	return readResult(ctx, s, (*conn).newestMessages)
+}
+
+func (c *conn) newestMessages() (newest []identity.Message) {
+	for _, direction := range []exchange.Direction{exchange.Inbound, exchange.Outbound} {
+		newest = append(newest, list(c, func(r *row) identity.Message {
+			key, partner := exchange.Key{Direction: direction, ID: exchange.MessageID(r.text())}, exchange.PartnerID(r.text())
+			return identity.Message{Object: key.Object(partner), Age: c.now.since(r.instant())}
+		}, `SELECT id, partner, stored_at FROM `+string(direction)+` ORDER BY seq DESC`+limitClause, identity.NewestMessages)...)
+	}
+	return newest
 }
 
 // IdentityClaim implements identity.Store.
@@ -51,8 +70,9 @@ func (s *Store) IdentityMark(ctx context.Context, from, to identity.Mark) error 
 }
 
 // IdentityBehind implements identity.Store.
-func (s *Store) IdentityBehind(ctx context.Context, epoch int64, finding string) error {
-	return s.changeIdentity(ctx, `UPDATE store SET behind = coalesce(nullif(behind, ''), ?) WHERE epoch = ?`, finding, epoch)
+func (s *Store) IdentityBehind(ctx context.Context, epoch int64, finding string, lastSeen identity.Progress) error {
+	return s.changeIdentity(ctx, `UPDATE store SET behind = coalesce(nullif(behind, ''), ?), last_seen = coalesce(nullif(last_seen, 0), ?)
+		WHERE epoch = ?`, finding, lastSeen, epoch)
 }
 
 func (s *Store) changeIdentity(ctx context.Context, update string, args ...any) error {
@@ -67,7 +87,8 @@ func (s *Store) changeIdentity(ctx context.Context, update string, args ...any) 
 // IdentityRenew implements identity.Store.
 func (s *Store) IdentityRenew(ctx context.Context, renewal identity.Renewal) error {
 	return s.write(ctx, func(c *conn) error {
-		c.exec(`UPDATE store SET epoch = max(epoch + 1, ?), behind = '', began_empty = 0, former = coalesce(nullif(?, ''), former)`,
+		c.exec(`UPDATE store SET epoch = max(epoch + 1, ?), behind = '', last_seen = 0, began_empty = 0,
+			former = coalesce(nullif(?, ''), former)`,
 			c.now, renewal.Former)
 		c.exec(`DELETE FROM progress`)
 		c.audit(&renewal.Audit)

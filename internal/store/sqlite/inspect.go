@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/waybill/waybill/internal/durable"
 	"github.com/waybill/waybill/internal/identity"
@@ -38,6 +41,8 @@ func Inspect(ctx context.Context, path string) (migrationsPending bool, err erro
 	return version < known, err
 }
 
+const hasTable = `SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?`
+
 // Peek looks at the file without migrating or writing. It may be absent or empty.
 func Peek(ctx context.Context, path string, node identity.NodeID) (found identity.Found, err error) {
 	// SQLite would delete the log beside an empty file, and that may be all that is left.
@@ -45,9 +50,9 @@ func Peek(ctx context.Context, path string, node identity.NodeID) (found identit
 		return found, durable.IgnoreAbsent(err)
 	}
 	err = readFile(ctx, path, func(c *conn) {
-		const hasTable = `SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?`
-		found.Exists = c.exists(hasTable, "entry")
-		found.Used = found.Exists && c.number(`SELECT `+extent) != 0
+		if found.Exists = c.exists(hasTable, "entry"); found.Exists {
+			found.Used, found.Newest = c.number(`SELECT `+extent) != 0, c.newestMessages()
+		}
 		if c.exists(hasTable, "store") {
 			found.State = c.identity(node)
 		}
@@ -82,14 +87,22 @@ func readFile(ctx context.Context, path string, queries func(*conn)) (err error)
 // Verify reads the whole database and reports damage to its structure. That
 // includes an index that differs from its table, which could let a GUID in twice.
 func (s *Store) Verify(ctx context.Context) error {
-	return withDatabase(dataSource(s.path, readOnly), func(db *sql.DB) error {
-		var finding string
-		if err := db.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&finding); err != nil {
-			return err
-		}
-		if finding != "ok" {
-			return fmt.Errorf("the database %s is damaged (%s); restore a backup", s.path, strings.Join(strings.Fields(finding), " "))
-		}
-		return nil
-	})
+	err := withDatabase(dataSource(s.path, readOnly), func(db *sql.DB) error { return verify(ctx, db) })
+	if err != nil {
+		return fmt.Errorf("check the database %s: %w", s.path, err)
+	}
+	return nil
+}
+
+var errDamaged = errors.New("it is damaged")
+
+func verify(ctx context.Context, db *sql.DB) error {
+	var finding string
+	err := db.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&finding)
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok && (failure.Code()&0xff == sqlite3.SQLITE_CORRUPT || failure.Code()&0xff == sqlite3.SQLITE_NOTADB) {
+		finding = err.Error()
+	} else if err != nil || finding == "ok" {
+		return err
+	}
+	return fmt.Errorf("%w (%s); restore a backup", errDamaged, strings.Join(strings.Fields(finding), " "))
 }

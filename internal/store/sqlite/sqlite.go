@@ -25,6 +25,7 @@ type Store struct {
 	writes  *groupcommit.Queue[change]
 	writer  *writer
 	readers *readers
+	file    *fileWatch
 	close   func() error
 }
 
@@ -62,10 +63,20 @@ func open(ctx context.Context, path string, logLimit int64) (*Store, error) {
 	if s.writer, err = openWriter(ctx, path, logLimit, s.readers); err != nil {
 		return nil, errors.Join(err, s.readers.close())
 	}
-	s.writes = groupcommit.New(groupcommit.Limits{Workers: 1, Batch: 256, Waiting: 8192}, s.writer.commit)
+	// The log exists once a connection has read.
+	if err = s.read(ctx, func(c *conn) { c.number(eventsHead) }); err == nil {
+		s.file, err = watchFile(path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.readers.close(), s.writer.conn.close())
+	}
+	s.writes = groupcommit.New(groupcommit.Limits{Workers: 1, Batch: 256, Waiting: 8192}, s.commit)
 	s.close = sync.OnceValue(func() error {
 		s.writes.Close()
 		// The last connection to close folds the log into the file.
+		if !s.file.mayCheckpoint() {
+			return nil // so the connections end with the process
+		}
 		return errors.Join(s.readers.close(), s.writer.conn.close())
 	})
 	return s, nil

@@ -7,7 +7,8 @@ CREATE TABLE waybill_store (
     former      text NOT NULL DEFAULT '',
     began_empty boolean NOT NULL DEFAULT false,
     epoch       bigint NOT NULL DEFAULT 0,
-    behind      text NOT NULL DEFAULT ''
+    behind      text NOT NULL DEFAULT '',
+    last_seen   bigint NOT NULL DEFAULT 0
 );
 INSERT INTO waybill_store DEFAULT VALUES;
 
@@ -18,3 +19,9 @@ CREATE TABLE waybill_progress (
 ) WITH (fillfactor = 50);
 
 ALTER TABLE waybill_pauses ADD COLUMN after_restore boolean NOT NULL DEFAULT false;
+
+-- Event cursors that were left out after a restore.
+CREATE TABLE waybill_event_gaps (
+    first  bigint PRIMARY KEY,
+    length bigint NOT NULL
+);

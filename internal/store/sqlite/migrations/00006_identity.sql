@@ -8,9 +8,10 @@ CREATE TABLE store (
     former      TEXT    NOT NULL,
     began_empty INTEGER NOT NULL,
     epoch       INTEGER NOT NULL,
-    behind      TEXT    NOT NULL
+    behind      TEXT    NOT NULL,
+    last_seen   INTEGER NOT NULL
 ) STRICT;
-INSERT INTO store VALUES ('', '', '', '', 0, 0, '');
+INSERT INTO store VALUES ('', '', '', '', 0, 0, '', 0);
 
 CREATE TABLE progress (node TEXT PRIMARY KEY, counter INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 

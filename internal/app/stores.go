@@ -1,0 +1,196 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/blob/disk"
+	"github.com/waybill/waybill/internal/blob/s3"
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store"
+	"github.com/waybill/waybill/internal/store/postgres"
+	"github.com/waybill/waybill/internal/store/sqlite"
+)
+
+// marksTimeout bounds the wait for a payload store that does not answer.
+const marksTimeout = 10 * time.Second
+
+// Database is a store that knows which one it is.
+type Database interface {
+	store.Store
+	identity.Store
+}
+
+// Stores is what the parts that a config names say of themselves, before any is opened.
+type Stores struct {
+	identity.Evidence
+	// Stop is the gravest that follows from the evidence, or nil.
+	Stop *identity.Stop
+	// Unread is why the payloads could not be examined. That is no evidence.
+	Unread error
+}
+
+// ExamineStores reads the data folder, the payloads' marks and the database, in
+// that order. It writes nothing, and a hub may be running. The database must answer.
+func ExamineStores(ctx context.Context, cfg config.Config) (s Stores, err error) {
+	folder := Folder(cfg.Data)
+	s.Names, s.Note, s.Served = namesOf(cfg), identity.ReadNote(folder.Note()), folder.served()
+	if cfg.Database.URL != "" {
+		if beside, err := sqlite.Peek(ctx, folder.Database(), ""); err == nil {
+			s.Beside = beside
+		}
+	}
+	s.Payloads = identity.Payloads{Store: disk.At(folder.Payloads()), Retention: cfg.Exchange.Retention.Std()}
+	if cfg.Storage.S3 != nil {
+		buckets, err := s3.At(ctx, S3Options(cfg, nil))
+		if err != nil {
+			return s, fmt.Errorf("storage.s3: %w", err)
+		}
+		defer buckets.Close()
+		s.Payloads.Store = buckets
+	}
+	brief, cancel := context.WithTimeout(ctx, marksTimeout)
+	defer cancel()
+	s.Marks, s.Unread = identity.ReadMarks(brief, s.Payloads.Store)
+
+	if cfg.Database.URL == "" {
+		s.Database, err = sqlite.Peek(ctx, folder.Database(), s.Note.Node)
+	} else if s.Database, err = postgres.Peek(store.AllowUnconfirmed(ctx), PostgresOptions(cfg, nil), s.Note.Node); err != nil {
+		err = fmt.Errorf("database.url: %w", err)
+	}
+	if err != nil {
+		return s, err
+	}
+	if s.Unread != nil {
+		s.Database.Newest = nil // whether the payloads have an id is not known, so they are not searched
+	}
+	brief, cancel = context.WithTimeout(ctx, marksTimeout)
+	defer cancel()
+	s.Stop, err = identity.Check(brief, s.Evidence)
+	s.Unread = cmp.Or(s.Unread, err)
+	return s, nil
+}
+
+// CheckStores returns the Stop of ExamineStores, or fails if it cannot be sure of it.
+func CheckStores(ctx context.Context, cfg config.Config) (*identity.Stop, error) {
+	stores, err := ExamineStores(ctx, cfg)
+	if err != nil || stores.Stop != nil {
+		return stores.Stop, err
+	}
+	return nil, stores.Unread
+}
+
+// MayClaim fails where a database without an id could get the wrong one: the
+// payloads, which may carry the right one, have not been read.
+func (s Stores) MayClaim() error {
+	if s.Database.ID == "" && s.Unread != nil {
+		return fmt.Errorf("find out whose the payloads are: %w", s.Unread)
+	}
+	return nil
+}
+
+func namesOf(cfg config.Config) identity.Names {
+	folder := Folder(cfg.Data)
+	names := identity.Names{Folder: "the data folder " + cfg.Data, Database: folder.Database(), Payloads: "the folder " + folder.Payloads()}
+	if cfg.Database.URL != "" {
+		names.Database = "the PostgreSQL database of database.url"
+		if cfg.Database.Schema != "" {
+			names.Database += fmt.Sprintf(" (schema %q)", cfg.Database.Schema)
+		}
+	}
+	if buckets := cfg.Storage.S3; buckets != nil {
+		names.Payloads = fmt.Sprintf("storage.s3 (buckets %q and %q)", buckets.PartnerBucket, buckets.InternalBucket)
+	}
+	return names
+}
+
+// openStores opens the database and the payloads if they belong together, and puts them under a guard.
+func (p *Parts) openStores(ctx context.Context, cfg config.Config, log *slog.Logger) error {
+	stores, err := ExamineStores(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	if stores.Stop.Total() {
+		return stores.Stop
+	}
+	db, err := p.openDatabase(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
+	if stores.Payloads.Store, err = p.openPayloads(ctx, cfg, log); err != nil {
+		return err
+	}
+	if err := stores.MayClaim(); err != nil {
+		return err
+	}
+	p.Guard, err = identity.Start(ctx, stores.Evidence, identity.Options{
+		Store: unwaited{db}, NotePath: Folder(cfg.Data).Note(), Shared: cfg.Database.URL != "", Log: log,
+	})
+	if err != nil {
+		return err
+	}
+	p.onClose(p.Guard.Close)
+	p.Blobs = guardedBlobs{p.Blobs, p.Guard}
+	for name, backend := range p.Backends {
+		p.Backends[name] = guardedBackend{backend, p.Guard}
+	}
+	return nil
+}
+
+// unwaited lets the guard's reads go without a synchronous standby: they promise
+// nothing, and a note holds only what a write has returned.
+type unwaited struct{ identity.Store }
+
+func (u unwaited) IdentityGet(ctx context.Context, node identity.NodeID) (identity.State, error) {
+	return u.Store.IdentityGet(store.AllowUnconfirmed(ctx), node)
+}
+
+func (u unwaited) IdentityExtent(ctx context.Context) (int64, error) {
+	return u.Store.IdentityExtent(store.AllowUnconfirmed(ctx))
+}
+
+// guardedBlobs does not call a payload absent while all are missing. The relay
+// goes on meanwhile, and would cancel each routed message for good.
+type guardedBlobs struct {
+	blob.Store
+	guard *identity.Guard
+}
+
+func (b guardedBlobs) Open(ctx context.Context, key blob.Key) (io.ReadCloser, blob.Info, error) {
+	if err := b.guard.Allows(ctx, identity.ReadMessages); err != nil {
+		return nil, blob.Info{}, err
+	}
+	return b.Store.Open(ctx, key)
+}
+
+func (b guardedBlobs) Stat(ctx context.Context, key blob.Key) (blob.Info, error) {
+	if err := b.guard.Allows(ctx, identity.ReadMessages); err != nil {
+		return blob.Info{}, err
+	}
+	return b.Store.Stat(ctx, key)
+}
+
+// guardedBackend asks once more after the claim, which may have waited through a
+// failover and been committed by a database that has forgotten the GUID.
+type guardedBackend struct {
+	relay.Backend
+	guard *identity.Guard
+}
+
+func (b guardedBackend) Send(ctx context.Context, call relay.Call) relay.Outcome {
+	// Any other error is no evidence, and the claim has been acknowledged.
+	if stop, barred := errors.AsType[*identity.Stop](b.guard.AllowsSend(ctx)); barred {
+		return relay.Outcome{Result: relay.Undecided, Reason: "this attempt was not sent, but an earlier one may have been: " + stop.Summary()}
+	}
+	b.guard.Sent()
+	defer b.guard.Sent() // the outcome's commit follows
+	return b.Backend.Send(ctx, call)
+}

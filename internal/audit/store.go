@@ -1,0 +1,4 @@
+package audit
+
+// StoreStartEmpty records the operator's word that an earlier store is gone for good.
+const StoreStartEmpty Action = "store.start-empty"
