@@ -13,6 +13,6 @@ func (s *Service) ScanHistory(ctx context.Context, id exchange.MessageID) ([]exc
 	if err != nil || record.Message == nil {
 		return []exchange.ScanStep{}, err
 	}
-	steps, err := s.Store.(exchange.ScanStore).ScanSteps(ctx, record.Message.Seq)
+	steps, err := s.Store.ScanSteps(ctx, record.Message.Seq)
 	return append([]exchange.ScanStep{}, steps...), err
 }

@@ -74,18 +74,18 @@ type Exchange struct {
 	Options
 	// writers lines up this node's writers of one key. It only saves work: the
 	// claim's version is what keeps writers apart.
-	writers   keylock.Locks[Key]
-	searched  pollMemory
-	cleanup   cleanup
-	scans     chore.Bell
-	scanTurn  atomic.Pointer[PartnerID] // where the next lease starts; nil at the first partner
-	scanning  sync.Map                  // MessageID: this node's scans under way
-	scanFault atomic.Pointer[string]
+	writers  keylock.Locks[Key]
+	searched pollMemory
+	cleanup  cleanup
+	scans    chore.Bell
+	scanTurn atomic.Pointer[PartnerID] // where the next lease starts; nil at the first partner
+	scanning sync.Map                  // MessageID: this node's scans under way
+	health   scannerHealth
 }
 
 // New returns an exchange. Its owner runs its Chores.
 func New(options Options) *Exchange {
-	return &Exchange{Options: options, cleanup: newCleanup(), scans: chore.NewBell()}
+	return &Exchange{Options: options, cleanup: newCleanup(), scans: chore.NewBell(), health: scannerHealth{doubt: chore.NewBell()}}
 }
 
 // Chores returns the exchange's background work.

@@ -10,18 +10,18 @@ import (
 )
 
 func (s gatedStore) ScanNote(ctx context.Context, seq int64, step exchange.ScanStep) error {
-	return s.change(ctx, "ScanNote", fmt.Sprint(seq, " ", step.Kind), func(ctx context.Context, db store.Store) error { return db.(exchange.ScanStore).ScanNote(ctx, seq, step) })
+	return s.change(ctx, "ScanNote", fmt.Sprint(seq, " ", step.Kind), func(ctx context.Context, db store.Store) error { return db.ScanNote(ctx, seq, step) })
 }
 
 func (s gatedStore) ScanSteps(ctx context.Context, seq int64) ([]exchange.ScanStep, error) {
 	return ask(ctx, s, reads, "ScanSteps", fmt.Sprint(seq), func(ctx context.Context, db store.Store) ([]exchange.ScanStep, error) {
-		return db.(exchange.ScanStore).ScanSteps(ctx, seq)
+		return db.ScanSteps(ctx, seq)
 	})
 }
 
 func (s gatedStore) ScansOverdue(ctx context.Context, age time.Duration, after exchange.OverdueScan, limit int) ([]exchange.OverdueScan, error) {
 	return ask(ctx, s, reads, "ScansOverdue", "", func(ctx context.Context, db store.Store) ([]exchange.OverdueScan, error) {
-		return db.(exchange.ScanStore).ScansOverdue(ctx, age, after, limit)
+		return db.ScansOverdue(ctx, age, after, limit)
 	})
 }
 

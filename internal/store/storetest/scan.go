@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
@@ -15,6 +16,9 @@ var scanChecks = checks{
 	"ScansAreLeasedByPartner":      scansAreLeasedByPartner,
 	"ScanLeasesBackOff":            scanLeasesBackOff,
 	"ConcurrentScanLeasesDiffer":   concurrentScanLeasesDiffer,
+	"ScanStepsCommitWithTheirRow":  scanStepsCommitWithTheirRow,
+	"ScanStepsAreBounded":          scanStepsAreBounded,
+	"OverdueScansArePaged":         overdueScansArePaged,
 }
 
 var pending = withStatus(exchange.ScanPending)
@@ -106,4 +110,51 @@ func concurrentScanLeasesDiffer(f *fixture) {
 	all := slices.Concat(leased...)
 	slices.SortFunc(all, func(a, b exchange.DueScan) int { return cmp.Compare(a.ID, b.ID) })
 	equal(f, "different rows", len(slices.Compact(all)), callers*each)
+}
+
+func scanStepsCommitWithTheirRow(f *fixture) {
+	row, other := f.put(inbound(1, pending, storedAt(f.now().Add(-2*long)))), f.put(inbound(2, pending))
+	start := f.now()
+	void := exchange.ScanStep{Kind: exchange.StepVoid, Status: exchange.NoThreatsFound, Reason: awkward}
+	verdict := exchange.ScanStep{Kind: exchange.StepVerdict, Status: exchange.ScanFailed, Reason: "too large", Applied: true}
+	f.ok(f.store.ScanNote(f.ctx, row.Seq, void))
+	row.Status = exchange.ScanFailed
+	write := exchange.Write{Key: row.Key(), Expect: firstVersion, Claim: claim(2), Message: row, ExpectStatus: exchange.ScanPending, Step: &verdict}
+	f.write(write)
+	f.fails("a repeat", f.store.MessageWrite(f.ctx, write), exchange.ErrStale)
+
+	steps := must(f.store.ScanSteps(f.ctx, row.Seq))(f)
+	for i := range steps {
+		f.since("At", steps[i].At, start)
+		steps[i].At = time.Time{}
+	}
+	lists(f, "steps", steps, void, verdict)
+	lists(f, "another row's steps", must(f.store.ScanSteps(f.ctx, other.Seq))(f))
+
+	equal(f, "deleted", must(f.store.MessagesDelete(f.ctx, long, []exchange.Expiry{{Message: *row, Expect: 2}}))(f), 1)
+	f.ok(f.store.ScanNote(f.ctx, row.Seq, void))
+	lists(f, "an expired row's steps", must(f.store.ScanSteps(f.ctx, row.Seq))(f))
+}
+
+func scanStepsAreBounded(f *fixture) {
+	row := f.put(inbound(1, pending))
+	for n := range exchange.MaxScanSteps + 2 {
+		f.ok(f.store.ScanNote(f.ctx, row.Seq, exchange.ScanStep{Kind: exchange.StepRescan, Reason: strconv.Itoa(n)}))
+	}
+	steps := must(f.store.ScanSteps(f.ctx, row.Seq))(f)
+	equal(f, "steps", len(steps), exchange.MaxScanSteps)
+	equal(f, "the oldest that is kept", steps[0].Reason, "2")
+}
+
+func overdueScansArePaged(f *fixture) {
+	old := f.now().Add(-2 * long)
+	f.put(inbound(1, pending))
+	f.put(inbound(2, pending, storedAt(old)))
+	f.put(inbound(3, withStatus(exchange.ScanFailed), storedAt(old)))
+	f.put(inbound(4, pending, storedAt(old)))
+	f.put(inbound(5, pending, storedAt(old.Add(-long))))
+	idOf := func(row exchange.OverdueScan) exchange.MessageID { return row.ID }
+	first := must(f.store.ScansOverdue(f.ctx, long, exchange.OverdueScan{}, 2))(f)
+	lists(f, "the first page", pluck(first, idOf), ids(5, 2)...)
+	lists(f, "the second", pluck(must(f.store.ScansOverdue(f.ctx, long, first[1], many))(f), idOf), id(4))
 }
