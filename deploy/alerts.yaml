@@ -127,7 +127,7 @@ groups:
         annotations: {summary: "The scanner has found a threat."}
 
       - alert: WaybillVerdictsDropped
-        expr: sum by (job, reason) (increase(waybill_verdicts_dropped_total{reason=~"exhausted|malformed|unknown_result"}[15m])) > 0
+        expr: sum by (job, reason) (increase(waybill_verdicts_dropped_total{reason=~"exhausted|malformed"}[15m])) > 0
         labels: {severity: warning}
         annotations: {summary: "Verdicts from SQS were dropped: {{ $labels.reason }}."}
 

@@ -7,9 +7,10 @@ data: /var/lib/waybill
 # Before listening on another address, add TLS:
 # tls: {cert_file: /etc/waybill/hub.pem, key_file: /etc/waybill/hub.key}
 
-# Messages are not scanned for malware until a scanner is set:
+# Messages are not scanned for malware until a scanner is set. Debian's clamd.conf first
+# needs AlertExceedsMax and higher limits: see scanning.md in the manual, and run waybill doctor.
 # scan:
-#   clamd: {address: "127.0.0.1:3310"}
+#   clamd: {address: /var/run/clamav/clamd.ctl}
 
 # relay:
 #   targets:

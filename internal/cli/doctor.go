@@ -15,7 +15,8 @@ import (
 func doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "doctor", Short: "Try every configured part, and say what to change", Args: cobra.NoArgs,
-		Long: `Try every configured part, and say what to change. It changes nothing, so the hub may be running.
+		Long: `Try every configured part, and say what to change. The hub may be running.
+It writes only a small test object to each S3 bucket, and deletes it again.
 Run it as the hub's user. It exits with 1 if a check fails; warnings leave that at 0.`,
 		Example: `  waybill doctor --config waybill.yaml
   waybill doctor --json`,

@@ -1,5 +1,7 @@
 // Package doctor tries every part that a config names, and says what to change.
-// It writes nothing and takes no lock, so a hub may be running.
+// It takes no lock, so a hub may be running. All that it writes is one small
+// object in each S3 bucket, which it deletes again: only a write shows whether a
+// server honours If-None-Match.
 package doctor
 
 import (

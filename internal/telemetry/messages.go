@@ -22,7 +22,7 @@ var (
 	scanResults = []string{"NO_THREATS_FOUND", "THREATS_FOUND", "UNSUPPORTED", "ACCESS_DENIED", "FAILED"}
 	scanBuckets = []float64{.1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600}
 	dropReasons = []guardduty.DropReason{
-		guardduty.DropMalformed, guardduty.DropWrongBucket, guardduty.DropBadKey, guardduty.DropUnknownResult,
+		guardduty.DropMalformed, guardduty.DropWrongBucket, guardduty.DropBadKey,
 		guardduty.DropVoid, guardduty.DropNoMessage, guardduty.DropExhausted,
 	}
 )

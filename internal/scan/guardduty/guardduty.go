@@ -41,13 +41,12 @@ type DropReason string
 
 // The reasons to drop a message.
 const (
-	DropMalformed     DropReason = "malformed"      // not JSON, or not a scan result
-	DropWrongBucket   DropReason = "wrong_bucket"   // about another bucket
-	DropBadKey        DropReason = "bad_key"        // about an object that is no message
-	DropUnknownResult DropReason = "unknown_result" // a result that GuardDuty does not document
-	DropVoid          DropReason = "void"           // refused with exchange.ErrReportVoid
-	DropNoMessage     DropReason = "no_message"     // still exchange.ErrReportEarly at the last receive
-	DropExhausted     DropReason = "exhausted"      // still a passing fault at the last receive
+	DropMalformed   DropReason = "malformed"    // not JSON, or not a scan result
+	DropWrongBucket DropReason = "wrong_bucket" // about another bucket
+	DropBadKey      DropReason = "bad_key"      // about an object that is no message
+	DropVoid        DropReason = "void"         // refused with exchange.ErrReportVoid
+	DropNoMessage   DropReason = "no_message"   // still exchange.ErrReportEarly at the last receive
+	DropExhausted   DropReason = "exhausted"    // still a passing fault at the last receive
 )
 
 // Options describe the queue. QueueURL and Bucket are required.
