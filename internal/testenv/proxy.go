@@ -31,11 +31,11 @@ type Proxy struct {
 	// Addr is "127.0.0.1:PORT".
 	Addr string
 
-	t        TB
-	upstream string
-	workers  sync.WaitGroup
+	t       TB
+	workers sync.WaitGroup
 
 	mu       sync.Mutex
+	upstream string
 	changed  *sync.Cond
 	listener net.Listener // nil while refusing
 	links    map[*link]bool
@@ -57,6 +57,11 @@ func StartProxy(t TB, upstream string) *Proxy {
 		p.workers.Wait()
 	})
 	return p
+}
+
+// Redirect sends new connections to another server, as a moved address would.
+func (p *Proxy) Redirect(upstream string) {
+	p.change(func() { p.upstream = upstream })
 }
 
 // Cut resets the open connections. New ones are served.
@@ -135,7 +140,10 @@ func (p *Proxy) accept(listener net.Listener) {
 
 func (p *Proxy) serve(client *net.TCPConn) {
 	defer client.Close()
-	server, err := net.DialTimeout("tcp", p.upstream, probeTimeout)
+	p.mu.Lock()
+	upstream := p.upstream
+	p.mu.Unlock()
+	server, err := net.DialTimeout("tcp", upstream, probeTimeout)
 	if err != nil {
 		_ = client.SetLinger(0)
 		return

@@ -67,6 +67,9 @@ func (s *server) Kill() {
 	s.end(s.killSignal)
 }
 
+// Folder returns the folder that holds the server's data and its log.
+func (s *server) Folder() string { return s.dir }
+
 func (s *server) isShared() bool {
 	_, shared := s.t.(processTB)
 	return shared

@@ -4,7 +4,8 @@
 //	make torture DURATION=10m
 //	WAYBILL_TEST_TORTURE=10m go test ./test/torture -run Torture/cluster -count 1 -timeout 0 -v
 //
-// Without WAYBILL_TEST_TORTURE it is a short and gentle run. WAYBILL_TEST_SEED
+// Without WAYBILL_TEST_TORTURE it is a short and gentle run, which still goes on
+// until it has met a failover, a rolling change and a power loss. WAYBILL_TEST_SEED
 // repeats a run's plan of faults and its clients' choices, though not their
 // timing. A failed run keeps its history and logs, and says where.
 //
@@ -14,8 +15,19 @@
 // restart lifts it. The disks of PostgreSQL and MinIO never fill.
 //
 // PostgreSQL is killed by its immediate shutdown, which leaves it to crash
-// recovery, and a trigger slows some of its commits down. It runs without fsync:
-// no fault loses the kernel's cache, so what only a power cut would show goes
-// unnoticed on both stacks. Nor are there replicas, failovers, clock jumps,
-// Kafka, GuardDuty or expiry.
+// recovery, and a trigger slows some of its commits down. It has a synchronous
+// standby. At a failover that is cut off first, and the primary is made to show
+// commits which the standby lacks. Then the primary dies, the standby is promoted
+// and gets a standby of its own.
+//
+// A rolling change adds a partner to the route, on one node after another, while
+// that partner sends.
+//
+// Power loss needs the right to mount, and is left out with a note otherwise. The
+// embedded data folder, or PostgreSQL's, lies on an ext4 image, which is shut down
+// without a flush once its user is dead. That loses what was not synced. It tears
+// no write, and it hides a missing sync of a folder whenever a later fsync commits
+// ext4's journal. MinIO and a cluster's nodes never lose power.
+//
+// There are no read replicas, clock jumps, Kafka, GuardDuty or expiry.
 package torture

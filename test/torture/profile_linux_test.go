@@ -36,6 +36,7 @@ type profile struct {
 	maxPause, maxBankStall, maxLate time.Duration
 	// A run that has less than these proves nothing.
 	minKills, minFaults, minOps int
+	faults                      []string
 	sights                      []check.Sight
 }
 
@@ -43,6 +44,9 @@ type profile struct {
 func (p profile) maxProcessing() time.Duration {
 	return p.maxPause + p.maxBankStall + p.maxLate + bank.Overrun + slack
 }
+
+// volumeSize is above what a run writes. The image is sparse.
+func (p profile) volumeSize() int64 { return 4<<30 + int64(p.duration.Minutes())*256<<20 }
 
 func chooseProfile(t *testing.T) profile {
 	seed, err := strconv.ParseUint(cmp.Or(strings.TrimSpace(os.Getenv("WAYBILL_TEST_SEED")), fmt.Sprint(rand.Uint32())), 10, 64)
@@ -52,10 +56,10 @@ func chooseProfile(t *testing.T) profile {
 	p := profile{
 		seed: seed, duration: 15 * time.Second, pace: 0.35, maxLarge: 3 << 20, killEvery: 3 * time.Second, serverEvery: 4 * time.Second,
 		maxPause: time.Second, maxBankStall: 500 * time.Millisecond, maxLate: 2 * time.Second,
-		minKills: 3, minFaults: 5, minOps: 300,
+		minKills: 3, minFaults: 5, minOps: 300, faults: []string{chaos.RollingChange},
 		sights: []check.Sight{
 			check.SawAccepted, check.SawConflict, check.SawThreat, check.SawCollected, check.SawListed, check.SawEvent,
-			check.SawWebhook, check.SawDone, check.SawBroken,
+			check.SawWebhook, check.SawDone, check.SawBroken, check.SawNewRoute,
 		},
 	}
 	text := strings.TrimSpace(os.Getenv("WAYBILL_TEST_TORTURE"))
@@ -69,7 +73,7 @@ func chooseProfile(t *testing.T) profile {
 	p.pace, p.maxLarge, p.killEvery, p.serverEvery = 1, 20<<20, 2100*time.Millisecond, 12*time.Second
 	p.maxPause, p.maxBankStall, p.maxLate = 6*time.Second, 2*time.Second, 3*time.Second
 	minutes := p.duration.Minutes()
-	p.minKills, p.minFaults, p.minOps = max(p.minKills, int(20*minutes)), max(p.minFaults, int(15*minutes)), max(p.minOps, int(10_000*minutes))
+	p.minKills, p.minFaults, p.minOps = max(p.minKills, int(20*minutes)), max(p.minFaults, int(15*minutes)), max(p.minOps, int(8_000*minutes))
 	p.sights = append(p.sights, check.SawRouted, check.SawPending, check.SawUnknown, check.SawFailed)
 	return p
 }
@@ -87,10 +91,13 @@ func (p profile) lacks(tally check.Tally, faults map[string]int) (lacks []string
 	for _, sight := range p.sights {
 		need(string(sight), tally.Seen[sight], 1)
 	}
+	names := slices.Clone(p.faults)
 	if p.duration >= longRun {
-		for _, name := range slices.Sorted(maps.Keys(faults)) {
-			need(name, faults[name], 1)
-		}
+		names = slices.AppendSeq(names, maps.Keys(faults))
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		need(name, faults[name], 1)
 	}
 	return lacks
 }
@@ -112,5 +119,9 @@ func TestARunThatDidTooLittleIsRefused(t *testing.T) {
 	busy := append(idle, check.Op{Kind: check.Inquire, Status: 200, State: check.Unknown})
 	if got := p.lacks(check.Count(busy), map[string]int{chaos.Kill: 2, "SIGSTOP": 1}); got != nil {
 		t.Errorf("a run that did enough lacks %q", got)
+	}
+	short := profile{faults: []string{chaos.Failover}}
+	if got, want := short.lacks(check.Tally{}, map[string]int{"SIGSTOP": 0}), []string{"failover (0 of 1)"}; !slices.Equal(got, want) {
+		t.Errorf("a short run lacks %q, want %q", got, want)
 	}
 }

@@ -18,27 +18,9 @@ import (
 	"github.com/waybill/waybill/test/hubtest"
 	"github.com/waybill/waybill/test/torture/bank"
 	"github.com/waybill/waybill/test/torture/chaos"
+	"github.com/waybill/waybill/test/torture/check"
 	"github.com/waybill/waybill/test/torture/load"
 )
-
-const config = `
-scan: {clamd: {address: %[1]q}}
-events:
-  webhooks: [{name: hook, url: "http://%[2]s/", secret: whsec_dG9ydHVyZS10b3J0dXJlLXRvcnR1cmUtdG9ydHVyZSE=}]
-relay:
-  targets:
-    bank:
-      url: http://%[3]s
-      timeout: %[4]s
-      max_processing: %[5]s
-      not_executed: {status: 503, body_contains: %[6]s}
-      lookup:
-        url: "http://%[3]s/transactions/{guid}"
-        absent: {status: 404, body_contains: %[7]s}
-        every: 300ms
-routes:
-  - {message_type: %[8]s, partners: ["*"], target: bank, path: /transfers}
-`
 
 // slowCommits makes some commits linger after their numbers are drawn. Otherwise
 // a commit is too quick for another to overtake it, or for a fault to meet it.
@@ -51,6 +33,16 @@ DO $$ DECLARE name text; BEGIN
 	END LOOP;
 END $$`
 
+// layout is what a rig is built of.
+type layout struct {
+	stack hubtest.Stack
+	nodes int
+	// volumes puts the embedded data folder, or PostgreSQL's, where the power can fail.
+	volumes bool
+	// release, if set, runs in place of this tree.
+	release hubtest.Release
+}
+
 // rig is a hub with servers of its own, and a proxy in every connection.
 type rig struct {
 	t        *testing.T
@@ -58,34 +50,47 @@ type rig struct {
 	evidence string
 	site     *hubtest.Site
 	plan     chaos.Plan
+	config   load.Config
 
 	bank       *bank.Bank
 	bankServer *httptest.Server
 	clients    *load.Load
 }
 
-func newRig(t *testing.T, stack hubtest.Stack, p profile) *rig {
-	r := &rig{t: t, profile: p, evidence: evidenceFolder(t, stack), site: hubtest.NewSite(t, hubtest.Embedded)}
+func newRig(t *testing.T, l layout, p profile) *rig {
+	r := &rig{t: t, profile: p, evidence: evidenceFolder(t, l.stack), site: hubtest.NewSite(t, hubtest.Embedded).As(l.release)}
+	// Each node has a data folder of its own, so the key lies beside them.
+	r.site.Env = append(r.site.Env, "WAYBILL_AUTH_LOCAL_KEY_FILE="+filepath.Join(r.site.Dir, "token.key"))
 	scanner := testenv.StartClamd(t, testenv.ClamdOptions{})
 	r.plan = chaos.Plan{
-		Seed: p.seed, Scanner: scanner, KillEvery: p.killEvery, ServerEvery: p.serverEvery, MaxPause: p.maxPause, Log: r.create("faults.log"),
+		Seed: p.seed, Scanner: scanner, Rollout: r, KillEvery: p.killEvery, ServerEvery: p.serverEvery, MaxPause: p.maxPause,
+		Log: r.create("faults.log"),
 	}
-	addresses, databases := []string{testenv.FreeAddress(t)}, []string{""}
-	if stack == hubtest.Cluster {
-		addresses = append(addresses, testenv.FreeAddress(t), testenv.FreeAddress(t))
-		databases = r.startCluster(len(addresses))
+	var volumeSize int64
+	if l.volumes {
+		volumeSize, r.profile.faults = p.volumeSize(), slices.Concat(p.faults, []string{chaos.PowerLoss})
 	}
-	r.clients = r.newClients(r.link("client", addresses...))
+	addresses, databases := make([]string, l.nodes), make([]string, l.nodes)
+	for i := range addresses {
+		addresses[i] = testenv.FreeAddress(t)
+	}
+	if l.stack == hubtest.Cluster {
+		databases = r.startCluster(l.nodes, volumeSize)
+	} else if l.volumes {
+		r.plan.Volume = chaos.NewVolume(t, r.dataFolder("node0"), volumeSize)
+	}
+	r.clients = load.New(load.Options{Nodes: r.link("client", addresses...), Seed: p.seed, Pace: p.pace, MaxLarge: p.maxLarge, Token: r.site.Token})
+	t.Cleanup(r.clients.Close)
 	hook := httptest.NewServer(http.HandlerFunc(r.clients.Webhook))
 	t.Cleanup(hook.Close)
 	r.bank = bank.New(p.seed, p.maxLate)
 	r.bankServer = httptest.NewServer(r.bank)
 	t.Cleanup(r.bankServer.Close)
 
-	toBank := r.link("bank", r.bankServer.Listener.Addr().String())[0]
-
-	r.site.Configure(config, r.link("clamd", scanner.Address)[0], r.link("webhook", hook.Listener.Addr().String())[0],
-		toBank, callTimeout, p.maxProcessing(), bank.Refused, bank.Absent, load.RoutedType)
+	r.config = load.Config{
+		Bank: r.link("bank", r.bankServer.Listener.Addr().String())[0], Clamd: r.link("clamd", scanner.Address)[0],
+		Webhook: r.link("webhook", hook.Listener.Addr().String())[0], Timeout: callTimeout, MaxProcessing: p.maxProcessing(),
+	}
 	for i, address := range addresses {
 		r.startNode(fmt.Sprint("node", i), address, databases[i])
 	}
@@ -93,17 +98,29 @@ func newRig(t *testing.T, stack hubtest.Stack, p profile) *rig {
 	return r
 }
 
+// Begin adds a partner to the route. With Apply and End it makes the rig a [chaos.Rollout].
+func (r *rig) Begin() { r.clients.BeginAddingPartner() }
+
+func (r *rig) Apply(node string) {
+	r.site.WriteFile(node+".yaml", r.config.YAML(r.clients.RoutedPartners()))
+}
+
+func (r *rig) End() { r.clients.EndAddingPartner() }
+
 // startCluster returns each node's URL of the database, so that one can be cut off alone.
-func (r *rig) startCluster(nodes int) (databases []string) {
-	postgres, minio := testenv.StartPostgres(r.t, testenv.NoFsync), testenv.StartMinIO(r.t)
+func (r *rig) startCluster(nodes int, volumeSize int64) (databases []string) {
+	postgres, minio := chaos.StartDatabase(r.t, volumeSize), testenv.StartMinIO(r.t)
 	r.plan.Database, r.plan.Storage = postgres, minio
+	r.profile.faults = slices.Concat(r.profile.faults, []string{chaos.Failover, chaos.CancelledCommits, chaos.RestartWhileCutOff})
 	r.site.UseMinIO(minio)
 	r.site.S3Endpoint = testenv.WithAddress(minio.Endpoint, r.link("S3", r.hostOf(minio.Endpoint))[0])
-	database := postgres.NewDatabase(r.t)
+	database := postgres.Primary.NewDatabase(r.t)
 	r.migrate(database)
 	for _, proxy := range r.link("database", slices.Repeat([]string{r.hostOf(database)}, nodes)...) {
 		databases = append(databases, testenv.WithAddress(database, proxy))
 	}
+	postgres.Proxies = r.plan.Links[len(r.plan.Links)-1].Proxies
+	postgres.AddStandby()
 	return databases
 }
 
@@ -144,22 +161,19 @@ func (r *rig) link(name string, upstreams ...string) (addresses []string) {
 	return addresses
 }
 
-func (r *rig) newClients(nodes []string) *load.Load {
-	options := load.Options{
-		Nodes: nodes, Seed: r.profile.seed, Pace: r.profile.pace, MaxLarge: r.profile.maxLarge, PartnerTokens: map[string]string{},
-		AppToken: r.site.Token("--app", "erp"), OperatorToken: r.site.Token("--operator", hubtest.Operator),
+func (r *rig) dataFolder(node string) string {
+	folder := filepath.Join(r.site.Dir, node)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		r.t.Fatal(err)
 	}
-	for _, partner := range load.Partners {
-		options.PartnerTokens[partner] = r.site.Token("--partner", partner)
-	}
-	clients := load.New(options)
-	r.t.Cleanup(clients.Close)
-	return clients
+	return folder
 }
 
 func (r *rig) startNode(name, address, database string) {
+	r.Apply(name)
+	args := []string{"serve", "--listen", address, "--config", name + ".yaml", "--data", r.dataFolder(name)}
 	node := chaos.StartNode(name, r.create(name+".log"), func(ctx context.Context) *exec.Cmd {
-		command := r.site.Command(ctx, "serve", "--listen", address)
+		command := r.site.Command(ctx, args...)
 		command.Env = append(command.Env, "WAYBILL_DATABASE_URL="+database)
 		return command
 	})
@@ -167,10 +181,18 @@ func (r *rig) startNode(name, address, database string) {
 	r.plan.Nodes = append(r.plan.Nodes, node)
 }
 
+// awaitNodes does not wait for a node that has refused its store. The checker reports that.
 func (r *rig) awaitNodes() {
 	for _, node := range r.plan.Nodes {
-		testenv.Eventually(r.t, node.Name+" listens", node.Up)
+		testenv.Eventually(r.t, node.Name+" listens", func() bool { return node.Up() || node.Refusals() != nil })
 	}
+}
+
+func (r *rig) refusals() (all []check.Refusal) {
+	for _, node := range r.plan.Nodes {
+		all = append(all, node.Refusals()...)
+	}
+	return all
 }
 
 // evidenceFolder outlives the test only if that fails.

@@ -27,19 +27,40 @@ const (
 	maxShown = 5
 )
 
-func TestMain(m *testing.M) { testenv.Main(m, func() error { return goleak.Find() }) }
+// noMounts says why no volume can be mounted, and is nil if one can.
+var noMounts error
+
+func TestMain(m *testing.M) {
+	noMounts = chaos.PrepareVolumes()
+	testenv.Main(m, func() error { return goleak.Find() })
+}
+
+// mayMount lets a run go on without power loss, but not in silence.
+func mayMount(t *testing.T) bool {
+	if noMounts != nil {
+		t.Logf("power loss is left out: %v", noMounts)
+		testenv.NoteSkip(t, "the right to mount an ext4 image, for power loss")
+	}
+	return noMounts == nil
+}
 
 func TestTorture(t *testing.T) {
+	t.Parallel()
 	p := chooseProfile(t)
 	for _, stack := range []hubtest.Stack{hubtest.Embedded, hubtest.Cluster} {
 		t.Run(string(stack), func(t *testing.T) {
 			t.Parallel()
 			t.Logf("WAYBILL_TEST_SEED=%d", p.seed)
-			r := newRig(t, stack, p)
+			layout := layout{stack: stack, nodes: 1, volumes: mayMount(t)}
+			if stack == hubtest.Cluster {
+				layout.nodes = 3
+			}
+			r := newRig(t, layout, p)
 			ordeal := r.torment()
 			healed := time.Now()
 			run := r.settle()
-			violations := r.judge(run)
+			violations := check.Judge(run)
+			r.report(run, violations)
 			t.Logf("%s: %s, settled and checked in %s, %d violations", stack, ordeal, time.Since(healed).Round(time.Second), len(violations))
 		})
 	}
@@ -53,7 +74,7 @@ func (r *rig) torment() string {
 	faults := chaos.Start(r.plan)
 	defer faults.Heal()
 	time.Sleep(r.profile.duration)
-	for len(r.profile.lacks(check.Count(r.clients.Ops()), faults.Counts())) > 0 && time.Since(began) < r.profile.duration+overtime {
+	for len(r.profile.lacks(check.Count(r.clients.Ops()), faults.Counts())) > 0 && time.Since(began) < r.profile.duration+overtime && r.refusals() == nil {
 		time.Sleep(time.Second)
 	}
 	r.clients.StopBeginning()
@@ -88,7 +109,11 @@ func spell[Name ~string](counts map[Name]int) string {
 
 // settle reads the final state, and stops the hub before it closes the bank's book.
 func (r *rig) settle() check.Run {
-	final, err := r.clients.Settle(settleWithin)
+	patience := settleWithin
+	if r.refusals() != nil {
+		patience = time.Second // that hub waits for an operator
+	}
+	final, err := r.clients.Settle(patience)
 	if err != nil {
 		r.t.Errorf("the final state could not be read, so the violations may be false: %v", err)
 	}
@@ -100,11 +125,11 @@ func (r *rig) settle() check.Run {
 		r.t.Error(complaint)
 	}
 	r.bankServer.Close()
-	return check.Run{Ops: r.clients.Ops(), Book: r.bank.Book(), Final: final}
+	return check.Run{Ops: r.clients.Ops(), Book: r.bank.Book(), Final: final, Refusals: r.refusals()}
 }
 
-func (r *rig) judge(run check.Run) []check.Violation {
-	violations := check.Judge(run)
+// report fails the test for each violation, and keeps the evidence of a test that has failed.
+func (r *rig) report(run check.Run, violations []check.Violation) {
 	shown := map[check.Rule]int{}
 	for _, v := range violations {
 		if shown[v.Rule]++; shown[v.Rule] <= maxShown {
@@ -122,7 +147,6 @@ func (r *rig) judge(run check.Run) []check.Violation {
 		keep(r, "final-feed", run.Final.Feed)
 		keep(r, "final-sinks", run.Final.Sinks)
 	}
-	return violations
 }
 
 // keep writes one item a line, so that grep finds all about an id.

@@ -13,8 +13,15 @@ import (
 	"github.com/waybill/waybill/internal/testenv"
 )
 
-// Kill is the name under which a kill -9 of a node is counted.
-const Kill = "kill"
+// The names under which some faults are counted.
+const (
+	Kill               = "kill" // kill -9 of a node
+	PowerLoss          = "power loss"
+	Failover           = "failover"
+	CancelledCommits   = "cancelled commits"
+	RestartWhileCutOff = "restart while cut off"
+	RollingChange      = "rolling change"
+)
 
 // Server is a server that can be taken away and brought back.
 type Server interface {
@@ -31,6 +38,16 @@ type Link struct {
 	MaxStall time.Duration
 }
 
+// Rollout makes one change after another to the nodes' config.
+type Rollout interface {
+	// Begin makes the next config, which no node has yet.
+	Begin()
+	// Apply gives it to a node that is down.
+	Apply(node string)
+	// End is called once every node serves with it.
+	End()
+}
+
 // Plan says what to harm. The seed fixes the order and length of the faults,
 // but not what they hit: that depends on timing.
 type Plan struct {
@@ -38,7 +55,11 @@ type Plan struct {
 	Nodes []*Node
 	Links []Link
 	// Database and Storage are nil on the embedded stack.
-	Database, Storage, Scanner Server
+	Database         *Database
+	Storage, Scanner Server
+	// Volume holds the data folder of the embedded stack's node, if it may be mounted.
+	Volume  *Volume
+	Rollout Rollout
 	// KillEvery and ServerEvery are mean intervals.
 	KillEvery, ServerEvery time.Duration
 	// MaxPause bounds one SIGSTOP.
@@ -68,15 +89,18 @@ type hit struct {
 	began  time.Time
 }
 
-// Start begins four tracks of faults, which overlap as they happen to.
+// Start begins six tracks of faults, which overlap as they happen to.
 func Start(plan Plan) *Chaos {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Chaos{Plan: plan, stop: stop, counts: map[string]int{Kill: 0}}
 	stream := func(n uint64) dice { return dice{rand.New(rand.NewPCG(plan.Seed, n<<32))} }
 	c.tracks.Go(func() { c.killNodes(ctx, stream(1)) })
-	c.deal(ctx, stream(2), 2*plan.KillEvery, []fault{{"SIGSTOP", c.pause}, {"full disk", c.fillDisk}})
-	c.deal(ctx, stream(3), plan.KillEvery/2, c.linkFaults())
-	c.deal(ctx, stream(4), plan.ServerEvery, c.serverFaults())
+	c.deal(ctx, stream(2), 2*plan.KillEvery, nil, []fault{{"SIGSTOP", c.pause}, {"full disk", c.fillDisk}})
+	c.deal(ctx, stream(3), plan.KillEvery/2, nil, c.linkFaults())
+	c.deal(ctx, stream(4), 2*plan.ServerEvery, nil, c.serverFaults())
+	opening, others := c.storeFaults()
+	c.deal(ctx, stream(5), plan.ServerEvery, opening, others)
+	c.deal(ctx, stream(6), 3*plan.ServerEvery/2, nil, []fault{{RollingChange, c.roll}})
 	return c
 }
 
@@ -93,21 +117,26 @@ func (c *Chaos) Counts() map[string]int {
 	return maps.Clone(c.counts)
 }
 
-// deal plays every fault once before any comes again.
-func (c *Chaos) deal(ctx context.Context, d dice, every time.Duration, deck []fault) {
+// deal plays every fault once before any comes again. The first round starts
+// with the opening ones, so that a short run meets them.
+func (c *Chaos) deal(ctx context.Context, d dice, every time.Duration, opening, others []fault) {
+	deck := slices.Concat(opening, d.shuffled(others))
+	if len(deck) == 0 {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range deck {
 		c.counts[f.name] = 0
 	}
 	c.tracks.Go(func() {
-		for {
-			for _, card := range d.Perm(len(deck)) {
+		for ; ; deck = d.shuffled(deck) {
+			for _, f := range deck {
 				if !sleep(ctx, d.between(every/2, every*3/2)) {
 					return
 				}
-				if h := deck[card].strike(ctx, dice{rand.New(rand.NewPCG(d.Uint64(), 0))}); h != nil {
-					c.note(deck[card].name, *h)
+				if h := f.strike(ctx, dice{rand.New(rand.NewPCG(d.Uint64(), 0))}); h != nil {
+					c.note(f.name, *h)
 				}
 			}
 		}
@@ -136,6 +165,12 @@ func (c *Chaos) victim(ctx context.Context, d dice) *Node {
 }
 
 type dice struct{ *rand.Rand }
+
+func (d dice) shuffled(faults []fault) []fault {
+	faults = slices.Clone(faults)
+	d.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	return faults
+}
 
 func (d dice) between(least, most time.Duration) time.Duration {
 	return least + time.Duration(d.Int64N(int64(most-least)+1))

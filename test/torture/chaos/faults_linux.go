@@ -81,27 +81,73 @@ func (c *Chaos) fillDisk(ctx context.Context, d dice) *hit {
 		func(pid int) { _ = unix.Prlimit(pid, unix.RLIMIT_FSIZE, &usual, nil) }) // as in pause
 }
 
-func (c *Chaos) serverFaults() []fault {
-	outage := func(server Server, end func()) func(context.Context, dice) *hit {
-		return func(ctx context.Context, d dice) *hit {
-			began := time.Now()
-			end()
-			sleep(ctx, d.between(0, 500*time.Millisecond))
-			starting := time.Now()
-			server.Start()
-			up := time.Now()
-			sleep(ctx, respite(up.Sub(starting)))
-			return &hit{"until " + up.Format(time.TimeOnly+".000"), began}
-		}
+// outage ends a server and starts it again.
+func outage(server Server, end func()) func(context.Context, dice) *hit {
+	return func(ctx context.Context, d dice) *hit {
+		began := time.Now()
+		end()
+		sleep(ctx, d.between(0, 500*time.Millisecond))
+		starting := time.Now()
+		server.Start()
+		up := time.Now()
+		sleep(ctx, respite(up.Sub(starting)))
+		return &hit{"until " + up.Format(time.TimeOnly+".000"), began}
 	}
+}
+
+func (c *Chaos) serverFaults() []fault {
 	faults := []fault{{"clamd kill", outage(c.Scanner, c.Scanner.Kill)}}
-	if c.Database != nil {
-		faults = append(faults,
-			fault{"database restart", outage(c.Database, c.Database.Stop)},
-			fault{"database kill", outage(c.Database, c.Database.Kill)},
-			fault{"S3 kill", outage(c.Storage, c.Storage.Kill)})
+	if c.Storage != nil {
+		faults = append(faults, fault{"S3 kill", outage(c.Storage, c.Storage.Kill)})
 	}
 	return faults
+}
+
+// storeFaults share one track, since each needs the database whole at its start.
+func (c *Chaos) storeFaults() (opening, others []fault) {
+	if c.Volume != nil {
+		opening = append(opening, fault{PowerLoss, c.powerOffNode})
+	}
+	if db := c.Database; db != nil {
+		if db.volumeSize > 0 {
+			opening = append(opening, fault{PowerLoss, c.powerOffDatabase})
+		}
+		opening = append(opening, fault{Failover, c.failOver})
+		others = []fault{{"database restart", outage(db, db.Stop)}, {"database kill", outage(db, db.Kill)}, {"standby away", c.loseStandby}}
+	}
+	return opening, others
+}
+
+// powerOffNode counts only if the volume did lose what was not synced.
+func (c *Chaos) powerOffNode(ctx context.Context, d dice) (h *hit) {
+	victim := c.victim(ctx, d)
+	if victim == nil {
+		return nil
+	}
+	began := time.Now()
+	victim.WhileDown(syscall.SIGKILL, func() {
+		if c.Volume.LosePower() {
+			h = &hit{victim.Name, began}
+		}
+	})
+	return h
+}
+
+// roll restarts one node after another with a new config, and lets them work
+// side by side with different ones. A change that has begun reaches every node.
+func (c *Chaos) roll(ctx context.Context, d dice) *hit {
+	began := time.Now()
+	c.Rollout.Begin()
+	for _, i := range d.Perm(len(c.Nodes)) {
+		node := c.Nodes[i]
+		sleep(ctx, d.between(300*time.Millisecond, c.ServerEvery/4))
+		node.WhileDown(syscall.SIGTERM, func() { c.Rollout.Apply(node.Name) })
+		for !node.Up() && ctx.Err() == nil {
+			sleep(ctx, 20*time.Millisecond)
+		}
+	}
+	c.Rollout.End()
+	return &hit{"of every node", began}
 }
 
 func (c *Chaos) linkFaults() (faults []fault) {

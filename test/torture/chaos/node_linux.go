@@ -13,12 +13,15 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/waybill/waybill/test/torture/check"
 )
 
 const (
 	// restartDelay follows a start that failed, as one does while the database is away.
 	restartDelay = 300 * time.Millisecond
 	maxRespite   = 15 * time.Second
+	maxRefusals  = 20
 )
 
 var alarms = []string{"DATA RACE", "panic: ", "panic serving", "fatal error: "}
@@ -29,6 +32,8 @@ type Node struct {
 	Name string
 	stop context.CancelFunc
 	done chan struct{}
+	// starting is held to start a process, and to keep one from starting.
+	starting sync.Mutex
 
 	mu         sync.Mutex
 	current    *process
@@ -36,11 +41,15 @@ type Node struct {
 	spareUntil time.Time
 	down       time.Duration
 	complaints []string
+	refusals   []check.Refusal
 }
 
 type process struct {
 	*os.Process
 	listening, killed bool
+	// stopped says that it was asked to end. Faults still hit it while it drains.
+	stopped bool
+	ended   chan struct{}
 }
 
 // StartNode runs what command returns. The output reaches log through a pipe,
@@ -53,7 +62,7 @@ func StartNode(name string, log io.Writer, command func(context.Context) *exec.C
 		runtime.LockOSThread() // Pdeathsig is sent when the starting thread ends
 		defer runtime.UnlockOSThread()
 		for ctx.Err() == nil {
-			if p := n.run(ctx, command(ctx), log); !p.killed {
+			if p := n.run(ctx, command(ctx), log); !p.killed && !p.stopped {
 				sleep(ctx, restartDelay)
 			}
 		}
@@ -64,25 +73,58 @@ func StartNode(name string, log io.Writer, command func(context.Context) *exec.C
 func (n *Node) run(ctx context.Context, command *exec.Cmd, log io.Writer) (ended process) {
 	output, pipe := io.Pipe()
 	command.Stdout, command.Stderr, command.SysProcAttr = pipe, pipe, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := command.Start(); err != nil {
+	p, err := n.start(command)
+	if err != nil {
 		fmt.Fprintf(log, "--- not started: %v\n", err)
 		return ended
 	}
-	p := &process{Process: command.Process}
-	n.locked(func() { n.current = p })
+	defer close(p.ended)
 	var reading sync.WaitGroup
 	reading.Go(func() { n.watch(p, output, log) })
-	err := command.Wait()
+	err = command.Wait()
 	_ = pipe.Close() // it never fails
 	reading.Wait()
 	fmt.Fprintf(log, "--- %s ended: %v\n", time.Now().Format(time.RFC3339Nano), err)
 	n.locked(func() {
-		if p.listening && !p.killed && ctx.Err() == nil {
+		if p.listening && !p.killed && !p.stopped && ctx.Err() == nil {
 			n.complaints = append(n.complaints, fmt.Sprintf("%s ended by itself: %v", n.Name, err))
 		}
 		n.current, ended = nil, *p
 	})
 	return ended
+}
+
+func (n *Node) start(command *exec.Cmd) (*process, error) {
+	n.starting.Lock()
+	defer n.starting.Unlock()
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	p := &process{Process: command.Process, ended: make(chan struct{})}
+	n.locked(func() { n.current = p })
+	return p, nil
+}
+
+// WhileDown ends the node with a signal, and lets it start again after do.
+func (n *Node) WhileDown(signal syscall.Signal, do func()) {
+	n.starting.Lock()
+	defer n.starting.Unlock()
+	var p *process
+	n.locked(func() {
+		if p = n.current; p != nil {
+			p.stopped = true
+		}
+	})
+	if p != nil {
+		_ = p.Signal(signal) // it fails only for a process that has ended
+		<-p.ended
+	}
+	n.locked(func() {
+		if n.downSince.IsZero() {
+			n.downSince = time.Now()
+		}
+	})
+	do()
 }
 
 func (n *Node) watch(p *process, output io.Reader, log io.Writer) {
@@ -97,6 +139,13 @@ func (n *Node) watch(p *process, output io.Reader, log io.Writer) {
 				if p.listening = true; !p.killed && !n.downSince.IsZero() {
 					took := time.Since(n.downSince)
 					n.down, n.downSince, n.spareUntil = n.down+took, time.Time{}, time.Now().Add(respite(took))
+				}
+			})
+		}
+		if check.RefusesStore(string(line)) {
+			n.locked(func() {
+				if len(n.refusals) < maxRefusals {
+					n.refusals = append(n.refusals, check.Refusal{Node: n.Name, Line: string(bytes.TrimSpace(line))})
 				}
 			})
 		}
@@ -149,6 +198,12 @@ func (n *Node) kill() (killed bool) {
 func (n *Node) Downtime() (down time.Duration) {
 	n.locked(func() { down = n.down })
 	return down
+}
+
+// Refusals returns the first lines in which the node refused a store.
+func (n *Node) Refusals() (refusals []check.Refusal) {
+	n.locked(func() { refusals = slices.Clone(n.refusals) })
+	return refusals
 }
 
 // Close ends the node for good. It returns the crashes, panics and data races

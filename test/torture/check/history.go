@@ -4,7 +4,7 @@
 // It imports only the standard library, so it cannot share a mistake with the
 // product. A request takes effect at some instant between its start and its end,
 // or at any later one if it got no answer, and no rule assumes more. The rules
-// hold for a hub that scans, has no replica, and lets nothing expire.
+// hold for a hub that scans, reads from no replica, and lets nothing expire.
 package check
 
 import "time"
@@ -14,6 +14,8 @@ type Run struct {
 	Ops   []Op
 	Book  []Arrival
 	Final Final
+	// Refusals holds the lines of the nodes' output for which RefusesStore is true.
+	Refusals []Refusal
 }
 
 // Kind says which request an Op was.
@@ -94,7 +96,10 @@ type Op struct {
 	Party    string `json:",omitzero"`
 	Sent     Digest `json:",omitzero"`
 	Infected bool   `json:",omitzero"`
-	Routed   bool   `json:",omitzero"`
+	// Routed says that every node has a route for the message. MayBeRouted says
+	// that the route is still being added, node by node.
+	Routed      bool `json:",omitzero"`
+	MayBeRouted bool `json:",omitzero"`
 	// After is the cursor.
 	After string `json:",omitzero"`
 

@@ -39,6 +39,9 @@ const (
 	Unsettled     Rule = "not settled"
 	NoReason      Rule = "no reason shown"
 	NoReply       Rule = "route without an end"
+	Unrouted      Rule = "route promised but not taken"
+	Unpromised    Rule = "routed against its receipt"
+	Disowned      Rule = "healthy store refused"
 )
 
 // Violation is a broken promise. Subject is what to search the history for.
@@ -63,6 +66,7 @@ func Judge(run Run) []Violation {
 	j.ledger()
 	j.routes()
 	j.settled()
+	j.refusals()
 	slices.SortStableFunc(j.found, func(a, b Violation) int {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject))
 	})

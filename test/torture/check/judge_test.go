@@ -154,6 +154,29 @@ var breaches = map[Rule]map[string]change{
 	NoReply: {
 		"not taken up": func(r *Run) { r.op(uploadOrder).Routed = true },
 		"not answered": func(r *Run) { r.Final.Outbound = r.Final.Outbound[:2] },
+		"taken by a new route, and not answered": func(r *Run) {
+			r.op(uploadTransfer).Routed, r.op(uploadTransfer).MayBeRouted, r.Final.Outbound = false, true, r.Final.Outbound[:2]
+		},
+	},
+	Unrouted: {
+		"by a node with the new route": func(r *Run) {
+			r.op(uploadOrder).MayBeRouted, r.op(orderReceipt).State = true, Received
+		},
+		"and then denied by another": func(r *Run) {
+			r.again(orderReceipt, afterAll)
+			r.op(uploadOrder).MayBeRouted, r.op(orderReceipt).State = true, Received
+		},
+	},
+	Unpromised: {
+		"by a node with the old config": func(r *Run) {
+			r.add(afterAll, Op{Kind: Receipt, ID: "transfer", Party: "acme", Status: 200, Scan: Clean})
+		},
+	},
+	Disowned: {
+		"as another's": func(r *Run) {
+			r.Refusals = []Refusal{{"node0", "the database is new: run `waybill migrate --start-empty --reason TEXT`"}}
+		},
+		"as behind": func(r *Run) { r.Refusals = []Refusal{{"node1", "run `waybill restore --in-place`"}} },
 	},
 }
 
@@ -175,10 +198,12 @@ func TestEveryRuleBites(t *testing.T) {
 
 func TestWhatARaceCanExplainIsNoViolation(t *testing.T) {
 	for name, apply := range map[string]change{
-		"nothing changed":             func(*Run) {},
-		"an upload without an answer": func(r *Run) { r.op(uploadOrder).Status = 0 },
-		"an upload that left nothing": func(r *Run) { r.add(afterAll, Op{Kind: Upload, ID: "new", Party: "acme", Sent: "N", Status: 503}) },
-		"an identical retry":          func(r *Run) { r.again(uploadOrder, afterAll) },
+		"nothing changed":                  func(*Run) {},
+		"an upload without an answer":      func(r *Run) { r.op(uploadOrder).Status = 0 },
+		"an upload that left nothing":      func(r *Run) { r.add(afterAll, Op{Kind: Upload, ID: "new", Party: "acme", Sent: "N", Status: 503}) },
+		"a route that no receipt promised": func(r *Run) { r.op(uploadOrder).MayBeRouted = true },
+		"a route that was being added":     func(r *Run) { r.op(uploadTransfer).Routed, r.op(uploadTransfer).MayBeRouted = false, true },
+		"an identical retry":               func(r *Run) { r.again(uploadOrder, afterAll) },
 		"an infected rival that lost": func(r *Run) {
 			r.add(uploadOrder+1, Op{Kind: Upload, ID: "order", Sent: "X", Infected: true, Status: 409})
 		},

@@ -14,17 +14,25 @@ func (j *judge) routes() {
 		if m.accepted == nil || m.final == nil {
 			continue
 		}
-		g := j.guids.peek(id)
+		g, routable := j.guids.peek(id), m.accepted.Routed || m.accepted.MayBeRouted
 		for _, arrival := range g.arrivals {
-			if !m.accepted.Routed || arrival.Partner != m.accepted.Party || arrival.Request != "" && arrival.Request != m.accepted.Sent {
+			if !routable || arrival.Partner != m.accepted.Party || arrival.Request != "" && arrival.Request != m.accepted.Sent {
 				j.report(WrongRequest, id, "the bank got what %v did not ask for", m.accepted)
 			}
 		}
+		// A transaction in any state is shown to operators, and settled judges the state.
+		promise := earliest(m.receipts, func(op *Op) bool { return op.State != "" })
+		denial := earliest(m.receipts, func(op *Op) bool { return op.Scan == Clean && op.State == "" })
+		if denial != nil && (g.final != nil || len(g.arrivals) > 0) {
+			j.report(Unpromised, id, "%v had passed the gate and named no route", denial)
+		}
 		switch {
-		case !m.accepted.Routed || m.final.Scan != Clean:
-		case g.final == nil:
+		case g.final == nil && promise != nil:
+			j.report(Unrouted, id, "%v said %s, but it was neither executed nor shown", promise, promise.State)
+		case !routable || m.final.Scan != Clean:
+		case g.final == nil && m.accepted.Routed:
 			j.report(NoReply, id, "no route took it up")
-		case g.final.State == Done && len(replies[id]) == 0:
+		case g.final != nil && g.final.State == Done && len(replies[id]) == 0:
 			j.report(NoReply, id, "it is DONE, and its partner has no reply")
 		}
 	}

@@ -22,6 +22,7 @@ const (
 	SawWebhook   Sight = "an event at the webhook"
 	SawDone      Sight = "a DONE call"
 	SawRouted    Sight = "a DONE route"
+	SawNewRoute  Sight = "an upload for a route that is being added"
 	SawPending   Sight = "a pending scan"
 	SawUnknown   Sight = "an UNKNOWN call"
 	SawFailed    Sight = "a FAILED call"
@@ -38,6 +39,7 @@ var sights = map[Sight]func(*Op) bool{
 	SawWebhook:   func(op *Op) bool { return op.Kind == Webhook },
 	SawDone:      func(op *Op) bool { return isCall(op) && op.State == Done },
 	SawRouted:    func(op *Op) bool { return op.Kind == Receipt && op.State == Done },
+	SawNewRoute:  func(op *Op) bool { return op.MayBeRouted && op.Status == 201 },
 	SawPending:   func(op *Op) bool { return op.Scan == Pending },
 	SawUnknown:   func(op *Op) bool { return op.State == Unknown },
 	SawFailed:    func(op *Op) bool { return op.State == Failed },

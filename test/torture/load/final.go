@@ -42,7 +42,7 @@ func (l *Load) Settle(patience time.Duration) (check.Final, error) {
 	final := check.Final{Lists: map[string][]string{}, Feed: r.wholeFeed(), Sinks: r.sinks()}
 	final.Inbound, final.Outbound = r.messages()
 	final.Transactions = r.all("/transactions?").Transactions
-	for _, partner := range Partners {
+	for _, partner := range l.RoutedPartners() {
 		final.Lists[partner] = r.wholeList(partner)
 	}
 	return final, r.err

@@ -18,17 +18,16 @@ import (
 // RoutedType is the message type that the hub must route to the target "bank".
 const RoutedType = "Transfer"
 
-// Partners are the partners' ids.
+// Partners are the ids of the partners who are there from the start.
 var Partners = []string{"acme", "globex"}
 
 // Options say where the hub is, and how hard to press it.
 type Options struct {
 	// Nodes are "HOST:PORT".
 	Nodes []string
-	// PartnerTokens has a token for each of Partners.
-	PartnerTokens           map[string]string
-	AppToken, OperatorToken string
-	Seed                    uint64
+	// Token returns what "waybill token" prints for these flags.
+	Token func(flags ...string) string
+	Seed  uint64
 	// Pace scales how often stories begin and how many run at once. At 1 they
 	// make about 20,000 requests a minute.
 	Pace float64
@@ -40,6 +39,8 @@ type Options struct {
 // followers read lists and events for as long as they are let.
 type Load struct {
 	Options
+	appToken, operatorToken string
+
 	transport *http.Transport
 	numbers   atomic.Int64
 	hooked    chan check.Event
@@ -53,6 +54,10 @@ type Load struct {
 	ops        []check.Op
 	finished   []request // writes that a client may repeat much later
 	complaints []string
+	// partnerTokens has a token for each of Partners, and for each that was added since.
+	partnerTokens map[string]string
+	// newcomer is the partner who is being added to the route, if any.
+	newcomer string
 }
 
 // New returns clients that have not started. Their webhook works already.
@@ -60,6 +65,10 @@ func New(options Options) *Load {
 	l := &Load{
 		Options: options, hooked: make(chan check.Event, 64),
 		transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true},
+		appToken:  options.Token("--app", "erp"), operatorToken: options.Token("--operator", "on-call"), partnerTokens: map[string]string{},
+	}
+	for _, partner := range Partners {
+		l.partnerTokens[partner] = options.Token("--partner", partner)
 	}
 	l.life, l.abort = context.WithCancel(context.Background())
 	l.following, l.stopFollowing = context.WithCancel(l.life)
@@ -84,6 +93,7 @@ func (l *Load) Start() {
 		{8, 128, l.asyncStory},
 		{30, 24, l.revisitStory},
 		{1, 4, l.operatorStory},
+		{12, 64, l.newcomerStory},
 	} {
 		l.stories.Go(func() { l.begin(s, newDice(l.Seed, uint64(i)+1)) })
 	}

@@ -47,30 +47,34 @@ func (d dice) content(size int, infected bool) []byte {
 func (l *Load) asPartner(kind check.Kind, partner, id, path string) request {
 	return request{
 		Op: check.Op{Kind: kind, ID: id, Party: partner}, path: partnerAPI + path,
-		token: l.PartnerTokens[partner], header: map[string]string{"bp-id": partner},
+		token: l.tokenOf(partner), header: map[string]string{"bp-id": partner},
 	}
 }
 
 func (r request) putting(messageType string, body []byte) request {
 	r.method, r.body, r.Sent, r.Infected = http.MethodPut, body, bank.Digest(body), bytes.Contains(body, []byte(testenv.MalwareMarker))
 	r.header = map[string]string{"bp-id": r.Party, "message-type": messageType, "Content-Type": "text/plain"}
-	r.Routed = messageType == RoutedType
 	return r
 }
 
 func (l *Load) upload(partner, id, messageType string, body []byte) request {
-	return l.asPartner(check.Upload, partner, id, "/"+id).putting(messageType, body)
+	r := l.asPartner(check.Upload, partner, id, "/"+id).putting(messageType, body)
+	if messageType == RoutedType {
+		r.MayBeRouted = l.joining() == partner
+		r.Routed = !r.MayBeRouted
+	}
+	return r
 }
 
 func (l *Load) publish(partner, id string, body []byte) request {
 	return request{
-		Op: check.Op{Kind: check.Publish, ID: id, Party: partner}, token: l.AppToken,
+		Op: check.Op{Kind: check.Publish, ID: id, Party: partner}, token: l.appToken,
 		path: internalAPI + "/messages/" + id + "?topicName=invoices",
 	}.putting("Invoice", body)
 }
 
 func (l *Load) collect(id string) request {
-	return request{Op: check.Op{Kind: check.Collect, ID: id}, path: internalAPI + "/messages/" + id, token: l.AppToken}
+	return request{Op: check.Op{Kind: check.Collect, ID: id}, path: internalAPI + "/messages/" + id, token: l.appToken}
 }
 
 func (l *Load) receipt(partner, id string) request {
@@ -100,14 +104,14 @@ func (l *Load) next(partner, after string) request {
 }
 
 func (l *Load) feed(after, query string) request {
-	return request{Op: check.Op{Kind: check.Feed, After: after}, path: internalAPI + "/events?after=" + after + "&" + query, token: l.AppToken}
+	return request{Op: check.Op{Kind: check.Feed, After: after}, path: internalAPI + "/events?after=" + after + "&" + query, token: l.appToken}
 }
 
 func (l *Load) call(kind check.Kind, guid string, d dice) request {
 	body := fmt.Appendf(nil, `{"account":"%016x","amount":%d}`, d.Uint64(), d.IntN(100_000))
 	r := request{
 		Op: check.Op{Kind: kind, ID: guid, Sent: bank.Digest(body)}, method: http.MethodPost, path: "/relay/bank/transfers",
-		token: l.AppToken, header: map[string]string{"Idempotency-Key": guid, "Content-Type": "application/json"}, body: body,
+		token: l.appToken, header: map[string]string{"Idempotency-Key": guid, "Content-Type": "application/json"}, body: body,
 	}
 	if kind == check.Async {
 		r.header["Prefer"] = "respond-async"
@@ -116,11 +120,11 @@ func (l *Load) call(kind check.Kind, guid string, d dice) request {
 }
 
 func (l *Load) inquire(guid string) request {
-	return request{Op: check.Op{Kind: check.Inquire, ID: guid}, path: "/api/relay/v1/transactions/" + guid, token: l.AppToken}
+	return request{Op: check.Op{Kind: check.Inquire, ID: guid}, path: "/api/relay/v1/transactions/" + guid, token: l.appToken}
 }
 
 func (l *Load) view(path string) request {
-	return request{path: adminAPI + path, token: l.OperatorToken}
+	return request{path: adminAPI + path, token: l.operatorToken}
 }
 
 func (l *Load) order(kind check.Kind, id, path, body string) request {

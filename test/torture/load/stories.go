@@ -41,11 +41,11 @@ func (l *Load) put(d dice, r request, rival func(partner string, body []byte) re
 }
 
 // send uploads a message while an application tries to get it too early.
-func (l *Load) send(d dice, messageType string) (winner request, won bool) {
+func (l *Load) send(d dice, partner, messageType string) (winner request, won bool) {
 	id, headStart := d.id(), time.Duration(d.IntN(10_000))*time.Microsecond
 	upload := func(partner string, body []byte) request { return l.upload(partner, id, messageType, body) }
 	together(
-		func() { winner, won = l.put(d, upload(d.partner(), d.content(l.size(d), d.percent(15))), upload) },
+		func() { winner, won = l.put(d, upload(partner, d.content(l.size(d), d.percent(15))), upload) },
 		func() {
 			sleep(l.life, headStart)
 			l.once(l.collect(id))
@@ -57,19 +57,29 @@ func (l *Load) send(d dice, messageType string) (winner request, won bool) {
 }
 
 func (l *Load) uploadStory(d dice) {
-	if sent, won := l.send(d, "Order"); won {
+	if sent, won := l.send(d, d.partner(), "Order"); won {
 		l.insist(l.receipt(sent.Party, sent.ID))
 	}
 }
 
-// routedStory follows the receipt until there is a reply or will be none. The
+func (l *Load) routedStory(d dice) { l.sendRouted(d, d.partner()) }
+
+// sendRouted follows the receipt until there is a reply or will be none. The
 // partner's followers fetch the reply.
-func (l *Load) routedStory(d dice) {
-	sent, won := l.send(d, RoutedType)
+func (l *Load) sendRouted(d dice, partner string) {
+	sent, won := l.send(d, partner, RoutedType)
 	if !won {
 		return
 	}
+	looks := 0
 	l.until(l.receipt(sent.Party, sent.ID), func(a *answer) bool {
+		// A route that is being added may never take the message. A few looks reach
+		// most nodes, and the checker holds the hub to what any of them promised.
+		if sent.MayBeRouted && a.Scan == check.Clean {
+			if looks++; looks > len(l.Nodes) {
+				return true
+			}
+		}
 		var receipt struct {
 			Route struct{ ReplyMessageID string }
 		}

@@ -1,0 +1,88 @@
+package torture
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/torture/chaos"
+	"github.com/waybill/waybill/test/torture/check"
+	"github.com/waybill/waybill/test/torture/load"
+)
+
+// The tests of this file play one fault step by step, with the torture's rig,
+// clients and checker, to show that they see what the fault does.
+
+func newScriptedRig(t *testing.T, l layout) *rig {
+	r := newRig(t, l, profile{seed: 1})
+	r.bank.Calm()
+	return r
+}
+
+func (r *rig) insist(writes ...load.Write) {
+	for _, write := range writes {
+		testenv.Eventually(r.t, "a write is acknowledged", write.Try)
+	}
+}
+
+// wantBroken fails the test unless the run breaks each of these rules.
+func (r *rig) wantBroken(run check.Run, rules ...check.Rule) {
+	violations := check.Judge(run)
+	for _, rule := range rules {
+		if !slices.ContainsFunc(violations, func(v check.Violation) bool { return v.Rule == rule }) {
+			r.t.Errorf("the checker did not find %q, only %v", rule, violations)
+		}
+	}
+	r.report(run, nil)
+}
+
+// The first release takes a commit for good though its wait for the standby was cancelled.
+func TestTheCheckerCatchesTheFirstReleaseAtAFailover(t *testing.T) {
+	t.Parallel()
+	r := newScriptedRig(t, layout{stack: hubtest.Cluster, nodes: 1, release: hubtest.Releases[0]})
+	db, upload, call := r.plan.Database, r.clients.NewUpload(load.Partners[0], "Order"), r.clients.NewCall()
+
+	db.Standby.CutOff()
+	for _, write := range []load.Write{upload, call} {
+		testenv.Eventually(t, "the release acknowledges what the standby lacks", func() bool {
+			acknowledged := make(chan bool, 1)
+			go func() { acknowledged <- write.Try() }()
+			testenv.Eventually(t, "the request ends", func() bool {
+				db.Primary.CancelWaitingCommits()
+				return len(acknowledged) > 0
+			})
+			return <-acknowledged
+		})
+	}
+	// The restart empties the node's memory of recent answers.
+	r.plan.Nodes[0].WhileDown(syscall.SIGKILL, db.FailOver)
+	r.insist(call)
+	r.wantBroken(r.settle(), check.Lost, check.Twice)
+}
+
+func TestAVolumeLosesOnlyWhatWasNotSynced(t *testing.T) {
+	t.Parallel()
+	if !mayMount(t) {
+		t.SkipNow()
+	}
+	folder := t.TempDir()
+	volume, path := chaos.NewVolume(t, folder, 32<<20), filepath.Join(folder, "synced")
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_SYNC, 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := file.WriteString("kept"); err != nil {
+		t.Error(err)
+	}
+	if err := file.Close(); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Eventually(t, "the unsynced control file is lost", volume.LosePower)
+	if content, err := os.ReadFile(path); string(content) != "kept" {
+		t.Errorf("the synced file holds %q: %v", content, err)
+	}
+}

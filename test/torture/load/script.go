@@ -1,0 +1,34 @@
+package load
+
+import "github.com/waybill/waybill/test/torture/check"
+
+// Write is one request of a script, which a test plays step by step in place of Start.
+type Write struct {
+	load    *Load
+	request request
+}
+
+// NewUpload returns a small, clean upload that has not been sent.
+func (l *Load) NewUpload(partner, messageType string) Write {
+	d := l.scriptDice()
+	return Write{l, l.upload(partner, d.id(), messageType, d.content(200, false))}
+}
+
+// NewCall returns a call for the bank that has not been sent.
+func (l *Load) NewCall() Write {
+	d := l.scriptDice()
+	return Write{l, l.call(check.Relay, d.id(), d)}
+}
+
+func (l *Load) scriptDice() dice { return newDice(l.Seed, uint64(l.numbers.Add(1))<<32) }
+
+// Try sends the request once, and reports whether it got 201 or DONE.
+func (w Write) Try() bool {
+	a := w.load.once(w.request)
+	return a.Completed() && (a.Status == 201 || a.State == check.Done)
+}
+
+// Receipt asks once for an upload's receipt.
+func (w Write) Receipt() check.Op {
+	return w.load.once(w.load.receipt(w.request.Party, w.request.ID)).Op
+}
