@@ -36,6 +36,19 @@ func (q *quota) take(holder string, amount int64) error {
 	return nil
 }
 
+// overdraw takes an amount that need not fit, since it is in use already. With
+// once, it refuses if the quota or the holder's share is overdrawn.
+func (q *quota) overdraw(holder string, amount int64, once bool) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if once && (q.by[holder] > q.share || q.used > q.total) {
+		return false
+	}
+	q.used += amount
+	q.by[holder] += amount
+	return true
+}
+
 func (q *quota) give(holder string, amount int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

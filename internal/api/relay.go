@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"github.com/waybill/waybill/internal/problem"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/target"
+	"github.com/waybill/waybill/internal/urlpath"
 )
 
 func lacksRole(role string) error {
@@ -28,12 +30,12 @@ func (s *Server) relay(c *call) error {
 	if r.ContentLength < 0 {
 		weight = max(limit, relayWeight)
 	}
-	holder := string(policy.Name) + appHolder(c)
-	if err := s.relays.take(holder, weight); err != nil {
+	memory := tab{quota: s.relays, holder: string(policy.Name) + appHolder(c)}
+	defer memory.settle()
+	if err := memory.charge(weight); err != nil {
 		return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
-			"too many requests are in progress, so this one was not sent; send it again shortly, with the same GUID"))
+			"too many requests are in progress: this call sent nothing, but an earlier one may have; send it again shortly, with the same GUID"))
 	}
-	defer s.relays.give(holder, weight)
 	if submission.Request.Body, err = c.body.readAll(limit); err != nil {
 		return err
 	}
@@ -43,20 +45,45 @@ func (s *Server) relay(c *call) error {
 	if in.err != nil {
 		return in.err
 	}
+	submission.Flaw = c.checkBytes(submission.Request.Body)
 	if policy.PassReads && key == "" && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
-		return s.pass(c, submission)
+		return s.pass(c, submission, &memory)
 	}
-	if submission.GUID, err = policy.GUIDOf(key, submission.Request.Body); err != nil {
-		return err
+	if submission.GUID, err = policy.GUIDIn(key, &submission.Request); err != nil {
+		return cmp.Or(submission.Flaw, err)
 	}
 	c.guid = submission.GUID
 	standing, err := s.Hub.Ledger.Submit(c.context(), submission)
 	if errors.Is(err, relay.ErrConflict) {
-		return c.coded(submission.GUID, "", problem.New(problem.Code(relay.CodeConflict), "%v; a new request needs a new GUID", err))
+		return c.coded(submission.GUID, "", problem.New(problem.Code(relay.CodeConflict),
+			"%v; this call sent nothing, but the first request may have been executed: ask for its state at %s before anything else, "+
+				"and use a new GUID only for a request that is meant to run as well", err, s.transactionPath(submission.GUID)))
 	} else if err != nil {
 		return ledgerProblem(c, err)
 	}
+	if !memory.holdAnswer(standing.Answer, standing.Replayed) {
+		return c.coded(submission.GUID, "", problem.New(problem.Code(relay.CodeNoLedger),
+			"the request was executed earlier and its answer is stored, but too many answers are still being read; send it again shortly, with the same GUID"))
+	}
 	return s.tell(c, submission.GUID, standing)
+}
+
+// holdAnswer counts an answer against the quota while a client reads it. Only a
+// stored one can be refused. A fresh one is owed to its caller, so it overdraws
+// the quota, which keeps further requests out; the target's slots bound by how much.
+func (t *tab) holdAnswer(answer *relay.Answer, stored bool) bool {
+	if answer == nil || len(answer.Body) <= relayWeight/2 {
+		return true // the request's own weight covers it
+	}
+	if size := int64(len(answer.Body)); t.quota.overdraw(t.holder, size, stored) {
+		t.held += size
+		return true
+	}
+	return false
+}
+
+func (s *Server) transactionPath(guid relay.GUID) string {
+	return s.Config.BasePath + "/api/relay/v1/transactions/" + url.PathEscape(string(guid))
 }
 
 // addressed reads all of a request but its body and GUID.
@@ -81,7 +108,7 @@ func (s *Server) addressed(c *call) (*relay.Policy, relay.Submission, error) {
 	if r.URL.RawQuery != "" || r.URL.ForceQuery {
 		path += "?" + r.URL.RawQuery
 	}
-	if err := errors.Join(target.CheckMethod(r.Method), target.CheckPath(path)); err != nil {
+	if err := errors.Join(target.CheckMethod(r.Method), urlpath.Check(path)); err != nil {
 		return nil, none, problem.New(problem.InvalidRequest, "%v", err)
 	}
 	header := target.ForwardHeader(r.Header)
@@ -109,6 +136,10 @@ func ledgerProblem(c *call, err error) error {
 	p := problem.From(err)
 	if p.Status < http.StatusInternalServerError {
 		return p
+	}
+	if errors.Is(err, relay.ErrIncomplete) {
+		return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
+			"the ledger was restored and may lack this GUID: this call sent nothing, but an earlier one may have; ask the hub's operator before you send it again"))
 	}
 	return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
 		"the ledger cannot be reached: this call sent nothing, but an earlier one may have; send it again with the same GUID").Because(err))
@@ -152,7 +183,7 @@ func (s *Server) tell(c *call, guid relay.GUID, standing relay.Standing) error {
 		return nil
 	case standing.Accepted:
 		c.mark(standing.State, standing.Code)
-		header.Set("Location", s.Config.BasePath+"/api/relay/v1/transactions/"+url.PathEscape(string(guid)))
+		header.Set("Location", s.transactionPath(guid))
 		header.Set("Preference-Applied", "respond-async")
 		return sendJSON(c, http.StatusAccepted, map[string]string{"guid": string(guid), "state": string(standing.State), "code": string(standing.Code)})
 	}
@@ -180,7 +211,10 @@ func (c *call) pass(answer *relay.Answer) {
 }
 
 // pass makes a read that is not recorded.
-func (s *Server) pass(c *call, submission relay.Submission) error {
+func (s *Server) pass(c *call, submission relay.Submission, memory *tab) error {
+	if submission.Flaw != nil {
+		return submission.Flaw
+	}
 	answer, err := s.Hub.Ledger.Pass(c.context(), submission)
 	_, heldBack := errors.AsType[*relay.HeldBackError](err)
 	switch {
@@ -195,6 +229,7 @@ func (s *Server) pass(c *call, submission relay.Submission) error {
 		p.Retryable = false
 		return p
 	}
+	memory.holdAnswer(&answer, false)
 	c.pass(&answer)
 	return nil
 }
@@ -208,7 +243,7 @@ func (s *Server) transaction(c *call) error {
 	if err != nil {
 		return err
 	}
-	entry, err := s.Hub.Store.EntryGet(c.context(), guid)
+	entry, err := s.Hub.Ledger.Entry(c.context(), guid)
 	if err != nil {
 		return ledgerProblem(c, err)
 	}

@@ -28,7 +28,7 @@ func policyOf(t config.Target, limits config.Relay) (policy relay.Policy, err er
 	policy = relay.Policy{
 		Name: relay.TargetName(t.Name), Window: relay.Window{Timeout: t.Timeout.Std(), Processing: t.MaxProcessing.Std()},
 		MaxAttempts: t.MaxAttempts, MaxConcurrent: t.MaxConcurrent, ReprocessEvery: t.ReprocessEvery.Std(),
-		KeepRequest: t.KeepRequest, PassReads: t.PassReads,
+		KeepRequest: t.KeepRequest, PassReads: t.PassReads, MaxBody: limits.MaxBody.Bytes(),
 	}
 	if policy.Rules, err = target.NewRules(t, limits.MaxAnswer.Bytes()); err != nil {
 		return policy, err
@@ -36,7 +36,7 @@ func policyOf(t config.Target, limits config.Relay) (policy relay.Policy, err er
 	rules := slices.Concat(t.Approved, t.NotExecuted, t.Unknown)
 	if t.Lookup != nil {
 		rules = slices.Concat(rules, t.Lookup.Found, t.Lookup.Absent)
-		policy.LookupEvery = t.Lookup.Every.Std()
+		policy.LookupEvery, policy.LookupRate = t.Lookup.Every.Std(), t.Lookup.MaxPerSecond
 	}
 	for _, code := range rules.Codes() {
 		policy.Codes = append(policy.Codes, relay.Code(code))

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/waybill/waybill/internal/urlpath"
 )
 
 // maxStored is below the largest value that SQLite and PostgreSQL keep in a row.
@@ -46,7 +48,9 @@ func (t Target) check(r *report, key string) {
 	if t.TLS != (ClientTLS{}) && isPlainHTTP(t.URL) && (t.Lookup == nil || isPlainHTTP(t.Lookup.URL)) {
 		r.refuse(key+".tls", "would not be used, since url is not https://")
 	}
-	t.checkHeaders(r, key)
+	r.checkPlaceholders(key+".url", t.URL)
+	checkHeaderName(r, key+".guid_header", t.GUIDHeader)
+	checkHeaders(r, key+".headers", t.Headers, map[string]string{http.CanonicalHeaderKey(t.GUIDHeader): "guid_header"})
 	r.checkNotEmptied(key+".callers", len(t.Callers))
 	if slices.Contains(t.Callers, "*") {
 		r.refuse(key+".callers", "has no wildcard: leave the key out to allow every holder of the relay role")
@@ -73,17 +77,18 @@ func (t Target) check(r *report, key string) {
 
 func isPlainHTTP(url string) bool { return strings.HasPrefix(strings.ToLower(url), "http://") }
 
-func (t Target) checkHeaders(r *report, key string) {
-	checkHeaderName(r, key+".guid_header", t.GUIDHeader)
-	owners := map[string]string{http.CanonicalHeaderKey(t.GUIDHeader): "guid_header"}
-	for _, name := range slices.Sorted(maps.Keys(t.Headers)) {
-		key, canonical := childKey(key+".headers", name), http.CanonicalHeaderKey(name)
+// checkHeaders is given the canonical names that are taken, and by what.
+func checkHeaders(r *report, key string, headers map[string]Secret, owners map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		key, canonical := childKey(key, name), http.CanonicalHeaderKey(name)
 		checkHeaderName(r, key, name)
 		if owner, taken := owners[canonical]; taken {
 			r.refuse(key, "is the same header as %s", owner)
 		}
 		owners[canonical] = name
-		if value := t.Headers[name].Reveal(); value == "" || !httpguts.ValidHeaderFieldValue(value) {
+		value := headers[name].Reveal()
+		r.checkPlaceholders(key, value, GUIDPlaceholder, CallerPlaceholder)
+		if value == "" || !httpguts.ValidHeaderFieldValue(value) {
 			r.refuse(key, "needs a value without line breaks or control characters")
 		}
 	}
@@ -99,8 +104,15 @@ func checkHeaderName(r *report, key, name string) {
 
 func (l Lookup) check(r *report, key string) {
 	r.checkURL(key+".url", l.URL)
-	if !strings.Contains(l.URL, GUIDPlaceholder) && !strings.Contains(l.Body, GUIDPlaceholder) {
-		r.refuse(key+".url", "neither url nor body holds %s, so every lookup would ask the same", GUIDPlaceholder)
+	r.checkPlaceholders(key+".url", l.URL, GUIDPlaceholder)
+	r.checkPlaceholders(key+".body", l.Body, GUIDPlaceholder)
+	checkHeaders(r, key+".headers", l.Headers, map[string]string{})
+	templates := []string{l.URL, l.Body}
+	for _, value := range l.Headers {
+		templates = append(templates, value.Reveal())
+	}
+	if !slices.ContainsFunc(templates, func(text string) bool { return strings.Contains(text, GUIDPlaceholder) }) {
+		r.refuse(key+".url", "neither url nor body holds %s, nor does a header, so every lookup would ask the same", GUIDPlaceholder)
 	}
 	if l.Method == http.MethodGet && l.Body != "" {
 		r.refuse(key+".method", "GET takes no body: use POST")
@@ -114,6 +126,17 @@ func (l Lookup) check(r *report, key string) {
 	l.Absent.check(r, key+".absent", l.CodeField)
 	if slices.ContainsFunc(l.Found, l.Absent.covers) {
 		r.refuse(key+".absent", "also matches what found does, so an executed request would count as absent: add codes or body_contains")
+	}
+}
+
+// checkRoutePath refuses a path that no call could be made with.
+func (r *report) checkRoutePath(key, path string) {
+	const advice = "write a path below the target's url, such as /transfers"
+	r.checkPlaceholders(key, path)
+	if err := urlpath.Check(urlpath.Escape(path)); err != nil {
+		r.refuse(key, "%v; %s", err, advice)
+	} else if strings.HasPrefix(path, "//") || strings.Contains(path, "://") {
+		r.refuse(key, advice)
 	}
 }
 

@@ -19,7 +19,7 @@ type Target struct {
 	Name           string            `yaml:"-"` // its key in Relay.Targets
 	URL            string            `yaml:"url" config:"required"`
 	TLS            ClientTLS         `yaml:"tls"`
-	Headers        map[string]Secret `yaml:"headers"` // values may hold {caller}
+	Headers        map[string]Secret `yaml:"headers"` // values may hold {guid} and {caller}
 	Callers        []string          `yaml:"callers"` // empty: every holder of the relay role
 	GUIDHeader     string            `yaml:"guid_header"`
 	GUIDField      string            `yaml:"guid_field"`
@@ -56,24 +56,24 @@ func (t *Target) setDefaults() {
 	t.KeepRequest = true
 }
 
-// GUIDPlaceholder stands for the GUID in a lookup.
-const GUIDPlaceholder = "{guid}"
-
-// Lookup says how to ask a backend whether it has executed a GUID. URL or Body holds {guid}.
+// Lookup says how to ask a backend whether it has executed a GUID. URL, Body or Headers hold {guid}.
 type Lookup struct {
-	URL         string   `yaml:"url" config:"required"`
-	Method      string   `yaml:"method" oneof:"GET POST PUT"`
-	Body        string   `yaml:"body" config:"verbatim"`
-	CodeField   string   `yaml:"code_field"` // the target's, unless given
-	AnswerField string   `yaml:"answer_field"`
-	Found       Match    `yaml:"found"`
-	Absent      Match    `yaml:"absent" config:"required"`
-	Every       Duration `yaml:"every"`
+	URL          string            `yaml:"url" config:"required"`
+	Method       string            `yaml:"method" oneof:"GET POST PUT"`
+	Headers      map[string]Secret `yaml:"headers"` // beside the target's, which they replace by name
+	Body         string            `yaml:"body" config:"verbatim"`
+	CodeField    string            `yaml:"code_field"` // the target's, unless given
+	AnswerField  string            `yaml:"answer_field"`
+	Found        Match             `yaml:"found"`
+	Absent       Match             `yaml:"absent" config:"required"`
+	Every        Duration          `yaml:"every"`
+	MaxPerSecond int               `yaml:"max_per_second"` // on all nodes together
 }
 
 func (l *Lookup) setDefaults() {
 	l.Found = Match{{Status: []int{http.StatusOK}}}
 	l.Every = Duration(5 * time.Second)
+	l.MaxPerSecond = 200
 }
 
 // Route sends the inbound messages of one type to a target, and its answers back as messages.

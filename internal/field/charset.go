@@ -2,7 +2,6 @@ package field
 
 import (
 	"bytes"
-	"mime"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/waybill/waybill/internal/mimepart"
 	"github.com/waybill/waybill/internal/xmlcheck"
 )
 
@@ -46,10 +46,12 @@ func Decode(body []byte, contentType string) []byte {
 // stands for UTF-8.
 func charsetsOf(body []byte, contentType string) []encoding.Encoding {
 	own, ownErr := xmlcheck.DetectCharset(body)
-	_, parameters, _ := mime.ParseMediaType(contentType) // a broken one has no parameters
-	label := parameters["charset"]
 	if own.BOM > 0 {
 		return []encoding.Encoding{own.Encoding}
+	}
+	var label string
+	if _, parameters, found := strings.Cut(contentType, ";"); found {
+		label = mimepart.Parameters(parameters)["charset"]
 	}
 	if wide := unmarkedUTF16(body, label); wide != nil {
 		return []encoding.Encoding{wide}

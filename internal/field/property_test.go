@@ -56,9 +56,12 @@ func (n node) read(steps []string) (string, error) {
 	if len(steps) == 0 && n.children == nil {
 		return n.text, nil
 	}
+	if len(steps) == 0 {
+		return "", ErrNotScalar
+	}
 	var found *node
 	for _, child := range n.children {
-		if len(steps) > 0 && child.name == steps[0] {
+		if child.name == steps[0] {
 			if found != nil {
 				return "", ErrAmbiguous
 			}
@@ -66,7 +69,7 @@ func (n node) read(steps []string) (string, error) {
 		}
 	}
 	if found == nil {
-		return "", ErrNotScalar
+		return "", ErrMissing
 	}
 	return found.read(steps[1:])
 }

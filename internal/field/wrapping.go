@@ -6,9 +6,10 @@ import (
 	"compress/zlib"
 	"errors"
 	"io"
-	"mime"
 	"mime/multipart"
 	"strings"
+
+	"github.com/waybill/waybill/internal/mimepart"
 )
 
 var (
@@ -26,7 +27,7 @@ func Unpack(body []byte, codings []string, limit int64) ([]byte, error) {
 	var packed io.Reader
 	var err error
 	switch strings.ToLower(strings.Join(codings, ",")) {
-	case "", "identity":
+	case "", "identity", "utf-8": // some Java code puts its charset here
 		return body, nil
 	case "gzip", "x-gzip":
 		packed, err = gzip.NewReader(bytes.NewReader(body))
@@ -57,10 +58,11 @@ func Document(body []byte, contentType string) []byte {
 
 // rootPart returns a body that has no root part as it is.
 func rootPart(body []byte, contentType string) (root []byte, rootType string) {
-	mediaType, parameters, _ := mime.ParseMediaType(contentType) // a broken one has no parameters
+	mediaType, written := mimepart.SplitType(contentType)
 	if mediaType != "multipart/related" {
 		return body, contentType
 	}
+	parameters := mimepart.Parameters(written)
 	start := strings.Trim(parameters["start"], "<>")
 	for parts := multipart.NewReader(bytes.NewReader(body), parameters["boundary"]); ; {
 		part, err := parts.NextPart()

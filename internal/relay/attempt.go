@@ -88,14 +88,14 @@ func (l *Ledger) send(a *attempt) Outcome {
 		call.Stream, call.StreamSize = a.stream, a.streamSize
 	}
 	if !time.Now().Before(call.WriteBy) {
-		return Outcome{Result: NotExecuted, Reason: "nothing was sent: the ledger took longer than the timeout"}
+		return Outcome{Result: NotExecuted, Blame: BlameHub, Reason: "nothing was sent: the ledger took longer than the timeout"}
 	}
 	a.slot.call()
 	// A backend that hangs has failed at the timeout, though its answer is still awaited.
-	overdue := time.AfterFunc(time.Until(call.WriteBy), func() { a.slot.judge(Outcome{Reason: a.overdue()}) })
+	overdue := time.AfterFunc(time.Until(call.WriteBy), func() { l.judge(a, Outcome{Reason: a.overdue()}) })
 	outcome := t.Backend.Send(l.life, call)
 	if overdue.Stop() || outcome.Result == Executed {
-		a.slot.judge(outcome)
+		l.judge(a, outcome)
 	}
 	return outcome
 }
@@ -105,8 +105,12 @@ func (l *Ledger) record(a *attempt, outcome Outcome, result chan<- Standing) {
 	move := a.entry.guard(Sent, Unknown)
 	move.Reason = outcome.Reason
 	move = a.slot.target.conclude(&a.entry, move, outcome)
+	commit := func() error { return l.move(&a.entry, move) }
+	if outcome.Result == NotExecuted && outcome.Blame == BlameHub {
+		move, commit = l.giveBack(a, outcome.Reason)
+	}
 
-	err := l.move(&a.entry, move)
+	err := commit()
 	switch {
 	case err == nil:
 		result <- move.standing()
@@ -123,7 +127,7 @@ func (l *Ledger) record(a *attempt, outcome Outcome, result chan<- Standing) {
 			l.Log.Error("an outcome was never committed; the entry will be UNKNOWN", "guid", a.entry.GUID, "code", move.Code, "error", err)
 			return
 		}
-		err = l.move(&a.entry, move)
+		err = commit()
 	}
 	if err != nil && outcome.Result == Executed {
 		l.checkOverruled(a)

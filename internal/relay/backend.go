@@ -34,6 +34,16 @@ const (
 	NotExecuted               // it surely has not executed the request
 )
 
+// Blame says whose fault a call without a final answer is.
+type Blame int
+
+// Only the backend's faults count for its breaker.
+const (
+	BlameBackend Blame = iota // or the network on the way to it
+	BlameRequest              // it cannot be written, or its body cannot be read
+	BlameHub                  // nothing was sent, and the attempt is given back
+)
+
 // Outcome is what a call or a lookup found out.
 type Outcome struct {
 	Result Result
@@ -45,6 +55,7 @@ type Outcome struct {
 	// Reason explains any other result in short printable text, without
 	// payloads or secrets.
 	Reason string
+	Blame  Blame
 }
 
 // Backend is how a target is called and asked. It never repeats a request.

@@ -32,6 +32,8 @@ type neverPaused struct{}
 
 func (neverPaused) Paused(context.Context, string) (bool, error) { return false, nil }
 
+func (neverPaused) Incomplete(context.Context, string) (bool, error) { return false, nil }
+
 // namedBackend does what a call's GUID says.
 type namedBackend struct{ relay.Backend }
 

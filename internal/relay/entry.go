@@ -139,11 +139,3 @@ type Entry struct {
 	// Now is the database's clock at the read.
 	Now time.Time
 }
-
-// Step is one line of an entry's history.
-type Step struct {
-	At      time.Time `json:"at"`
-	State   State     `json:"state"`
-	Attempt int       `json:"attempt"`
-	Reason  string    `json:"reason"`
-}

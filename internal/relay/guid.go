@@ -52,10 +52,15 @@ func checkGUID(text string) (GUID, error) {
 	return GUID(text), nil
 }
 
-// GUIDOf returns the GUID of a request, given its Idempotency-Key, which may be
-// empty. The error is an *InvalidError.
+// GUIDOf is GUIDIn for a body without headers.
 func (p *Policy) GUIDOf(key string, body []byte) (GUID, error) {
-	guid, err := p.namedGUID(key, body)
+	return p.GUIDIn(key, &Request{Body: body})
+}
+
+// GUIDIn returns the GUID of a request, given its Idempotency-Key, which may be
+// empty. The error is an *InvalidError.
+func (p *Policy) GUIDIn(key string, request *Request) (GUID, error) {
+	guid, err := p.namedGUID(key, request)
 	if err != nil {
 		return "", err
 	}
@@ -67,14 +72,14 @@ func (p *Policy) GUIDOf(key string, body []byte) (GUID, error) {
 
 // namedGUID goes by the body where the backend does: a lookup would otherwise
 // miss an execution.
-func (p *Policy) namedGUID(key string, body []byte) (GUID, error) {
+func (p *Policy) namedGUID(key string, request *Request) (GUID, error) {
 	if p.GUIDField.IsZero() {
 		if key == "" {
 			return "", invalid("the Idempotency-Key header is missing: send a GUID, and the same one with every retry")
 		}
 		return ParseGUID(key)
 	}
-	text, err := p.GUIDField.Text(body)
+	text, err := p.guidText(request)
 	if err != nil {
 		return "", invalid("the GUID must be in the body at %s: %v", p.GUIDField, err)
 	}
@@ -88,6 +93,19 @@ func (p *Policy) namedGUID(key string, body []byte) (GUID, error) {
 		}
 	}
 	return guid, nil
+}
+
+// guidText heeds the headers only if the body cannot be read as it is. A GUID is
+// ASCII, so they would not change what is read, and a wrong one then does no harm.
+func (p *Policy) guidText(request *Request) (string, error) {
+	if text, err := p.GUIDField.Text(request.Body); err == nil {
+		return text, nil
+	}
+	body, err := field.Unpack(request.Body, request.Header["Content-Encoding"], p.MaxBody)
+	if err != nil {
+		return "", err
+	}
+	return p.GUIDField.Text(field.Document(body, request.Header.Get("Content-Type")))
 }
 
 // fingerprint is stored, so its input may never change between releases.

@@ -32,12 +32,17 @@ var (
 	ErrNoTarget = errors.New("no such target")
 	ErrConflict = errors.New("the GUID belongs to another caller or another request")
 	ErrNoLedger = errors.New("the ledger cannot be reached")
+	// ErrIncomplete is an ErrNoLedger for a GUID that the ledger may have lost.
+	ErrIncomplete = fmt.Errorf("%w: it was restored, and may lack this GUID", ErrNoLedger)
 )
 
 // Pauses tells which targets an operator has paused.
 type Pauses interface {
 	// Paused fails if it cannot be sure.
 	Paused(ctx context.Context, target string) (bool, error)
+	// Incomplete reports whether the ledger may lack GUIDs that the target has
+	// executed. The empty target stands for any.
+	Incomplete(ctx context.Context, target string) (bool, error)
 }
 
 // Payloads gives the bodies of routed entries, which the ledger does not keep.
@@ -85,6 +90,7 @@ func New(options Options) *Ledger {
 	l := &Ledger{Options: options, targets: map[TargetName]*target{}}
 	l.life, l.end = context.WithCancel(context.Background())
 	for _, policy := range options.Targets {
+		policy.LookupRate = cmp.Or(policy.LookupRate, PageSize)
 		l.targets[policy.Name] = &target{Policy: policy, work: chore.NewBell()}
 	}
 	return l
@@ -95,6 +101,7 @@ func (l *Ledger) Chores() []chore.Chore {
 	chores := []chore.Chore{
 		{Name: "recover", Every: time.Second, Do: l.recoverOverdue},
 		{Name: "count queues", Every: 10 * time.Second, Do: l.countQueues},
+		{Name: "tidy counts", Every: 10 * time.Second, Do: func(ctx context.Context) error { return l.Store.EntriesTidy(ctx) }},
 		{Name: "purge", Every: min(max(l.Retention/2, time.Second), time.Minute), Do: l.purgeExpired},
 	}
 	for _, policy := range l.Targets {
@@ -176,8 +183,11 @@ func (l *Ledger) move(entry *Entry, move Move) error {
 	defer cancel()
 	began := time.Now()
 	err := l.Store.EntryMove(ctx, move)
+	if err != nil {
+		return err
+	}
+	l.logState(entry, move.standing())
 	switch {
-	case err != nil:
 	case move.To == Done && entry.Routing != nil:
 		l.Replies.Ring()
 	case move.To == Done:
@@ -185,7 +195,7 @@ func (l *Ledger) move(entry *Entry, move Move) error {
 	case move.To == Received && l.targets[entry.Target] != nil:
 		l.targets[entry.Target].work.Ring()
 	}
-	return err
+	return nil
 }
 
 func (l *Ledger) get(guid GUID) (Entry, error) {
@@ -194,9 +204,29 @@ func (l *Ledger) get(guid GUID) (Entry, error) {
 	return l.Store.EntryGet(ctx, guid)
 }
 
+// Entry returns a GUID's entry for its caller. While the ledger may lack GUIDs it
+// fails with ErrIncomplete, since ErrNotFound would be read as "never sent".
+func (l *Ledger) Entry(ctx context.Context, guid GUID) (Entry, error) {
+	entry, err := l.Store.EntryGet(ctx, guid)
+	if !errors.Is(err, ErrNotFound) {
+		return entry, err
+	}
+	switch incomplete, err := l.Pauses.Incomplete(ctx, ""); {
+	case err != nil:
+		return Entry{}, noLedger(err)
+	case incomplete:
+		return Entry{}, ErrIncomplete
+	}
+	return Entry{}, ErrNotFound
+}
+
 // postpone puts off the background work on an entry, unless it has moved on.
 func (l *Ledger) postpone(ctx context.Context, entry *Entry, wait time.Duration, reason string) error {
-	return unlessStale(l.Store.EntryPostpone(ctx, Postponement{entry.GUID, entry.Seq, entry.State, entry.Attempts, wait, reason}))
+	return unlessStale(l.Store.EntryPostpone(ctx, entry.postponement(wait, reason)))
+}
+
+func (e *Entry) postponement(wait time.Duration, reason string) Postponement {
+	return Postponement{e.GUID, e.Seq, e.State, e.Attempts, wait, reason}
 }
 
 // eachPage calls do with every page of entries, oldest first.

@@ -29,6 +29,11 @@ type Policy struct {
 	ReprocessEvery time.Duration
 	// LookupEvery is zero where the backend has no lookup.
 	LookupEvery time.Duration
+	// LookupRate bounds the lookups in a second, on all nodes together. Zero
+	// stands for PageSize.
+	LookupRate int
+	// MaxBody bounds what a request is unpacked to, for its fields to be read.
+	MaxBody     int64
 	KeepRequest bool
 	PassReads   bool
 }

@@ -12,7 +12,7 @@ import (
 
 // Reprocess sends a page of Failed entries again, up to their target's MaxAttempts.
 func (l *Ledger) Reprocess(ctx context.Context, pass Pass) (Report, error) {
-	return l.step(ctx, pass, Failed, func(entry Entry) (Change, error) {
+	return l.step(ctx, pass, Failed, PageSize, func(entry Entry) (Change, error) {
 		if t := l.targets[entry.Target]; t != nil && entry.Attempts >= t.MaxAttempts {
 			return entry.unchanged(true, fmt.Sprintf("it has had %d attempts, which is max_attempts: name its GUID to send it once more", entry.Attempts)), nil
 		}
@@ -77,20 +77,27 @@ func (l *Ledger) awaitSlot(ctx context.Context, t *target) (*slot, error) {
 }
 
 func (l *Ledger) reprocessDue(ctx context.Context, t *target) error {
-	return l.eachPage(ctx, Filter{State: Failed, Target: t.Name, Due: true}, func(page []Entry) error {
-		var due []Entry
-		for _, entry := range page {
-			if entry.Attempts >= t.MaxAttempts {
-				// Out of the way of the next rounds, but not for good: the limit may be raised.
-				if err := l.postpone(ctx, &entry, time.Hour, entry.Reason); err != nil {
-					return err
-				}
-			} else if entry.Now.Sub(entry.UpdatedAt) >= t.ReprocessEvery {
-				due = append(due, entry)
-			}
+	due := Due{State: Failed, Target: t.Name, BelowAttempts: t.MaxAttempts, For: t.ReprocessEvery, Limit: PageSize}
+	for {
+		// An entry that was claimed or postponed is not on the next page. A locked one is.
+		page, err := l.Store.EntriesDue(ctx, due)
+		if err != nil {
+			return err
 		}
-		return l.startAll(ctx, t, due, "sent again on schedule")
-	})
+		if progress, err := l.startAll(ctx, t, page, "sent again on schedule"); err != nil || !progress || len(page) < PageSize {
+			return unlessHeldBack(err)
+		}
+	}
+}
+
+// FailedForGood counts a target's Failed entries that the hub will not send again
+// by itself, and lists the oldest.
+func (l *Ledger) FailedForGood(ctx context.Context, name TargetName, limit int) (count int, oldest []Entry, err error) {
+	minAttempts := 0
+	if t := l.targets[name]; t != nil && t.ReprocessEvery > 0 {
+		minAttempts = t.MaxAttempts
+	}
+	return l.Store.EntriesFailed(ctx, name, minAttempts, limit)
 }
 
 // WillRetry reports whether the hub sends an entry by itself.

@@ -53,19 +53,19 @@ func (e *Entry) changed(to Standing) Change {
 }
 
 // step works on the next page of entries in one state.
-func (l *Ledger) step(ctx context.Context, pass Pass, state State, do func(Entry) (Change, error)) (Report, error) {
+func (l *Ledger) step(ctx context.Context, pass Pass, state State, size int, do func(Entry) (Change, error)) (Report, error) {
 	if pass.Target != "" {
 		if _, err := l.target(pass.Target); err != nil {
 			return Report{}, err
 		}
 	}
-	page, err := l.Store.EntriesList(ctx, Filter{State: state, Target: pass.Target, OldestFirst: true, PastSeq: pass.PastSeq, Limit: PageSize})
+	page, err := l.Store.EntriesList(ctx, Filter{State: state, Target: pass.Target, OldestFirst: true, PastSeq: pass.PastSeq, Limit: size})
 	if err != nil {
 		return Report{}, err
 	}
 	report := Report{Changes: make([]Change, len(page))}
-	if len(page) == PageSize {
-		report.Next = page[PageSize-1].Seq
+	if len(page) == size {
+		report.Next = page[size-1].Seq
 	}
 	err = chore.Each(page, pageWidth, func(i int, entry Entry) (err error) {
 		report.Changes[i], err = do(entry)
@@ -90,7 +90,7 @@ func (l *Ledger) named(ctx context.Context, guid GUID, pass Pass) (Entry, error)
 // Resolve looks up a page of Unknown entries. minAge can only lengthen the wait
 // since an entry was sent.
 func (l *Ledger) Resolve(ctx context.Context, pass Pass, minAge time.Duration) (Report, error) {
-	return l.step(ctx, pass, Unknown, func(entry Entry) (Change, error) {
+	return l.step(ctx, pass, Unknown, l.resolveStepSize(pass.Target), func(entry Entry) (Change, error) {
 		return l.resolveOnCommand(ctx, entry, pass, minAge)
 	})
 }
@@ -118,22 +118,13 @@ func (l *Ledger) resolveOnCommand(ctx context.Context, entry Entry, pass Pass, m
 	case pass.DryRun:
 		return entry.unchanged(false, "would be looked up"), nil
 	}
+	if _, err := l.awaitTurn(ctx, policy, 1); err != nil {
+		return Change{}, err
+	}
 	return l.resolve(ctx, policy, entry, &pass.Intent)
 }
 
 func roundUp(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }
-
-func (l *Ledger) resolveDue(ctx context.Context, t *target) error {
-	return l.eachPage(ctx, Filter{State: Unknown, Target: t.Name, Due: true}, func(page []Entry) error {
-		return chore.Each(page, pageWidth, func(_ int, entry Entry) error {
-			if entry.Now.Before(entry.ResolveAfter) {
-				return nil
-			}
-			_, err := l.resolve(ctx, &t.Policy, entry, nil)
-			return err
-		})
-	})
-}
 
 // resolve asks the backend about an entry that was read after its ResolveAfter.
 // That order matters: an "absent" from before that time proves nothing.
@@ -146,10 +137,16 @@ func (l *Ledger) resolve(ctx context.Context, policy *Policy, entry Entry, inten
 				return Change{}, err
 			}
 		}
-		return entry.unchanged(false, reason), l.postpone(ctx, &entry, backoff.Delay(entry.Postponed+1, time.Second, maxRetryWait), reason)
+		// Not before the next round, or a long round would come back to it.
+		wait := max(backoff.Delay(entry.Postponed+1, time.Second, maxRetryWait), min(policy.LookupEvery, maxRetryWait))
+		if entry.Postponed == 0 {
+			l.logOf(&entry).Info("a lookup left a transaction UNKNOWN", "reason", outcome.Reason)
+		}
+		return entry.unchanged(false, reason), l.postpone(ctx, &entry, wait, reason)
 	}
 	move := policy.conclude(&entry, entry.guard(Unknown), outcome)
 	move.AfterResolve, move.SettledBy, move.Reason = true, ByLookup, "the lookup found no execution"
+	move.SkipLocked = intent == nil
 	if outcome.Result == Executed {
 		move.Reason = "the lookup found it executed"
 	}
@@ -164,7 +161,11 @@ func (l *Ledger) resolve(ctx context.Context, policy *Policy, entry Entry, inten
 	return entry.changed(move.standing()), nil
 }
 
-// describe words a move for the audit trail.
+// describe words a move for the audit trail. A move to Sent is about the attempt that it begins.
 func describe(entry *Entry, to State) string {
-	return fmt.Sprintf("%s to %s at attempt %d, target %s", entry.State, to, entry.Attempts, entry.Target)
+	attempt := entry.Attempts
+	if to == Sent {
+		attempt++
+	}
+	return fmt.Sprintf("%s to %s at attempt %d, target %s", entry.State, to, attempt, entry.Target)
 }

@@ -17,6 +17,13 @@ var (
 // MaxSteps bounds an entry's history; the oldest steps go first.
 const MaxSteps = 50
 
+// MaxNotes keeps a reason that changes again and again from pushing the moves
+// out of a history.
+const MaxNotes = MaxSteps / 2
+
+// MaxLookupWait bounds the wait for a turn of lookups, should the database's clock step back.
+const MaxLookupWait = time.Minute
+
 // MaxCounted bounds the entries that a count or a chart reads.
 const MaxCounted = 100_000
 
@@ -43,6 +50,12 @@ type Move struct {
 	From    []State
 	// AfterResolve also requires that ResolveAfter has passed.
 	AfterResolve bool
+	// Unsent, if set, also requires that SentAt is this time. If the entry is
+	// still Sent, the attempt is then given back: Attempts falls by one.
+	Unsent time.Time
+	// SkipLocked makes the move ErrStale at once if another session has locked the
+	// entry. It is for background work, which comes back to the entry.
+	SkipLocked bool
 
 	To        State
 	Code      Code
@@ -63,7 +76,8 @@ type Move struct {
 
 // Postponement puts off the background work on an entry that still has this
 // Seq, State and Attempt: NextAt becomes now + For, Reason is replaced and
-// Postponed rises. It adds no Step.
+// Postponed rises. A Reason that differs from the entry's adds a Step, while the
+// entry has fewer than MaxNotes.
 type Postponement struct {
 	GUID    GUID
 	Seq     int64
@@ -89,6 +103,17 @@ type Filter struct {
 	OldestFirst bool
 	PastSeq     int64
 	Limit       int // required
+}
+
+// Due selects one target's Failed or Unknown entries that have been due for a
+// time. An Unknown entry is due from its NextAt, and a Failed one from its last
+// move. One that was postponed is not selected before its NextAt.
+type Due struct {
+	State         State
+	Target        TargetName
+	BelowAttempts int
+	For           time.Duration
+	Limit         int
 }
 
 // Purge selects Done entries whose last move is older than Age. It spares a
@@ -138,11 +163,12 @@ type Store interface {
 	EntryGet(ctx context.Context, guid GUID) (Entry, error)
 	// EntryMove returns ErrStale if the guard does not hold.
 	EntryMove(ctx context.Context, move Move) error
-	// EntryPostpone returns ErrStale if the guard does not hold.
+	// EntryPostpone returns ErrStale if the guard does not hold, or if another
+	// session has locked the entry.
 	EntryPostpone(ctx context.Context, postponement Postponement) error
 	// EntryReplied turns ReplyPending into ReplySent and adds a Step whose
 	// reason is note. If the entry was postponed, its Reason is cleared. A repeat
-	// changes nothing.
+	// changes nothing, and neither does a call while another session has locked it.
 	EntryReplied(ctx context.Context, guid GUID, seq int64, note string) error
 	// EntrySteps returns an entry's history, oldest first.
 	EntrySteps(ctx context.Context, seq int64) ([]Step, error)
@@ -153,11 +179,25 @@ type Store interface {
 	EntriesList(ctx context.Context, filter Filter) ([]Entry, error)
 	// EntriesPurge deletes entries with their steps, and counts them.
 	EntriesPurge(ctx context.Context, purge Purge) (int, error)
-	// EntriesBacklog counts what is unfinished, and reads nothing else.
+	// EntriesDue is EntriesList for those that have been due the longest. It
+	// does not pass over the entries that are not due.
+	EntriesDue(ctx context.Context, due Due) ([]Entry, error)
+	// EntriesBacklog counts what is unfinished, and reads nothing else. Its cost
+	// does not grow with the Failed and Unknown entries.
 	EntriesBacklog(ctx context.Context) ([]Backlog, error)
+	// EntriesFailed counts a target's Failed entries that have had minAttempts or
+	// more, and lists the oldest. Its cost does not grow with their number.
+	EntriesFailed(ctx context.Context, target TargetName, minAttempts, limit int) (count int, oldest []Entry, err error)
+	// EntriesTidy keeps those counts cheap, and changes no result. It is to be
+	// called every few seconds.
+	EntriesTidy(ctx context.Context) error
 	// EntriesCount counts all entries. Above MaxCounted it may estimate.
 	EntriesCount(ctx context.Context) (int, error)
 	// EntriesTraffic counts the entries created within since, by intervals of
 	// step from the Unix epoch. It looks at the newest MaxCounted at most.
 	EntriesTraffic(ctx context.Context, since, step time.Duration) ([]Traffic, error)
+
+	// LookupsReserve gives out the next span of a target's time for lookups, and
+	// returns the wait until it begins. Spans do not overlap.
+	LookupsReserve(ctx context.Context, target TargetName, span time.Duration) (wait time.Duration, err error)
 }

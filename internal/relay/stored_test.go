@@ -52,7 +52,7 @@ func (s *site) Lookup(context.Context, relay.GUID, relay.Caller) relay.Outcome {
 
 // node returns a ledger that remembers nothing yet. Its targets are bank and other.
 func (s *site) node(retention time.Duration) *relay.Ledger {
-	bank := relay.Policy{Name: "bank", Backend: s, MaxConcurrent: 1, LookupEvery: time.Second, Window: relay.Window{Timeout: callTimeout}}
+	bank := relay.Policy{Name: "bank", Backend: s, MaxConcurrent: 1, LookupEvery: time.Second, LookupRate: 200, Window: relay.Window{Timeout: callTimeout}}
 	other := bank
 	other.Name = "other"
 	ledger := relay.New(relay.Options{

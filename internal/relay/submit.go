@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,10 @@ type Submission struct {
 	Request Request
 	// Async stores the request for a worker to send.
 	Async bool
+	// Flaw, if set, is why the request must not be sent. An earlier release may
+	// have taken it, so a resend still gets its answer. Submit returns the Flaw
+	// for any other.
+	Flaw error
 }
 
 // Standing is what the ledger has committed about a GUID.
@@ -44,16 +49,34 @@ func (m *Move) standing() Standing {
 }
 
 // Submit sends a request unless its GUID may have been executed, and returns
-// where the GUID stands. The error is ErrNoTarget, ErrConflict or ErrNoLedger,
-// and with each this call has sent nothing.
+// where the GUID stands. The error is ErrNoTarget, ErrConflict, ErrNoLedger or
+// the submission's Flaw, and with each this call has sent nothing.
 func (l *Ledger) Submit(ctx context.Context, s Submission) (Standing, error) {
 	t, err := l.target(s.Target)
 	if err != nil {
 		return Standing{}, err
 	}
 	entry := Entry{GUID: s.GUID, Target: s.Target, Caller: s.Caller, Request: s.Request, Fingerprint: t.fingerprint(s.Caller, &s.Request)}
+	incomplete, err := l.Pauses.Incomplete(ctx, string(s.Target))
+	if err != nil {
+		return Standing{}, noLedger(err)
+	}
+	if incomplete {
+		l.recent.forget() // a restore may have taken those answers back
+	}
 	if standing, known := l.recent.replay(&entry); known {
 		return standing, nil
+	}
+	if incomplete || s.Flaw != nil {
+		standing, err := l.lookFor(&entry)
+		switch {
+		case errors.Is(err, ErrNotFound) && incomplete:
+			return Standing{}, ErrIncomplete
+		case errors.Is(err, ErrNoLedger), err == nil && standing.State != Failed:
+			return standing, err
+		case s.Flaw != nil || err != nil:
+			return Standing{}, cmp.Or(s.Flaw, err)
+		}
 	}
 	if s.Async {
 		if t.queueFull() {
@@ -76,6 +99,21 @@ func (l *Ledger) Submit(ctx context.Context, s Submission) (Standing, error) {
 	return l.await(claimed), nil
 }
 
+// lookFor tells where a request stands, and writes nothing. The error is
+// ErrNotFound, ErrConflict or ErrNoLedger.
+func (l *Ledger) lookFor(entry *Entry) (Standing, error) {
+	stored, err := l.get(entry.GUID)
+	if errors.Is(err, ErrNotFound) {
+		return Standing{}, err
+	} else if err != nil {
+		return Standing{}, noLedger(err)
+	}
+	if _, err := l.resent(&stored, entry); err != nil {
+		return Standing{}, err
+	}
+	return stored.standing(), nil
+}
+
 // claim returns an attempt if this request has won the right to send.
 func (l *Ledger) claim(granted *slot, entry Entry) (*attempt, Standing, error) {
 	entry.State, entry.Code, entry.Attempts = Sent, CodeInProgress, 1
@@ -90,8 +128,6 @@ func (l *Ledger) claim(granted *slot, entry Entry) (*attempt, Standing, error) {
 		case stored.State != Failed:
 			return nil, stored.standing(), nil
 		}
-		// The fields that the fingerprint ignores may be newer in this request.
-		stored.Request = entry.Request
 		claimed, err := l.claimAgain(granted, stored, Move{Reason: "sent again by its caller", Request: &stored.Request})
 		if !errors.Is(err, ErrStale) {
 			return claimed, Standing{}, err
@@ -100,12 +136,12 @@ func (l *Ledger) claim(granted *slot, entry Entry) (*attempt, Standing, error) {
 	return nil, Standing{State: Sent, Code: CodeInProgress}, nil
 }
 
-// claimAgain moves a Failed or Received entry to Sent. It takes Reason, Request
-// and Audit from why. The error is ErrStale or ErrNoLedger.
+// claimAgain moves a Failed or Received entry to Sent. It takes Reason, Request,
+// Audit and SkipLocked from why. The error is ErrStale or ErrNoLedger.
 func (l *Ledger) claimAgain(granted *slot, entry Entry, why Move) (*attempt, error) {
 	move := entry.guard(entry.State)
 	move.To, move.Code, move.Window = Sent, CodeInProgress, granted.target.Window
-	move.Reason, move.Request, move.Audit = why.Reason, why.Request, why.Audit
+	move.Reason, move.Request, move.Audit, move.SkipLocked = why.Reason, why.Request, why.Audit, why.SkipLocked
 	began := time.Now()
 	if err := l.move(&entry, move); errors.Is(err, ErrStale) {
 		return nil, err
@@ -121,9 +157,12 @@ func (l *Ledger) claimAgain(granted *slot, entry Entry, why Move) (*attempt, err
 // "not executed" would be a lie about a GUID that was sent before.
 func (l *Ledger) holdBack(entry Entry, reason string) (Standing, error) {
 	entry.State, entry.Code, entry.Reason = Failed, CodeNotExecuted, reason
-	stored, _, err := l.insert(entry, Window{})
+	stored, inserted, err := l.insert(entry, Window{})
 	if err != nil {
 		return Standing{}, err
+	}
+	if inserted {
+		l.logState(&stored, stored.standing())
 	}
 	if stored.State == Failed {
 		stored.Reason = reason
@@ -148,7 +187,7 @@ func (l *Ledger) receive(t *target, entry Entry) (Standing, error) {
 		}
 		move := stored.guard(Failed)
 		move.To, move.Code, move.Reason = Received, CodeInProgress, "queued again by its caller"
-		move.MakeAsync, move.Request = true, &entry.Request
+		move.MakeAsync, move.Request = true, &stored.Request
 		if err := l.move(&stored, move); err == nil {
 			t.noteQueued()
 			return accepted, nil
@@ -161,48 +200,34 @@ func (l *Ledger) receive(t *target, entry Entry) (Standing, error) {
 
 // Enqueue commits a routed entry as Received, unless it is there already. The
 // entry brings GUID, Target, Caller, Request and Routing, and its message's
-// digest as Fingerprint. The error is ErrNoTarget, ErrConflict or ErrNoLedger.
+// digest as Fingerprint. The error is ErrConflict or ErrNoLedger. While the
+// config changes, the target may be known only to other nodes.
 func (l *Ledger) Enqueue(entry Entry) error {
-	t, err := l.target(entry.Target)
-	if err != nil {
-		return err
-	}
 	entry.State, entry.Code, entry.Async = Received, CodeInProgress, true
 	if _, _, err := l.insert(entry, Window{}); err != nil {
 		return err
 	}
-	t.work.Ring()
+	if t := l.targets[entry.Target]; t != nil {
+		t.work.Ring()
+	}
 	return nil
 }
 
-// insert returns the entry that holds the GUID, if it is the same request.
+// insert returns the entry that holds the GUID, if it is the same request. Its
+// Request is what a new attempt would send.
 func (l *Ledger) insert(entry Entry, window Window) (stored Entry, inserted bool, err error) {
 	ctx, cancel := context.WithTimeout(l.life, storeTimeout)
 	defer cancel()
 	if stored, inserted, err = l.Store.EntryInsert(ctx, entry, window); err != nil {
 		return Entry{}, false, noLedger(err)
 	}
-	if !inserted && !stored.sameRequest(&entry) {
-		return Entry{}, false, ErrConflict
+	if !inserted {
+		if stored.Request, err = l.resent(&stored, &entry); err != nil {
+			return Entry{}, false, err
+		}
 	}
 	if stored.State == Done {
 		l.recent.put(&stored, stored.standing(), l.Retention-stored.Now.Sub(stored.UpdatedAt))
 	}
 	return stored, inserted, nil
-}
-
-// sameRequest knows a routed entry by its message alone, so that a route which
-// was renamed or pointed elsewhere does not send the message again.
-func (e *Entry) sameRequest(other *Entry) bool {
-	if e.Routing != nil || other.Routing != nil {
-		return e.Routing != nil && other.Routing != nil && e.Routing.Partner == other.Routing.Partner && e.Carries(other.Fingerprint)
-	}
-	return e.Caller == other.Caller && e.Fingerprint == other.Fingerprint
-}
-
-// Carries reports whether a routed entry is for the content with this digest.
-// The digest of a message that MES stored may be unknown, and is then zero.
-func (e *Entry) Carries(digest [32]byte) bool {
-	var unknown [32]byte
-	return e.Fingerprint == digest || e.Fingerprint == unknown || digest == unknown
 }

@@ -12,6 +12,8 @@ import (
 const (
 	breakerFailures = 5
 	breakerMaxWait  = 4 * time.Second
+	// hubRest is how long background work waits after the hub could not make a call.
+	hubRest = time.Second
 	// maxSlotWait bounds the wait for slots whose holders are still at the ledger.
 	maxSlotWait = time.Second
 )
@@ -41,6 +43,7 @@ type target struct {
 	probes     int // failed probes since the breaker opened
 	probing    bool
 	probeAt    time.Time
+	restUntil  time.Time
 	queued     int // Received entries, as last counted
 }
 
@@ -91,6 +94,9 @@ func (t *target) tryAdmit(purpose purpose) (granted *slot, heldBack string, wort
 	if open && (t.probing || time.Now().Before(t.probeAt)) {
 		return nil, "held back: the target's breaker is open after repeated failures", nil
 	}
+	if purpose == forBackground && time.Now().Before(t.restUntil) {
+		return nil, "held back: the hub could not open a connection just now", nil
+	}
 	if t.taken >= t.MaxConcurrent || purpose == forBackground && t.background >= (t.MaxConcurrent+1)/2 {
 		if purpose != forBackground && t.calling < t.taken {
 			if t.changed == nil {
@@ -126,13 +132,17 @@ func (s *slot) call() {
 }
 
 // judge tells the breaker how the call went.
-func (s *slot) judge(outcome Outcome) {
+func (s *slot) judge(outcome Outcome) (wasOpen, isOpen bool) {
 	t := s.target
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if outcome.Result == Executed {
+	wasOpen = t.failures >= breakerFailures
+	switch {
+	case outcome.Result == Executed:
 		t.failures, t.probes, t.fault = 0, 0, ""
-	} else {
+	case outcome.Blame == BlameHub:
+		t.fault, t.restUntil = outcome.Reason, time.Now().Add(hubRest)
+	case outcome.Blame == BlameBackend:
 		t.failures++
 		t.fault = outcome.Reason
 		if s.probe || t.failures == breakerFailures {
@@ -141,6 +151,7 @@ func (s *slot) judge(outcome Outcome) {
 		}
 	}
 	s.endProbe()
+	return wasOpen, t.failures >= breakerFailures
 }
 
 func (s *slot) endProbe() {
@@ -159,7 +170,8 @@ func (s *slot) release() {
 		t.calling--
 	}
 	if s.purpose == forBackground {
-		if t.background--; s.calling {
+		t.background--
+		if s.calling {
 			t.work.Ring()
 		}
 	}

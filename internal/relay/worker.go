@@ -1,8 +1,10 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/waybill/waybill/internal/backoff"
@@ -16,6 +18,7 @@ func (l *Ledger) recoverOverdue(ctx context.Context) error {
 		return chore.Each(page, pageWidth, func(_ int, entry Entry) error {
 			move := entry.guard(Sent)
 			move.To, move.Code, move.Reason = Unknown, CodeUnknown, "no outcome was committed by the deadline"
+			move.SkipLocked = true
 			return unlessStale(l.move(&entry, move))
 		})
 	})
@@ -44,12 +47,14 @@ func (l *Ledger) countQueues(ctx context.Context) error {
 // sendReceived starts the Received entries that are due, while there are slots.
 func (l *Ledger) sendReceived(ctx context.Context, t *target) error {
 	return l.eachPage(ctx, Filter{State: Received, Target: t.Name, Due: true}, func(page []Entry) error {
-		return l.startAll(ctx, t, page, "sent by the hub")
+		_, err := l.startAll(ctx, t, page, "sent by the hub")
+		return err
 	})
 }
 
 // startAll claims entries and starts their attempts, without waiting for those.
-func (l *Ledger) startAll(ctx context.Context, t *target, entries []Entry, reason string) error {
+// It tells whether any entry was claimed or put aside.
+func (l *Ledger) startAll(ctx context.Context, t *target, entries []Entry, reason string) (progress bool, err error) {
 	type admitted struct {
 		slot  *slot
 		entry Entry
@@ -63,16 +68,18 @@ func (l *Ledger) startAll(ctx context.Context, t *target, entries []Entry, reaso
 		}
 		batch = append(batch, admitted{granted, entry})
 	}
-	if err := chore.Each(batch, pageWidth, func(_ int, b admitted) error {
-		claimed, err := l.claimStored(ctx, b.slot, b.entry, Move{Reason: reason})
+	var stale atomic.Int64
+	err = chore.Each(batch, pageWidth, func(_ int, b admitted) error {
+		claimed, err := l.claimStored(ctx, b.slot, b.entry, Move{Reason: reason, SkipLocked: true})
 		if claimed != nil {
 			l.start(claimed)
 		}
+		if errors.Is(err, ErrStale) {
+			stale.Add(1)
+		}
 		return unlessStale(err)
-	}); err != nil {
-		return err
-	}
-	return stop
+	})
+	return int(stale.Load()) < len(batch), cmp.Or(err, stop)
 }
 
 // admitBackground returns a slot or an error, which may be a *HeldBackError.
@@ -130,9 +137,9 @@ func (l *Ledger) claimStored(ctx context.Context, granted *slot, listed Entry, w
 func (l *Ledger) stopAtGate(ctx context.Context, entry *Entry, cause error) error {
 	barred, final := errors.AsType[*Barred](cause)
 	if !final {
-		return l.postpone(ctx, entry, backoff.Delay(entry.Postponed+1, time.Second, maxRetryWait), cause.Error())
+		return l.Store.EntryPostpone(ctx, entry.postponement(backoff.Delay(entry.Postponed+1, time.Second, maxRetryWait), cause.Error()))
 	}
 	move := l.policyOf(entry).cancelled(entry.guard(Received, Failed))
-	move.Reason, move.SettledBy = barred.Reason, ByGate
+	move.Reason, move.SettledBy, move.SkipLocked = barred.Reason, ByGate, true
 	return l.move(entry, move)
 }

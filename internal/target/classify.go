@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/waybill/waybill/internal/ascii"
 	"github.com/waybill/waybill/internal/config"
@@ -18,6 +19,7 @@ type Rules struct {
 	codeField                      field.Path
 	unknown, notExecuted, approved config.Match
 	maxAnswer                      int64
+	readsBody                      bool
 }
 
 var _ relay.Rules = (*Rules)(nil)
@@ -25,12 +27,14 @@ var _ relay.Rules = (*Rules)(nil)
 // NewRules returns the rules of a target whose answers are kept up to maxAnswer bytes.
 func NewRules(cfg config.Target, maxAnswer int64) (*Rules, error) {
 	codeField, err := parseField("code_field", cfg.CodeField)
-	return &Rules{codeField, cfg.Unknown, cfg.NotExecuted, cfg.Approved, maxAnswer}, err
+	readsBody := !codeField.IsZero() ||
+		slices.ContainsFunc(slices.Concat(cfg.Unknown, cfg.NotExecuted, cfg.Approved), func(rule config.Rule) bool { return rule.BodyContains != "" })
+	return &Rules{codeField, cfg.Unknown, cfg.NotExecuted, cfg.Approved, maxAnswer, readsBody}, err
 }
 
 // classify decides what a complete answer says about its request.
 func (r *Rules) classify(answer *response) relay.Outcome {
-	got := read(&answer.Answer, r.codeField, r.maxAnswer)
+	got := r.readIfNeeded(&answer.Answer)
 	// A refusal that does not parse is an ordinary error page.
 	errorPage := !isSuccess(got.status) && (errors.Is(got.codeErr, field.ErrUnparsable) || errors.Is(got.codeErr, errPage))
 	codeInDoubt := got.mayHaveCode() && !errorPage

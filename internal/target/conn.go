@@ -54,7 +54,9 @@ func (c *conn) quiet() bool {
 	c.socket.polling = true
 	_, err := c.reader.Peek(1)
 	c.socket.polling = false
-	return errors.Is(err, os.ErrDeadlineExceeded)
+	// A renegotiation that begins here cannot wait for the peer, and breaks the connection.
+	secured, isTLS := c.stream.(*tls.Conn)
+	return errors.Is(err, os.ErrDeadlineExceeded) && (!isTLS || secured.Handshake() == nil)
 }
 
 // close ends, in good order, a connection that has nothing left to send.
@@ -68,8 +70,9 @@ func (c *conn) close() {
 var certificateAlerts = []tls.AlertError{42, 43, 44, 45, 46, 48, 116}
 
 // refusedCertificate reports whether err proves that the peer's handshake
-// failed, so that it has read no request. Go offers no authentication after the
-// handshake, so such an alert before any data can mean nothing else.
+// failed, so that it has read no request. In TLS 1.3 Go offers no authentication
+// after the handshake, so such an alert before any data can mean nothing else.
+// One that ends a renegotiation proves nothing: the peer has the request by then.
 func (c *conn) refusedCertificate(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	if !c.unconfirmed || !ok || op.Op != "remote error" {

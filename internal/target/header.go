@@ -13,10 +13,7 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
-const (
-	hubPrefix         = "Waybill-"
-	callerPlaceholder = "{caller}"
-)
+const hubPrefix = "Waybill-"
 
 // ForwardHeader returns those of a caller's headers that are stored and sent
 // on: none about the connection, none with credentials, none that speak to the
@@ -100,6 +97,8 @@ func overridesRequest(name string) bool {
 type ownHeader struct {
 	name  string // as configured, for backends that mind its case
 	value config.Secret
+	// withheld is not sent, though it still replaces a caller's header of its name.
+	withheld bool
 }
 
 // ownHeaders are keyed by [asBackendsRead].
@@ -112,17 +111,30 @@ func newOwnHeaders(configured map[string]config.Secret) (ownHeaders, error) {
 		if _, repeated := own[key]; repeated || ofConnection(key) {
 			return nil, fmt.Errorf("header %q is set twice, or belongs to the connection", name)
 		}
-		own[key] = ownHeader{name, value}
+		own[key] = ownHeader{name: name, value: value}
 	}
 	return own, nil
 }
 
-func (h ownHeader) valueFor(caller relay.Caller) string {
-	value := h.value.Reveal()
-	if !strings.Contains(value, callerPlaceholder) {
-		return value
+// withoutGUID returns the headers for calls that are not the request itself. A
+// backend might take one that names the GUID for that request.
+func (own ownHeaders) withoutGUID() ownHeaders {
+	others := make(ownHeaders, len(own))
+	for key, header := range own {
+		header.withheld = strings.Contains(header.value.Reveal(), config.GUIDPlaceholder)
+		others[key] = header
 	}
-	return strings.ReplaceAll(value, callerPlaceholder, percentEncode(string(caller), ":@/|+"))
+	return others
+}
+
+// valueFor fills the caller in first. Its encoding has no braces, so neither
+// value can bring in a placeholder.
+func (h ownHeader) valueFor(guid relay.GUID, caller relay.Caller) string {
+	value := h.value.Reveal()
+	if strings.Contains(value, config.CallerPlaceholder) {
+		value = strings.ReplaceAll(value, config.CallerPlaceholder, percentEncode(string(caller), ":@/|+"))
+	}
+	return strings.ReplaceAll(value, config.GUIDPlaceholder, string(guid))
 }
 
 // percentEncode escapes every byte but the unreserved ones of URLs and those in keep.

@@ -13,17 +13,19 @@ import (
 	"github.com/waybill/waybill/internal/ascii"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/urlpath"
 )
 
 // HTTP is a backend that is reached over HTTP/1.1. It is safe for concurrent use.
 type HTTP struct {
-	url        *url.URL
-	pool       *pool
-	guidHeader string
-	headers    ownHeaders
-	rules      *Rules
-	lookup     *lookup // nil if the target has none
-	maxAnswer  int64
+	url         *url.URL
+	pool        *pool
+	guidHeader  string
+	headers     ownHeaders
+	readHeaders ownHeaders // for passed reads
+	rules       *Rules
+	lookup      *lookup // nil if the target has none
+	maxAnswer   int64
 }
 
 var _ relay.Backend = (*HTTP)(nil)
@@ -48,11 +50,12 @@ func (h *HTTP) configure(cfg config.Target) (err error) {
 	if h.headers, err = newOwnHeaders(cfg.Headers); err != nil {
 		return err
 	}
+	h.readHeaders = h.headers.withoutGUID()
 	if h.rules, err = NewRules(cfg, h.maxAnswer); err != nil {
 		return err
 	}
 	if cfg.Lookup != nil {
-		if h.lookup, err = newLookup(cfg); err != nil {
+		if h.lookup, err = newLookup(cfg, h.headers); err != nil {
 			return fmt.Errorf("lookup: %w", err)
 		}
 	}
@@ -84,14 +87,15 @@ func (h *HTTP) Check(ctx context.Context) error {
 // returns, so a Read of that stream must not block for ever.
 func (h *HTTP) Send(ctx context.Context, call relay.Call) relay.Outcome {
 	answer, err := h.call(ctx, call)
-	switch {
-	case err == nil:
+	if err == nil {
 		return h.rules.classify(&answer)
-	case errors.Is(err, errNothingSent):
-		return notExecuted("%v", err)
-	default:
-		return undecided("%v", err)
 	}
+	outcome := undecided("%v", err)
+	if errors.Is(err, errNothingSent) {
+		outcome.Result = relay.NotExecuted
+	}
+	outcome.Blame = blameFor(err)
+	return outcome
 }
 
 // Pass implements [relay.Backend].
@@ -100,17 +104,22 @@ func (h *HTTP) Pass(ctx context.Context, call relay.Call) (relay.Answer, error) 
 	if err != nil {
 		return relay.Answer{}, errors.New(printable(err.Error()))
 	}
+	// A replay has a date of its own, but this answer's age and expiry count from the backend's.
+	if answer.date != nil {
+		answer.Header["Date"] = answer.date
+	}
 	return answer.Answer, nil
 }
 
 func (h *HTTP) call(ctx context.Context, call relay.Call) (response, error) {
 	// The API has checked its callers, but requests also come from routes and from the ledger.
-	if err := CheckPath(call.Request.Path); err != nil {
-		return response{}, nothingSent(err)
+	path := urlpath.Escape(call.Request.Path)
+	if err := urlpath.Check(path); err != nil {
+		return response{}, unwritable(err)
 	}
-	req := request{Call: call, uri: joinURI(h.url, call.Request.Path), own: h.headers}
+	req := request{Call: call, uri: joinURI(h.url, path), own: h.readHeaders}
 	if call.GUID != "" {
-		req.guidHeader = h.guidHeader
+		req.guidHeader, req.own = h.guidHeader, h.headers
 	}
 	return h.pool.roundTrip(ctx, &req, h.maxAnswer)
 }

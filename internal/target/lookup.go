@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/field"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/urlpath"
 )
 
 const (
@@ -28,13 +30,14 @@ type lookup struct {
 
 	method, uri, body string
 	format            field.Format
-	header            relay.Header
+	header            relay.Header // what own may replace
+	own               ownHeaders
 
 	absent, found          config.Match
 	codeField, answerField field.Path
 }
 
-func newLookup(cfg config.Target) (*lookup, error) {
+func newLookup(cfg config.Target, ofTarget ownHeaders) (*lookup, error) {
 	l := &lookup{
 		timeout: max(cfg.Timeout.Std(), minLookupTimeout),
 		body:    cfg.Lookup.Body,
@@ -47,8 +50,19 @@ func newLookup(cfg config.Target) (*lookup, error) {
 	l.method = cmp.Or(cfg.Lookup.Method, http.MethodGet)
 	if l.body != "" {
 		l.method = cmp.Or(cfg.Lookup.Method, http.MethodPost)
-		l.header["Content-Type"] = []string{l.format.MediaType(formType)}
+		contentType := field.ContentTypeOf([]byte(l.body), formType)
+		l.header["Content-Type"] = []string{contentType}
+		if contentType == field.SOAP11Type {
+			l.header["SOAPAction"] = []string{`""`} // SOAP 1.1 demands one; this one names no action
+		}
 	}
+	own, err := newOwnHeaders(cfg.Lookup.Headers)
+	if err != nil {
+		return nil, err
+	}
+	l.own = ofTarget.withoutGUID()
+	maps.DeleteFunc(l.own, func(_ string, header ownHeader) bool { return header.withheld })
+	maps.Copy(l.own, own)
 	if len(l.found) == 0 {
 		l.found = config.Match{{Status: []int{http.StatusOK}}}
 	}
@@ -57,7 +71,7 @@ func newLookup(cfg config.Target) (*lookup, error) {
 		return nil, err
 	}
 	l.uri = u.RequestURI()
-	if err := CheckPath(l.uri); err != nil {
+	if err := urlpath.Check(l.uri); err != nil {
 		return nil, err
 	}
 	if l.codeField, err = parseField("code_field", cmp.Or(cfg.Lookup.CodeField, cfg.CodeField)); err != nil {
@@ -82,8 +96,8 @@ func (h *HTTP) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller)
 	}
 	by := time.Now().Add(l.timeout)
 	// No guid_header: a backend that honours it might take the inquiry for the request itself.
-	answer, err := l.pool.roundTrip(ctx, &request{uri: uri, own: h.headers, Call: relay.Call{
-		Caller: caller, WriteBy: by, AnswerBy: by,
+	answer, err := l.pool.roundTrip(ctx, &request{uri: uri, own: l.own, Call: relay.Call{
+		GUID: guid, Caller: caller, WriteBy: by, AnswerBy: by,
 		Request: relay.Request{Method: l.method, Header: l.header, Body: []byte(body)},
 	}}, h.maxAnswer)
 	if err != nil {
@@ -119,5 +133,5 @@ func (l *lookup) fill(guid string) (uri, body string, exact bool) {
 	literal := l.format == field.Other && !strings.Contains(l.body, "=") ||
 		l.format == field.XML && strings.Contains(l.body, "<![CDATA[")
 	misread := literal && escaped != guid && body != l.body
-	return uri, body, guid != "" && !misread && CheckPath(uri) == nil
+	return uri, body, guid != "" && !misread && urlpath.Check(uri) == nil
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/urlpath"
 )
 
 func TestPathsArriveAsSent(t *testing.T) {
@@ -34,9 +35,9 @@ func TestPathsThatCouldLeaveTheURLAreRefused(t *testing.T) {
 	t.Parallel()
 	for _, refused := range []string{
 		"/..", "/a/./b", "/%2e%2E/a", "/a%2f..%2fb", "/%252e%252e/", "/..;x/a", "/..%20/a", `/a\b`, "/a%5c..%5cb", "/..%3f",
-		"/%c0%ae%c0%ae/", "/a%00", "/a%0d%0a", "/%zz", "/a b", "/a#b", "/ü", "?a\r\nb", "a", "@a", "/" + strings.Repeat("a", maxPath),
+		"/%c0%ae%c0%ae/", "/a%00", "/a%0d%0a", "/%zz", "/a b", "/a#b", "/ü", "?a\r\nb", "a", "@a", "/" + strings.Repeat("a", 8<<10),
 	} {
-		if CheckPath(refused) == nil {
+		if urlpath.Check(refused) == nil {
 			t.Errorf("%.40q passed", refused)
 		}
 	}
@@ -51,7 +52,7 @@ func TestNoAcceptedPathLeavesTheURLHoweverOftenItIsDecoded(t *testing.T) {
 		for range random.IntN(8) {
 			sent += pieces[random.IntN(len(pieces))]
 		}
-		if CheckPath(sent) != nil {
+		if urlpath.Check(sent) != nil {
 			continue
 		}
 		passed++

@@ -42,6 +42,9 @@ func newPool(u *url.URL, cfg config.Target) (*pool, error) {
 		if p.tls, err = cfg.TLS.Build(); err != nil {
 			return nil, err
 		}
+		// IIS and Apache ask for the certificate only when they have seen the
+		// path, and may do so again for each request on a connection.
+		p.tls.Renegotiation = tls.RenegotiateFreelyAsClient
 		p.tls.ServerName, port = u.Hostname(), "443"
 	}
 	p.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))

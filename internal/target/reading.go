@@ -31,6 +31,14 @@ type reading struct {
 	codeErr error // why there is no code
 }
 
+// readIfNeeded spares the answers of a target without rules on bodies all decoding.
+func (r *Rules) readIfNeeded(answer *relay.Answer) reading {
+	if !r.readsBody {
+		return reading{status: answer.Status, codeErr: field.ErrMissing}
+	}
+	return read(answer, r.codeField, r.maxAnswer)
+}
+
 func read(answer *relay.Answer, codeField field.Path, limit int64) reading {
 	r := reading{status: answer.Status}
 	r.body, r.bodyErr = field.Unpack(answer.Body, answer.Header["Content-Encoding"], limit)

@@ -70,7 +70,9 @@ func (r *request) appendHead(b []byte, host string) ([]byte, error) {
 		}
 	}
 	for _, header := range r.own {
-		add(header.name, header.valueFor(r.Caller))
+		if !header.withheld {
+			add(header.name, header.valueFor(r.GUID, r.Caller))
+		}
 	}
 	if r.guidHeader != "" {
 		add(r.guidHeader, string(r.GUID))

@@ -14,6 +14,7 @@ import (
 // response is an answer, and what its framing tells.
 type response struct {
 	relay.Answer
+	date []string // which Answer is without
 	// reusable says that the connection can serve another call.
 	reusable bool
 	// endedByClose marks a body without a length, which may have been cut short.
@@ -25,10 +26,20 @@ func (c *conn) readAnswer(method string, maxAnswer int64) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
-	got := response{Answer: relay.Answer{Status: head.StatusCode, Header: keepHeader(head.Header)}}
+	length, date := head.Header["Content-Length"], head.Header["Date"]
+	got := response{Answer: relay.Answer{Status: head.StatusCode, Header: keepHeader(head.Header)}, date: date}
+	if method == http.MethodHead && length != nil {
+		got.Header["Content-Length"] = length // it frames nothing here, and describes the resource
+	}
 	if head.Body != http.NoBody {
 		if got.Body, got.TooLarge, err = readAtMost(head.Body, head.ContentLength, maxAnswer); err != nil {
 			return response{}, err
+		}
+	}
+	// Of the trailers, the digests may stand among the headers (RFC 9530).
+	for _, name := range [...]string{"Content-Digest", "Repr-Digest", "Digest"} {
+		if values := head.Trailer[name]; len(values) > 0 {
+			got.Header[name] = append(got.Header[name], values...)
 		}
 	}
 	if got.TooLarge {

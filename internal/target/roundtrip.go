@@ -15,13 +15,15 @@ var errNothingSent = errors.New("nothing was sent")
 
 func nothingSent(cause error) error { return fmt.Errorf("%w: %w", errNothingSent, cause) }
 
+func unwritable(cause error) error { return nothingSent(fmt.Errorf("%w: %w", errUnwritable, cause)) }
+
 // roundTrip writes req once, on one connection, and reads the answer.
 func (p *pool) roundTrip(ctx context.Context, req *request, maxAnswer int64) (response, error) {
 	buffer := buffers.Get().(*[chunkSize]byte)
 	defer buffers.Put(buffer)
 	first, rest, err := req.start(buffer[:0], p.host)
 	if err != nil {
-		return response{}, nothingSent(err)
+		return response{}, unwritable(err)
 	}
 	c, err := p.connect(ctx, req)
 	if err != nil {
@@ -53,14 +55,16 @@ func (p *pool) roundTrip(ctx context.Context, req *request, maxAnswer int64) (re
 
 // connect returns a connection that is armed for req.
 func (p *pool) connect(ctx context.Context, req *request) (*conn, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	if ctx.Err() != nil {
+		return nil, errGivenUp
 	}
 	if !time.Now().Before(req.WriteBy) {
-		return nil, errors.New("the timeout had passed before the call began")
+		return nil, errTooLate
 	}
 	c, err := p.get(ctx, req.WriteBy)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return nil, errGivenUp
+	} else if err != nil {
 		return nil, err
 	}
 	if err := c.socket.begin(req.WriteBy, req.AnswerBy); err != nil {

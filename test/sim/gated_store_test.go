@@ -178,6 +178,19 @@ func (s gatedStore) EntriesBacklog(ctx context.Context) ([]relay.Backlog, error)
 	return ask(ctx, s, reads, "EntriesBacklog", "", func(ctx context.Context, db store.Store) ([]relay.Backlog, error) { return db.EntriesBacklog(ctx) })
 }
 
+func (s gatedStore) EntriesDue(ctx context.Context, due relay.Due) ([]relay.Entry, error) {
+	return ask(ctx, s, reads, "EntriesDue", string(due.State), func(ctx context.Context, db store.Store) ([]relay.Entry, error) { return db.EntriesDue(ctx, due) })
+}
+
+// EntriesTidy passes no gate, since it changes no result.
+func (s gatedStore) EntriesTidy(context.Context) error { return nil }
+
+func (s gatedStore) LookupsReserve(ctx context.Context, target relay.TargetName, span time.Duration) (time.Duration, error) {
+	return ask(ctx, s, writes, "LookupsReserve", "", func(ctx context.Context, db store.Store) (time.Duration, error) {
+		return db.LookupsReserve(ctx, target, span)
+	})
+}
+
 func (s gatedStore) EventsHead(ctx context.Context) (event.Cursor, error) {
 	return ask(ctx, s, reads, "EventsHead", "", func(ctx context.Context, db store.Store) (event.Cursor, error) { return db.EventsHead(ctx) })
 }

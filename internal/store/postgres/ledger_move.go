@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -28,12 +29,15 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 	if move.Request != nil {
 		w.request = *move.Request
 	}
-	if move.Audit != nil {
+	switch size := len(w.answer.Body) + len(w.request.Body); {
+	case move.Audit != nil:
 		// An operator's move is rare, and would make every batch's statement longer.
 		moved := moveEntries([]*entryMove{w})
 		err = s.primary.write(ctx, audited(moved, *move.Audit).into(&w.applied))
-	} else {
-		err = s.submitLedger(ctx, ledgerWrite{move: w}, len(w.answer.Body)+len(w.request.Body))
+	case move.SkipLocked && size <= maxBatchedBytes:
+		err = s.moveUnlessLocked(ctx, w)
+	default:
+		err = s.submitLedger(ctx, ledgerWrite{move: w}, size)
 	}
 	if err == nil && !w.applied {
 		return relay.ErrStale
@@ -48,7 +52,7 @@ var moveEntriesSQL = overRows(`
 	UPDATE {schema}.waybill_ledger e SET
 		state = m.state, code = m.code, outcome = m.outcome, reason = m.reason, settled_by = m.settled_by,
 		updated_at = m.now, postponed = 0,
-		attempts = e.attempts + (m.state = 'SENT')::integer,
+		attempts = e.attempts + (m.state = 'SENT')::integer - (m.unsent <> 0 AND e.state = 'SENT')::integer,
 		async = e.async OR m.make_async,
 		answer_status = CASE WHEN m.answered THEN m.status END,
 		answer_header = m.answer_header, answer_body = m.answer_body, answer_too_large = m.too_large,
@@ -70,15 +74,16 @@ var moveEntriesSQL = overRows(`
 			unnest($1::bigint[], $2::text[], $3::bigint[], $4::text[], $5::boolean[],
 				$6::text[], $7::text[], $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::boolean[],
 				$14::boolean[], $15::bigint[], $16::bytea[], $17::bytea[], $18::boolean[],
-				$19::boolean[], $20::bytea[], $21::bytea[], $22::boolean[], $23::text[])
+				$19::boolean[], $20::bytea[], $21::bytea[], $22::boolean[], $23::text[], $24::bigint[])
 			AS w (seq, guid, attempt, from_states, after_resolve,
 				state, code, reason, settled_by, to_deadline, to_end, next_in, make_async,
 				answered, status, answer_header, answer_body, too_large,
-				replaces, request_header, request_body, drop_body, outcome)
+				replaces, request_header, request_body, drop_body, outcome, unsent)
 	) m
 	WHERE e.seq = ANY (ARRAY[m.seq])
 		AND (e.guid = m.guid AND e.attempts = m.attempt
 			AND e.state <> 'DONE' AND e.state = ANY (string_to_array(m.from_states, ' '))
+			AND (m.unsent = 0 OR e.sent_at = timestamptz 'epoch' + m.unsent * interval '1 microsecond')
 			AND (NOT m.after_resolve OR e.resolve_after <= m.now)) IS TRUE
 	RETURNING e.seq`)
 
@@ -128,25 +133,32 @@ func moveArgs(moves []*entryMove) []any {
 		argument(moves, func(m *entryMove) []byte { return m.request.Body }),
 		argument(moves, func(m *entryMove) bool { return m.DropBody }),
 		argument(moves, func(m *entryMove) string { return string(m.Class) }),
+		argument(moves, func(m *entryMove) int64 { return max(m.Unsent.UnixMicro(), 0) }),
 	}
 }
 
 // EntryPostpone implements [relay.Store].
 func (s *Store) EntryPostpone(ctx context.Context, p relay.Postponement) error {
-	return s.change(ctx, relay.ErrStale, query(`
-		UPDATE {schema}.waybill_ledger SET next_at = clock_timestamp() + $5::interval, reason = $6::text, postponed = postponed + 1
+	return s.changeUnlessLocked(ctx, query(`
+		UPDATE {schema}.waybill_ledger SET next_at = clock_timestamp() + $5::interval, reason = $6::text, postponed = postponed + 1,
+			steps = CASE WHEN $6::text IN (reason, '') OR jsonb_array_length(steps) >= $7::bigint THEN steps
+				ELSE steps || `+step("clock_timestamp()", "state", "attempts", "$6::text")+` END
 		WHERE seq = $1::bigint AND (guid = $2::text AND state = $3::text AND attempts = $4::bigint) IS TRUE`,
-		p.Seq, string(p.GUID), string(p.State), p.Attempt, p.For, printable(p.Reason)))
+		p.Seq, string(p.GUID), string(p.State), p.Attempt, p.For, printable(p.Reason), relay.MaxNotes))
 }
 
 // EntryReplied implements [relay.Store].
 func (s *Store) EntryReplied(ctx context.Context, guid relay.GUID, seq int64, note string) error {
-	return s.primary.write(ctx, query(`
+	err := s.changeUnlessLocked(ctx, query(`
 		UPDATE {schema}.waybill_ledger e SET
 			reply = 'SENT',
 			reason = CASE WHEN postponed > 0 THEN '' ELSE reason END,
 			steps = `+withStep("clock_timestamp()", "e.state", "e.attempts", "$3::text")+`
 		WHERE seq = $1::bigint AND (guid = $2::text AND reply = 'PENDING') IS TRUE`, seq, string(guid), printable(note)))
+	if errors.Is(err, relay.ErrStale) {
+		return nil // a repeat, or a locked entry, whose reply stays due
+	}
+	return err
 }
 
 // change runs one statement, and returns none if that changed no row.

@@ -156,15 +156,6 @@ func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (count int,
 	return s.purge(ctx, query(sql, c.args...))
 }
 
-// EntriesBacklog implements [relay.Store].
-func (s *Store) EntriesBacklog(ctx context.Context) (backlog []relay.Backlog, err error) {
-	err = s.primary.read(ctx, collect(query(`
-		SELECT target, state, count(*), `+since("min(created_at)")+`
-		FROM {schema}.waybill_ledger WHERE `+unfinished+` GROUP BY 1, 2 ORDER BY target COLLATE "C", state`),
-		&backlog, pgx.RowToStructByPos[relay.Backlog]))
-	return backlog, err
-}
-
 // EntriesCount implements [relay.Store]. The estimate is the planner's.
 func (s *Store) EntriesCount(ctx context.Context) (count int, err error) {
 	err = s.primary.search(ctx, query(`

@@ -61,19 +61,6 @@ func (c *conn) entryRange(where *conditions, filter relay.Filter) (order string)
 	return order
 }
 
-// EntriesBacklog implements relay.Store.
-func (s *Store) EntriesBacklog(ctx context.Context) ([]relay.Backlog, error) {
-	return readList(ctx, s, func(r *row) relay.Backlog {
-		return relay.Backlog{
-			Target: relay.TargetName(r.text()), State: relay.State(r.text()), Count: r.int(), Oldest: r.conn.now.since(r.instant()),
-		}
-	}, `SELECT target, state, count(*), min(created_at) FROM (
-			SELECT target, state, created_at FROM entry INDEXED BY entry_unfinished WHERE state <> 'DONE'
-			UNION ALL
-			SELECT target, state, created_at FROM entry INDEXED BY entry_reply WHERE reply = 'PENDING')
-		GROUP BY target, state`)
-}
-
 // EntriesCount implements relay.Store. It is exact at any size: a rollback
 // gives its numbers back, so they have no gaps but those that a purge leaves.
 func (s *Store) EntriesCount(ctx context.Context) (int, error) {

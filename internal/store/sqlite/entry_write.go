@@ -93,12 +93,13 @@ func (c *conn) insertEntry(e *relay.Entry, header []byte, window relay.Window) r
 
 // moveEntry holds a move's guard. A time that is NULL stays as it was.
 const moveEntry = `UPDATE entry SET
-		state = ?, code = ?, outcome = ?, reason = ?, settled_by = ?, status = ?, too_large = ?, attempts = ?,
+		state = ?, code = ?, outcome = ?, reason = ?, settled_by = ?, status = ?, too_large = ?, attempts = ? - (? AND state = 'SENT'),
 		updated_at = ?, postponed = 0, async = async OR ?,
 		sent_at = coalesce(?, sent_at), deadline = coalesce(?, deadline), resolve_after = coalesce(?, resolve_after),
 		next_at = coalesce(?, iif(?, deadline, resolve_after)),
 		reply = iif(? AND routing IS NOT NULL, 'PENDING', reply)
-	WHERE seq = ? AND guid = ? AND attempts = ? AND state <> 'DONE' AND instr(?, state) AND (NOT ? OR resolve_after <= ?)`
+	WHERE seq = ? AND guid = ? AND attempts = ? AND state <> 'DONE' AND instr(?, state)
+		AND (NOT ? OR resolve_after <= ?) AND sent_at = coalesce(?, sent_at)`
 
 // EntryMove implements relay.Store.
 func (s *Store) EntryMove(ctx context.Context, move relay.Move) error {
@@ -120,12 +121,12 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) error {
 	return s.write(ctx, func(c *conn) error {
 		times := c.apply(move.Window)
 		moved := c.exec(moveEntry,
-			string(move.To), string(move.Code), string(move.Class), move.Reason, string(move.SettledBy), status, tooLarge, attempts,
+			string(move.To), string(move.Code), string(move.Class), move.Reason, string(move.SettledBy), status, tooLarge, attempts, !move.Unsent.IsZero(),
 			c.now, move.MakeAsync,
 			times.sentAt.orNull(), times.deadline.orNull(), times.resolveAfter.orNull(),
 			c.nextAt(move.To, times, move.NextIn).orNull(), move.To == relay.Sent,
 			move.To == relay.Done,
-			move.Seq, string(move.GUID), move.Attempt, from, move.AfterResolve, c.now)
+			move.Seq, string(move.GUID), move.Attempt, from, move.AfterResolve, c.now, instantOf(move.Unsent).orNull())
 		if moved == 0 {
 			return relay.ErrStale
 		}
@@ -161,10 +162,15 @@ func stateNames(states []relay.State) string {
 // EntryPostpone implements relay.Store.
 func (s *Store) EntryPostpone(ctx context.Context, p relay.Postponement) error {
 	return s.write(ctx, func(c *conn) error {
+		noted := c.number(`SELECT ?1 NOT IN (reason, '') AND (SELECT count(*) FROM entry_step WHERE seq = ?2) < ?3
+			FROM entry WHERE seq = ?2`, p.Reason, p.Seq, relay.MaxNotes) == 1
 		if c.exec(`UPDATE entry SET next_at = ?, reason = ?, postponed = postponed + 1
 			WHERE seq = ? AND guid = ? AND state = ? AND attempts = ?`,
 			c.now.add(p.For), p.Reason, p.Seq, p.GUID, p.State, p.Attempt) == 0 {
 			return relay.ErrStale
+		}
+		if noted {
+			c.addStep(p.Seq, p.State, p.Attempt, p.Reason)
 		}
 		return nil
 	})

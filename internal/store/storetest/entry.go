@@ -3,6 +3,7 @@ package storetest
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -114,7 +115,7 @@ func replyIsRecordedOnce(f *fixture) {
 		equal(f, "entry", got, want)
 		f.ok(f.store.EntryReplied(f.ctx, e.GUID, e.Seq, "again"))
 		equal(f, "after a repeat", f.entry(e.GUID), got)
-		steps := f.steps(e)
+		steps := slices.DeleteFunc(f.steps(e), func(s relay.Step) bool { return s.Reason == "later" })
 		equal(f, "steps", len(steps), 2)
 		equal(f, "step", steps[1], relay.Step{At: steps[1].At, State: relay.Done, Attempt: 1, Reason: "replied"})
 	}

@@ -17,6 +17,10 @@ var entryListChecks = checks{
 	"PurgeSparesWhatRoutesNeed":   purgeSparesWhatRoutesNeed,
 	"EntryNumbersAreNotReused":    entryNumbersAreNotReused,
 	"BacklogCountsTheUnfinished":  backlogCountsTheUnfinished,
+	"BacklogFollowsEveryMove":     backlogFollowsEveryMove,
+	"FailedAreCountedByAttempts":  failedAreCountedByAttempts,
+	"DueComeLongestFirst":         dueComeLongestFirst,
+	"LookupTurnsDoNotOverlap":     lookupTurnsDoNotOverlap,
 	"TrafficCountsOutcomes":       trafficCountsOutcomes,
 }
 

@@ -7,13 +7,15 @@ import (
 )
 
 var moveChecks = checks{
-	"MoveSetsItsMembers":         moveSetsItsMembers,
-	"MoveGuardsTheWholeWrite":    moveGuardsTheWholeWrite,
-	"MoveAfterResolveWaits":      moveAfterResolveWaits,
-	"MoveSetsTheTimes":           moveSetsTheTimes,
-	"MoveReplacesOrDropsRequest": moveReplacesOrDropsRequest,
-	"DoneHasAClass":              doneHasAClass,
-	"PostponeIsGuarded":          postponeIsGuarded,
+	"MoveSetsItsMembers":           moveSetsItsMembers,
+	"MoveGuardsTheWholeWrite":      moveGuardsTheWholeWrite,
+	"MoveAfterResolveWaits":        moveAfterResolveWaits,
+	"MoveSetsTheTimes":             moveSetsTheTimes,
+	"MoveReplacesOrDropsRequest":   moveReplacesOrDropsRequest,
+	"UnsentAttemptIsGivenBackOnce": unsentAttemptIsGivenBackOnce,
+	"PostponementsNoteNewReasons":  postponementsNoteNewReasons,
+	"DoneHasAClass":                doneHasAClass,
+	"PostponeIsGuarded":            postponeIsGuarded,
 }
 
 func moveSetsItsMembers(f *fixture) {
@@ -34,7 +36,7 @@ func moveSetsItsMembers(f *fixture) {
 	got = f.move(moveOf(got, relay.Unknown))
 	want.Code, want.Reason, want.SettledBy, want.Answer, want.UpdatedAt = "", "", "", nil, got.UpdatedAt
 	equal(f, "entry after a bare move", got, want)
-	steps := f.steps(e)
+	steps := f.steps(e)[1:] // after the postponement's
 	equal(f, "steps", len(steps), 1)
 	lists(f, "steps", steps, relay.Step{At: steps[0].At, State: relay.Unknown, Attempt: 1, Reason: awkward})
 
@@ -159,5 +161,5 @@ func postponeIsGuarded(f *fixture) {
 		want.NextAt, want.Reason, want.Postponed = got.NextAt, "later", count
 		equal(f, "entry", got, want)
 	}
-	lists(f, "steps", f.steps(e))
+	equal(f, "steps", len(f.steps(e)), 1)
 }

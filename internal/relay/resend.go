@@ -1,0 +1,96 @@
+package relay
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"github.com/waybill/waybill/internal/bom"
+	"github.com/waybill/waybill/internal/field"
+	"github.com/waybill/waybill/internal/mimepart"
+)
+
+// resent returns the request that a new attempt would send, if again repeats the
+// stored entry. The error is ErrConflict or ErrNoLedger.
+//
+// A fingerprint is over the bytes as they came, and stays so: nodes of an earlier
+// release compare it too. Where it differs, the stored request is read to see
+// whether only the wrapping does.
+func (l *Ledger) resent(stored, again *Entry) (Request, error) {
+	switch {
+	case stored.sameRequest(again):
+		return again.Request, nil // the fields that the fingerprint ignores may be newer in it
+	case stored.Routing != nil || again.Routing != nil || stored.Caller != again.Caller || stored.Target != again.Target ||
+		stored.Request.Method != again.Request.Method || stored.Request.Path != again.Request.Path:
+		return Request{}, ErrConflict
+	}
+	first, err := l.get(stored.GUID)
+	switch policy := l.policyOf(stored); {
+	case errors.Is(err, ErrNotFound), err == nil && first.Seq != stored.Seq:
+		return Request{}, ErrConflict // it was purged meanwhile
+	case err != nil:
+		return Request{}, noLedger(err)
+	case policy.sameForm(&first, again.Request):
+		return first.Request, nil // its boundary is the one in the fingerprint
+	case policy.sameContent(&first.Request, &again.Request):
+		return again.Request, nil
+	default:
+		return Request{}, ErrConflict
+	}
+}
+
+// sameRequest knows a routed entry by its message alone, so that a route which
+// was renamed or pointed elsewhere does not send the message again.
+func (e *Entry) sameRequest(other *Entry) bool {
+	if e.Routing != nil || other.Routing != nil {
+		return e.Routing != nil && other.Routing != nil && e.Routing.Partner == other.Routing.Partner && e.Carries(other.Fingerprint)
+	}
+	return e.Caller == other.Caller && e.Fingerprint == other.Fingerprint
+}
+
+// Carries reports whether a routed entry is for the content with this digest.
+// The digest of a message that MES stored may be unknown, and is then zero.
+func (e *Entry) Carries(digest [32]byte) bool {
+	var unknown [32]byte
+	return e.Fingerprint == digest || e.Fingerprint == unknown || digest == unknown
+}
+
+// sameForm reports whether two multipart bodies differ only in their boundary,
+// which clients draw anew for each try. It writes the first one's boundary into
+// the second, so it does without the stored body.
+func (p *Policy) sameForm(first *Entry, again Request) bool {
+	stored, given := delimiterOf(first.Request.Header), delimiterOf(again.Header)
+	body := append([]byte("\n"), again.Body...) // the first delimiter may begin the body
+	// Text that looks like the stored delimiter would become one, and split a part.
+	if stored == nil || given == nil || bytes.Count(body, stored) != bytes.Count(given, stored)*bytes.Count(body, given) {
+		return false
+	}
+	again.Body = bytes.ReplaceAll(body, given, stored)[1:]
+	return p.fingerprint(first.Caller, &again) == first.Fingerprint
+}
+
+// delimiterOf returns what begins each part of a multipart body, or nil.
+func delimiterOf(header Header) []byte {
+	mediaType, parameters := mimepart.SplitType(header.Get("Content-Type"))
+	boundary := mimepart.Parameters(parameters)["boundary"]
+	if !strings.HasPrefix(mediaType, "multipart/") || boundary == "" {
+		return nil
+	}
+	return []byte("\n--" + boundary)
+}
+
+// sameContent reports whether two bodies are the same once they are unpacked and
+// the ignored fields are cut out. It needs the stored body.
+func (p *Policy) sameContent(first, again *Request) bool {
+	stored, given := p.content(first), p.content(again)
+	return len(stored) > 0 && bytes.Equal(stored, given)
+}
+
+// content returns nothing for a body that cannot be unpacked.
+func (p *Policy) content(request *Request) []byte {
+	body, err := field.Unpack(request.Body, request.Header["Content-Encoding"], p.MaxBody)
+	if err != nil || len(p.IgnoreFields) == 0 {
+		return body
+	}
+	return bom.Trim(field.Without(field.Decode(body, request.Header.Get("Content-Type")), p.IgnoreFields))
+}

@@ -1,0 +1,93 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/waybill/waybill/internal/relay"
+)
+
+const (
+	// waiting and waitingSince are the condition and the last column of ledgerIndexes.
+	waiting      = `state IN ('FAILED', 'UNKNOWN')`
+	waitingSince = `(CASE state WHEN 'FAILED' THEN updated_at ELSE next_at END)`
+
+	// waitingGroups counts the FAILED and UNKNOWN entries by state, target and
+	// attempts. Groups are few, and each is one range of either index.
+	waitingGroups = `(SELECT state AS its_state, target AS its_target, attempts AS its_attempts, sum(change)::bigint AS size
+		FROM {schema}.waybill_ledger_waiting GROUP BY 1, 2, 3 HAVING sum(change) > 0) g`
+	// ofGroup selects the entries of the group g. With BETWEEN, attempts stays
+	// part of the order, which no other index has.
+	ofGroup = ` FROM {schema}.waybill_ledger WHERE ` + waiting + `
+		AND state = its_state AND target = its_target AND attempts BETWEEN its_attempts AND its_attempts `
+
+	// mergeAbove is the number of rows at which waybill_ledger_waiting is worth merging.
+	mergeAbove = 200
+)
+
+// EntriesBacklog implements [relay.Store].
+func (s *Store) EntriesBacklog(ctx context.Context) (backlog []relay.Backlog, err error) {
+	err = s.primary.search(ctx, collect(query(`
+		SELECT target, state, sum(size)::bigint, `+since("min(created_at)")+` FROM (
+			SELECT target, state, 1 AS size, created_at FROM {schema}.waybill_ledger
+			WHERE `+unfinished+` AND state IN ('RECEIVED', 'SENT', 'DONE')
+			UNION ALL
+			SELECT its_target, its_state, size, (SELECT created_at`+ofGroup+`ORDER BY attempts, created_at LIMIT 1) FROM `+waitingGroups+`
+		) counted GROUP BY 1, 2 ORDER BY target COLLATE "C", state`),
+		&backlog, pgx.RowToStructByPos[relay.Backlog]))
+	return backlog, err
+}
+
+// EntriesDue implements [relay.Store].
+func (s *Store) EntriesDue(ctx context.Context, due relay.Due) (entries []relay.Entry, err error) {
+	err = s.primary.search(ctx, collect(query(`
+		SELECT `+entryColumns+`, NULL::bytea, NULL::bytea, NULL::bytea, NULL::bytea
+		FROM `+waitingGroups+`, LATERAL (
+			SELECT *`+ofGroup+`AND `+waitingSince+` <= `+ago("$4")+` AND (postponed = 0 OR next_at <= clock_timestamp())
+			ORDER BY attempts, `+waitingSince+` LIMIT $5::bigint) e
+		WHERE its_state = $1::text AND its_target = $2::text AND its_attempts < $3::bigint
+		ORDER BY `+waitingSince+`, seq LIMIT $5::bigint`,
+		string(due.State), printable(due.Target), due.BelowAttempts, due.For, due.Limit), &entries, scanEntry))
+	return entries, err
+}
+
+// EntriesFailed implements [relay.Store].
+func (s *Store) EntriesFailed(ctx context.Context, target relay.TargetName, minAttempts, limit int) (count int, oldest []relay.Entry, err error) {
+	const wanted = ` WHERE its_state = 'FAILED' AND its_target = $1::text AND its_attempts >= $2::bigint`
+	err = s.primary.read(ctx, planAfresh,
+		query(`SELECT coalesce(sum(size), 0)::bigint FROM `+waitingGroups+wanted, printable(target), minAttempts).into(&count),
+		collect(query(`
+			SELECT `+entryColumns+`, NULL::bytea, NULL::bytea, NULL::bytea, NULL::bytea
+			FROM `+waitingGroups+`, LATERAL (SELECT *`+ofGroup+`ORDER BY attempts, created_at LIMIT $3::bigint) e`+wanted+`
+			ORDER BY created_at, seq LIMIT $3::bigint`, printable(target), minAttempts, limit), &oldest, scanEntry))
+	return count, oldest, err
+}
+
+// EntriesTidy implements [relay.Store]. The lock keeps two nodes from deleting
+// the same rows in different orders.
+func (s *Store) EntriesTidy(ctx context.Context) error {
+	var rows int
+	err := s.primary.read(ctx, query(`SELECT count(*) FROM {schema}.waybill_ledger_waiting`).into(&rows))
+	if err != nil || rows <= mergeAbove {
+		return err
+	}
+	return s.primary.write(ctx, query(`
+		WITH merged AS (
+			DELETE FROM {schema}.waybill_ledger_waiting WHERE (SELECT pg_try_advisory_xact_lock($1::bigint)) RETURNING *)
+		INSERT INTO {schema}.waybill_ledger_waiting
+		SELECT state, target, attempts, sum(change) FROM merged GROUP BY 1, 2, 3 HAVING sum(change) <> 0`,
+		s.primary.schema.lock("ledger counts", "")))
+}
+
+// LookupsReserve implements [relay.Store].
+func (s *Store) LookupsReserve(ctx context.Context, target relay.TargetName, span time.Duration) (wait time.Duration, err error) {
+	err = s.primary.write(ctx, query(`
+		INSERT INTO {schema}.waybill_lookup_turns AS turn VALUES ($1::text, clock_timestamp() + $2::interval)
+		ON CONFLICT (target) DO UPDATE SET
+			free_at = greatest(least(turn.free_at, clock_timestamp() + $3::interval), clock_timestamp()) + $2::interval
+		RETURNING greatest(free_at - $2::interval - clock_timestamp(), interval '0')`,
+		printable(target), span, relay.MaxLookupWait).into(&wait))
+	return wait, err
+}
