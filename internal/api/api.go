@@ -132,7 +132,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = ledgerProblem(c, err)
 	case err != nil:
 	case route.serve != nil:
-		err = route.serve(c)
+		if err = s.checkStores(c, route); err == nil {
+			err = route.serve(c)
+		}
 	case len(allowed) > 0:
 		c.Header().Set("Allow", strings.Join(allowed, ", "))
 		err = problem.New(problem.MethodNotAllowed, "this path takes %s", strings.Join(allowed, ", "))

@@ -4,14 +4,18 @@ import (
 	"net/http"
 
 	"github.com/waybill/waybill/internal/buildinfo"
+	"github.com/waybill/waybill/internal/identity"
 )
 
 type health struct {
 	Status string `json:"status"`
+	// Reason and Detail are set while evidence against the hub's stores stops some or all of its work.
+	Reason identity.Reason `json:"reason,omitempty"`
+	Detail string          `json:"detail,omitempty"`
 }
 
 func (s *Server) addPublic(add func(string, func(*call) error)) {
-	alive := func(c *call) error { return sendJSON(c, http.StatusOK, health{"UP"}) }
+	alive := func(c *call) error { return sendJSON(c, http.StatusOK, health{Status: "UP"}) }
 	add("GET /healthz", alive)
 	add("GET /readyz", s.ready)
 	add("GET /metrics", handler(s.Metrics))
@@ -27,10 +31,15 @@ func (s *Server) addPublic(add func(string, func(*call) error)) {
 
 func (s *Server) ready(c *call) error {
 	if s.leaving.Load() {
-		return sendJSON(c, http.StatusServiceUnavailable, health{"OUT_OF_SERVICE"})
+		return sendJSON(c, http.StatusServiceUnavailable, health{Status: "OUT_OF_SERVICE"})
 	}
-	if s.Ready(c.context()) != nil {
-		return sendJSON(c, http.StatusServiceUnavailable, health{"DOWN"})
+	status, answer := http.StatusOK, health{Status: "UP"}
+	stop := s.Hub.Board.Guard.Stop()
+	if stop != nil {
+		answer.Reason, answer.Detail = stop.Reason, stop.Public()
 	}
-	return sendJSON(c, http.StatusOK, health{"UP"})
+	if stop.Bars(identity.Act) || s.Ready(c.context()) != nil {
+		status, answer.Status = http.StatusServiceUnavailable, "DOWN"
+	}
+	return sendJSON(c, status, answer)
 }

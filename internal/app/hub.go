@@ -14,6 +14,7 @@ import (
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/route"
@@ -39,6 +40,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	clustered := cfg.Database.URL != ""
 	h := &Hub{Service: &admin.Service{Store: parts.Store, Board: control.NewBoard(parts.Store, clustered)}, Watcher: outbox.NewWatcher(parts.Store)}
 
+	h.Board.Guard = parts.Guard
 	h.Routes = route.From(cfg.Routes)
 	messages := exchange.Options{
 		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner,
@@ -47,7 +49,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 		Routes: h.Routes, Announced: h.Watcher.Bell, Observer: observer, Log: log,
 	}
 	if cfg.Storage.S3 != nil {
-		messages.Vet = vetForS3
+		messages.Vet = VetForS3
 	}
 	h.Exchange = exchange.New(messages)
 
@@ -73,7 +75,9 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 		return nil, err
 	}
 	keeper := route.Keeper{Messages: parts.Store, Outbox: parts.Store, Ledger: h.Ledger}
-	h.Chores = slices.Concat([]chore.Chore{h.Board.Chore(), replier.Chore(), keeper.Chore()}, h.Exchange.Chores(), h.Ledger.Chores(), h.Outbox.Chores())
+	h.Chores = slices.Concat([]chore.Chore{h.Board.Chore()}, parts.Guard.Chores(),
+		parts.Guard.While(identity.ChangeMessages, append(h.Exchange.Chores(), replier.Chore(), keeper.Chore())...),
+		parts.Guard.While(identity.Act, slices.Concat(h.Ledger.Chores(), h.Outbox.Chores())...))
 	return h, nil
 }
 

@@ -161,8 +161,6 @@ func (p *Parts) openPayloads(ctx context.Context, cfg config.Config, log *slog.L
 	return buckets, nil
 }
 
-var vetForS3 = VetForS3
-
 // VetForS3 refuses, as a client's mistake, what S3 would refuse as the hub's.
 func VetForS3(key blob.Key, tags blob.Tags) error {
 	for name, value := range tags {

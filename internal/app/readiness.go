@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/room"
 )
 
@@ -30,6 +31,10 @@ type readiness struct {
 
 func newReadiness(cfg config.Config, parts *Parts, log *slog.Logger) *readiness {
 	return &readiness{log: log, check: func(ctx context.Context) error {
+		// A node without its payloads still relays, so it stays with the load balancer.
+		if stop := parts.Guard.Stop(); stop.Bars(identity.Act) {
+			return stop
+		}
 		return errors.Join(parts.Store.Check(ctx), parts.Blobs.Check(ctx), checkRoom(cfg))
 	}}
 }

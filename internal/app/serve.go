@@ -13,6 +13,7 @@ import (
 	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/console"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/ratelog"
 	"github.com/waybill/waybill/internal/scan/guardduty"
 	"github.com/waybill/waybill/internal/spool"
@@ -63,7 +64,7 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 	}
 	ready := newReadiness(cfg, parts, log)
 	instruments.Watch(parts.Store, hub.Ledger.Health)
-	instruments.WatchNode(telemetry.Node{Ready: ready.Check, Data: cfg.Data, SQLiteLog: Folder(cfg.Data).Database() + "-wal", Certificates: cfg.Certificates()})
+	instruments.WatchNode(telemetry.Node{Ready: ready.Check, Stop: parts.Guard.Stop, Data: cfg.Data, SQLiteLog: Folder(cfg.Data).Database() + "-wal", Certificates: cfg.Certificates()})
 	hub.Chores = append(hub.Chores, boundGarbage()...)
 	hub.Chores = append(hub.Chores, untilStopped("fetch issuers' keys", verifier.Run))
 	if cfg.Scan.SQS != nil {
@@ -73,7 +74,7 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 		if err != nil {
 			return fmt.Errorf("scan.sqs: %w", err)
 		}
-		hub.Chores = append(hub.Chores, untilStopped("read verdicts", verdicts.Run))
+		hub.Chores = append(hub.Chores, parts.Guard.While(identity.ChangeMessages, untilStopped("read verdicts", verdicts.Run))...)
 	}
 	handler := api.New(api.Options{
 		Config: cfg, Hub: hub.Service, Watcher: hub.Watcher, Verifier: verifier, Spool: uploads,

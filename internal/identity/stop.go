@@ -88,6 +88,9 @@ func (s *Stop) Error() string { return s.Summary() + ": " + s.Finding + ". " + s
 // Summary says what is wrong without naming a path or a store.
 func (s *Stop) Summary() string { return reasons[s.Reason].summary }
 
+// Public is the error without the Finding, for any caller.
+func (s *Stop) Public() string { return s.Summary() + ". " + s.Cure }
+
 // Bars reports whether any of the work must not be done. A nil Stop bars nothing.
 func (s *Stop) Bars(work Work) bool { return s != nil && reasons[s.Reason].bars&work != 0 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
@@ -67,6 +68,9 @@ func From(err error) *Problem {
 		p := New(Blocked, "%v", blocked)
 		p.Retryable = blocked.Status != exchange.ThreatsFound
 		return p
+	}
+	if stop, ok := errors.AsType[*identity.Stop](err); ok {
+		return New(Unavailable, "%s", stop.Public())
 	}
 	if syntax, ok := errors.AsType[*xmlcheck.SyntaxError](err); ok {
 		return New(InvalidXML, "Invalid XML: %v", syntax)

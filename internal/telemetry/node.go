@@ -7,11 +7,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/room"
 )
 
 var (
 	nodeReady         = describe("waybill_ready", "1 while this node's database and payload store answer and take writes.")
+	storeStopped      = describe("waybill_store_stopped", "1 while this evidence against the node's stores stops some or all of its work.", "reason")
 	dataFree          = describe("waybill_data_free_bytes", "The room that is left in this node's data folder.")
 	sqliteLog         = describe("waybill_sqlite_log_bytes", "The size of SQLite's write-ahead log; 0 on PostgreSQL.")
 	certificateExpiry = describe("waybill_certificate_expiry_timestamp_seconds", "When a certificate that this node shows expires.", "key")
@@ -20,6 +22,7 @@ var (
 // Node is what the gauges of one node read.
 type Node struct {
 	Ready func(context.Context) error
+	Stop  func() *identity.Stop
 	// Data is the data folder, and SQLiteLog the path of the write-ahead log.
 	Data, SQLiteLog string
 	Certificates    []config.Certificate
@@ -48,6 +51,10 @@ func (*nodeState) Describe(chan<- *prometheus.Desc) {}
 func (n *nodeState) Collect(out chan<- prometheus.Metric) {
 	var g gauges
 	g.add(nodeReady, oneIf(n.Ready(context.Background()) == nil))
+	stop := n.Stop()
+	for _, reason := range identity.Reasons() {
+		g.add(storeStopped, oneIf(stop != nil && stop.Reason == reason), string(reason))
+	}
 	free, _ := room.Free(n.Data) // a folder that cannot be written to has no room
 	g.add(dataFree, float64(free))
 	var logSize int64

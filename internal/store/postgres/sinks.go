@@ -98,7 +98,8 @@ func (s *Store) SinksList(ctx context.Context) (sinks []outbox.Progress, err err
 	err = s.primary.read(ctx, collect(query(`
 		SELECT s.name, s.seq,
 			unnumbered.count + CASE WHEN numbered.count < $1::bigint THEN numbered.count
-				ELSE (SELECT seq FROM {schema}.waybill_event_head WHERE single) - s.seq END,
+				ELSE (SELECT seq FROM {schema}.waybill_event_head WHERE single) - s.seq
+					- (SELECT coalesce(sum(length), 0)::bigint FROM {schema}.waybill_event_gaps WHERE first > s.seq) END,
 			`+since("least(numbered.oldest, unnumbered.oldest)")+`, parked.count, parked.retrying, s.fault
 		FROM {schema}.waybill_sinks s,
 			(SELECT count(*), min(created_at) AS oldest FROM (

@@ -70,6 +70,7 @@ func open(ctx context.Context, path string, logLimit int64) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.readers.close(), s.writer.conn.close())
 	}
+	s.writer.file = s.file
 	s.writes = groupcommit.New(groupcommit.Limits{Workers: 1, Batch: 256, Waiting: 8192}, s.commit)
 	s.close = sync.OnceValue(func() error {
 		s.writes.Close()

@@ -26,6 +26,7 @@ const looksPerLog = 32
 type writer struct {
 	conn     *conn
 	readers  *readers
+	file     *fileWatch
 	logPath  string
 	logLimit int64
 	// resetAbove is the log's size above which the next reset is tried.
@@ -125,7 +126,9 @@ func (w *writer) boundLog() {
 // resetLog copies the log into the database, so that the next commit starts it
 // over. SQLite's automatic checkpoint never gets that far while reads overlap.
 // A failure loses nothing: the log stays as it is.
-func (w *writer) resetLog() bool {
+func (w *writer) resetLog() bool { return w.file.during(w.checkpoint) }
+
+func (w *writer) checkpoint() bool {
 	c := w.conn
 	c.run("PRAGMA wal_checkpoint(PASSIVE)") // most of the work, with reads going on
 
