@@ -22,9 +22,10 @@ const (
 // Migration says what Migrate did.
 type Migration struct {
 	// Applied counts PostgreSQL's migrations. SQLite's are applied on opening.
-	Applied int
+	Applied int `json:"applied"`
 	// Checked and Dropped count the claims of an adoption.
-	Checked, Dropped int
+	Checked int `json:"claimsChecked"`
+	Dropped int `json:"claimsDropped"`
 }
 
 // Migrate brings the database's schema up to date. With adopt it insists on

@@ -1,40 +1,86 @@
 package cli
 
 import (
-	"fmt"
+	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/app"
+	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/move"
 )
 
 func migrateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "migrate", Short: "Bring the database's schema up to date", Args: cobra.NoArgs,
+		Use: "migrate", Short: "Bring the database's schema up to date, or move a hub to other stores", Args: cobra.NoArgs,
+		Long: `Bring the database's schema up to date, or move a hub to other stores.
+
+With --from, move a stopped hub's database, its payloads or both to the empty stores
+that the config names. After a failure or a crash, run the same command again.`,
 		Example: `  waybill migrate --config waybill.yaml
-  waybill migrate --config waybill.yaml --adopt`,
+  waybill migrate --config waybill.yaml --adopt
+  waybill migrate --config cluster.yaml --from /var/lib/waybill
+  waybill migrate --config waybill.yaml --start-empty --reason "the test data is gone"`,
 	}
-	sources := hubFlags(command)
-	adopt := command.Flags().Bool("adopt", false, "take over MES's tables; run it again when the last MES node has stopped")
-	command.RunE = func(command *cobra.Command, _ []string) error {
+	sources, why, flags := hubFlags(command), reasonFlag(command), command.Flags()
+	adopt := flags.Bool("adopt", false, "take over MES's tables; run it again when the last MES node has stopped")
+	from := flags.String("from", "", "move the stopped hub in this data `folder` to the stores of the config")
+	undo := flags.Bool("undo", false, "with --from: give up an unfinished move, so that the old hub starts again")
+	skipLost := flags.Bool("skip-lost", false, "with --from: move although payloads are missing or damaged")
+	startEmpty := flags.Bool("start-empty", false, "declare that the earlier store is gone for good; needs --reason")
+	command.MarkFlagsMutuallyExclusive("adopt", "from", "start-empty")
+	command.MarkFlagsMutuallyExclusive("undo", "skip-lost")
+	return onMachine(command, func(s *session, _ []string) error {
+		intent := audit.Intent{Actor: "waybill migrate", Reason: strings.ToValidUTF8(strings.TrimSpace(why.Reason), "\uFFFD")}
+		switch {
+		case *from == "" && (flags.Changed("from") || *undo || *skipLost):
+			return usage("--from must name the data folder of the hub to move")
+		case *startEmpty && intent.Reason == "":
+			return usage("--start-empty needs --reason: say why, for the audit trail")
+		case intent.Reason != "" && !*startEmpty && *from == "":
+			return usage("--reason goes with --start-empty or --from")
+		case len(intent.Reason) > admin.MaxText:
+			return usage("--reason takes up to %d bytes", admin.MaxText)
+		}
 		cfg, err := config.Load(*sources)
 		if err != nil {
 			return err
 		}
-		migration, err := app.Migrate(command.Context(), cfg, *adopt, app.NewLog(cfg.Log, command.ErrOrStderr()))
-		if err != nil {
-			return err
+		log := app.NewLog(cfg.Log, s.errOut)
+		order := move.Order{From: *from, SkipLost: *skipLost, Intent: intent, Log: log}
+		switch {
+		case *undo:
+			return s.undoMove(cfg, order)
+		case *from != "":
+			return s.move(cfg, order)
+		case *startEmpty:
+			return s.startEmpty(cfg, intent, log)
 		}
-		out := command.OutOrStdout()
+		return s.migrate(cfg, *adopt, log)
+	})
+}
+
+func (s *session) migrate(cfg config.Config, adopt bool, log *slog.Logger) error {
+	migration, err := app.Migrate(s.ctx, cfg, adopt, log)
+	return show(s, migration, err, func() {
 		if migration.Applied > 0 {
-			fmt.Fprintf(out, "Applied %d migrations.\n", migration.Applied)
+			s.say("Applied %d migrations.", migration.Applied)
 		}
-		fmt.Fprintln(out, "The database is up to date.")
-		if *adopt {
-			fmt.Fprintf(out, "MES's tables are adopted. Claims checked: %d; dropped because MES had written over them: %d.\n", migration.Checked, migration.Dropped)
+		s.say("The database is up to date.")
+		if adopt {
+			s.say("MES's tables are adopted. Claims checked: %d; dropped because MES had written over them: %d.", migration.Checked, migration.Dropped)
 		}
-		return nil
-	}
-	return command
+	})
+}
+
+func (s *session) startEmpty(cfg config.Config, intent audit.Intent, log *slog.Logger) error {
+	done, err := app.StartEmpty(s.ctx, cfg, intent, log)
+	return show(s, map[string][]string{"done": done}, err, func() {
+		for _, sentence := range done {
+			s.say("%s", sentence)
+		}
+	})
 }

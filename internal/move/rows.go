@@ -22,31 +22,42 @@ const (
 
 // Rows says what a database's move has copied and checked.
 type Rows struct {
-	// Tables counts the rows by the names of PostgreSQL's tables.
-	Tables map[string]int64 `json:"tables"`
-	// Earlier counts those of them that an earlier run had copied.
+	// Total counts the rows of all tables, the messages and transactions among them.
+	Total        int64 `json:"rows"`
+	Messages     int64 `json:"messages"`
+	Transactions int64 `json:"transactions"`
+	// Earlier counts the rows that an earlier run had copied.
 	Earlier int64 `json:"earlier"`
 	// Replaced counts the texts in which U+FFFD stands for what PostgreSQL cannot hold.
 	Replaced int64 `json:"replaced"`
 }
 
-// Total counts the rows of all tables.
-func (r *Rows) Total() (total int64) {
-	for _, count := range r.Tables {
-		total += count
+// countRows returns the number of rows of each table, and their sums.
+func countRows(source *sqlite.Bulk) (counts map[string]int64, sums Rows, err error) {
+	counts = map[string]int64{}
+	for _, t := range tables {
+		if counts[t.from], err = source.Number(`SELECT count(*) FROM ` + t.from); err != nil {
+			return nil, sums, err
+		}
+		sums.Total += counts[t.from]
 	}
-	return total
+	sums.Messages, sums.Transactions = counts["inbound"]+counts["outbound"], counts["entry"]
+	return counts, sums, nil
 }
 
-// read yields a table's rows, converted, and counts the texts that it has changed.
-func (t *table) read(ctx context.Context, source *sqlite.Bulk, replaced *int64) iter.Seq2[[]driver.Value, error] {
+// query returns the SQL that reads a table's key and then its columns from SQLite.
+func (t *table) query() string {
 	expressions := []string{t.key}
 	for _, c := range t.columns {
 		expressions = append(expressions, c.from)
 	}
-	query := `SELECT ` + strings.Join(expressions, ", ") + ` FROM ` + t.from + ` ORDER BY ` + t.order
+	return `SELECT ` + strings.Join(expressions, ", ") + ` FROM ` + t.from + ` ORDER BY ` + t.order
+}
+
+// read yields a table's rows, converted, and counts the texts that it has changed.
+func (t *table) read(ctx context.Context, source *sqlite.Bulk, replaced *int64) iter.Seq2[[]driver.Value, error] {
 	return func(yield func([]driver.Value, error) bool) {
-		for row, err := range source.Rows(ctx, query) {
+		for row, err := range source.Rows(ctx, t.query()) {
 			if err == nil {
 				err = t.convert(row[0], row[1:], replaced)
 			}
@@ -121,27 +132,22 @@ type rowCopy struct {
 	target   *postgres.Bulk
 	progress Progress
 
+	counts map[string]int64
 	report Rows
 }
 
-func (c *rowCopy) run(ctx context.Context) error {
-	c.report.Tables = map[string]int64{}
-	for _, t := range tables {
-		count, err := c.source.Number(`SELECT count(*) FROM ` + t.from)
-		if err != nil {
-			return err
-		}
-		c.report.Tables[t.to] = count
+func (c *rowCopy) run(ctx context.Context) (err error) {
+	if c.counts, c.report, err = countRows(c.source); err != nil {
+		return err
 	}
 	digests := make([]digest, len(tables))
-	copied := c.progress.counter("Copying rows", c.report.Total())
+	copied := c.progress.counter("Copying rows", c.report.Total)
 	for i, t := range tables {
-		var err error
 		if digests[i], err = c.copyTable(ctx, &t, copied); err != nil {
 			return fmt.Errorf("copy the table %s: %w", t.from, err)
 		}
 	}
-	checked := c.progress.counter("Checking rows", c.report.Total())
+	checked := c.progress.counter("Checking rows", c.report.Total)
 	for i, t := range tables {
 		if err := c.checkTable(ctx, &t, digests[i], checked); err != nil {
 			return fmt.Errorf("check the table %s: %w", t.to, err)
@@ -197,7 +203,7 @@ func (c *rowCopy) copyTable(ctx context.Context, t *table, step func()) (digest,
 		}
 	}
 	// SQLite counts in an index, so this also shows a table that differs from it.
-	if counted := c.report.Tables[t.to]; read.rows != counted {
+	if counted := c.counts[t.from]; read.rows != counted {
 		return digest{}, fmt.Errorf("SQLite counts %d rows and returns %d, so the database is damaged: restore a backup", counted, read.rows)
 	}
 	return read.digest, nil

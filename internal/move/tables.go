@@ -3,7 +3,7 @@ package move
 // table says how a table of SQLite becomes one of PostgreSQL.
 type table struct {
 	from, to string
-	// key names a row in messages. With order it is unique.
+	// key is the column that names a row in an error.
 	key string
 	// order is the order of the copy. It must be the same in every run, since a
 	// run goes on after as many rows as have arrived.
@@ -56,6 +56,7 @@ var tables = []table{
 		{"partner", "bpId", name},
 		{"type", "messageType", nameOrNull},
 		{"content_type", "contentType", nameOrNull},
+		{"type_parameters", "waybill_type_parameters", nameOrNull},
 		{"partner_topic", "partnerTopic", nameOrNull},
 		{"partner_reference", "partnerExternalReference", nameOrNull},
 		{"stored_at", "createdAt", instant},
@@ -65,6 +66,17 @@ var tables = []table{
 		{"scan_reason", "waybill_scan_reason", proseOrNull},
 		{"scan_due", "waybill_scan_due", instantOrNull},
 		{"scan_leases", "waybill_scan_leases", integer},
+		{"route", "waybill_route", document},
+		{"route_closed", "waybill_route_closed", boolean},
+	}},
+	{from: "scan_step", to: "waybill_scan_steps", key: "seq", order: "id", numbered: "id", highest: `SELECT max(id) FROM scan_step`, columns: []column{
+		{"id", "id", integer},
+		{"seq", "seq", integer},
+		{"at", "created_at", instant},
+		{"kind", "kind", name},
+		{"status", "status", name},
+		{"reason", "reason", prose},
+		{"applied", "applied", boolean},
 	}},
 	{from: "outbound", to: "b2bhub_db_table", key: "id", order: "seq", numbered: "sequenceId", highest: autoincrement("outbound"), columns: []column{
 		{"seq", "sequenceId", integer},
@@ -72,6 +84,7 @@ var tables = []table{
 		{"partner", "bpId", name},
 		{"type", "messageType", name},
 		{"content_type", "contentType", name},
+		{"type_parameters", "waybill_type_parameters", nameOrNull},
 		{"partner_topic", "partnerTopic", nameOrNull},
 		{"partner_reference", "partnerExternalReference", nameOrNull},
 		{"stored_at", "datePublished", instant},
@@ -98,6 +111,7 @@ var tables = []table{
 			{"fingerprint", "fingerprint", binary},
 			{"state", "state", name},
 			{"code", "code", prose},
+			{"outcome", "outcome", name},
 			{"reason", "reason", prose},
 			{"attempts", "attempts", integer},
 			{"async", "async", boolean},
@@ -130,6 +144,10 @@ var tables = []table{
 		{"at", "created_at", instant},
 		{"body", "body", prose},
 	}},
+	{from: "event_gap", to: "waybill_event_gaps", key: "first", order: "rowid", columns: []column{
+		{"first", "first", integer},
+		{"length", "length", integer},
+	}},
 	{from: "sink", to: "waybill_sinks", key: "name", order: "name", columns: []column{
 		{"name", "name", name},
 		{"position", "seq", integer},
@@ -144,11 +162,22 @@ var tables = []table{
 		{"retrying", "retrying", boolean},
 		{"body", "body", prose},
 	}},
+	{from: "parked_step", to: "waybill_parked_steps", key: "cursor", order: "id", numbered: "id", highest: `SELECT max(id) FROM parked_step`, columns: []column{
+		{"id", "id", integer},
+		{"message_id", "message_id", name},
+		{"sink", "sink", name},
+		{"cursor", "seq", integer},
+		{"type", "type", name},
+		{"at", "created_at", instant},
+		{"outcome", "outcome", name},
+		{"reason", "reason", prose},
+	}},
 	{from: "pause", to: "waybill_pauses", key: "target", order: "target", columns: []column{
 		{"target", "target", name},
 		{"since", "since", instant},
 		{"actor", "actor", prose},
 		{"reason", "reason", prose},
+		{"after_restore", "after_restore", boolean},
 	}},
 	{from: "revocation", to: "waybill_revocations", key: "name", order: "kind, name", columns: []column{
 		{"kind", "kind", name},

@@ -17,6 +17,7 @@ var walks = map[string]func(*reader){
 	"docs/events.md":         followEvents,
 	"docs/exchange.md":       followExchange,
 	"docs/monitoring.md":     followMonitoring,
+	"docs/moving.md":         followMoving,
 	"docs/relay.md":          followRelay,
 	"docs/routes.md":         followRoutes,
 	"docs/runbook.md":        followRunbook,
@@ -39,6 +40,7 @@ var notRun = []excuse{
 	{"docs/install.md", "docker build", "it needs Docker"},
 	{"docs/install.md", "docker compose", "it needs Docker"},
 	{"docs/install.md", "make test", "it would run this test again"},
+	{"docs/moving.md", "waybill migrate --from waybill-data --config cluster.yaml --undo", "it needs an unfinished move, which test/move makes and undoes"},
 	{"docs/performance.md", wholePage, "a benchmark needs minutes on an idle machine"},
 }
 

@@ -1,0 +1,7 @@
+package audit
+
+// The actions of a move to other stores.
+const (
+	StoreMove     Action = "store.move"
+	StoreMoveUndo Action = "store.move-undo"
+)

@@ -1,0 +1,105 @@
+package move
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// These say why a table, or a column as TABLE.COLUMN, has no entry in tables.
+var (
+	unlistedInSQLite = map[string]string{
+		"entry.next_at":              "an expression copies it",
+		"entry_request.seq":          "the table's rows join their entries",
+		"entry_request.header":       "an expression copies it",
+		"entry_request.body":         "an expression copies it",
+		"entry_answer.seq":           "the table's rows join their entries",
+		"entry_answer.header":        "an expression copies it",
+		"entry_answer.body":          "an expression copies it",
+		"entry_step.seq":             "the table's rows join their entries",
+		"entry_step.number":          "it orders an entry's steps",
+		"entry_step.at":              "entrySteps copies it",
+		"entry_step.state":           "entrySteps copies it",
+		"entry_step.attempt":         "entrySteps copies it",
+		"entry_step.reason":          "entrySteps copies it",
+		"entry_tally.highest_purged": "the ledger's sequence goes on above it",
+		"entry_tally.purged":         "PostgreSQL counts its entries without it",
+		"sqlite_sequence":            "the sequences and the event head go on above it",
+		"sink.holder":                "the stopped hub's lease has ended",
+		"sink.leased_until":          "the stopped hub's lease has ended",
+		"store":                      "the move marks the target itself",
+		"progress":                   "the target begins a new epoch",
+		"job":                        "the audit trail has what the operators' bulk actions did",
+		"job_result":                 "the audit trail has what the operators' bulk actions did",
+		"goose_db_version":           "each database has its own migrations",
+	}
+	unlistedInPostgres = map[string]string{
+		"waybill_event_head.single": "it only keeps the table to one row",
+		"waybill_event_head.seq":    "RaiseEventHead sets it",
+		"waybill_sinks.holder":      "no node has a lease yet",
+		"waybill_sinks.lease_until": "no node has a lease yet",
+		"waybill_store":             "the move marks the target itself",
+		"waybill_progress":          "the target begins a new epoch",
+		"waybill_jobs":              "see SQLite's job",
+		"waybill_job_results":       "see SQLite's job_result",
+		"waybill_barriers":          "it holds no data",
+		"waybill_origin":            "it is about the target's own tables",
+		"waybill_migrations":        "each database has its own migrations",
+	}
+)
+
+// A migration that fails this test has added something that a move would lose.
+func TestEveryColumnIsMovedOrLeftOutOnPurpose(t *testing.T) {
+	d := newDatabases(t)
+	read, written := map[string]bool{}, map[string]bool{}
+	for _, table := range tables {
+		for _, c := range table.columns {
+			read[table.from+"."+c.from], written[table.to+"."+c.to] = true, true
+		}
+	}
+	source := must(d.file.bulk(t.Context()))(t)
+	defer source.Close()
+	wantCovered(t, "SQLite", must(source.Columns())(t), read, unlistedInSQLite)
+	target := must(d.schema.bulk(t.Context()))(t)
+	defer target.Close()
+	wantCovered(t, "PostgreSQL", must(target.Columns(t.Context()))(t), written, unlistedInPostgres)
+}
+
+func wantCovered(t *testing.T, database string, schema map[string][]string, moved map[string]bool, unlisted map[string]string) {
+	t.Helper()
+	unused := maps.Clone(unlisted)
+	for table, columns := range schema {
+		delete(unused, table)
+		for _, column := range columns {
+			name := table + "." + column
+			delete(unused, name)
+			if !moved[name] && unlisted[name] == "" && unlisted[table] == "" {
+				t.Errorf("a move forgets %s's %s: add it to tables, or say here why it stays behind", database, name)
+			}
+		}
+	}
+	for name := range unused {
+		t.Errorf("%s has no %s: take it off the list", database, name)
+	}
+}
+
+func TestEverySequenceOfAMovedTableIsRaised(t *testing.T) {
+	d := newDatabases(t)
+	conn := must(pgx.Connect(t.Context(), d.schema.URL))(t)
+	defer conn.Close(t.Context())
+	rows := must(conn.Query(t.Context(), `SELECT table_name || '.' || column_name FROM information_schema.columns
+		WHERE table_schema = $1 AND (is_identity = 'YES' OR column_default LIKE 'nextval%')`, d.schema.Schema))(t)
+	numbered := must(pgx.CollectRows(rows, pgx.RowTo[string]))(t)
+	if len(numbered) == 0 {
+		t.Fatal("no column has a sequence")
+	}
+	for _, name := range numbered {
+		to, column, _ := strings.Cut(name, ".")
+		if i := slices.IndexFunc(tables, func(t table) bool { return t.to == to }); i >= 0 && tables[i].numbered != column {
+			t.Errorf("the sequence of %s would give a moved row's number again", name)
+		}
+	}
+}
