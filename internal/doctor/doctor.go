@@ -1,7 +1,7 @@
 // Package doctor tries every part that a config names, and says what to change.
-// It takes no lock, so a hub may be running. All that it writes is one small
-// object in each S3 bucket, which it deletes again: only a write shows whether a
-// server honours If-None-Match.
+// It takes no lock, so a hub may be running. It changes no data, but two things
+// show only in a write: whether a bucket honours If-None-Match, and whether a
+// standby confirms a commit.
 package doctor
 
 import (
