@@ -28,7 +28,7 @@ func storageChecks(cfg config.Config) []check {
 		},
 	}
 	if cfg.Storage.S3 != nil {
-		checks = append(checks, trial("storage.s3", "both buckets answer; writing is tried when the hub starts",
+		checks = append(checks, trial("storage.s3", "both buckets answer",
 			"check the endpoint, the region, the buckets' names and the credentials",
 			func(ctx context.Context) error { return s3.Reach(ctx, app.S3Options(cfg, silent)) }))
 	}

@@ -182,10 +182,12 @@ func (p Payloads) lack(ctx context.Context, newest []Message, in []blob.Bucket) 
 		if message.Age >= p.Retention || !slices.Contains(in, message.Object.Bucket) {
 			continue
 		}
-		if _, err := p.Store.Stat(ctx, message.Object); !errors.Is(err, blob.ErrNotFound) {
+		switch _, err := p.Store.Stat(ctx, message.Object); {
+		case errors.Is(err, blob.ErrNotFound):
+			missing++
+		case !errors.Is(err, blob.ErrDenied): // a policy may deny what has not been scanned, which says nothing
 			return 0, err
 		}
-		missing++
 	}
 	return missing, nil
 }

@@ -14,11 +14,17 @@ var buckets = []blob.Bucket{blob.Partner, blob.Internal}
 // ReadMarks returns the mark of each bucket that has one.
 func ReadMarks(ctx context.Context, payloads blob.Marker) (map[blob.Bucket]Mark, error) {
 	marks := map[blob.Bucket]Mark{}
-	for _, bucket := range buckets {
-		mark, err := readMark(ctx, payloads, bucket)
-		if err == nil {
+	for _, bucket := range []blob.Bucket{blob.Internal, blob.Partner} {
+		switch mark, err := readMark(ctx, payloads, bucket); {
+		case err == nil:
 			marks[bucket] = mark
-		} else if !errors.Is(err, blob.ErrNotFound) {
+		case bucket == blob.Partner && errors.Is(err, blob.ErrDenied):
+			// GuardDuty's bucket policy denies every object that it has not called
+			// clean. The other bucket then speaks for both.
+			if mark, marked := marks[blob.Internal]; marked {
+				marks[bucket] = mark
+			}
+		case !errors.Is(err, blob.ErrNotFound):
 			return nil, err
 		}
 	}
