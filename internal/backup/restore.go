@@ -1,11 +1,9 @@
 package backup
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/durable"
 	"github.com/waybill/waybill/internal/store/sqlite"
@@ -72,7 +71,7 @@ func Restore(ctx context.Context, cfg config.Config, order Order) (report Report
 		return report, err
 	}
 	if report.Backup.TokenKey {
-		if report.OtherKeyKept, err = placeKey(filepath.Join(order.Dir, keyName), cfg.TokenKeyFile()); err != nil {
+		if report.OtherKeyKept, err = auth.CopyKey(filepath.Join(order.Dir, keyName), cfg.TokenKeyFile()); err != nil {
 			return report, fmt.Errorf("restore the token key: %w", err)
 		}
 	}
@@ -171,19 +170,4 @@ func (r *Report) amendDatabase(ctx context.Context, cfg config.Config, order Ord
 		return err
 	}
 	return a.apply(ctx)
-}
-
-// placeKey keeps a key that is there: it may have replaced the backup's on purpose.
-func placeKey(from, to string) (otherKept bool, err error) {
-	key, err := os.ReadFile(from)
-	if err != nil {
-		return false, err
-	}
-	if present, err := os.ReadFile(to); !errors.Is(err, fs.ErrNotExist) {
-		return !bytes.Equal(present, key), err
-	}
-	if err := durable.MkdirAll(filepath.Dir(to)); err != nil {
-		return false, err
-	}
-	return false, durable.WriteFile(to, key)
 }
