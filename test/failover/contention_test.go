@@ -40,6 +40,29 @@ func TestALockedRowHoldsUpOnlyItsOwnWrites(t *testing.T) {
 		}
 	})
 
+	t.Run("in the async queue", func(t *testing.T) {
+		queue := func() string {
+			guid := hubtest.NewID()
+			h.app.In(t).Do("POST", "/relay/bank/transfers", transfer, "Idempotency-Key", guid, "Prefer", "respond-async").Want(202)
+			return guid
+		}
+		awaitExecution := func(guid string) {
+			testenv.Eventually(t, "the queued request is executed", func() bool { return h.bank.Executions(guid) == 1 })
+		}
+		h.operator.In(t).Do("POST", admin+"/targets/bank/pause", "{}", "Content-Type", "application/json").Want(200)
+		guid := queue()
+		locker.exec(`BEGIN`)
+		locker.exec(`SELECT FROM waybill_ledger WHERE guid = $1 FOR UPDATE`, guid)
+		h.operator.In(t).Do("POST", admin+"/targets/bank/resume", "{}", "Content-Type", "application/json").Want(200)
+		awaitExecution(queue())
+		awaitExecution(queue())
+		locker.exec(`COMMIT`)
+		awaitExecution(guid)
+		if strings.Contains(h.Log(), "lock timeout") {
+			t.Error("the queue waited for the locked row until it gave up")
+		}
+	})
+
 	t.Run("among the messages", func(t *testing.T) {
 		ids := []string{hubtest.NewID(), hubtest.NewID(), hubtest.NewID()}
 		for _, id := range ids {
