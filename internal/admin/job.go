@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/backoff"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/job"
 )
 
@@ -95,6 +96,9 @@ func (s *Service) RunJob(ctx context.Context, actor string, order JobOrder, expl
 	if err := order.check(); err != nil {
 		return Job{}, err
 	}
+	if err := s.allows(ctx, order.Action); err != nil {
+		return Job{}, err
+	}
 	ended, err := s.startJob(context.WithoutCancel(ctx), actor, order, explain)
 	if err != nil {
 		return Job{}, err
@@ -120,6 +124,15 @@ func (s *Service) RunJob(ctx context.Context, actor string, order JobOrder, expl
 			return Job{}, ctx.Err()
 		}
 	}
+}
+
+// allows refuses all but a pause while the database is behind: a cancellation,
+// say, would then tell a caller "never executed" of a payment that ran.
+func (s *Service) allows(ctx context.Context, action job.Action) error {
+	if action == Pause {
+		return nil
+	}
+	return s.Board.Guard.Allows(ctx, identity.Act)
 }
 
 // ErrJobsBusy reports that this node starts no further job at present.

@@ -150,6 +150,10 @@ func (r *jobRun) resultOf(ctx context.Context, row job.Row) job.Result {
 	if r.mustStop() {
 		return job.Result{Effect: job.LeftOut, Status: http.StatusServiceUnavailable, Detail: "the node was shutting down or had lost its database, so it did not start on this"}
 	}
+	if err := r.allows(ctx, r.Action); err != nil {
+		status, detail := r.explain(err)
+		return job.Result{Effect: job.LeftOut, Status: status, Detail: detail}
+	}
 	result, err := jobActions[r.Action].apply(ctx, r, row)
 	if err == nil {
 		result.Effect = job.Applied

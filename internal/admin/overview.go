@@ -1,10 +1,13 @@
 package admin
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/search"
@@ -13,13 +16,16 @@ import (
 const (
 	// pileItems is how many of a pile's items are listed.
 	pileItems = 10
-	// A pile counts up to pileCount items, among pileRead rows.
+	// A pile that the store keeps no count of is counted up to pileCount items, among pileRead rows.
 	pileCount = 1000
 	pileRead  = 10_000
 )
 
 // Overview is what needs a person, and how the hub's parts are doing.
 type Overview struct {
+	// Stopped is set while the hub refuses work because a store is not its own, or is behind.
+	Stopped *identity.Stop `json:"stopped,omitempty"`
+
 	// Unknown, Failed and StuckRoutes list the oldest first. Failed leaves out
 	// what the hub will send again by itself.
 	Unknown     Pile[Transaction] `json:"unknown"`
@@ -56,6 +62,7 @@ type Waiting struct {
 
 // Overview reads a bounded number of rows, however many the hub holds.
 func (s *Service) Overview(ctx context.Context) (o Overview, err error) {
+	o.Stopped = s.Board.Guard.Stop()
 	if o.Targets, err = s.Targets(ctx); err != nil {
 		return Overview{}, err
 	}
@@ -77,33 +84,31 @@ func pileOf[Row, Item any](rows source[Row], oldestFirst bool, describe func(*Ro
 	}, err
 }
 
-func (s *Service) addUnknown(ctx context.Context, o *Overview) (err error) {
-	o.Unknown, err = pileOf(s.entries(ctx, search.Entries{State: relay.Unknown}), true, s.TransactionOf)
-	o.Unknown.countFurther(o.Targets, func(t *Target) (Waiting, bool) { return t.Unknown, true })
-	return err
-}
-
-func (s *Service) addFailed(ctx context.Context, o *Overview) (err error) {
-	o.Failed, err = pileOf(s.entries(ctx, s.troubleFilters(NoRetry)...), true, s.TransactionOf)
-	o.Failed.countFurther(o.Targets, func(t *Target) (Waiting, bool) { return t.Failed, !t.Reprocesses })
-	return err
-}
-
-// countFurther lets the targets' own counts improve one that stopped at its
-// bound. of returns a target's count, and whether all of it belongs to the pile.
-func (p *Pile[T]) countFurther(targets []Target, of func(*Target) (Waiting, bool)) {
-	if !p.AtLeast {
-		return
+func (s *Service) addUnknown(ctx context.Context, o *Overview) error {
+	for _, target := range o.Targets {
+		o.Unknown.Count += target.Unknown.Count
 	}
-	sum, exact := 0, true
-	for i := range targets {
-		if waiting, whole := of(&targets[i]); whole {
-			sum += waiting.Count
-		} else if waiting.Count > 0 {
-			exact = false
+	entries, err := s.Store.EntriesList(ctx, relay.Filter{State: relay.Unknown, OldestFirst: true, Limit: pileItems})
+	o.Unknown.Items = mapped(entries, s.TransactionOf)
+	o.Unknown.Count = max(o.Unknown.Count, len(entries))
+	return err
+}
+
+func (s *Service) addFailed(ctx context.Context, o *Overview) error {
+	var oldest []relay.Entry
+	for _, target := range o.Targets {
+		if target.Failed.Count == 0 {
+			continue
 		}
+		count, entries, err := s.Ledger.FailedForGood(ctx, target.Name, pileItems)
+		if err != nil {
+			return err
+		}
+		o.Failed.Count, oldest = o.Failed.Count+count, append(oldest, entries...)
 	}
-	p.Count, p.AtLeast = max(p.Count, sum), !exact || sum < p.Count
+	slices.SortFunc(oldest, func(a, b relay.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	o.Failed.Items = mapped(oldest[:min(len(oldest), pileItems)], s.TransactionOf)
+	return nil
 }
 
 func (s *Service) addStuckRoutes(ctx context.Context, o *Overview) (err error) {

@@ -68,7 +68,7 @@ func (s *Service) entryFilters(query TransactionQuery) ([]search.Entries, error)
 	return filters, nil
 }
 
-// troubleFilters serve the overview and the list alike, so that a count opens what it counts.
+// troubleFilters select what the overview counts, so that a count opens exactly that.
 func (s *Service) troubleFilters(trouble Trouble) []search.Entries {
 	switch trouble {
 	case NoRetry:

@@ -88,6 +88,8 @@ type TransactionDetail struct {
 	// History holds the moves that had a reason, oldest first. A request that
 	// went well at once has none.
 	History []relay.Step `json:"history"`
+	// Steps is the whole story: History, and the moves that went well.
+	Steps []relay.Step `json:"steps"`
 	// Request and Answer are shown only on request, which is audited.
 	Request *Wire `json:"request,omitempty"`
 	Answer  *Wire `json:"answer,omitempty"`
@@ -100,7 +102,7 @@ func (s *Service) Transaction(ctx context.Context, actor string, guid relay.GUID
 		return TransactionDetail{}, err
 	}
 	steps, err := s.Store.EntrySteps(ctx, entry.Seq)
-	detail := TransactionDetail{Transaction: s.TransactionOf(&entry), History: append([]relay.Step{}, steps...)}
+	detail := TransactionDetail{Transaction: s.TransactionOf(&entry), History: append([]relay.Step{}, steps...), Steps: entry.History(steps)}
 	if err != nil || !withBodies {
 		return detail, err
 	}

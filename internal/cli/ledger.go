@@ -107,7 +107,11 @@ func (s *session) transaction(t *admin.TransactionDetail) {
 		{"Route", t.Route}, {"Partner", t.Partner}, {"Reply", string(t.Reply)},
 		{"Created", moment(t.CreatedAt)}, {"Sent", moment(t.SentAt)}, {"Updated", moment(t.UpdatedAt)}, {"Resolve after", resolveAfter},
 	})
-	section(s, "History", "TIME,STATE,ATTEMPT,REASON", t.History, func(step relay.Step) []string {
+	steps := t.Steps
+	if steps == nil { // from an older hub
+		steps = t.History
+	}
+	section(s, "History", "TIME,STATE,ATTEMPT,REASON", steps, func(step relay.Step) []string {
 		return []string{moment(step.At), string(step.State), strconv.Itoa(step.Attempt), step.Reason}
 	})
 	s.wire("Request", t.Request)

@@ -1,102 +1,149 @@
 package console
 
 import (
+	"crypto/rand"
+	"encoding/json"
 	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/problem"
 )
 
-// action is one deed of an operator. Each has a page that says what it does and
-// asks for the reason.
-type action struct {
-	Title string
-	// Effect is what the operator agrees to.
-	Effect string
-	On     subjectKind
-	// Final marks a deed that cannot be taken back.
-	Final bool
-	// ForAttempt marks a finding about one attempt; WithAnswer one that brings the backend's answer.
-	ForAttempt, WithAnswer bool
-	run                    func(v *visit, o order) (notice, error)
-}
-
-type subjectKind string
-
-const (
-	onTransaction subjectKind = "Transaction"
-	onMessage     subjectKind = "Message"
-	onTarget      subjectKind = "Target"
-	onSink        subjectKind = "Sink"
-)
-
-// order is an action as the operator asked for it.
-type order struct {
-	Subject string
-	Attempt int
-	Why     admin.Why
-}
-
-type actView struct {
+// actionForm is the part that the pages for one row and for many share.
+type actionForm struct {
 	action
-	order
+	Name job.Action
+	// Link is where the form goes. It has a random word, by which a form that is
+	// sent twice is known for the same.
 	Link, Back, Error string
-	// Form is what the operator typed, to be shown again after a refusal.
-	Form    url.Values
+	WithAnswer        bool
+	// Typed is what the operator typed, to be shown again after a refusal.
+	Typed   url.Values
 	MaxText int
 }
 
-func (v *visit) act() error {
-	name := v.request.PathValue("action")
+const onceParameter = "once"
+
+func (v *visit) actionForm() (actionForm, error) {
+	name := job.Action(v.request.PathValue("action"))
 	a, known := actions[name]
 	if !known {
-		return errNoPage
+		return actionForm{}, errNoPage
 	}
-	o, err := v.orderFor(a)
+	query := v.request.URL.Query()
+	query.Set(onceParameter, rand.Text())
+	return actionForm{
+		action: a, Name: name, Link: v.root + v.request.URL.Path + "?" + query.Encode(),
+		WithAnswer: name == admin.SettleDone, Typed: v.request.PostForm, MaxText: admin.MaxText,
+	}, nil
+}
+
+// run carries out the posted form. The job's id is derived from the form's random
+// word and its content, so a double click names one job on whichever node.
+func (v *visit) run(form *actionForm, rows []job.Row) (admin.Job, error) {
+	order := job.Order{Action: form.Name, Rows: rows, Reason: v.field("reason")}
+	if strings.TrimSpace(order.Reason) == "" {
+		return admin.Job{}, problem.New(problem.InvalidRequest, "the reason is missing: say why, for the audit trail")
+	}
+	if form.WithAnswer {
+		status, _ := strconv.Atoi(strings.TrimSpace(v.field("status"))) // the hub refuses zero, and says what it wants
+		// A browser sends every line end of a text area as CRLF.
+		order.Answer = &job.Answer{Status: status, Code: v.field("code"), ContentType: v.field("content_type"), Body: strings.ReplaceAll(v.field("body"), "\r\n", "\n")}
+	}
+	once := v.query(onceParameter)
+	if once == "" {
+		once = rand.Text()
+	}
+	content, err := json.Marshal(order)
+	if err != nil {
+		return admin.Job{}, err
+	}
+	id := job.ID(v.session.sign("job " + once + string(content)))
+	return v.Hub.RunJob(v.context(), v.operator, admin.JobOrder{ID: id, Order: order}, problem.Explain)
+}
+
+type actView struct {
+	actionForm
+	job.Row
+	Kind string
+	// Notes are facts that bear on the decision.
+	Notes []string
+}
+
+// act asks for, and carries out, an action on one row.
+func (v *visit) act() error {
+	form, err := v.actionForm()
 	if err != nil {
 		return err
 	}
-	view := actView{action: a, order: o, Form: v.request.PostForm, MaxText: admin.MaxText, Link: v.actionLink(name, o.Subject, "attempt", v.query("attempt"))}
-	switch a.On {
-	case onTarget:
-		view.Back = v.link("targets")
-	case onSink:
-		view.Back = v.link("sinks")
-	default:
-		view.Back = v.itemLink(o.Subject)
+	view, p := actView{actionForm: form, Kind: "Sink"}, page{Template: "act", Title: form.Title}
+	if kind := admin.KindOf(form.Name); kind != admin.OnEvent {
+		view.Kind = capital(string(kind))
 	}
-	p := page{Template: "act", Title: a.Title}
+	if view.Row, err = v.rowOfLink(form.Name); err != nil {
+		return err
+	}
+	view.Back = v.homeOf(form.Name, view.Subject)
 	if v.posted() {
-		result, err := v.carryOut(a, o)
-		if err == nil {
-			v.leaveNotice(result)
+		switch j, err := v.run(&form, []job.Row{view.Row}); {
+		case err != nil:
+			refusal := v.problemOf(err)
+			p.Status, view.Error = refusal.Status, refusal.Detail
+		case len(j.Results) == 0:
+			return v.redirect(v.jobLink(j.ID))
+		case j.Results[0].Effect != job.Applied:
+			p.Status, view.Error = j.Results[0].Status, j.Results[0].Detail
+		default:
+			told := resultOf(&j, &j.Results[0])
+			v.leaveNotice(notice{told.Tone, told.Detail})
 			return v.redirect(view.Back)
 		}
-		refusal := v.problemOf(err)
-		p.Status, view.Error = refusal.Status, refusal.Detail
 	}
+	view.Notes = v.notesFor(form.Name, view.Subject)
 	return render(v, p, view)
 }
 
-func (v *visit) orderFor(a action) (o order, err error) {
-	o = order{Subject: v.query("subject"), Why: admin.Why{Reason: v.field("reason")}}
-	// Without a subject, resolve and reprocess would take every transaction.
-	if o.Subject == "" || len(o.Subject) > admin.MaxText || legible([]byte(o.Subject)) != o.Subject {
-		return o, problem.New(problem.InvalidRequest, "the page's address is damaged: it names no %s", strings.ToLower(string(a.On)))
+func (v *visit) rowOfLink(name job.Action) (row job.Row, err error) {
+	damaged := func(what string) error {
+		return problem.New(problem.InvalidRequest, "the page's address is damaged, and names no %s: start from the page that offers this action", what)
 	}
-	if a.ForAttempt {
-		if o.Attempt, err = strconv.Atoi(v.query("attempt")); err != nil {
-			return o, problem.New(problem.InvalidRequest, "the page's address names no attempt: start from the transaction's page")
+	row = job.Row{Subject: v.query("subject"), ScanStatus: exchange.ScanStatus(v.query("scan"))}
+	if row.Subject == "" || len(row.Subject) > admin.MaxText || legible([]byte(row.Subject)) != row.Subject {
+		return row, damaged(string(admin.KindOf(name)))
+	}
+	if text := v.query("attempt"); text != "" || name == admin.SettleDone || name == admin.SettleFailed {
+		attempt, err := strconv.Atoi(text)
+		if err != nil {
+			return row, damaged("attempt")
 		}
+		row.Attempt = &attempt
 	}
-	return o, nil
+	if row.Cursor, err = event.ParseCursor(v.query("cursor")); err != nil {
+		return row, damaged("event")
+	}
+	return row, nil
 }
 
-func (v *visit) carryOut(a action, o order) (notice, error) {
-	if strings.TrimSpace(o.Why.Reason) == "" {
-		return notice{}, problem.New(problem.InvalidRequest, "the reason is missing: say why, for the audit trail")
+// notesFor leaves out what it cannot read: the form, or its refusal, matters more.
+func (v *visit) notesFor(name job.Action, subject string) (notes []string) {
+	switch name {
+	case admin.Pause, admin.Resume:
+		pauses, _ := v.Hub.Pauses(v.context(), subject)
+		for _, pause := range pauses {
+			notes = append(notes, "Paused "+pausedBy(pause))
+			if pause.AfterRestore {
+				notes = append(notes, "A restore set this pause. The ledger may lack requests that the backend has executed, and after a resume their resends run again.")
+			}
+		}
+	case admin.Release, admin.Rescan:
+		if story, _ := v.Hub.Story(v.context(), subject); story.Inbound != nil && story.Inbound.Route != "" && story.Transaction == nil {
+			notes = append(notes, "Once it is let through, the route "+story.Inbound.Route+" sends it to its backend.")
+		}
 	}
-	return a.run(v, o)
+	return notes
 }

@@ -33,7 +33,7 @@ func TestActionsOnTransactions(t *testing.T) {
 		perform("Settle as executed", "paid", audit.LedgerSettle, "status", " 201", "code", "OK1", "body", "{\r\n}").
 		says("The transaction is now DONE", "on-call settled it", "ticket 7")
 	onCall.item("paid").lacks("The transaction is now")
-	onCall.submit("/item?id=paid", "show", "transaction").says("Answer, HTTP 201", "application/json", "{ }", "OK1")
+	onCall.submit("/item?id=paid", "show", "transaction").follow().says("Answer, HTTP 201", "application/json", "{ }", "OK1")
 
 	h.entry("lost", "cards", relay.Unknown)
 	onCall.item("lost").perform("Settle as not executed", "lost", audit.LedgerSettle).says("is now FAILED").
@@ -41,7 +41,7 @@ func TestActionsOnTransactions(t *testing.T) {
 
 	h.entry("absent", "bank", relay.Unknown)
 	onCall.item("absent").perform("Resolve by lookup", "absent", audit.LedgerResolve).says("is now FAILED").
-		perform("Cancel the transaction", "absent", audit.LedgerCancel).says("is now DONE", "never executed")
+		perform("Cancel the transaction", "absent", audit.LedgerCancel).says("is now DONE: cancelled, the backend never ran it")
 	if book := h.bank.Book(); len(book) != 1 || book["lost"] != 1 {
 		t.Errorf("the bank executed %v", book)
 	}
@@ -74,7 +74,7 @@ func TestSettleIsAboutTheAttemptThatThePageShowed(t *testing.T) {
 	onCall.item("young").says("It can still do so until").lacks("Settle as not executed")
 	onCall.submit("/do/settle-failed?subject=young&attempt=1", "reason", "why").want(409).says("can still execute it")
 	onCall.submit("/do/resolve?subject=young", "reason", "why").want(409).says("too young")
-	onCall.submit("/do/settle-done?subject=young&attempt=1", "reason", "why", "status", "ok").want(409).says("from 200 to 599")
+	onCall.submit("/do/settle-done?subject=young&attempt=1", "reason", "why", "status", "ok").want(400).says("from 200 to 599")
 	onCall.submit("/do/cancel?subject=young", "reason", "why").want(409).says("only a FAILED or RECEIVED")
 	onCall.submit("/do/reprocess?subject=+", "reason", "why").want(400).says("names no transaction")
 	onCall.submit("/do/pause?subject=bank", "reason", strings.Repeat("é", 1001)).want(400).says("2000 bytes")
@@ -97,8 +97,9 @@ func TestActionsOnTargets(t *testing.T) {
 	}
 	h.entry("last", "bank", relay.Unknown)
 	h.entry("other", "cards", relay.Failed)
-	onCall.get("/targets").perform("Resolve all UNKNOWN", "last", audit.LedgerResolve).says("Result: 1 FAILED.").
-		perform("Reprocess all FAILED", "last", audit.LedgerReprocess).says("Result: 1 DONE, 101 skipped.")
+	onCall.get("/targets").perform("Resolve all UNKNOWN", "last", audit.LedgerResolve).says("Result 1 FAILED")
+	onCall.get("/targets").click("Reprocess all FAILED").says("Reprocess: 1 transaction", "101 left out", "last", "spent-0", "max_attempts")
+	onCall.get("/targets").perform("Reprocess all FAILED", "last", audit.LedgerReprocess).says("Result 1 DONE, approved")
 	if book := h.bank.Book(); len(book) != 1 || book["last"] != 1 {
 		t.Errorf("the bank executed %v", book)
 	}
@@ -116,12 +117,13 @@ func TestActionsOnMessagesAndSinks(t *testing.T) {
 
 	for _, id := range []string{released, threat} {
 		onCall.item(id).lacks("Show the partner's message")
-		onCall.submit("/item?id="+id, "show", "inbound").want(403)
+		onCall.get(onCall.submit("/item?id="+id, "show", "inbound").location()).want(403).says("Timeline")
 	}
 	onCall.submit("/do/release?subject="+threat, "reason", "why").want(409)
 	onCall.item(released).perform("Release unscanned", released, audit.MessageRelease).says("Uploaded by acme", "Scan failed", "Let through", "NOT_SCANNED")
-	onCall.get("/sinks").perform("Drop parked events", "orders", audit.OutboxDrop).says("Parked events deleted: 1").
-		perform("Drop the sink", "retired", audit.OutboxDrop).says("retired is forgotten").lacks("Not configured")
+	onCall.get("/sinks").perform("Drop parked events", "orders", audit.OutboxDrop).says("1 Dropped")
+	onCall.item(odd).says("parked at orders", "dropped at orders")
+	onCall.get("/sinks").perform("Drop the sink", "retired", audit.OutboxDrop).says("retired is forgotten").lacks("Not configured")
 
 	h.upload("acme", "Odd", "fine")
 	testenv.Eventually(t, "the event is parked", func() bool { return h.overview().Parked.Count == 1 })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -19,30 +20,37 @@ type advice struct {
 
 type button struct{ Label, Link string }
 
-func (v *visit) offer(action, subject string, more ...string) button {
-	return button{actions[action].Title, v.actionLink(action, subject, more...)}
+func (v *visit) offer(action job.Action, subject string, more ...string) button {
+	return button{actions[action].Title, v.actionLink(string(action), subject, more...)}
 }
 
 func (v *visit) adviseOnScan(m *admin.Message) []advice {
 	var a advice
-	switch m.ScanStatus {
-	case exchange.ThreatsFound:
-		return []advice{{bad, "The scanner found a threat", "The message is never served again, not to operators either. Tell the partner, and whoever collected it before the verdict.", nil}}
-	case exchange.ScanFailed:
-		a = advice{warn, "The scan gave no verdict", "The gate holds the message while scanning is on. Remove the cause and scan it again, or release it if you know it to be safe.", []button{v.offer("release", string(m.ID))}}
-	case exchange.ScanPending:
+	switch {
+	case m.ScanStatus == exchange.ThreatsFound:
+		a = advice{bad, "The scanner found a threat", "The message is never served again, not to operators either. Tell the partner, and whoever collected it before the verdict.", nil}
+	case m.ScanStatus == exchange.ScanFailed:
+		a = advice{warn, "The scan gave no verdict", "The gate holds the message while scanning is on. Remove the cause and scan it again, or release it if you know it to be safe.", nil}
+	case m.ScanStatus == exchange.ScanPending && !v.Hub.Scanner().Scanning:
+		a = advice{warn, "Scanning is off, so no verdict will come", "The message is not announced or routed until it is released. After scan.max_wait it becomes SCAN_FAILED.", nil}
+	case m.ScanStatus == exchange.ScanPending:
 		a = advice{busy, "Waiting for the scanner", "The gate holds the message while scanning is on. Without a verdict within scan.max_wait it becomes SCAN_FAILED.", nil}
 	default:
 		return nil
 	}
-	if v.Hub.Scanner().CanRescan {
-		a.Buttons = slices.Insert(a.Buttons, 0, v.offer("rescan", string(m.ID)))
+	if m.Seen {
+		a.Tone, a.Heading = plain, a.Heading+" (marked as seen)"
+	}
+	for _, action := range []job.Action{admin.Rescan, admin.Release, admin.MarkSeen} {
+		if v.Hub.FitsMessage(action, m) {
+			a.Buttons = append(a.Buttons, v.offer(action, string(m.ID), "scan", string(m.ScanStatus)))
+		}
 	}
 	return []advice{a}
 }
 
 func (v *visit) adviseOnTransaction(t *admin.Transaction) ([]advice, error) {
-	guid := string(t.GUID)
+	offer := func(action job.Action) button { return v.offerAtAttempt(action, t) }
 	switch t.State {
 	case relay.Unknown:
 		return v.adviseOnUnknown(t)
@@ -51,9 +59,9 @@ func (v *visit) adviseOnTransaction(t *admin.Transaction) ([]advice, error) {
 		if t.WillRetry {
 			detail = "The hub will send it again on the target's schedule."
 		}
-		return []advice{{bad, "The backend has not executed this request", detail, []button{v.offer("reprocess", guid), v.offer("cancel", guid)}}}, nil
+		return []advice{{bad, "The backend has not executed this request", detail, []button{offer(admin.Reprocess), offer(admin.Cancel)}}}, nil
 	case relay.Received:
-		return []advice{{busy, "Waiting to be sent", "The hub sends it by itself while the target is neither paused nor failing.", []button{v.offer("cancel", guid)}}}, nil
+		return []advice{{busy, "Waiting to be sent", "The hub sends it by itself while the target is neither paused nor failing.", []button{offer(admin.Cancel)}}}, nil
 	case relay.Sent:
 		return []advice{{busy, "The backend has the request", "Without an answer by the target's timeout it becomes UNKNOWN.", nil}}, nil
 	}
@@ -63,21 +71,24 @@ func (v *visit) adviseOnTransaction(t *admin.Transaction) ([]advice, error) {
 	return nil, nil
 }
 
-// adviseOnUnknown names the attempt in its links: a finding is about the attempt
-// that the operator saw before asking the backend.
+// offerAtAttempt names the attempt in its link: a decision is about the attempt
+// that the operator saw, perhaps long before, and not about a later one.
+func (v *visit) offerAtAttempt(action job.Action, t *admin.Transaction) button {
+	return v.offer(action, string(t.GUID), "attempt", strconv.Itoa(t.Attempts))
+}
+
 func (v *visit) adviseOnUnknown(t *admin.Transaction) ([]advice, error) {
-	guid, attempt := string(t.GUID), strconv.Itoa(t.Attempts)
-	a := advice{warn, "The backend may have executed this request", "", []button{v.offer("settle-done", guid, "attempt", attempt)}}
+	a := advice{warn, "The backend may have executed this request", "", []button{v.offerAtAttempt(admin.SettleDone, t)}}
 	if time.Now().Before(t.ResolveAfter) {
 		a.Detail = "It can still do so until " + stamp(t.ResolveAfter) + " UTC. Until then, “not executed” proves nothing: ask the backend after that time."
 		return []advice{a}, nil
 	}
 	a.Detail = "Ask the backend what became of this GUID, then record what it says. The hub does not send it again meanwhile."
-	a.Buttons = append(a.Buttons, v.offer("settle-failed", guid, "attempt", attempt))
+	a.Buttons = append(a.Buttons, v.offerAtAttempt(admin.SettleFailed, t))
 	targets, err := v.Hub.Targets(v.context())
 	if slices.ContainsFunc(targets, func(target admin.Target) bool { return target.Name == t.Target && target.HasLookup }) {
 		a.Detail = "The hub keeps looking it up. If the lookup cannot tell, ask the backend yourself and record what it says."
-		a.Buttons = slices.Insert(a.Buttons, 0, v.offer("resolve", guid))
+		a.Buttons = slices.Insert(a.Buttons, 0, v.offerAtAttempt(admin.Resolve, t))
 	}
 	return []advice{a}, err
 }

@@ -1,7 +1,10 @@
 package console
 
 import (
+	"strings"
+
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -15,6 +18,9 @@ const (
 	warn  tone = "warn"
 	bad   tone = "bad"
 	plain tone = "plain"
+	// These two are outcomes of DONE that are neither a success nor a fault.
+	declined tone = "declined"
+	unsure   tone = "unsure"
 )
 
 // lagLimit is how many seconds a sink or the scanner may be behind unremarked.
@@ -28,19 +34,28 @@ type badge struct {
 
 func (b badge) troubled() bool { return b.Tone == warn || b.Tone == bad }
 
-// stateBadge keeps green for a success: a decline is DONE too.
-func stateBadge(t admin.Transaction) badge {
-	b := badge{Tone: stateTone(t.State), Label: string(t.State)}
-	if t.State == relay.Done && (t.Status == 0 || t.Status >= 400) {
-		b.Tone = plain
+func stateBadge(t admin.Transaction) badge { return standingBadge(t.State, t.Outcome) }
+
+// standingBadge says of DONE what the backend did, and keeps green for an approval.
+func standingBadge(state relay.State, outcome relay.Class) badge {
+	switch outcome {
+	case relay.ClassApproved:
+		return badge{Tone: good, Label: "DONE, approved"}
+	case relay.ClassDeclined:
+		return badge{Tone: declined, Label: "DONE, declined"}
+	case relay.ClassCancelled:
+		return badge{Tone: plain, Label: "DONE, never ran"}
+	case relay.ClassExecuted:
+		return badge{Tone: unsure, Label: "DONE, executed"}
+	default:
+		return badge{Tone: stateTone(state), Label: string(state)}
 	}
-	return b
 }
 
 func stateTone(state relay.State) tone {
 	switch state {
 	case relay.Done:
-		return good
+		return plain
 	case relay.Unknown:
 		return warn
 	case relay.Failed:
@@ -67,14 +82,22 @@ func scanBadge(status exchange.ScanStatus) badge {
 	return b
 }
 
+func pausedBy(pause control.Pause) string {
+	text := "by " + pause.Actor + ", " + age(pause.Since) + " ago"
+	if pause.Reason != "" {
+		text += ": " + pause.Reason
+	}
+	return text
+}
+
 func targetHealth(t admin.Target) badge {
 	switch {
 	case t.Pause != nil:
-		detail := "by " + t.Pause.Actor + ", " + age(t.Pause.Since) + " ago"
-		if t.Pause.Reason != "" {
-			detail += ": " + t.Pause.Reason
+		var details []string
+		for _, pause := range t.Pauses {
+			details = append(details, pausedBy(pause))
 		}
-		return badge{warn, "Paused", detail}
+		return badge{warn, "Paused", strings.Join(details, "; and ")}
 	case !t.Configured:
 		return badge{warn, "Not configured", "it has left the config, but has unfinished transactions"}
 	case t.BreakerOpen:
@@ -104,6 +127,8 @@ func sinkHealth(s admin.Sink) badge {
 func scannerHealth(s admin.Scanner, pending admin.Waiting) badge {
 	waiting := number(pending.Count) + " pending, the oldest for " + seconds(pending.OldestSeconds)
 	switch {
+	case !s.Scanning && pending.Count > 0:
+		return badge{warn, "Off", waiting + ": no verdict will come, and they are not announced or routed until they are released"}
 	case !s.Scanning:
 		return badge{plain, "Off", "messages are served without a verdict"}
 	case pending.Count == 0:

@@ -23,8 +23,10 @@ var outcomes = []struct {
 	tone  tone
 	count func(admin.Interval) int
 }{
-	{"Succeeded", good, func(i admin.Interval) int { return i.Succeeded }},
-	{"Declined", plain, func(i admin.Interval) int { return i.Declined }},
+	{"Approved", good, func(i admin.Interval) int { return i.Outcomes.Approved }},
+	{"Executed, not known if approved", unsure, func(i admin.Interval) int { return i.Outcomes.Executed }},
+	{"Declined", declined, func(i admin.Interval) int { return i.Outcomes.Declined }},
+	{"Cancelled, never ran", plain, func(i admin.Interval) int { return i.Outcomes.Cancelled }},
 	{"In progress", busy, func(i admin.Interval) int { return i.InProgress }},
 	{"Failed", bad, func(i admin.Interval) int { return i.Failed }},
 	{"Unknown", warn, func(i admin.Interval) int { return i.Unknown }},
@@ -101,7 +103,7 @@ func stack(interval admin.Interval, top int) (segments []segment, words string) 
 			counts = append(counts, number(count)+" "+strings.ToLower(outcome.label))
 		}
 	}
-	return segments, strings.Join(counts, ", ")
+	return segments, strings.Join(counts, "; ")
 }
 
 // roundUp returns a round number, at least n, whose half is whole too.

@@ -19,8 +19,10 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// The bounds of a form, as sent. The larger has room for an answer's body.
+// The bounds of a form, as sent. maxForm has room for an answer's body, and
+// maxBulkForm also for admin.MaxJobRows of the longest GUIDs.
 const (
+	maxBulkForm   = 16 << 20
 	maxForm       = 256 << 10
 	maxSignInForm = 2 * auth.MaxTokenSize
 )
@@ -63,18 +65,21 @@ func New(options Options) http.Handler {
 	c.handle("POST /signout", (*visit).signOut)
 	c.handle("GET /static/{name}", (*visit).static)
 	for pattern, serve := range map[string]func(*visit) error{
-		"GET /{$}":          (*visit).overview,
-		"GET /transactions": (*visit).transactions,
-		"GET /messages":     (*visit).messages,
-		"GET /targets":      (*visit).targets,
-		"GET /sinks":        (*visit).sinks,
-		"GET /audit":        (*visit).audit,
-		"GET /search":       (*visit).search,
-		"GET /item":         (*visit).item,
-		"POST /item":        (*visit).item,
-		"GET /do/{action}":  (*visit).act,
-		"POST /do/{action}": (*visit).act,
-		"/":                 func(*visit) error { return errNoPage },
+		"GET /{$}":            (*visit).overview,
+		"GET /transactions":   (*visit).transactions,
+		"GET /messages":       (*visit).messages,
+		"GET /targets":        (*visit).targets,
+		"GET /sinks":          (*visit).sinks,
+		"GET /audit":          (*visit).audit,
+		"GET /search":         (*visit).search,
+		"GET /item":           (*visit).item,
+		"POST /item":          (*visit).askForBodies,
+		"GET /bulk/{action}":  (*visit).bulk,
+		"POST /bulk/{action}": (*visit).bulk,
+		"GET /job":            (*visit).job,
+		"GET /do/{action}":    (*visit).act,
+		"POST /do/{action}":   (*visit).act,
+		"/":                   func(*visit) error { return errNoPage },
 	} {
 		c.handle(pattern, signedIn(serve))
 	}

@@ -38,6 +38,13 @@ func number(n int) string {
 	return digits
 }
 
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return number(n) + " " + noun + "s"
+}
+
 func size(bytes int64) string { return config.Size(bytes).Rounded() }
 
 // sentence makes an error's text fit to stand alone.
@@ -45,8 +52,12 @@ func sentence(text string) string {
 	if text == "" {
 		return ""
 	}
+	return capital(strings.TrimSuffix(text, ".") + ".")
+}
+
+func capital(text string) string {
 	first, width := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[width:], ".") + "."
+	return string(unicode.ToUpper(first)) + text[width:]
 }
 
 // legible spells out the bytes that a browser would hide, replace or obey, such

@@ -15,28 +15,42 @@ type itemView struct {
 	// Readable is what the operator can ask to see, and Bodies what was asked for.
 	Readable []option
 	Bodies   []body
+	// NoBodies says why they could not be shown.
+	NoBodies string
+	// Shortened is true if the oldest lines of the timeline may be missing.
+	Shortened bool
 	// OfferRescan is set for a message that has passed the gate, and so has no advice.
 	OfferRescan bool
 }
 
-// item tells one id's story. A POST adds the bodies, since reading them is audited.
+// askForBodies answers with a link that only this session can have made. Going
+// back to a page that a POST gave would show the browser's error page.
+func (v *visit) askForBodies() error {
+	id, show := v.query("id"), v.field("show")
+	return v.redirect(v.link("item", "id", id, "show", show, "asked", v.session.sign(bodiesGrant(id, show))) + "#bodies")
+}
+
+func bodiesGrant(id, show string) string { return "bodies " + show + " " + id }
+
+// item tells one id's story. Each time that it shows bodies is audited.
 func (v *visit) item() error {
-	story, err := v.Hub.Story(v.context(), v.query("id"))
+	id := v.name("id")
+	story, err := v.Hub.Story(v.context(), id)
 	if errors.Is(err, exchange.ErrNotFound) {
 		return problem.New(problem.NotFound, "no transaction or message has this id: it never arrived, or its retention has ended")
 	} else if err != nil {
 		return err
 	}
-	view := itemView{Story: story}
-	if v.posted() {
-		if view.Bodies, err = v.bodies(&story, v.field("show")); err != nil {
-			return err
-		}
-		if view.Story, err = v.Hub.Story(v.context(), story.ID); err != nil { // now with this reading in it
+	view, p := itemView{Story: story}, page{Template: "item", Title: story.ID}
+	if show := v.query("show"); v.session.signed(bodiesGrant(id, show), v.query("asked")) {
+		if view.Bodies, err = v.bodies(&story, show); err != nil {
+			refusal := v.problemOf(err)
+			p.Status, view.Bodies, view.NoBodies = refusal.Status, nil, refusal.Detail
+		} else if view.Story, err = v.Hub.Story(v.context(), story.ID); err != nil { // now with this reading in it
 			return err
 		}
 	}
-	view.Timeline = v.timelineOf(&view.Story)
+	view.Timeline, view.Shortened = v.timelineOf(&view.Story), shortened(&view.Story)
 	if m := view.Inbound; m != nil {
 		view.Advice = v.adviseOnScan(m)
 		view.OfferRescan = view.Advice == nil && v.Hub.Scanner().CanRescan
@@ -56,7 +70,10 @@ func (v *visit) item() error {
 		view.Readable = append(view.Readable, option{Value: string(exchange.Outbound), Label: "Show the message to the partner"})
 	}
 	for _, parked := range view.Parked {
-		view.Advice = append(view.Advice, advice{warn, "An event is parked at " + string(parked.Sink), sentence(parked.Reason), []button{{"Open the sinks", v.link("sinks")}}})
+		sink, cursor := string(parked.Sink), parked.Event.Cursor.String()
+		view.Advice = append(view.Advice, advice{warn, "An event is parked at " + sink, sentence(parked.Reason), []button{
+			v.offer(admin.RetryEvent, sink, "cursor", cursor), v.offer(admin.DropEvent, sink, "cursor", cursor), {"Open the sinks", v.link("sinks")},
+		}})
 	}
-	return render(v, page{Template: "item", Title: story.ID}, view)
+	return render(v, p, view)
 }

@@ -2,94 +2,91 @@ package console
 
 import (
 	"cmp"
+	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/problem"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/job"
 )
 
 const pageSize = 50
 
 // list is one page of rows, with the filters that chose them.
 type list[T any] struct {
-	Rows    []T
+	Rows []T
+	admin.Paging
 	Filters []filter
+	// Noun names one row, and Actions are those that fit some row of the page.
+	Noun    string
+	Actions []job.Action
+	// Notes say which filters were left out, and Error why there are no rows.
+	Notes []string
+	Error string
+
+	Count    string
+	Filtered bool
+	// Typed is a filter's text, which the search may know in another spelling.
+	Typed string
+	// Stopped is true if the search ended before the page was full.
+	Stopped bool
 	// Newest and Older are links, where there is such a page.
 	Newest, Older string
-	Filtered      bool
+	Bulk          *bulkBar
 }
 
-// filter is a field of a list's form: a choice if it has options, and else text.
-type filter struct {
-	Name, Label, Value string
-	Options            []option
-}
-
-type option struct {
-	Value, Label string
-	Selected     bool
-}
-
-func (v *visit) text(name, label string) filter {
-	return filter{Name: name, Label: label, Value: v.query(name)}
-}
-
-// choice offers none, as the empty value, and then the values. One that the
-// address names is offered too, so that the form shows the filter in force.
-func (v *visit) choice(name, label, none string, values ...string) filter {
-	f := v.text(name, label)
-	f.Options = []option{{Label: none}}
-	offered := f.Value == "" || strings.EqualFold(f.Value, none)
-	for _, value := range values {
-		selected := strings.EqualFold(value, f.Value)
-		f.Options, offered = append(f.Options, option{value, value, selected}), offered || selected
+// spanNotes settles the one clash that the form's fields for time allow.
+func (v *visit) spanNotes() []string {
+	if v.query("from") != "" && v.dropFilter("since") {
+		return []string{"“From” takes the place of “Within”."}
 	}
-	if !offered {
-		f.Options = append(f.Options, option{f.Value, f.Value, true})
-	}
-	return f
+	return nil
 }
 
-func (v *visit) listPage() (admin.Page, error) {
-	before, err := strconv.ParseInt(cmp.Or(v.query("before"), "0"), 10, 64)
-	if err != nil || before < 0 {
-		return admin.Page{}, problem.New(problem.InvalidRequest, "the page's address is damaged: before must be a number")
-	}
-	since, err := config.ParseDuration(cmp.Or(v.query("since"), "0s"))
+// renderList shows a mistake in the filters beside their form, where it can be mended.
+func renderList[T any](v *visit, title string, view list[T], err error) error {
+	p := page{Template: strings.ToLower(title), Title: title}
 	if err != nil {
-		return admin.Page{}, problem.New(problem.InvalidRequest, "the page's address is damaged: since: %v", err)
+		refusal := v.problemOf(err)
+		if refusal.Status != http.StatusBadRequest {
+			return refusal.Because(nil) // it is logged already
+		}
+		p.Status, view.Error = refusal.Status, refusal.Detail
 	}
-	return admin.Page{Since: since.Std(), Before: before, Size: pageSize}, nil
-}
-
-func renderList[T any](v *visit, title string, rows []T, next int64, filters ...filter) error {
-	name := strings.ToLower(title)
-	view := list[T]{Rows: rows, Filters: append(filters, v.choice("since", "Within", "any time", "15m", "1h", "24h", "7d"))}
-	var query []string
+	view.Filters = append(view.Filters, v.timeFilters()...)
 	for _, f := range view.Filters {
-		query, view.Filtered = append(query, f.Name, f.Value), view.Filtered || f.Value != ""
+		if f.Type == "text" && f.Name != "caller" {
+			view.Typed = cmp.Or(view.Typed, f.Value)
+		}
+	}
+	filters := v.pinned(view.From)
+	view.Filtered, view.Stopped = len(filters) > 0, view.Next != 0 && len(view.Rows) < pageSize
+	if view.Count = count(view.Total, view.Noun); view.TotalAtLeast {
+		view.Count = "At least " + view.Count
 	}
 	if v.query("before") != "" {
-		view.Newest, view.Filtered = v.link(name, query...), true
+		view.Newest, view.Filtered = v.linkWith(p.Template, filters), true
 	}
-	if next != 0 {
-		view.Older = v.link(name, append(query, "before", strconv.FormatInt(next, 10))...)
+	if view.Next != 0 {
+		older := v.pinned(view.From)
+		older.Set("before", strconv.FormatInt(view.Next, 10))
+		view.Older = v.linkWith(p.Template, older)
 	}
-	return render(v, page{Template: name, Title: title}, view)
+	view.Bulk = v.bulkBar(filters, allOf(view.Total, view.TotalAtLeast), view.Actions)
+	return render(v, p, view)
+}
+
+func allOf(total int, atLeast bool) string {
+	if atLeast {
+		return "all that match"
+	}
+	return "all " + number(total) + " that match"
 }
 
 func (v *visit) transactions() error {
-	part, err := v.listPage()
-	if err != nil {
-		return err
-	}
-	found, err := v.Hub.Transactions(v.context(), admin.TransactionQuery{State: v.query("state"), Target: v.query("target"), Page: part})
-	if err != nil {
-		return err
-	}
 	targets, err := v.Hub.Targets(v.context())
 	if err != nil {
 		return err
@@ -98,21 +95,53 @@ func (v *visit) transactions() error {
 	for _, t := range targets {
 		names = append(names, string(t.Name))
 	}
-	return renderList(v, "Transactions", found.Transactions, found.Next,
-		v.choice("state", "State", "any state", "UNKNOWN", "FAILED", "RECEIVED", "SENT", "DONE"), v.choice("target", "Target", "any target", names...))
+	view := list[admin.Transaction]{Noun: "transaction", Notes: v.spanNotes(), Filters: []filter{
+		v.choice("state", "State", "any state", "UNKNOWN", "FAILED", "RECEIVED", "SENT", "DONE"),
+		v.labelledChoice("trouble", "Trouble", option{Label: "any or none"},
+			option{Value: string(admin.NoRetry), Label: "Failed, no retry"}, option{Value: string(admin.StuckRoute), Label: "Stuck routes"}),
+		v.choice("target", "Target", "any target", names...), v.text("caller", "Caller"),
+	}}
+	query, err := v.transactionQuery()
+	if err != nil {
+		return renderList(v, "Transactions", view, err)
+	}
+	found, err := v.Hub.Transactions(v.context(), query)
+	view.Rows, view.Paging = found.Transactions, found.Paging
+	hasLookup := slices.ContainsFunc(targets, func(t admin.Target) bool { return t.HasLookup })
+	for _, name := range []job.Action{admin.Resolve, admin.SettleDone, admin.SettleFailed, admin.Reprocess, admin.Cancel} {
+		fits := func(t admin.Transaction) bool { return slices.Contains(admin.StatesOf(name), t.State) }
+		if slices.ContainsFunc(view.Rows, fits) && (hasLookup || name != admin.Resolve) {
+			view.Actions = append(view.Actions, name)
+		}
+	}
+	return renderList(v, "Transactions", view, err)
 }
 
 func (v *visit) messages() error {
-	part, err := v.listPage()
-	if err != nil {
-		return err
+	view := list[admin.Message]{Noun: "inbound message", Notes: v.spanNotes()}
+	if direction, _ := admin.ParseDirection(v.query("direction")); direction == exchange.Outbound {
+		view.Noun = "outbound message"
+		if status, seen := v.dropFilter("status"), v.dropFilter("seen"); status || seen {
+			view.Notes = append(view.Notes, "Outbound messages are not scanned, so the filter by scan is left out.")
+		}
 	}
-	found, err := v.Hub.Messages(v.context(), admin.MessageQuery{Direction: v.query("direction"), Partner: v.query("partner"), Status: v.query("status"), Page: part})
-	if err != nil {
-		return err
+	view.Filters = []filter{
+		v.choice("direction", "Direction", "inbound", "outbound"), v.text("partner", "Partner"), v.text("reference", "Reference"),
+		v.choice("status", "Scan (inbound)", "any status", "SCAN_PENDING", "SCAN_FAILED", "THREATS_FOUND", "NO_THREATS_FOUND", "NOT_SCANNED"),
+		v.labelledChoice("seen", "Seen", option{Label: "or not"}, option{Value: "false", Label: "not yet"}),
 	}
-	return renderList(v, "Messages", found.Messages, found.Next, v.choice("direction", "Direction", "inbound", "outbound"), v.text("partner", "Partner"),
-		v.choice("status", "Scan (inbound)", "any status", "SCAN_PENDING", "SCAN_FAILED", "THREATS_FOUND", "NO_THREATS_FOUND", "NOT_SCANNED"))
+	query, err := v.messageQuery()
+	if err != nil {
+		return renderList(v, "Messages", view, err)
+	}
+	found, err := v.Hub.Messages(v.context(), query)
+	view.Rows, view.Paging = found.Messages, found.Paging
+	for _, name := range []job.Action{admin.Rescan, admin.Release, admin.MarkSeen} {
+		if slices.ContainsFunc(view.Rows, func(m admin.Message) bool { return v.Hub.FitsMessage(name, &m) }) {
+			view.Actions = append(view.Actions, name)
+		}
+	}
+	return renderList(v, "Messages", view, err)
 }
 
 // auditRow is an entry with a link to its subject, if that has a page.
@@ -122,22 +151,20 @@ type auditRow struct {
 }
 
 func (v *visit) audit() error {
-	part, err := v.listPage()
+	view := list[auditRow]{Noun: "record", Notes: v.spanNotes(), Filters: []filter{v.text("subject", "Subject")}}
+	part, err := v.listPage("subject")
 	if err != nil {
-		return err
+		return renderList(v, "Audit", view, err)
 	}
-	found, err := v.Hub.Audit(v.context(), admin.AuditQuery{Subject: v.query("subject"), Page: part})
-	if err != nil {
-		return err
-	}
-	rows := make([]auditRow, len(found.Entries))
+	found, err := v.Hub.Audit(v.context(), admin.AuditQuery{Subject: v.name("subject"), Page: part})
+	view.Rows, view.Paging = make([]auditRow, len(found.Entries)), found.Paging
 	for i, entry := range found.Entries {
-		rows[i].Entry = entry
+		view.Rows[i].Entry = entry
 		if kind, _, _ := strings.Cut(string(entry.Action), "."); kind == "message" || kind == "ledger" && entry.Action != audit.LedgerPurge {
-			rows[i].Link = v.itemLink(entry.Subject)
+			view.Rows[i].Link = v.itemLink(entry.Subject)
 		}
 	}
-	return renderList(v, "Audit", rows, found.Next, v.text("subject", "Subject"))
+	return renderList(v, "Audit", view, err)
 }
 
 func (v *visit) targets() error {
@@ -148,10 +175,32 @@ func (v *visit) targets() error {
 	return render(v, page{Template: "targets", Title: "Targets"}, targets)
 }
 
-func (v *visit) sinks() error {
-	status, err := v.Hub.OutboxStatus(v.context())
-	if err != nil {
+type sinksView struct {
+	Sinks []admin.Sink
+	admin.ParkedList
+	// Sink is the one whose parked events are listed, or empty for all.
+	Sink, Count, First, Later string
+	Bulk                      *bulkBar
+}
+
+func (v *visit) sinks() (err error) {
+	if err := v.checkQuery("sink", "after"); err != nil {
 		return err
 	}
-	return render(v, page{Template: "sinks", Title: "Sinks"}, status)
+	view := sinksView{Sink: v.query("sink")}
+	if view.Sinks, err = v.Hub.Sinks(v.context()); err != nil {
+		return err
+	}
+	if view.ParkedList, err = v.Hub.ParkedEvents(v.context(), admin.ParkedQuery{Sink: view.Sink, After: v.query("after"), Size: pageSize}); err != nil {
+		return err
+	}
+	if v.query("after") != "" {
+		view.First = v.link("sinks", "sink", view.Sink) + "#parked"
+	}
+	if view.Next != "" {
+		view.Later = v.link("sinks", "sink", view.Sink, "after", view.Next) + "#parked"
+	}
+	view.Count = count(view.Total, "event")
+	view.Bulk = v.bulkBar(v.queryWithout("after"), allOf(view.Total, false), []job.Action{admin.RetryEvent, admin.DropEvent})
+	return render(v, page{Template: "sinks", Title: "Sinks"}, view)
 }

@@ -89,7 +89,10 @@ func newHub(t *testing.T) *hub {
 	parts.Scanner, parts.Sinks["orders"] = h, h
 	h.Hub, err = app.Assemble(t.Context(), h.config, parts, h, log)
 	h.must(err)
-	t.Cleanup(func() { h.Ledger.Close(context.Background()) })
+	t.Cleanup(func() {
+		defer h.StopJobs()()
+		h.Ledger.Close(context.Background())
+	})
 	verifier, err := auth.NewVerifier(h.config, log)
 	h.must(err)
 	server := api.Server{Options: api.Options{Hub: h.Service, Verifier: verifier}}
@@ -293,16 +296,26 @@ func (a answer) find(pattern string) string {
 
 func (a answer) click(label string) answer {
 	a.t.Helper()
-	return a.get(a.find(`href="([^"]+)"[^>]*>` + regexp.QuoteMeta(label) + `</a>`)).want(200)
+	return a.get(a.find(`href="([^"#]+)[^"]*"[^>]*>` + regexp.QuoteMeta(label) + `</a>`)).want(200)
 }
 
 // confirm sends the form of an action's page.
 func (a answer) confirm(fields ...string) answer {
 	a.t.Helper()
+	if strings.Contains(a.body, `name="rows"`) {
+		fields = append(fields, "rows", a.find(`name="rows" value="([^"]*)"`))
+	}
 	return a.submit(a.find(`class="card dialog" method="post" action="([^"]+)"`), fields...)
 }
 
 func (a answer) follow() answer {
 	a.t.Helper()
-	return a.get(a.want(303).header.Get("Location")).want(200)
+	return a.get(a.location()).want(200)
+}
+
+// location is where a redirect leads, as the server is then asked for it.
+func (a answer) location() string {
+	a.t.Helper()
+	to, _, _ := strings.Cut(a.want(303).header.Get("Location"), "#")
+	return to
 }

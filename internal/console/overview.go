@@ -9,9 +9,12 @@ import (
 type overviewView struct {
 	admin.Overview
 	Tiles []tile
+	// Lists has the link to each pile's whole list.
+	Lists map[string]string
 	Parts []part
 	// Waiting counts the items that need a person, and Troubled the parts.
 	Waiting, Troubled int
+	AtLeast           bool
 	Chart             chart
 	Day               bool
 }
@@ -30,11 +33,12 @@ type part struct {
 	Health           badge
 }
 
-func tileOf[T any](pile admin.Pile[T], label string, t tone, section, list string) tile {
+// tileOf takes the link to the list of exactly what the pile counts.
+func tileOf[T any](pile admin.Pile[T], label string, t tone, list string) tile {
 	if pile.Count == 0 {
-		return tile{label, list, 0, pile.AtLeast, plain}
+		t = plain
 	}
-	return tile{label, "#" + section, pile.Count, pile.AtLeast, t}
+	return tile{label, list, pile.Count, pile.AtLeast, t}
 }
 
 func (v *visit) overview() error {
@@ -42,16 +46,28 @@ func (v *visit) overview() error {
 	if err != nil {
 		return err
 	}
-	view := overviewView{Overview: o, Day: v.query("traffic") == "24h", Tiles: []tile{
-		tileOf(o.Unknown, "Unknown outcomes", warn, "unknown", v.link("transactions", "state", "UNKNOWN")),
-		tileOf(o.Failed, "Failed, no retry", bad, "failed", v.link("transactions", "state", "FAILED")),
-		tileOf(o.FailedScans, "Failed scans", warn, "failed-scans", v.link("messages", "status", "SCAN_FAILED")),
-		tileOf(o.Threats, "Threats", bad, "threats", v.link("messages", "status", "THREATS_FOUND")),
-		tileOf(o.StuckRoutes, "Stuck routes", warn, "stuck-routes", v.link("transactions", "state", "RECEIVED")),
-		tileOf(o.Parked, "Parked events", warn, "parked", v.link("sinks")),
+	view := overviewView{Overview: o, Day: v.query("traffic") == "24h", Lists: map[string]string{
+		"unknown":     v.link("transactions", "state", "UNKNOWN"),
+		"failed":      v.link("transactions", "trouble", string(admin.NoRetry)),
+		"failedScans": v.link("messages", "status", "SCAN_FAILED", "seen", "false"),
+		"threats":     v.link("messages", "status", "THREATS_FOUND", "seen", "false"),
+		"stuckRoutes": v.link("transactions", "trouble", string(admin.StuckRoute)),
+		"parked":      v.link("sinks") + "#parked",
+		"unscanned":   v.link("messages", "status", "SCAN_PENDING"),
 	}}
+	view.Tiles = []tile{
+		tileOf(o.Unknown, "Unknown outcomes", warn, view.Lists["unknown"]),
+		tileOf(o.Failed, "Failed, no retry", bad, view.Lists["failed"]),
+		tileOf(o.FailedScans, "Failed scans", warn, view.Lists["failedScans"]),
+		tileOf(o.Threats, "Threats", bad, view.Lists["threats"]),
+		tileOf(o.StuckRoutes, "Stuck routes", warn, view.Lists["stuckRoutes"]),
+		tileOf(o.Parked, "Parked events", warn, view.Lists["parked"]),
+	}
+	if o.Unscanned.Count > 0 {
+		view.Tiles = append(view.Tiles, tileOf(o.Unscanned, "Never scanned", warn, view.Lists["unscanned"]))
+	}
 	for _, t := range view.Tiles {
-		view.Waiting += t.Count
+		view.Waiting, view.AtLeast = view.Waiting+t.Count, view.AtLeast || t.AtLeast
 	}
 	var troubled, well []part
 	for _, p := range v.partsOf(&o) {

@@ -37,7 +37,7 @@ func TestAnEmptyHub(t *testing.T) {
 	for path, status := range map[string]int{
 		"/static/base.css": 200, "/static/none.css": 404, "/nowhere": 404, "/do/nothing?subject=a": 404, "/item?id=none": 404,
 		"/item": 400, "/transactions?state=lost": 400, "/transactions?before=x": 400, "/audit?since=soon": 400, "/audit?subject=%00": 400,
-		"/messages?direction=outbound&status=SCAN_FAILED": 400, "/search?q=%ff": 400, "/search?q=two+words": 200,
+		"/messages?direction=outbound&status=SCAN_FAILED": 200, "/search?q=%ff": 400, "/search?q=two+words": 200,
 	} {
 		if got := onCall.get(path).status; got != status {
 			t.Errorf("%s: status %d, want %d", path, got, status)
@@ -75,7 +75,7 @@ func TestTheOverviewShowsWhatNeedsAPerson(t *testing.T) {
 	onCall := h.signIn("on-call")
 	for _, path := range []string{"/", "/?traffic=24h"} {
 		onCall.get(path).says("27 items need a person", "12 Unknown outcomes", "14 Failed, no retry", "1 Stuck routes",
-			"Succeeded 0", "In progress 2", "Failed 15", "Unknown 12", "removed Not configured", "orders Stuck connection refused", "bank No faults",
+			"Approved 0", "In progress 2", "Failed 15", "Unknown 12", "removed Not configured", "orders Stuck connection refused", "bank No faults",
 			"unknown-00", "unknown-09", "10 of 14 are shown", "failed-00", "spent", "orphan", "failed-07", "stuck", "its payload is gone").
 			lacks("unknown-10").lacks("failed-08").lacks("scheduled").lacks("queued")
 	}
@@ -101,18 +101,18 @@ func TestAStoryFromUploadToReply(t *testing.T) {
 		return tx != nil && tx.Reply == relay.ReplySent
 	})
 	story := onCall.get("/search?q=+"+strings.ToUpper(id)).follow().
-		says("Routed message", "Uploaded by acme", "Scanned: no threats found", "Request from route:transfers", "Attempt 1 at cards", "DONE: HTTP 20", "Reply published to acme")
+		says("Routed message", "Uploaded by acme", "Scanned: no threats found", "Request from route:transfers", "Attempt 1 at cards", "DONE: the backend approved it (HTTP 20", "Reply published to acme")
 	if n := strings.Count(story.text(), "DONE: "); n != 1 {
 		t.Errorf("it is done %d times in: %s", n, story.text())
 	}
 	story.click("Reply published to acme").says("Published to acme", "inReplyTo", id)
 
 	h.entry("acme", "bank", relay.Failed)
-	onCall.get("/search?q=acme").says("Transaction or message acme", "Latest from this partner", id, "Latest to this partner", string(h.story(id).Reply.ID))
+	onCall.get("/search?q=acme").says("Transaction or message acme", "Latest from the partner acme", id, "Latest to the partner acme", string(h.story(id).Reply.ID))
 	onCall.get("/search?q=nobody").says("Nothing found")
 
 	large := h.upload("acme", "Order", "x"+strings.Repeat("é", admin.MaxPreview))
-	onCall.submit("/item?id="+large, "show", "inbound").says("on-call read the message", "xéé", `é\xc3`, "the first 256.0 KiB of 512.0 KiB")
+	onCall.submit("/item?id="+large, "show", "inbound").follow().says("on-call read the message", "xéé", `é\xc3`, "the first 256.0 KiB of 512.0 KiB")
 }
 
 func TestBodiesAreShownOnRequestAsText(t *testing.T) {
@@ -127,7 +127,7 @@ func TestBodiesAreShownOnRequestAsText(t *testing.T) {
 	if trail := h.trail(guid); len(trail) > 0 {
 		t.Fatalf("looking at the story was audited: %v", trail)
 	}
-	shown := onCall.submit(strings.TrimSuffix(page.find(`padded" method="post" action="([^"]+)"`), "#bodies"), "show", "transaction").
+	shown := onCall.submit(strings.TrimSuffix(page.find(`padded" method="post" action="([^"]+)"`), "#bodies"), "show", "transaction").follow().
 		says(`X-Note: <img src=x>\xff`, "</pre>"+markup+`\x00\u{202e}IBAN`)
 	if trail := h.trail(guid); len(trail) != 1 || trail[0].Action != audit.LedgerReadBody || trail[0].Actor != "on-call" {
 		t.Errorf("the trail has %v", trail)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/buildinfo"
 )
 
@@ -26,10 +27,13 @@ type page struct {
 type frame[T any] struct {
 	page
 	Operator, FormToken, Search, Version string
-	Notice                               *notice
-	Tabs                                 []tab
-	Now                                  time.Time
-	Content                              T
+	// HasSession is true whenever the browser holds a token, checked or not, so
+	// that no page looks signed out while it is not.
+	HasSession bool
+	Notice     *notice
+	Tabs       []tab
+	Now        time.Time
+	Content    T
 }
 
 type tab struct {
@@ -52,16 +56,16 @@ func parseTemplates(functions template.FuncMap) map[string]*template.Template {
 
 func (c *console) functions() template.FuncMap {
 	return template.FuncMap{
-		"link": c.link, "itemLink": c.itemLink, "actionLink": c.actionLink,
-		"age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence,
-		"stateBadge": stateBadge, "scanBadge": scanBadge,
+		"link": c.link, "itemLink": c.itemLink, "actionLink": c.actionLink, "bulkLink": c.bulkLink,
+		"age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence, "capital": capital,
+		"stateBadge": stateBadge, "outcome": admin.OutcomeInWords, "scanBadge": scanBadge,
 		"targetHealth": targetHealth, "sinkHealth": sinkHealth,
 	}
 }
 
 // render writes nothing unless the whole page could be made.
 func render[T any](v *visit, p page, content T) error {
-	whole := frame[T]{page: p, Operator: v.operator, Version: buildinfo.Version(), Now: time.Now(), Content: content}
+	whole := frame[T]{page: p, Operator: v.operator, HasSession: v.session != "", Version: buildinfo.Version(), Now: time.Now(), Content: content}
 	if v.operator != "" {
 		whole.FormToken, whole.Search, whole.Notice = v.session.formToken(), v.query("q"), v.takeNotice()
 		whole.Tabs = []tab{{"Overview", v.link(""), p.Template == "overview"}}
@@ -73,6 +77,10 @@ func render[T any](v *visit, p page, content T) error {
 	var html bytes.Buffer
 	if err := v.templates[p.Template].ExecuteTemplate(&html, "layout", whole); err != nil {
 		return fmt.Errorf("render the page %s: %w", p.Template, err)
+	}
+	if v.posted() {
+		// Going back to a refused form, a browser shows its own error page unless it may keep this one.
+		v.Header().Set("Cache-Control", "private, no-cache")
 	}
 	v.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.Header().Set("Content-Length", strconv.Itoa(html.Len()))
@@ -90,7 +98,11 @@ func (c *console) link(path string, query ...string) string {
 			values.Set(query[i], query[i+1])
 		}
 	}
-	return strings.TrimSuffix(c.root+"/"+path+"?"+values.Encode(), "?")
+	return c.linkWith(path, values)
+}
+
+func (c *console) linkWith(path string, query url.Values) string {
+	return strings.TrimSuffix(c.root+"/"+path+"?"+query.Encode(), "?")
 }
 
 // itemLink keeps the id out of the path, where proxies would tidy its slashes and dots.

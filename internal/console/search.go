@@ -1,40 +1,45 @@
 package console
 
 import (
-	"net/http"
-
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/bom"
-	"github.com/waybill/waybill/internal/problem"
 )
 
-const searchItems = 10
-
 type searchView struct {
-	Query, ID         string
+	admin.Candidates
+	// Partner is the one that the text surely means. Inbound and Outbound are its latest messages.
+	Partner           string
 	Inbound, Outbound []admin.Message
+	Found             bool
 }
 
-// search goes straight to an item, unless a partner has the same name.
-func (v *visit) search() error {
-	view := searchView{Query: bom.Trim(v.query("q"))}
-	if view.Query == "" {
-		return render(v, page{Template: "search", Title: "Search"}, view)
+// search goes straight to an item whose whole id was given, unless that is also
+// a partner's id or reference.
+func (v *visit) search() (err error) {
+	var view searchView
+	p := page{Template: "search", Title: "Search"}
+	if admin.Visible(v.query("q")) == "" {
+		return render(v, p, view)
 	}
-	story, err := v.Hub.Story(v.context(), view.Query)
-	if err != nil && problem.From(err).Status >= http.StatusInternalServerError {
+	if view.Candidates, err = v.Hub.Search(v.context(), v.query("q")); err != nil {
 		return err
 	}
-	view.ID = story.ID
-	for direction, into := range map[string]*[]admin.Message{"inbound": &view.Inbound, "outbound": &view.Outbound} {
-		found, err := v.Hub.Messages(v.context(), admin.MessageQuery{Direction: direction, Partner: view.Query, Page: admin.Page{Size: searchItems}})
-		if err != nil {
-			return err
+	for _, partner := range view.Partners {
+		if string(partner) == view.Text || len(view.Partners) == 1 {
+			view.Partner = string(partner)
 		}
-		*into = found.Messages
 	}
-	if view.ID != "" && len(view.Inbound)+len(view.Outbound) == 0 {
+	if view.ID != "" && view.Partner != view.Text && len(view.Referenced) == 0 {
 		return v.redirect(v.itemLink(view.ID))
 	}
-	return render(v, page{Template: "search", Title: "Search"}, view)
+	if view.Partner != "" {
+		for direction, into := range map[string]*[]admin.Message{"inbound": &view.Inbound, "outbound": &view.Outbound} {
+			found, err := v.Hub.Messages(v.context(), admin.MessageQuery{Direction: direction, Partner: view.Partner, Page: admin.Page{Size: admin.MaxCandidates}})
+			if err != nil {
+				return err
+			}
+			*into = found.Messages
+		}
+	}
+	view.Found = view.ID != "" || len(view.Transactions)+len(view.Messages)+len(view.Referenced)+len(view.Partners) > 0
+	return render(v, p, view)
 }

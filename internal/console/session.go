@@ -88,7 +88,11 @@ func (v *visit) operatorOf(token string) (string, error) {
 }
 
 func (v *visit) readOwnForm() error {
-	if err := v.readForm(maxForm); err != nil {
+	limit := int64(maxForm)
+	if strings.HasPrefix(v.request.URL.Path, "/bulk/") {
+		limit = maxBulkForm
+	}
+	if err := v.readForm(limit); err != nil {
 		return err
 	}
 	if !v.session.signed(formTokenField, v.field(formTokenField)) {
@@ -153,13 +157,10 @@ func ownPage(next string) string {
 }
 
 // signOut asks nothing of the hub, so that it works while the database is down.
+// Nor does it ask for the form token: that of a tab is out of date once another
+// has signed in, and the check of the origin keeps other sites away.
 func (v *visit) signOut() error {
-	if v.session != "" {
-		if err := v.readOwnForm(); err != nil {
-			return err
-		}
-		v.setCookie(sessionCookie, "")
-	}
+	v.setCookie(sessionCookie, "")
 	return v.redirect(v.link("signin"))
 }
 

@@ -116,7 +116,7 @@ func TestForeignFormsChangeNothing(t *testing.T) {
 	h := newHub(t)
 	h.entry("g", "cards", relay.Unknown)
 	onCall, again := h.signIn("on-call"), h.signIn("on-call")
-	for _, path := range []string{"/do/settle-failed?subject=g&attempt=1", "/do/pause?subject=bank", "/item?id=g", "/signout"} {
+	for _, path := range []string{"/do/settle-failed?subject=g&attempt=1", "/do/pause?subject=bank", "/bulk/cancel?scope=all", "/item?id=g"} {
 		form := func(token string) url.Values {
 			return url.Values{"form_token": {token}, "reason": {"why"}, "show": {"transaction"}}
 		}
@@ -125,9 +125,10 @@ func TestForeignFormsChangeNothing(t *testing.T) {
 		onCall.post(path, form(onCall.formToken), "Sec-Fetch-Site", "cross-site").want(403).says("another site")
 		onCall.post(path, form(onCall.formToken), "Sec-Fetch-Site", "same-site").want(403).says("another site")
 		onCall.post(path, form(onCall.formToken), "Origin", "http://other.example").want(403).says("another site")
-		onCall.submit(path, "reason", strings.Repeat("a", 300_000)).want(413)
+		onCall.submit(path, "reason", strings.Repeat("a", 17<<20)).want(413)
 		onCall.get(path + "&" + form(onCall.formToken).Encode())
 	}
+	onCall.post("/signout", nil, "Sec-Fetch-Site", "cross-site").want(403).says("Signed in", "Sign out")
 	h.stranger().post("/signin", url.Values{"token": {h.token(auth.Operator, "retired")}}, "Sec-Fetch-Site", "cross-site").want(403)
 	if trail := h.trail(""); len(trail) > 0 {
 		t.Errorf("the trail has %v", trail)

@@ -11,6 +11,7 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -21,14 +22,16 @@ type moment struct {
 	Title, Detail string
 	// Quote is an operator's reason, and Link another item's page.
 	Quote, Link string
+	// causes are the operators' actions that can lead to such a line.
+	causes []audit.Action
 }
 
 type timeline []moment
 
 // add leaves out what has not happened.
-func (t *timeline) add(at time.Time, tone tone, title, detail string) {
+func (t *timeline) add(at time.Time, tone tone, title, detail string, causes ...audit.Action) {
 	if !at.IsZero() {
-		*t = append(*t, moment{At: at, Tone: tone, Title: title, Detail: detail})
+		*t = append(*t, moment{At: at, Tone: tone, Title: title, Detail: detail, causes: causes})
 	}
 }
 
@@ -41,16 +44,14 @@ var deeds = map[audit.Action]string{
 	audit.MessageRescan:   "had it scanned again",
 	audit.MessageRelease:  "released it",
 	audit.MessageReadBody: "read the message",
+	audit.MessageSeen:     "marked it as seen",
 }
 
 // timelineOf tells a story oldest first. Of what shares an instant, the cause comes first.
 func (c *console) timelineOf(story *admin.Story) []moment {
-	var t timeline
-	for _, entry := range slices.Backward(story.Audit) {
-		t = append(t, moment{At: entry.At, Tone: plain, Title: entry.Actor + " " + cmp.Or(deeds[entry.Action], string(entry.Action)), Detail: entry.Detail, Quote: entry.Reason})
-	}
+	var t, ordered timeline
 	if m := story.Inbound; m != nil {
-		t.addInbound(m, story.Events)
+		t.addInbound(m, story.Scans, story.Events)
 	}
 	if story.Transaction != nil {
 		t.addTransaction(story.Transaction, story.Reply != nil)
@@ -61,11 +62,32 @@ func (c *console) timelineOf(story *admin.Story) []moment {
 	if m := story.Reply; m != nil {
 		t.addOutbound(m, "Reply published", c.itemLink(string(m.ID)))
 	}
-	for _, parked := range story.Parked {
-		t.add(parked.At, warn, fmt.Sprintf("%s parked at %s", parked.Event.Type, parked.Sink), parked.Reason)
+	t.addParked(story.ParkedSteps, story.Parked)
+	for _, entry := range slices.Backward(story.Audit) {
+		title := entry.Actor + " " + cmp.Or(deeds[entry.Action], string(entry.Action))
+		ordered = append(ordered, moment{At: t.timeOfCause(&entry), Tone: plain, Title: title, Detail: entry.Detail, Quote: entry.Reason})
 	}
-	slices.SortStableFunc(t, func(a, b moment) int { return a.At.Compare(b.At) })
-	return t
+	ordered = append(ordered, t...)
+	slices.SortStableFunc(ordered, func(a, b moment) int { return a.At.Compare(b.At) })
+	return ordered
+}
+
+// timeOfCause dates an operator's action no later than its effect. The two commit
+// together, but PostgreSQL reads its clock for each, and may write the effect first.
+func (t timeline) timeOfCause(entry *audit.Entry) time.Time {
+	at, nearest := entry.At, time.Second
+	for _, m := range t {
+		if apart := entry.At.Sub(m.At); slices.Contains(m.causes, entry.Action) && apart.Abs() < nearest {
+			at, nearest = entry.At.Add(-max(apart, 0)), apart.Abs()
+		}
+	}
+	return at
+}
+
+// shortened reports whether a list of the story has reached its bound.
+func shortened(story *admin.Story) bool {
+	return len(story.Audit) >= admin.StoryItems || len(story.Scans) >= exchange.MaxScanSteps ||
+		story.Transaction != nil && len(story.Transaction.History) >= relay.MaxSteps
 }
 
 var verdicts = map[exchange.ScanStatus]string{
@@ -75,22 +97,70 @@ var verdicts = map[exchange.ScanStatus]string{
 	exchange.NotScanned:     "Let through without a verdict",
 }
 
-func (t *timeline) addInbound(m *admin.Message, events []event.Event) {
-	t.add(m.StoredAt, busy, "Uploaded by "+string(m.Partner), m.Type+", "+size(m.Size))
-	for _, e := range events {
+func (t *timeline) addInbound(m *admin.Message, scans []exchange.ScanStep, events []event.Event) {
+	uploadedAt := m.StoredAt
+	if len(scans) > 0 && scans[0].At.Before(uploadedAt) { // a later upload of the same bytes has renewed the row
+		uploadedAt = scans[0].At
+	}
+	t.add(uploadedAt, busy, "Uploaded by "+string(m.Partner), m.Type+", "+size(m.Size))
+	told := map[exchange.ScanStatus]int{}
+	for _, step := range scans {
+		t.addScan(step)
+		if step.Applied {
+			told[step.Status]++
+		}
+	}
+	// A verdict that has no step is known by its event alone.
+	for _, e := range slices.Backward(events) {
+		status, at, reason := exchange.ScanStatus(e.ScanStatus), e.Time, ""
 		if e.Type != event.MessageReceived {
 			continue
 		}
-		status, at, reason := exchange.ScanStatus(e.ScanStatus), e.Time, ""
+		if told[status] > 0 {
+			told[status]--
+			continue
+		}
 		if at.Before(m.StoredAt) { // an event is dated by its node, before it commits
 			at = m.StoredAt
 		}
 		if status == m.ScanStatus {
 			reason = m.ScanReason
 		}
-		t.add(at, scanBadge(status).Tone, cmp.Or(verdicts[status], "Announced"), reason)
+		t.add(at, scanBadge(status).Tone, cmp.Or(verdicts[status], "Announced"), reason, audit.MessageRescan, audit.MessageRelease)
 	}
 	t.add(m.CollectedAt, good, "Collected by an application", "")
+}
+
+func (t *timeline) addScan(step exchange.ScanStep) {
+	title, tone := cmp.Or(verdicts[step.Status], string(step.Status)), scanBadge(step.Status).Tone
+	switch {
+	case step.Kind == exchange.StepVoid:
+		title, tone = "A verdict was void", warn
+	case step.Status == "":
+		title, tone = "The rescan got no verdict", warn
+	case !step.Applied:
+		title += " (the status stays)"
+	}
+	causes := map[exchange.StepKind][]audit.Action{exchange.StepRescan: {audit.MessageRescan}, exchange.StepRelease: {audit.MessageRelease}}
+	t.add(step.At, tone, title, step.Reason, causes[step.Kind]...)
+}
+
+func (t *timeline) addParked(steps []outbox.ParkedStep, parked []outbox.Parked) {
+	for _, step := range steps {
+		switch step.Outcome {
+		case outbox.OutcomeDelivered:
+			t.add(step.At, good, fmt.Sprintf("%s delivered to %s by a retry", step.Type, step.Sink), step.Reason)
+		case outbox.OutcomeDropped:
+			t.add(step.At, plain, fmt.Sprintf("%s dropped at %s", step.Type, step.Sink), step.Reason)
+		default:
+			t.add(step.At, warn, fmt.Sprintf("%s parked at %s", step.Type, step.Sink), step.Reason)
+		}
+	}
+	for _, p := range parked { // an earlier release parks without a step
+		if !slices.ContainsFunc(steps, func(s outbox.ParkedStep) bool { return s.Sink == p.Sink && s.Cursor == p.Event.Cursor }) {
+			t.add(p.At, warn, fmt.Sprintf("%s parked at %s", p.Event.Type, p.Sink), p.Reason)
+		}
+	}
 }
 
 func (t *timeline) addOutbound(m *admin.Message, title, link string) {
@@ -99,48 +169,40 @@ func (t *timeline) addOutbound(m *admin.Message, title, link string) {
 	t.add(m.AcknowledgedAt, good, "Confirmed by "+string(m.Partner), "")
 }
 
-// addTransaction fills in the moves that went well, of which the ledger keeps no step.
 func (t *timeline) addTransaction(tx *admin.TransactionDetail, replyShown bool) {
-	steps := tx.History
-	var replied relay.Step
-	if last := len(steps) - 1; tx.Reply == relay.ReplySent && last >= 0 {
-		steps, replied = steps[:last], steps[last]
-	}
-	has := func(state relay.State) bool {
-		return slices.ContainsFunc(steps, func(s relay.Step) bool { return s.State == state && s.Attempt == tx.Attempts })
-	}
 	t.add(tx.CreatedAt, busy, "Request from "+string(tx.Caller), strings.TrimSpace(tx.Method+" "+tx.Path))
-	if !has(relay.Sent) {
-		t.addStep(tx, relay.Step{At: tx.SentAt, State: relay.Sent, Attempt: tx.Attempts})
-	}
-	for _, step := range steps {
-		t.addStep(tx, step)
-	}
-	if tx.State == relay.Done && !has(relay.Done) {
-		t.addStep(tx, relay.Step{At: tx.UpdatedAt, State: relay.Done})
-	}
-	if !replyShown {
-		t.add(replied.At, busy, "Reply published to "+tx.Partner, replied.Reason)
+	for i, step := range tx.Steps {
+		switch replied := tx.Reply == relay.ReplySent && i == len(tx.Steps)-1; {
+		case replied && replyShown:
+		case replied:
+			t.add(step.At, busy, "Reply published to "+tx.Partner, step.Reason)
+		case step.Note:
+			t.add(step.At, plain, "Still "+string(step.State), step.Reason, audit.LedgerResolve)
+		default:
+			t.addStep(tx, step)
+		}
 	}
 }
 
 func (t *timeline) addStep(tx *admin.TransactionDetail, step relay.Step) {
 	var title string
-	tone := stateTone(step.State)
+	tone, causes := stateTone(step.State), []audit.Action{audit.LedgerSettle, audit.LedgerCancel, audit.LedgerResolve}
 	switch step.State {
 	case relay.Sent:
-		title = fmt.Sprintf("Attempt %d at %s", step.Attempt, tx.Target)
+		title, causes = fmt.Sprintf("Attempt %d at %s", step.Attempt, tx.Target), []audit.Action{audit.LedgerReprocess}
 	case relay.Unknown:
-		title = fmt.Sprintf("UNKNOWN: attempt %d may have been executed", step.Attempt)
+		title, causes = fmt.Sprintf("UNKNOWN: attempt %d may have been executed", step.Attempt), nil
 	case relay.Failed:
-		title = "FAILED: not executed"
+		if title = "FAILED: not executed"; step.Attempt > 0 {
+			title = fmt.Sprintf("FAILED: attempt %d was not executed", step.Attempt)
+		}
 	case relay.Received:
 		title = "RECEIVED: waiting to be sent"
 	default:
-		title, tone = fmt.Sprintf("DONE: HTTP %d, code %s", tx.Status, tx.Code), stateBadge(tx.Transaction).Tone
-		if tx.Status == 0 {
-			title = "DONE: never executed"
+		title, tone = "DONE: "+admin.OutcomeInWords(tx.Outcome), stateBadge(tx.Transaction).Tone
+		if tx.Status != 0 {
+			title += fmt.Sprintf(" (HTTP %d, code %s)", tx.Status, tx.Code)
 		}
 	}
-	t.add(step.At, tone, title, step.Reason)
+	t.add(step.At, tone, title, step.Reason, causes...)
 }
