@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -142,7 +143,7 @@ func (m *mover) remark(ctx context.Context, hub openDatabase, mark identity.Mark
 // later run knows the targets by the tickets there.
 func (m *mover) begin(ctx context.Context, hub openDatabase, payloads blob.Marked) error {
 	if m.mark.ID == "" {
-		id := identity.NewID()
+		id := cmp.Or(m.id, identity.NewID())
 		if err := hub.IdentityClaim(ctx, id, ""); err != nil {
 			return err
 		}

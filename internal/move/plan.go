@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/waybill/waybill/internal/app"
+	"github.com/waybill/waybill/internal/backup"
 	"github.com/waybill/waybill/internal/blob"
 	"github.com/waybill/waybill/internal/blob/disk"
 	"github.com/waybill/waybill/internal/blob/s3"
@@ -39,6 +40,8 @@ type mover struct {
 	hub    database
 	mark   identity.Mark
 	record record
+	// id is what a start would give a database that has no id. If it is empty, any will do.
+	id identity.ID
 	// reserveDatabase and reservePayloads are true for a target that is yet to be marked.
 	reserveDatabase, reservePayloads bool
 }
@@ -61,6 +64,9 @@ func newMover(cfg config.Config, order Order) (m *mover, release func() error, e
 	_, noFile := os.Stat(from.Database())
 	if _, noFolder := os.Stat(from.Payloads()); noFile != nil && noFolder != nil {
 		return nil, nil, cmp.Or(durable.IgnoreAbsent(noFile), m.noHub("it has neither waybill.db nor payloads/"))
+	}
+	if backup.Is(order.From) { // what is unfinished in it may have been executed since
+		return nil, nil, fmt.Errorf("%s is a backup: run `waybill restore` first, and move the folder that it fills", from)
 	}
 	if err := from.CheckWhole(); err != nil {
 		return nil, nil, err
@@ -199,14 +205,15 @@ func (m *mover) checkHub(ctx context.Context, database, payloads bool) error {
 	if payloads {
 		before.Storage.S3 = nil
 	}
-	stop, err := app.CheckStores(ctx, before)
-	if stop != nil {
-		return fmt.Errorf("the hub in %s cannot be moved as it is: %w", m.From, stop)
+	stores, err := app.ExamineStores(ctx, before)
+	if stores.Stop != nil {
+		return fmt.Errorf("the hub in %s cannot be moved as it is: %w", m.From, stores.Stop)
 	}
-	if note := identity.ReadNote(app.Folder(m.cfg.Data).Note()); err == nil && !m.sameFolder && note.ID != "" && note.ID != m.mark.ID {
+	m.id, _ = stores.Claim()
+	if note := identity.ReadNote(app.Folder(m.cfg.Data).Note()); err == nil && !m.sameFolder && note.ID != "" && note.ID != m.id {
 		return fmt.Errorf("the config's data folder %s belongs to the store %s: name an empty folder, or %s", m.cfg.Data, note.ID, m.From)
 	}
-	return err
+	return cmp.Or(err, stores.Unread)
 }
 
 func (m *mover) planDatabase(ctx context.Context) error {

@@ -90,6 +90,7 @@ func (d databases) fillSample(t *testing.T) {
 		relay.Move{To: relay.Unknown, Code: relay.CodeUnknown, Reason: "no answer"},
 		relay.Move{To: relay.Done, Code: relay.CodeOK, Reason: `found "it"`, Answer: answer, SettledBy: relay.ByLookup, DropBody: true})
 	putEntry(t, db, relay.Entry{GUID: "sent", State: relay.Sent, Request: request})
+	putEntry(t, db, relay.Entry{GUID: "unknown", State: relay.Sent}, relay.Move{To: relay.Unknown, Code: relay.CodeUnknown})
 	queued := putEntry(t, db, relay.Entry{GUID: "queued", State: relay.Received, Async: true, Reason: "paused", Request: relay.Request{Body: []byte{}}})
 	check(t, db.EntryPostpone(ctx, relay.Postponement{GUID: queued.GUID, Seq: queued.Seq, State: queued.State, For: time.Hour, Reason: "later"}))
 	putEntry(t, db, relay.Entry{GUID: relay.GUID(clean.ID), State: relay.Sent, Routing: &relay.Routing{Route: "Order", Partner: "Müller/AG", ReplyType: "Result", ReplyTopic: "results"}},
@@ -135,6 +136,9 @@ func contents(t *testing.T, db store.Store) []string {
 		note("reply is pending", entry.Routing != nil && entry.Routing.Reply == relay.ReplyPending)
 		note("steps", must(db.EntrySteps(ctx, entry.Seq))(t))
 	}
+	for _, backlog := range must(db.EntriesBacklog(ctx))(t) {
+		note("backlog", fmt.Sprint(backlog.Target, backlog.State, backlog.Count))
+	}
 	for _, sink := range must(db.SinksList(ctx))(t) {
 		sink.Lag = 0
 		note("sink", sink)
@@ -153,7 +157,7 @@ func TestPostgresAnswersAsSQLiteDid(t *testing.T) {
 	ctx := t.Context()
 	check(t, d.schema.checkTakes(ctx, d.file))
 	first := must(d.schema.fill(ctx, d.file, nil))(t)
-	if first.Messages != 5 || first.Transactions != 4 || first.Earlier != 0 || first.Replaced != 0 {
+	if first.Messages != 5 || first.Transactions != 5 || first.Earlier != 0 || first.Replaced != 0 {
 		t.Errorf("the first run reports %+v", first)
 	}
 	if again := must(d.schema.fill(ctx, d.file, nil))(t); again.Earlier != first.Total {

@@ -53,7 +53,7 @@ type events struct {
 	Events []struct{ Cursor, MessageID string }
 }
 
-// live runs a hub on the site, uses it and stops it.
+// live runs a hub on the site, uses it and kills it. So its last commits are in SQLite's log.
 func live(t *testing.T, site *hubtest.Site) *history {
 	t.Helper()
 	h := &history{bank: configure(t, site), uploaded: hubtest.NewID(), collected: hubtest.NewID(), waiting: hubtest.NewID()}
@@ -74,9 +74,7 @@ func live(t *testing.T, site *hubtest.Site) *history {
 	admin.Do(http.MethodPost, "/api/admin/v1/tokens/revoke", `{"kind":"partner","name":"former"}`).Want(200)
 	read := hubtest.JSON[events](app.Get(feed).Want(200)).Events
 	h.cursor = read[len(read)-1].Cursor
-	if code := node.Stop(); code != 0 {
-		t.Fatalf("the hub ended with %d", code)
-	}
+	node.Kill()
 	return h
 }
 

@@ -191,6 +191,20 @@ func TestOnlyOneOfTwoTargetsIsFinished(t *testing.T) {
 	h.goesOn(t, second)
 }
 
+func TestACopiedDatabaseFileIsNotTakenForTheHub(t *testing.T) {
+	t.Parallel()
+	old := hubtest.NewSite(t, hubtest.Embedded)
+	h := live(t, old)
+	site := changed(t, old, toS3, toNewFolder)
+	inSQLite(t, old, `CREATE TRIGGER fail BEFORE UPDATE ON store WHEN new.move LIKE '%"checked"%' BEGIN SELECT RAISE(ABORT, 'a test'); END`)
+	wantFailure(t, site.Run("migrate", "--from", old.Data), "a test")
+	inSQLite(t, old, `DROP TRIGGER fail`)
+	wantNoHub(t, site, "move")
+	wantFailure(t, site.Run("migrate", "--from", site.Data, "--undo"), "the target of an unfinished move")
+	move(t, old, site)
+	h.goesOn(t, site)
+}
+
 func TestAnObjectThatReadsBackDifferentlyStopsTheMove(t *testing.T) {
 	t.Parallel()
 	old := hubtest.NewSite(t, hubtest.Embedded)

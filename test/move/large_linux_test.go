@@ -105,7 +105,8 @@ func (r *run) watch(t *testing.T, name string) (judge func()) {
 	return func() {
 		t.Helper()
 		peak := <-done
-		t.Logf("%s: %s, with a peak RSS of %d MiB", name, time.Since(began).Round(100*time.Millisecond), peak>>20)
+		cpu := r.command.ProcessState.UserTime() + r.command.ProcessState.SystemTime()
+		t.Logf("%s: %.1f s, with %.1f s of its own CPU time and a peak RSS of %d MiB", name, time.Since(began).Seconds(), cpu.Seconds(), peak>>20)
 		if peak == 0 || peak > memoryBudget() {
 			t.Errorf("the budget is %d MiB", memoryBudget()>>20)
 		}

@@ -14,6 +14,9 @@ import (
 	"github.com/waybill/waybill/test/hubtest"
 )
 
+// triedOnDisk leaves a folder of payloads that the hub never uses.
+func triedOnDisk(_ *testing.T, s *hubtest.Site) { s.As(latest).Start().Stop() }
+
 func TestAHubGoesOnInItsNewStores(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -22,14 +25,15 @@ func TestAHubGoesOnInItsNewStores(t *testing.T) {
 		before   []change
 		moves    [][]change
 	}{
-		"both, from the release":                {true, nil, [][]change{{toPostgres, toS3}}},
-		"both, with a new data folder":          {false, nil, [][]change{{toPostgres, toS3, toNewFolder}}},
-		"the database and then the payloads":    {true, nil, [][]change{{toPostgres}, {toS3}}},
-		"the payloads and then the database":    {false, nil, [][]change{{toS3}, {toPostgres, toNewFolder}}},
-		"the database of a release that had S3": {true, []change{toS3}, [][]change{{toPostgres}}},
-		"the payloads of a release on Postgres": {true, []change{toPostgres}, [][]change{{toS3}}},
-		"the database, with a new data folder":  {false, nil, [][]change{{toPostgres, toNewFolder}}},
-		"the payloads, with a new data folder":  {true, nil, [][]change{{toS3, toNewFolder}}},
+		"both, from the release":                  {true, nil, [][]change{{toPostgres, toS3}}},
+		"both, with a new data folder":            {false, nil, [][]change{{toPostgres, toS3, toNewFolder}}},
+		"the database and then the payloads":      {true, nil, [][]change{{toPostgres}, {toS3}}},
+		"the payloads and then the database":      {false, nil, [][]change{{toS3}, {toPostgres, toNewFolder}}},
+		"the database of a release that had S3":   {true, []change{toS3}, [][]change{{toPostgres}}},
+		"the same, after a first try on the disk": {true, []change{triedOnDisk, toS3}, [][]change{{toPostgres}}},
+		"the payloads of a release on Postgres":   {true, []change{toPostgres}, [][]change{{toS3}}},
+		"the database, with a new data folder":    {false, nil, [][]change{{toPostgres, toNewFolder}}},
+		"the payloads, with a new data folder":    {true, nil, [][]change{{toS3, toNewFolder}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

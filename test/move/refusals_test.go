@@ -36,6 +36,10 @@ func TestARefusalNamesItsCauseAndChangesNothing(t *testing.T) {
 	running.Stop()
 	wantFailure(t, changed(t, old).Run("migrate", "--from", old.Data), "no store to move to")
 
+	backup := filepath.Join(t.TempDir(), "backup")
+	old.Run("backup", backup)
+	wantFailure(t, empty.Run("migrate", "--from", backup), "is a backup")
+
 	withMES := changed(t, empty, toPostgres)
 	mestest.Create(t, withMES.DatabaseURL, "public", mestest.Newest).Publish(mestest.Outbound{ID: hubtest.NewID(), Partner: "acme", Topic: "t", Type: "Order"})
 	wantRefusal(t, old, withMES, "not empty", "b2bhub_db_table")
@@ -50,6 +54,8 @@ func TestARefusalNamesItsCauseAndChangesNothing(t *testing.T) {
 	other.Start().Stop()
 	wantRefusal(t, old, changed(t, other, toS3, toNewFolder), "database.url is not empty", "the store")
 	wantRefusal(t, old, changed(t, other, toPostgres, toNewFolder), "storage.s3, is not empty", "the store")
+
+	wantRefusal(t, old, changed(t, empty, func(_ *testing.T, s *hubtest.Site) { s.Data = other.Data }), "belongs to the store")
 
 	noBucket := changed(t, empty)
 	noBucket.PartnerBucket = "absent"
