@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -74,26 +72,4 @@ func (s *Service) Resume(ctx context.Context, actor, target string, why Why) (Pa
 		return Paused{}, unknown
 	}
 	return Paused{Target: target}, s.Board.Resume(ctx, target, intent)
-}
-
-// Holder names whose tokens to revoke.
-type Holder struct {
-	// Kind is "partner", "app" or "operator".
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-	Why
-}
-
-// Revoke voids the holder's tokens so far, on every node.
-func (s *Service) Revoke(ctx context.Context, actor string, holder Holder) (control.Revocation, error) {
-	kind, badKind := oneOf("kind", holder.Kind, auth.Partner, auth.App, auth.Operator)
-	intent, err := holder.intent(actor)
-	name := strings.TrimSpace(holder.Name)
-	if err = cmp.Or(badKind, err, checkText("name", name)); err != nil {
-		return control.Revocation{}, err
-	}
-	if kind == "" || name == "" {
-		return control.Revocation{}, invalid("kind and name say whose tokens to revoke, and both are needed")
-	}
-	return s.Board.Revoke(ctx, kind, name, intent)
 }

@@ -72,6 +72,9 @@ func revokeCommand() *cobra.Command {
 	return remote(command, func(s *session, _ []string) error {
 		kind, name := holder()
 		revocation, err := s.hub.Revoke(s.ctx, admin.Holder{Kind: kind, Name: name, Why: *why})
+		if revocation.Note != "" {
+			s.note("Note: %s.", revocation.Note)
+		}
 		return show(s, revocation, err, func() {
 			s.say("The tokens issued to the %s %s until %s are void.", revocation.Kind, revocation.Name, moment(revocation.At))
 		})

@@ -15,7 +15,6 @@ import (
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
@@ -217,6 +216,6 @@ func (c *Client) DropSink(ctx context.Context, sink string, why admin.Why) (outb
 }
 
 // Revoke voids a holder's tokens so far.
-func (c *Client) Revoke(ctx context.Context, holder admin.Holder) (control.Revocation, error) {
-	return order[control.Revocation](ctx, c, "/tokens/revoke", holder)
+func (c *Client) Revoke(ctx context.Context, holder admin.Holder) (admin.Revoked, error) {
+	return order[admin.Revoked](ctx, c, "/tokens/revoke", holder)
 }

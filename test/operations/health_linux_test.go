@@ -78,7 +78,7 @@ func TestAReadOnlyPrimaryIsSeen(t *testing.T) {
 	node := site.Start()
 	server.Set("default_transaction_read_only", "on")
 	wantReady(t, node, false, func() {})
-	if result := site.Run("doctor"); result.ExitCode != 1 || !strings.Contains(result.Stdout, "read-only") {
+	if result := site.Run("doctor"); result.ExitCode != 1 || !strings.Contains(result.Stdout, "takes no writes") {
 		t.Error(result)
 	}
 	server.Set("default_transaction_read_only", "off")
