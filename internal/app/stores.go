@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"time"
 
@@ -48,7 +49,7 @@ func ExamineStores(ctx context.Context, cfg config.Config) (s Stores, err error)
 			s.Beside = beside
 		}
 	}
-	s.Payloads = identity.Payloads{Store: disk.At(folder.Payloads()), Retention: cfg.Exchange.Retention.Std()}
+	s.Payloads = identity.Payloads{Store: unopenedFolder{disk.At(folder.Payloads())}, Retention: cfg.Exchange.Retention.Std()}
 	if cfg.Storage.S3 != nil {
 		buckets, err := s3.At(ctx, S3Options(cfg, nil))
 		if err != nil {
@@ -77,6 +78,17 @@ func ExamineStores(ctx context.Context, cfg config.Config) (s Stores, err error)
 	s.Stop, err = identity.Check(brief, s.Evidence)
 	s.Unread = cmp.Or(s.Unread, err)
 	return s, nil
+}
+
+// unopenedFolder sees the payloads as a start will, which makes the folders that are absent.
+type unopenedFolder struct{ blob.Marked }
+
+func (f unopenedFolder) Stat(ctx context.Context, key blob.Key) (blob.Info, error) {
+	info, err := f.Marked.Stat(ctx, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = blob.ErrNotFound
+	}
+	return info, err
 }
 
 // CheckStores returns the Stop of ExamineStores, or fails if it cannot be sure of it.

@@ -15,7 +15,7 @@ import (
 )
 
 type feedEvent struct {
-	Cursor    int64 `json:"cursor"`
+	Cursor    int64 `json:"cursor,string"`
 	MessageID string
 }
 
@@ -80,7 +80,7 @@ func TestAnOlderDatabaseIsNoticedAndRestoredInPlace(t *testing.T) {
 			}
 		}))
 		t.Cleanup(webhook.Close)
-		h.configure("events: {webhooks: [{name: erp, url: '" + webhook.URL + "', secret: a-secret-of-some-length}]}")
+		h.configure("events: {webhooks: [{name: erp, url: '" + webhook.URL + "', secret: whsec_" + strings.Repeat("A", 32) + "}]}")
 
 		// At the copy a payment, a routed message and events wait.
 		node := h.Start()

@@ -34,6 +34,7 @@ func Run(t *testing.T, open func(*testing.T) blob.Store) {
 		"odd partner ids never share an object":  oddPartners,
 		"a sweep leaves young objects in place":  sweepLeavesYoung,
 		"a store that is open passes its checks": check,
+		"each bucket has its own mark":           marks,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

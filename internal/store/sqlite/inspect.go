@@ -45,10 +45,6 @@ const hasTable = `SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?`
 
 // Peek looks at the file without migrating or writing. It may be absent or empty.
 func Peek(ctx context.Context, path string, node identity.NodeID) (found identity.Found, err error) {
-	// SQLite would delete the log beside an empty file, and that may be all that is left.
-	if file, err := os.Stat(path); err != nil || file.Size() == 0 {
-		return found, durable.IgnoreAbsent(err)
-	}
 	err = readFile(ctx, path, func(c *conn) {
 		if found.Exists = c.exists(hasTable, "entry"); found.Exists {
 			found.Used, found.Newest = c.number(`SELECT `+extent) != 0, c.newestMessages()
@@ -57,8 +53,13 @@ func Peek(ctx context.Context, path string, node identity.NodeID) (found identit
 			found.State = c.identity(node)
 		}
 	})
-	return found, err
+	if errors.Is(err, errEmpty) {
+		return found, nil
+	}
+	return found, durable.IgnoreAbsent(err)
 }
+
+var errEmpty = errors.New("the file is empty")
 
 // readFile runs queries on a database that is not open, and leaves no file behind.
 func readFile(ctx context.Context, path string, queries func(*conn)) (err error) {
@@ -67,6 +68,10 @@ func readFile(ctx context.Context, path string, queries func(*conn)) (err error)
 	}
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
+	}
+	// SQLite would delete the log beside an empty file, and that may be all that is left.
+	if file, err := os.Stat(path); err == nil && file.Size() == 0 {
+		return fmt.Errorf("read the database %s: %w", path, errEmpty)
 	}
 	source := dataSource(path, readOnly)
 	if _, err := os.Stat(path + "-wal"); err != nil {

@@ -12,6 +12,13 @@ var controlChecks = checks{
 	"FirstPauseStays":      firstPauseStays,
 	"LaterRevocationStays": laterRevocationStays,
 	"AuditListFilters":     auditListFilters,
+
+	"RestorePauseOutlastsOthers": restorePauseOutlastsOthers,
+	"FirstIDStays":               firstIDStays,
+	"MarkIsCompareAndSet":        markIsCompareAndSet,
+	"ProgressIsGuarded":          progressIsGuarded,
+	"RenewalVoidsNotes":          renewalVoidsNotes,
+	"ExtentAndNewest":            extentAndNewest,
 }
 
 func (f *fixture) switches() control.Switches {
@@ -32,6 +39,18 @@ func firstPauseStays(f *fixture) {
 	f.ok(f.store.PauseDelete(f.ctx, deed("bank")))
 	lists(f, "pauses", f.switches().Pauses)
 	lists(f, "trail", f.audited(), "bank", "cards", "bank", "bank")
+}
+
+func restorePauseOutlastsOthers(f *fixture) {
+	afterRestore := func() bool { return f.switches().Pauses[0].AfterRestore }
+	f.ok(f.store.PausePut(f.ctx, deed("bank")))
+	equal(f, "an operator's pause", afterRestore(), false)
+	f.ok(f.store.PausePut(f.ctx, audit.Entry{Action: audit.TargetPause, Subject: "bank", Detail: control.RestorePause}))
+	f.ok(f.store.PausePut(f.ctx, deed("bank")))
+	equal(f, "between two others", afterRestore(), true)
+	f.ok(f.store.PauseDelete(f.ctx, deed("bank")))
+	f.ok(f.store.PausePut(f.ctx, deed("bank")))
+	equal(f, "after a resume", afterRestore(), false)
 }
 
 func laterRevocationStays(f *fixture) {
