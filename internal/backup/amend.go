@@ -10,6 +10,7 @@ import (
 
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/backoff"
 	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/control"
@@ -56,6 +57,10 @@ func (a *amendment) apply(ctx context.Context) error {
 		if err := step(ctx); err != nil {
 			return err
 		}
+	}
+	// A running node must have seen the pauses before it learns that it may send again.
+	if a.cfg.Database.URL != "" && !backoff.Sleep(ctx, control.SpreadsWithin) {
+		return ctx.Err()
 	}
 	r := a.report
 	r.Paused = append([]string{}, slices.Sorted(maps.Keys(a.paused))...)

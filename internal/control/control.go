@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -19,6 +20,9 @@ const (
 	maxAge      = 900 * time.Millisecond
 	readTimeout = 2 * time.Second
 )
+
+// SpreadsWithin is how long after its commit a switch is in force on every node.
+const SpreadsWithin = maxAge
 
 // View is the switches at one moment. It never changes.
 type View struct {
@@ -95,7 +99,8 @@ func (b *Board) Paused(ctx context.Context, target string) (bool, error) {
 // Incomplete reports whether the ledger may lack GUIDs that the target has
 // executed, so that "not executed" might be untrue. An empty target stands for any.
 func (b *Board) Incomplete(ctx context.Context, target string) (bool, error) {
-	if b.Guard.Stop().Bars(identity.Act) {
+	// Any other error is left to the steps that need the database.
+	if _, stopped := errors.AsType[*identity.Stop](b.Guard.Allows(ctx, identity.Act)); stopped {
 		return true, nil
 	}
 	view, err := b.View(ctx)

@@ -106,3 +106,13 @@ func TestCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoStopsBarAllThatEitherDoes(t *testing.T) {
+	both := graver(stop(DatabaseBehind, ""), stop(PayloadsMissing, ""))
+	if both.Reason != DatabaseBehind || !both.Bars(ReadMessages) || !both.Bars(Act) || both.Bars(ReadLedger) || both.Total() {
+		t.Errorf("got %+v", both)
+	}
+	if got := graver(stop(DatabaseBehind, ""), stop(PayloadsForeign, "")); got.Reason != PayloadsForeign {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -28,7 +28,11 @@ func Forgivable(ctx context.Context, e Evidence) (*Stop, error) {
 // Forgive makes the payloads and the data folder the database's own, and returns
 // its id. The audit entry commits before any evidence is written over.
 func Forgive(ctx context.Context, e Evidence, db Database, notePath string, entry audit.Entry) (ID, error) {
-	if err := db.IdentityClaim(ctx, NewID(), ""); err != nil {
+	id := NewID()
+	if noted, _ := e.Claim(); noted != "" && len(e.Marks) == 0 {
+		id = noted // an old copy of the note's own store, whose payloads are missing too
+	}
+	if err := db.IdentityClaim(ctx, id, ""); err != nil {
 		return "", err
 	}
 	state, err := db.IdentityGet(ctx, "")

@@ -1,6 +1,10 @@
 package identity
 
-import "errors"
+import (
+	"errors"
+	"maps"
+	"slices"
+)
 
 // Reason is the kind of evidence that stops a hub. Its values are public.
 type Reason string
@@ -64,14 +68,8 @@ var reasons = map[Reason]struct {
 		"Start the hub with the config that `waybill migrate --from` was given, or give a new hub an empty data folder"},
 }
 
-// Reasons returns every reason, in no order.
-func Reasons() []Reason {
-	all := make([]Reason, 0, len(reasons))
-	for reason := range reasons {
-		all = append(all, reason)
-	}
-	return all
-}
+// Reasons returns every reason.
+func Reasons() []Reason { return slices.Sorted(maps.Keys(reasons)) }
 
 // Stop is evidence against a hub's stores, and what mends it.
 type Stop struct {
@@ -79,9 +77,26 @@ type Stop struct {
 	// Finding names the parts. It is for operators.
 	Finding string `json:"finding"`
 	Cure    string `json:"cure"`
+	// alsoBars is what a lesser Stop of the other part bars meanwhile.
+	alsoBars Work
 }
 
-func stop(reason Reason, finding string) *Stop { return &Stop{reason, finding, reasons[reason].cure} }
+func stop(reason Reason, finding string) *Stop {
+	return &Stop{Reason: reason, Finding: finding, Cure: reasons[reason].cure}
+}
+
+// graver returns the one to tell of, such that it bars all that either does.
+func graver(database, payloads *Stop) *Stop {
+	switch {
+	case database == nil, payloads.Total() && !database.Total():
+		return payloads
+	case payloads == nil:
+		return database
+	}
+	both := *database
+	both.alsoBars = reasons[payloads.Reason].bars
+	return &both
+}
 
 func (s *Stop) Error() string { return s.Summary() + ": " + s.Finding + ". " + s.Cure }
 
@@ -92,7 +107,7 @@ func (s *Stop) Summary() string { return reasons[s.Reason].summary }
 func (s *Stop) Public() string { return s.Summary() + ". " + s.Cure }
 
 // Bars reports whether any of the work must not be done. A nil Stop bars nothing.
-func (s *Stop) Bars(work Work) bool { return s != nil && reasons[s.Reason].bars&work != 0 }
+func (s *Stop) Bars(work Work) bool { return s != nil && (reasons[s.Reason].bars|s.alsoBars)&work != 0 }
 
 // Total reports whether nothing at all may be done, so that a hub does not start.
 func (s *Stop) Total() bool { return s != nil && reasons[s.Reason].bars == allWork }

@@ -40,7 +40,7 @@ func markIsCompareAndSet(f *fixture) {
 	equal(f, "the mark", f.state("").Mark, moving)
 }
 
-func (f *fixture) advance(note identity.Note) identity.Note {
+func (f *fixture) advanceNote(note identity.Note) identity.Note {
 	f.Helper()
 	note.Progress = must(f.identity().ProgressAdvance(f.ctx, note))(f)
 	return note
@@ -49,11 +49,11 @@ func (f *fixture) advance(note identity.Note) identity.Note {
 func progressIsGuarded(f *fixture) {
 	f.ok(f.identity().IdentityClaim(f.ctx, "a", ""))
 	start := f.now()
-	first := f.advance(identity.Note{ID: "a", Node: "one"})
+	first := f.advanceNote(identity.Note{ID: "a", Node: "one"})
 	f.since("the counter's time", first.Progress.Time(), start)
-	second := f.advance(first)
+	second := f.advanceNote(first)
 	f.holds("it rises", second.Progress > first.Progress)
-	f.advance(identity.Note{ID: "a", Node: "two"})
+	f.advanceNote(identity.Note{ID: "a", Node: "two"})
 	for what, note := range map[string]identity.Note{
 		"another store":   {ID: "b", Node: "one"},
 		"another epoch":   {ID: "a", Node: "one", Epoch: 1},
@@ -70,7 +70,7 @@ func progressIsGuarded(f *fixture) {
 func renewalVoidsNotes(f *fixture) {
 	store := f.identity()
 	f.ok(store.IdentityClaim(f.ctx, "a", "earlier"))
-	note := f.advance(identity.Note{ID: "a", Node: "one"})
+	note := f.advanceNote(identity.Note{ID: "a", Node: "one"})
 	f.ok(store.IdentityBehind(f.ctx, 0, "first", 0))
 	f.ok(store.IdentityBehind(f.ctx, 0, "second", 7))
 	f.ok(store.IdentityBehind(f.ctx, 0, "third", 8))
