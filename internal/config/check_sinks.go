@@ -2,10 +2,8 @@ package config
 
 import (
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // maxWebhookSecrets bounds the header of signatures. A rotation needs two.
@@ -80,11 +78,7 @@ func (r Route) check(rep *report, key string) {
 	for i, partner := range r.Partners {
 		rep.checkName(itemKey(key+".partners", i), partner)
 	}
-	u, err := url.Parse(r.Path)
-	if err != nil || u.Host != "" || strings.ContainsAny(r.Path, "# \\") || strings.Contains(r.Path, "://") ||
-		slices.Contains(strings.Split(u.Path, "/"), "..") {
-		rep.refuse(key+".path", "write a path below the target's url, such as /transfers")
-	}
+	rep.checkRoutePath(key+".path", r.Path)
 }
 
 // checkSinkNames refuses two sinks of one name, which would share a position in the outbox and miss events.

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
+
+	"github.com/waybill/waybill/internal/urlpath"
 )
 
 // derive fills in the defaults that depend on other settings, and puts values in their normal form.
@@ -99,4 +101,5 @@ func (r *Route) derive() {
 	if !strings.HasPrefix(r.Path, "/") {
 		r.Path = "/" + r.Path
 	}
+	r.Path = urlpath.Escape(r.Path)
 }

@@ -88,5 +88,7 @@ relay:
         found: {status: 200, codes: [0000]}
         absent: {status: 404, body_contains: NO_SUCH_TRANSACTION}
         every: 1s
+        headers: {X-Api-Key: inquiries}
+        max_per_second: 50
 routes:
   - {name: pay, message_type: Transfer, partners: [acme], target: bank, path: /transfers, reply_type: Paid, reply_topic: payments}
