@@ -23,6 +23,11 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "The node {{ $labels.instance }} is not ready: its log says why."}
 
+      - alert: WaybillStoreStopped
+        expr: max by (job, reason) (waybill_store_stopped) == 1
+        labels: {severity: critical}
+        annotations: {summary: "A node has stopped work on its stores: {{ $labels.reason }}."}
+
       - alert: WaybillDiskLow
         expr: waybill_data_free_bytes < 1e9
         for: 5m

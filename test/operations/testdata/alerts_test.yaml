@@ -236,3 +236,13 @@ tests:
         exp_alerts:
           - exp_labels: {job: waybill, severity: warning, target: bank}
             exp_annotations: {summary: "A transaction for bank is FAILED and over an hour old."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_store_stopped{job="waybill", instance="a", reason="payloads_missing"}', values: 0x20 1x90}
+    alert_rule_test:
+      - {alertname: WaybillStoreStopped, eval_time: 20m}
+      - alertname: WaybillStoreStopped
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: critical, reason: payloads_missing}
+            exp_annotations: {summary: "A node has stopped work on its stores: payloads_missing."}
