@@ -20,6 +20,15 @@ type Bulk struct{ conn *conn }
 // OpenBulk opens the database at path. The caller holds its folder's lock, and
 // closes the Bulk before it opens a Store there.
 func OpenBulk(ctx context.Context, path string) (*Bulk, error) {
+	c, err := connectAsIs(ctx, path)
+	if err != nil {
+		return nil, fmt.Errorf("read the database %s: %w", path, err)
+	}
+	return &Bulk{c}, nil
+}
+
+// connectAsIs connects to read a database that may not be open, and leaves no file behind.
+func connectAsIs(ctx context.Context, path string) (*conn, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -31,11 +40,7 @@ func OpenBulk(ctx context.Context, path string) (*Bulk, error) {
 	if _, err := os.Stat(path + "-wal"); err != nil {
 		source += "&immutable=1" // or even a reader would leave a log behind
 	}
-	c, err := connect(ctx, source)
-	if err != nil {
-		return nil, fmt.Errorf("read the database %s: %w", path, err)
-	}
-	return &Bulk{c}, nil
+	return connect(ctx, source)
 }
 
 // Close lets go of the database.
