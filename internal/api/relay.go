@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/problem"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/target"
@@ -139,10 +140,15 @@ func ledgerProblem(c *call, err error) error {
 	}
 	if errors.Is(err, relay.ErrIncomplete) {
 		return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
-			"the ledger was restored and may lack this GUID: this call sent nothing, but an earlier one may have; ask the hub's operator before you send it again"))
+			"the target is paused after a restore, and the ledger may lack this GUID: this call sent nothing, but an earlier one may have; "+
+				"send it again later with the same GUID"))
 	}
-	return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
-		"the ledger cannot be reached: this call sent nothing, but an earlier one may have; send it again with the same GUID").Because(err))
+	p = problem.New(problem.Code(relay.CodeNoLedger),
+		"the ledger cannot be reached: this call sent nothing, but an earlier one may have; send it again with the same GUID")
+	if stop, stopped := errors.AsType[*identity.Stop](err); stopped {
+		p.Detail += " (" + stop.Public() + ")"
+	}
+	return c.coded("", "", p.Because(err))
 }
 
 func (c *call) mark(state relay.State, code relay.Code) {

@@ -1,0 +1,92 @@
+package relay_test
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/waybill/waybill/test/hubtest"
+)
+
+func TestRunningOutOfDescriptorsSpendsNoAttempt(t *testing.T) {
+	hubtest.OnBoth(t, func(t *testing.T, site *hubtest.Site) {
+		s := setUp(t, site, "", patient+throttles+`max_attempts: 2, idle_timeout: 1ms,`)[0]
+		hold := make(gate)
+		var guids []string
+		for range 3 { // two failures each would open the breaker
+			guid := s.guid(reply{ignore: true, status: http.StatusTooManyRequests, after: hold})
+			s.sendAsync(guid).Want(202)
+			s.awaitCall(guid)
+			guids = append(guids, guid)
+		}
+		var usual unix.Rlimit
+		limit := func(to, was *unix.Rlimit) {
+			if err := unix.Prlimit(s.node.Pid(), unix.RLIMIT_NOFILE, to, was); err != nil {
+				t.Fatal(err)
+			}
+		}
+		limit(nil, &usual)
+		limit(&unix.Rlimit{Cur: 3, Max: usual.Max}, nil)
+		close(hold)
+		for _, guid := range guids {
+			s.awaitLog(2, guid, "too many open files")
+		}
+		limit(&usual, nil)
+		for _, guid := range guids {
+			if row := s.await(guid, "DONE"); row.Attempts != 2 {
+				t.Errorf("it took %d attempts", row.Attempts)
+			}
+			s.wantBank(guid, 2, 1)
+		}
+		if strings.Contains(s.node.Log(), "breaker opened") {
+			t.Error("the breaker opened")
+		}
+	})
+}
+
+func TestSlowReadersOfAStoredAnswerAreBounded(t *testing.T) {
+	t.Parallel()
+	site := hubtest.NewSite(t, hubtest.Embedded)
+	site.Env = append(site.Env, "WAYBILL_RELAY_MAX_ANSWER=16MiB")
+	s := setUp(t, site, "", patient)[0]
+	// It is more than the kernel buffers, and a quarter of one caller's share.
+	large := reply{status: 200, body: strings.Repeat("x", 16<<20)}
+	stored := s.guid(large)
+	s.want(s.send(stored), "200 DONE 0000")
+	large.after = make(gate)
+	fresh := s.guid(large)
+	freshAnswer := s.sendAside(fresh)
+	s.awaitCall(fresh)
+
+	var readers []net.Conn
+	for code := ""; code != "E905"; {
+		if len(readers) == 6 {
+			t.Fatal("the hub holds an answer for each reader")
+		}
+		conn, err := net.Dial("tcp", s.node.Address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer %s\r\nIdempotency-Key: %s\r\nContent-Length: %d\r\n\r\n%s",
+			s.path(), s.app.Token, stored, len(transfer), transfer)
+		head, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // Close would read it.
+		if err != nil {
+			t.Fatal(err)
+		}
+		readers, code = append(readers, conn), head.Header.Get("Waybill-Code")
+	}
+
+	close(large.after)
+	s.want(<-freshAnswer, "200 DONE 0000") // it was admitted, and is owed its answer
+	s.want(s.node.App("atm").Do("POST", s.path(), transfer, "Idempotency-Key", s.guid()), "201 DONE 0000")
+	for _, conn := range readers {
+		conn.Close()
+	}
+	s.want(s.insist(stored), "200 DONE 0000")
+}
