@@ -47,7 +47,7 @@ func followBackup(r *reader) {
 	equal(r, "the restored message", app.Get(internalMessages+"/"+before).Want(http.StatusOK).Body, "<before/>")
 	app.Get(internalMessages + "/" + after).Want(http.StatusNotFound)
 	equal(r, "the replay", transfer(app, "before").Want(http.StatusOK).Body, answer)
-	r.shows(transfer(app, "new").Want(http.StatusServiceUnavailable).Body, "E902")
+	r.shows(transfer(app, "new").Want(http.StatusServiceUnavailable).Body, "E905")
 
 	r.enter("export WAYBILL_TOKEN=" + r.hub.Admin().Token)
 	r.inline("waybill ledger resume")
