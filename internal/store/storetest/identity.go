@@ -81,7 +81,7 @@ func renewalVoidsNotes(f *fixture) {
 	start := f.now()
 	f.ok(store.IdentityRenew(f.ctx, identity.Renewal{Audit: deed("store")}))
 	got := f.state("one")
-	f.since("the epoch", time.UnixMicro(got.Epoch), start)
+	f.since("the epoch", time.UnixMicro(got.Epoch).UTC(), start)
 	equal(f, "the state", got, identity.State{Mark: identity.Mark{ID: "a"}, Former: "earlier", Epoch: got.Epoch, Now: got.Now})
 	f.fails("a finding from before", store.IdentityBehind(f.ctx, 0, "late", 0), identity.ErrStale)
 	f.ok(store.IdentityRenew(f.ctx, identity.Renewal{Former: "other", Audit: deed("store")}))
