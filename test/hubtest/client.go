@@ -96,7 +96,7 @@ func (c *Client) Try(method, path, body string, headers ...string) (Answer, erro
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
 	answer := Answer{response.StatusCode, response.Header, string(content), request, c.t}
-	if err != nil {
+	if err != nil || c.Node.Site.release != "" { // a release answers by its own openapi.json
 		return answer, err
 	}
 	// It is not returned, since a caller may expect errors of the network.

@@ -128,6 +128,7 @@ func (s *Site) Run(args ...string) Result {
 
 func (s *Site) run(env, args []string) Result {
 	s.t.Helper()
+	s.binary() // the time that a build takes is not the command's
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
