@@ -17,6 +17,7 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/testenv"
 )
@@ -47,6 +48,8 @@ var grow = fmt.Sprintf(`
 	INSERT INTO waybill_cursors SELECT 'gone' || n, 'busy', -n, at FROM series;
 	INSERT INTO waybill_events (seq, created_at, message_id, body) SELECT (SELECT seq FROM waybill_event_head) + n, at, id, '{}' FROM series;
 	UPDATE waybill_event_head SET seq = seq + %[1]d;
+	INSERT INTO waybill_sinks (name, seq) SELECT 'hook', seq FROM waybill_event_head;
+	INSERT INTO waybill_parked (sink, seq, message_id, body, reason) SELECT 'hook', n, id, '{}', '' FROM series;
 	INSERT INTO waybill_audit (created_at, actor, action, subject, reason, detail) SELECT at, 'ops', '', id, '', '' FROM series`, grownRows)
 
 // use is one call, and an index that must serve it.
@@ -125,11 +128,17 @@ var frequentUses = []use{
 			return err
 		}
 		write.Expect, write.ExpectStatus, write.Message = 7, exchange.ScanPending, record.Message
-		write.Message.Status = exchange.NoThreatsFound
+		write.Message.Status, write.Step = exchange.NoThreatsFound, &exchange.ScanStep{Kind: exchange.StepVerdict}
 		return s.MessageWrite(ctx, write)
 	}},
 	{"promised messages", "waybill_inbound_promised", func(ctx context.Context, s *Store) error { return only(s.MessagesPromised(ctx, 0, 20)) }},
 	{"due scans", "waybill_inbound_scan_due", func(ctx context.Context, s *Store) error { return only(s.ScansLease(ctx, "busy", 5)) }},
+	{"overdue scans", "waybill_inbound_scan_overdue", func(ctx context.Context, s *Store) error {
+		return only(s.ScansOverdue(ctx, day, exchange.OverdueScan{}, 20))
+	}},
+	{"retries of parked events", "waybill_parked_retrying", func(ctx context.Context, s *Store) error {
+		return only(s.ParkedList(ctx, outbox.ParkedFilter{Sink: "hook", Retrying: true, Limit: 20}))
+	}},
 	{"numbering", "waybill_events_unnumbered", func(ctx context.Context, s *Store) error { return only(s.EventsHead(ctx)) }},
 	{"feed", "waybill_events_seq", func(ctx context.Context, s *Store) error {
 		return only(s.EventsAfter(ctx, event.Cursor(grownRows/2), 20))
@@ -167,6 +176,9 @@ var uses = slices.Concat(frequentUses, []use{
 	{"cursors purge", "waybill_cursors_age", func(ctx context.Context, s *Store) error { return only(s.CursorsPurge(ctx, 14*day, 20)) }},
 
 	{"events of a message", "waybill_events_pkey", func(ctx context.Context, s *Store) error { return only(s.EventsOf(ctx, "id500", 20)) }},
+	{"parked events of a message", "waybill_parked_message", func(ctx context.Context, s *Store) error {
+		return only(s.ParkedList(ctx, outbox.ParkedFilter{MessageID: "id500", Limit: 20}))
+	}},
 	{"events purge", "waybill_events_seq", func(ctx context.Context, s *Store) error { return only(s.EventsPurge(ctx, 14*day, 20)) }},
 	{"audit of a subject", "waybill_audit_subject", func(ctx context.Context, s *Store) error {
 		return only(s.AuditList(ctx, audit.Filter{Subject: "id500", Limit: 20}))
