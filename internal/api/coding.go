@@ -27,6 +27,7 @@ func (c *call) gzipped() (bool, error) {
 		case (coding == "gzip" || coding == "x-gzip") && !packed:
 			packed = true
 		default:
+			c.Header().Set("Accept-Encoding", "gzip")
 			return false, problem.New(problem.UnsupportedType, "Content-Encoding is %.60q: send the body as it is, or packed once with gzip", stated)
 		}
 	}

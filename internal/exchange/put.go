@@ -104,7 +104,7 @@ func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error
 	digest, _, err := x.hashObject(ctx, record.Message.object())
 	if errors.Is(err, blob.ErrNotFound) || err == nil && digest != record.Claim.Digest {
 		return x.replace(ctx, upload, record)
-	} else if err != nil {
+	} else if err != nil && !errors.Is(err, blob.ErrDenied) { // a bucket's policy may hide an object until it is clean
 		return err
 	}
 	return x.confirm(ctx, upload.Message.Key(), record)

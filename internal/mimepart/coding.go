@@ -13,6 +13,8 @@ import (
 // MaxParts bounds the parts of a form, and of a multipart body at all its depths.
 const MaxParts = 1000
 
+var errTooManyParts = unreadable("it has more than %d parts", MaxParts)
+
 // ErrCoding is the cause of an Error for a part that is encoded in an unknown way.
 var ErrCoding = errors.New("a part has a coding that the hub cannot undo")
 
@@ -49,15 +51,6 @@ func decode(header textproto.MIMEHeader, raw io.Reader) (content io.Reader, enco
 	default:
 		return nil, false, unreadable("%w: Content-Transfer-Encoding is %.40q", ErrCoding, coding)
 	}
-}
-
-// boundaryOf refuses RFC 2231's boundary*, which only some readers would prefer to boundary.
-func boundaryOf(parameters string) (string, error) {
-	boundary := Parameters(parameters)["boundary"]
-	if boundary == "" || strings.Contains(strings.ToLower(parameters), "boundary*") {
-		return "", unreadable("its Content-Type names no boundary that can be read")
-	}
-	return boundary, nil
 }
 
 // partReader gives a part's read errors as an Error, and keeps the first.

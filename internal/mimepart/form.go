@@ -14,9 +14,7 @@ type File struct {
 	Type, Parameters string
 
 	content io.Reader
-	body    io.Reader
-	form    *multipart.Reader
-	parts   int
+	form    *partList
 	// end is what Read returns once the content has been read.
 	end error
 }
@@ -25,11 +23,11 @@ type File struct {
 // has these parameters. Other fields are passed over, such as a browser's button
 // and a file input that was left empty. The error is an *Error.
 func FormFile(body io.Reader, parameters string) (*File, error) {
-	boundary, err := boundaryOf(parameters)
+	form, err := openParts(body, parameters)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{body: body, form: multipart.NewReader(body, boundary)}
+	f := &File{form: form}
 	part, err := f.nextFile()
 	if err != nil {
 		return nil, err
@@ -56,7 +54,7 @@ func FormFile(body io.Reader, parameters string) (*File, error) {
 // nextFile returns nil at the form's end.
 func (f *File) nextFile() (*multipart.Part, error) {
 	for {
-		part, err := nextPart(f.form, &f.parts)
+		part, err := f.form.next()
 		if part == nil {
 			return nil, err
 		}
@@ -97,26 +95,9 @@ func (f *File) Read(p []byte) (int, error) {
 }
 
 func (f *File) checkRest() error {
-	if another, err := f.nextFile(); err != nil {
-		return err
-	} else if another != nil {
+	another, err := f.nextFile()
+	if another != nil {
 		return unreadable("it holds several files: send each as a message of its own")
 	}
-	// A body that was packed has its checksum at the very end.
-	_, err := io.Copy(io.Discard, &partReader{content: f.body})
 	return err
-}
-
-// nextPart returns nil after the last part, and counts the others.
-func nextPart(parts *multipart.Reader, count *int) (*multipart.Part, error) {
-	part, err := parts.NextRawPart()
-	if err == io.EOF { // A wrapped EOF means that the closing boundary is missing.
-		return nil, nil
-	} else if err != nil {
-		return nil, unreadable("it is cut short, or does not follow its boundary: %w", err)
-	}
-	if *count++; *count > MaxParts {
-		return nil, unreadable("it has more than %d parts", MaxParts)
-	}
-	return part, nil
 }

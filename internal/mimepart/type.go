@@ -16,6 +16,9 @@ func SplitType(contentType string) (bare, parameters string) {
 	if err != nil || !strings.Contains(bare, "/") || strings.Contains(bare, "*") {
 		return "", ""
 	}
+	if !strings.Contains(parameters, "=") {
+		return bare, "" // it says nothing, and a strict receiver would refuse it
+	}
 	return bare, strings.Trim(parameters, "; \t")
 }
 

@@ -2,9 +2,7 @@ package mimepart
 
 import (
 	"bufio"
-	"bytes"
 	"io"
-	"mime/multipart"
 	"net/textproto"
 	"strings"
 )
@@ -73,7 +71,7 @@ func (w *walker) mail(body io.Reader, at place) error {
 }
 
 func (w *walker) multipart(body io.Reader, mediaType, parameters string, at place) error {
-	boundary, err := boundaryOf(parameters)
+	parts, err := openParts(body, parameters)
 	if err != nil {
 		return err
 	}
@@ -81,25 +79,22 @@ func (w *walker) multipart(body io.Reader, mediaType, parameters string, at plac
 	if mediaType == "multipart/digest" {
 		defaultType = "message/rfc822"
 	}
-	delimiters := &delimiterCount{delimiter: []byte("--" + boundary)}
-	body = io.TeeReader(body, delimiters)
-	parts, found := multipart.NewReader(body, boundary), 0
-	for ; ; found++ {
-		part, err := nextPart(parts, &w.parts)
+	for {
+		part, err := parts.next()
 		if err != nil {
 			return err
 		} else if part == nil {
 			break
 		}
+		if w.parts++; w.parts > MaxParts {
+			return errTooManyParts
+		}
 		if err := w.part(part.Header, part, defaultType, at); err != nil {
 			return err
 		}
 	}
-	if _, err := io.Copy(io.Discard, &partReader{content: body}); err != nil {
-		return err
-	}
 	// Other readers also see a boundary after a bare line feed, say, and would find a part that was not visited.
-	if delimiters.count != found+1 {
+	if parts.delimiters.count != parts.found+1 {
 		return unreadable("its boundary also occurs where it begins no part")
 	}
 	return nil
@@ -127,29 +122,4 @@ func (w *walker) part(header textproto.MIMEHeader, raw io.Reader, defaultType st
 		at.encoded = true
 	}
 	return w.body(content, mediaType, parameters, at)
-}
-
-// delimiterCount counts where a stream holds the delimiter before white space or a dash.
-type delimiterCount struct {
-	delimiter []byte
-	// tail is the end of the stream so far, where a delimiter may have begun.
-	tail  []byte
-	count int
-}
-
-func (d *delimiterCount) Write(p []byte) (int, error) {
-	d.tail = append(d.tail, p...)
-	for rest := d.tail; ; {
-		at := bytes.Index(rest, d.delimiter)
-		if at < 0 || at+len(d.delimiter) == len(rest) {
-			d.tail = append(d.tail[:0], rest[max(0, len(rest)-len(d.delimiter)):]...)
-			return len(p), nil
-		}
-		if strings.IndexByte(" \t\r\n-", rest[at+len(d.delimiter)]) < 0 {
-			rest = rest[at+1:]
-			continue
-		}
-		d.count++
-		rest = rest[at+len(d.delimiter):]
-	}
 }

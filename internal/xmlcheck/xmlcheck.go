@@ -48,7 +48,7 @@ func Check(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return check(io.MultiReader(bytes.NewReader(head[charset.BOM:]), r), charset)
+	return checkIn(io.MultiReader(bytes.NewReader(head[charset.BOM:]), r), charset)
 }
 
 // CheckAs is Check for a document whose media type names a charset. That counts
@@ -75,13 +75,13 @@ func CheckAs(document *io.SectionReader, name string) (fits bool, err error) {
 	case wide || own.BOM > 0 || declaredEncoding.Match(head) || named.Encoding == nil:
 		return named.Encoding == own.Encoding, Check(whole())
 	}
-	if err = check(whole(), named); err != nil && Check(whole()) == nil {
+	if err = checkIn(whole(), named); err != nil && Check(whole()) == nil {
 		return false, nil
 	}
 	return true, err
 }
 
-func check(r io.Reader, charset Charset) error {
+func checkIn(r io.Reader, charset Charset) error {
 	window := windows.Get().(*[windowSize]byte)
 	defer windows.Put(window)
 

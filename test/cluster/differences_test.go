@@ -85,7 +85,7 @@ func TestWhereAnswersDifferFromMES(t *testing.T) {
 		first, second := n.publish(t, "typed"), n.publish(t, "typed", "Content-Type", "Application/JSON ; charset=utf-8")
 		for _, path := range []string{partnerV4 + second, partnerV4 + first + "/next", partnerV3 + second} {
 			answer := n.partner(t, "typed").Get(path, "Accept", "*/*").Want(200)
-			equal(t, path, answer.Header.Get("Content-Type"), "application/json")
+			equal(t, path, answer.Header.Get("Content-Type"), "application/json; charset=utf-8")
 		}
 		n.partner(t, "typed").Get(partnerV4+second, "Accept", "application/xml").Want(406)
 	})

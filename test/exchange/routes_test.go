@@ -219,14 +219,16 @@ func formsOfAPath(t *testing.T, h hub) {
 
 func mediaTypes(t *testing.T, h hub) {
 	partner, app := h.newPartner(), h.app()
-	for _, sent := range []string{"application/pdf", "application/pdf;charset=UTF-8", "application/pdf; charset=x", "Application/PDF", "application/pdf ; broken"} {
-		served(t, app.Get(i3+"/"+upload(partner, "%PDF", "Content-Type", sent)), "%PDF", "Content-Type", "application/pdf")
-		served(t, partner.Get(p4+"/"+publish(app, partner, "%PDF", "Content-Type", sent)), "%PDF", "Content-Type", "application/pdf")
+	for sent, kept := range map[string]string{
+		"application/pdf": "", "application/pdf;charset=UTF-8": "; charset=UTF-8", "application/pdf; charset=x": "; charset=x", "Application/PDF": "", "application/pdf ; broken": "",
+	} {
+		served(t, app.Get(i3+"/"+upload(partner, "%PDF", "Content-Type", sent)), "%PDF", "Content-Type", "application/pdf"+kept)
+		served(t, partner.Get(p4+"/"+publish(app, partner, "%PDF", "Content-Type", sent)), "%PDF", "Content-Type", "application/pdf"+kept)
 	}
-	for _, sent := range []string{"text/xml", "Application/XML; charset=latin1"} {
+	for sent, kept := range map[string]string{"text/xml": "", "Application/XML; charset=latin1": "; charset=latin1"} {
 		id := hubtest.NewID()
 		uploadV3(partner, id, "<a/>", "Content-Type", sent).Want(201)
-		served(t, app.Get(i3+"/"+id), "<a/>", "Content-Type", "application/xml")
+		served(t, app.Get(i3+"/"+id), "<a/>", "Content-Type", "application/xml"+kept)
 	}
 	in, out := upload(partner, "<a/>"), publish(app, partner, "<a/>")
 	for accept, status := range map[string]int{
