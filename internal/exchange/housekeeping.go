@@ -22,6 +22,9 @@ const (
 	cleanupEvery = time.Minute
 )
 
+// PayloadLife is how long a payload is kept under a retention.
+func PayloadLife(retention time.Duration) time.Duration { return retention + day }
+
 // housekeepingChore runs hourly, and soon after an upload has met a full disk.
 func (x *Exchange) housekeepingChore() chore.Chore {
 	return chore.Chore{Name: "housekeeping", Every: time.Hour, Bell: x.cleanup.bell, Do: x.KeepHouse}
@@ -50,7 +53,7 @@ func (x *Exchange) KeepHouse(ctx context.Context) error {
 	outbound, rowsErr := x.expire(ctx, Outbound, x.Retention)
 	// On a full disk a row cannot be deleted until some files have been. Their
 	// rows, a day past their retention, are then listed for a moment longer.
-	objects, sweepErr := x.Blobs.Sweep(ctx, x.Retention+day)
+	objects, sweepErr := x.Blobs.Sweep(ctx, PayloadLife(x.Retention))
 	if rowsErr != nil {
 		more, err := x.expire(ctx, Outbound, x.Retention)
 		if outbound += more; err != nil {
