@@ -106,6 +106,12 @@ var frequentUses = []use{
 	{"pending replies", byUnfinished, listing(relay.Filter{ReplyPending: true, Due: true, OldestFirst: true})},
 	{"empty poll", byPartner, polling(exchange.Poll{Partner: "busy", After: lastID})},
 	{"empty poll of a topic", byPartner, polling(exchange.Poll{Partner: "busy", After: lastID, Topic: "invoices"})},
+	{"poll of a rare topic", "waybill_outbound_topic", polling(exchange.Poll{Partner: "busy", Topic: "a"})},
+	{"poll of a common topic", "waybill_outbound_topic", polling(exchange.Poll{Partner: "busy", After: "id9000", Topic: "invoices"})},
+	{"poll of a topic's unacknowledged", "waybill_outbound_topic_unacked", polling(exchange.Poll{Partner: "busy", Topic: "invoices", Unacked: true})},
+	{"poll of another's group", "waybill_outbound_group", polling(exchange.Poll{Partner: "quiet", Group: "march"})},
+	{"poll of a partner topic", "waybill_outbound_partner_topic", polling(exchange.Poll{Partner: "busy", PartnerTopic: "a"})},
+	{"poll of a reference", "waybill_outbound_reference", polling(exchange.Poll{Partner: "busy", PartnerReference: "a", Topic: "invoices"})},
 	{"publish and acknowledge", "pk_sequenceid", func(ctx context.Context, s *Store) error {
 		write := publication("acme", newID())
 		if err := s.MessageWrite(ctx, write); err != nil {

@@ -9,6 +9,7 @@ import (
 )
 
 var messageChecks = checks{
+	"PromisedMessagesWaitForTheGate": promisedMessagesWaitForTheGate,
 	"UnknownKeyIsAnEmptyRecord":      unknownKeyIsAnEmptyRecord,
 	"MessageComesBackAsWritten":      messageComesBackAsWritten,
 	"ClaimGuardsTheWholeWrite":       claimGuardsTheWholeWrite,
@@ -202,4 +203,34 @@ func acknowledgementIsAnnouncedOnce(f *fixture) {
 	f.ok(f.store.MessageAck(f.ctx, row.Seq, acknowledged))
 	equal(f, "after a repeat", f.record(row.Key()).Message, first)
 	equal(f, "events", len(f.events()), 1)
+}
+
+func promisedMessagesWaitForTheGate(f *fixture) {
+	promised := func(m *exchange.Message) {
+		m.TypeParameters, m.Route = "charset=latin1", &exchange.Route{Name: awkward, Target: "bank", Path: "/p", ReplyType: "Result", ReplyTopic: "results"}
+	}
+	waiting := func(afterSeq int64, limit int, want ...int) {
+		f.Helper()
+		records := must(f.store.MessagesPromised(f.ctx, afterSeq, limit))(f)
+		lists(f, "promised", pluck(records, func(r exchange.Record) exchange.MessageID { return r.Message.ID }), ids(want...)...)
+	}
+	pending := f.put(inbound(1, promised, withStatus(exchange.ScanPending)))
+	f.put(inbound(2))
+	f.put(inbound(3, promised, withStatus(exchange.ThreatsFound)))
+	passed := f.put(inbound(4, promised))
+	waiting(0, many, 4)
+	equal(f, "the route", *passed.Route, *inbound(4, promised).Route)
+	equal(f, "the type", passed.FullType(), "application/xml; charset=latin1")
+	equal(f, "the claim", must(f.store.MessagesPromised(f.ctx, 0, 1))(f)[0].Digest(), claim(firstVersion).Digest)
+
+	pending.Status = exchange.NoThreatsFound
+	f.write(exchange.Write{Key: pending.Key(), Expect: firstVersion, Claim: claim(2), Message: pending, ExpectStatus: exchange.ScanPending})
+	waiting(0, many, 1, 4)
+	waiting(0, 1, 1)
+	waiting(pending.Seq, many, 4)
+
+	f.ok(f.store.MessageRouted(f.ctx, pending.Seq))
+	waiting(0, many, 4)
+	closed := f.record(pending.Key()).Message
+	f.holds("the route is kept, and closed", closed.Route != nil && closed.RouteClosed)
 }

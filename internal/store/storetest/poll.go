@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
 )
@@ -12,6 +13,7 @@ var pollChecks = checks{
 	"PollFollowsItsCursor":    pollFollowsItsCursor,
 	"PollFiltersAreExact":     pollFiltersAreExact,
 	"ExpiredCursorStillWorks": expiredCursorStillWorks,
+	"PollReadsOneWindow":      pollReadsOneWindow,
 	"MessagesListFilters":     messagesListFilters,
 }
 
@@ -72,6 +74,31 @@ func pollFiltersAreExact(f *fixture) {
 	f.polls(exchange.Poll{Unacked: true, Limit: 2}, false, 2, 3)
 	f.polls(exchange.Poll{Unacked: true, After: id(1), Group: "g"}, true, 3, 6)
 	f.polls(exchange.Poll{Limit: 1}, false, 1)
+}
+
+func pollReadsOneWindow(f *fixture) {
+	inGroup := func(m *exchange.Message) { m.Group = "g" }
+	f.put(outbound(1, inGroup, func(m *exchange.Message) { m.Topic = "rare" }))
+	f.ok(chore.Each(make([]int, exchange.PollWindow-2), 256, func(i, _ int) error {
+		return f.store.MessageWrite(f.ctx, creation(outbound(100+i, inGroup)))
+	}))
+	edge := f.put(outbound(2, inGroup))
+	f.put(outbound(3, inGroup, func(m *exchange.Message) { m.Topic = "rare" }))
+
+	mark := exchange.Mark{Seq: edge.Seq, ID: edge.ID}
+	reads := func(poll exchange.Poll, reached exchange.Mark, want ...int) {
+		f.Helper()
+		poll.Partner, poll.Group, poll.Topic, poll.Limit, poll.Fresh = "acme", "g", "rare", cmp.Or(poll.Limit, many), true
+		page := must(f.store.MessagesPoll(f.ctx, poll))(f)
+		lists(f, fmt.Sprintf("messages of %+v", poll), idsOf(page.Messages), ids(want...)...)
+		equal(f, fmt.Sprintf("Reached of %+v", poll), page.Reached, reached)
+	}
+	reads(exchange.Poll{}, mark, 1)
+	reads(exchange.Poll{Limit: 1}, exchange.Mark{}, 1)
+	reads(exchange.Poll{From: mark}, exchange.Mark{}, 3)
+	reads(exchange.Poll{From: mark, After: id(3)}, exchange.Mark{})
+	reads(exchange.Poll{From: exchange.Mark{Seq: edge.Seq, ID: id(99)}}, mark, 1) // as after a restore
+	reads(exchange.Poll{Step: 1}, exchange.Mark{}, 1, 3)                          // by the topic
 }
 
 func expiredCursorStillWorks(f *fixture) {
