@@ -52,11 +52,6 @@ func checkGUID(text string) (GUID, error) {
 	return GUID(text), nil
 }
 
-// GUIDOf is GUIDIn for a body without headers.
-func (p *Policy) GUIDOf(key string, body []byte) (GUID, error) {
-	return p.GUIDIn(key, &Request{Body: body})
-}
-
 // GUIDIn returns the GUID of a request, given its Idempotency-Key, which may be
 // empty. The error is an *InvalidError.
 func (p *Policy) GUIDIn(key string, request *Request) (GUID, error) {
