@@ -23,11 +23,7 @@ func newScriptedRig(t *testing.T, l layout) *rig {
 	return r
 }
 
-func (r *rig) insist(writes ...load.Write) {
-	for _, write := range writes {
-		testenv.Eventually(r.t, "a write is acknowledged", write.Try)
-	}
-}
+func (r *rig) insist(write load.Write) { testenv.Eventually(r.t, "a write is acknowledged", write.Try) }
 
 // wantBroken fails the test unless the run breaks each of these rules.
 func (r *rig) wantBroken(run check.Run, rules ...check.Rule) {
@@ -44,7 +40,7 @@ func (r *rig) wantBroken(run check.Run, rules ...check.Rule) {
 func TestTheCheckerCatchesTheFirstReleaseAtAFailover(t *testing.T) {
 	t.Parallel()
 	r := newScriptedRig(t, layout{stack: hubtest.Cluster, nodes: 1, release: hubtest.Releases[0]})
-	db, upload, call := r.plan.Database, r.clients.NewUpload(load.Partners[0], "Order"), r.clients.NewCall()
+	db, upload, call := r.plan.Database, r.clients.NewUpload(), r.clients.NewCall()
 
 	db.Standby.CutOff()
 	for _, write := range []load.Write{upload, call} {
@@ -85,4 +81,18 @@ func TestAVolumeLosesOnlyWhatWasNotSynced(t *testing.T) {
 	if content, err := os.ReadFile(path); string(content) != "kept" {
 		t.Errorf("the synced file holds %q: %v", content, err)
 	}
+}
+
+// This binds the checker's reading of the log to what the hub really says.
+func TestTheCheckerHearsANodeRefuseItsStore(t *testing.T) {
+	t.Parallel()
+	r := newScriptedRig(t, layout{stack: hubtest.Embedded, nodes: 1})
+	r.insist(r.clients.NewCall())
+	r.plan.Nodes[0].WhileDown(syscall.SIGTERM, func() {
+		if err := os.Remove(filepath.Join(r.dataFolder("node0"), "waybill.db")); err != nil {
+			t.Error(err)
+		}
+	})
+	r.awaitNodes()
+	r.wantBroken(check.Run{Refusals: r.refusals()}, check.Disowned)
 }

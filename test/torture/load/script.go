@@ -1,6 +1,10 @@
 package load
 
-import "github.com/waybill/waybill/test/torture/check"
+import (
+	"net/http"
+
+	"github.com/waybill/waybill/test/torture/check"
+)
 
 // Write is one request of a script, which a test plays step by step in place of Start.
 type Write struct {
@@ -9,9 +13,9 @@ type Write struct {
 }
 
 // NewUpload returns a small, clean upload that has not been sent.
-func (l *Load) NewUpload(partner, messageType string) Write {
+func (l *Load) NewUpload() Write {
 	d := l.scriptDice()
-	return Write{l, l.upload(partner, d.id(), messageType, d.content(200, false))}
+	return Write{l, l.upload(d.partner(), d.id(), "Order", d.content(200, false))}
 }
 
 // NewCall returns a call for the bank that has not been sent.
@@ -25,10 +29,5 @@ func (l *Load) scriptDice() dice { return newDice(l.Seed, uint64(l.numbers.Add(1
 // Try sends the request once, and reports whether it got 201 or DONE.
 func (w Write) Try() bool {
 	a := w.load.once(w.request)
-	return a.Completed() && (a.Status == 201 || a.State == check.Done)
-}
-
-// Receipt asks once for an upload's receipt.
-func (w Write) Receipt() check.Op {
-	return w.load.once(w.load.receipt(w.request.Party, w.request.ID)).Op
+	return a.Completed() && (a.Status == http.StatusCreated || a.State == check.Done)
 }
