@@ -49,7 +49,7 @@ type Parts struct {
 func OpenParts(ctx context.Context, cfg config.Config, log *slog.Logger) (*Parts, error) {
 	p := &Parts{Backends: map[relay.TargetName]relay.Backend{}, Sinks: map[outbox.SinkName]outbox.Sink{}}
 	for _, open := range []func(context.Context, config.Config, *slog.Logger) error{
-		p.openBackends, p.openSinks, p.openScanner, p.lockFolder, p.openStores,
+		p.openBackends, p.openSinks, p.openScanner, p.lockFolder, makeRoom, p.openStores,
 	} {
 		if err := open(ctx, cfg, log); err != nil {
 			return nil, errors.Join(err, p.Close())
