@@ -40,7 +40,7 @@ func newCleanup() cleanup {
 	return cleanup{chore.NewBell(), rate.NewLimiter(rate.Every(cleanupEvery), 1)}
 }
 
-// CleanUpSoon asks for housekeeping, because a write has failed and room may be what it lacked.
+// CleanUpSoon asks for housekeeping, because the disk is full or may be.
 func (x *Exchange) CleanUpSoon() {
 	if x.cleanup.limit.Allow() {
 		x.cleanup.bell.Ring()

@@ -22,7 +22,7 @@ func (h hub) fill(folder string) {
 
 func TestAFullDiskWithExpiredPayloadsFreesItself(t *testing.T) {
 	t.Parallel()
-	for name, stopped := range map[string]bool{"while the hub runs": false, "at the start": true} {
+	for name, stopped := range map[string]bool{"with uploads": false, "without requests": false, "at the start": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			site, disk := hubtest.NewSite(t, hubtest.Embedded), testenv.SmallDisk(t, 16*mib)
@@ -40,6 +40,9 @@ func TestAFullDiskWithExpiredPayloadsFreesItself(t *testing.T) {
 				h.Start()
 			}
 
+			if name == "without requests" {
+				h.awaitHousekeeping()
+			}
 			id := hubtest.NewID()
 			testenv.Eventually(t, "an upload succeeds", func() bool { return partner.Upload(id, payments).Status == 201 })
 			h.awaitHousekeeping()

@@ -106,7 +106,7 @@ func wantWholeWritesUntilFull(t *testing.T, s *Store, makeRoom func()) {
 		})
 	}
 	writers.Wait()
-	readErr := s.Check(t.Context())
+	_, readErr := s.MessagesBacklog(t.Context())
 	makeRoom()
 	check(t, readErr)
 	for _, err := range errs {
