@@ -79,7 +79,7 @@ type Paging struct {
 	// the end of the list, and then the page may be short or empty.
 	Next int64 `json:"next,omitempty,string"`
 	// Total counts the items of all pages. TotalAtLeast marks a count that stopped at a bound.
-	Total        int  `json:"total"`
+	Total        int  `json:"total,omitempty"`
 	TotalAtLeast bool `json:"totalAtLeast,omitempty"`
 	// From is where the span of time begins, if it has a beginning.
 	From time.Time `json:"from,omitzero"`

@@ -4,6 +4,7 @@ package console_test
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
@@ -30,7 +32,7 @@ type browser struct {
 	faults []string
 }
 
-func newBrowser(t *testing.T) *browser {
+func newBrowser(t *testing.T, more ...chromedp.ExecAllocatorOption) *browser {
 	t.Helper()
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1360, 900), chromedp.WSURLReadTimeout(2*time.Minute),
@@ -39,9 +41,20 @@ func newBrowser(t *testing.T) *browser {
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, stop := context.WithTimeout(context.Background(), 4*time.Minute)
 	t.Cleanup(stop)
-	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
+	ctx, stop = chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
+	return openTab(ctx, t)
+}
+
+// newTab shares the browser's cookies.
+func (b *browser) newTab() *browser {
+	b.t.Helper()
+	return openTab(b.ctx, b.t)
+}
+
+func openTab(ctx context.Context, t *testing.T) *browser {
+	t.Helper()
+	ctx, stop := chromedp.NewContext(ctx)
 	t.Cleanup(stop)
 	b := &browser{t: t, ctx: ctx}
 	b.must(chromedp.Listen(ctx, b.watch))
@@ -55,6 +68,8 @@ func newBrowser(t *testing.T) *browser {
 	return b
 }
 
+var local = regexp.MustCompile(`^(https?://127\.0\.0\.1:|data:)`)
+
 func (b *browser) watch(event any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -66,7 +81,8 @@ func (b *browser) watch(event any) {
 			b.faults = append(b.faults, e.Entry.Text)
 		}
 	case *network.EventRequestWillBeSent:
-		if !strings.HasPrefix(e.Request.URL, "http://127.0.0.1:") {
+		// The browser draws its own date picker from data URLs.
+		if !local.MatchString(e.Request.URL) {
 			b.faults = append(b.faults, "a page asked for "+e.Request.URL)
 		}
 	}
@@ -116,15 +132,83 @@ func (b *browser) sees(selector string, phrases ...string) {
 	}
 }
 
+// seesInOrder is sees for phrases that follow each other.
+func (b *browser) seesInOrder(selector string, phrases ...string) {
+	b.t.Helper()
+	rest, found := b.text(selector), false
+	for _, phrase := range phrases {
+		if _, rest, found = strings.Cut(rest, phrase); !found {
+			b.t.Fatalf("%q is missing, or out of order, in: %s", phrase, b.text(selector))
+		}
+	}
+}
+
+// is wants the whole text of what the selector finds, which is empty if that is nothing.
+func (b *browser) is(selector, want string) {
+	b.t.Helper()
+	if got := b.text(selector); got != want {
+		b.t.Fatalf("%s is %.300q, want %q: %.2000s", selector, got, want, b.text("main"))
+	}
+}
+
+func (b *browser) hasRows(want int) {
+	b.t.Helper()
+	if got := evaluate[int](b, `document.querySelectorAll("tbody tr").length`); got != want {
+		b.t.Fatalf("%d rows, want %d: %.2000s", got, want, b.text("main"))
+	}
+}
+
+// tick presses the space bar on a box or a radio button.
+func (b *browser) tick(selector string) {
+	b.t.Helper()
+	evaluate[bool](b, fmt.Sprintf(`document.querySelector(%q).focus(), true`, selector))
+	b.do(chromedp.KeyEvent(" "))
+}
+
+// confirm sends an action's form with a reason.
+func (b *browser) confirm(status int64, reason string) {
+	b.t.Helper()
+	evaluate[bool](b, fmt.Sprintf(`(e => { e.value = %q; e.focus(); return true })(document.querySelector("[name=reason]"))`, reason))
+	b.load(status, chromedp.KeyEvent("\r"))
+}
+
+// back goes to the previous page, which may be the browser's own error page.
+func (b *browser) back() {
+	b.t.Helper()
+	here := evaluate[string](b, `setTimeout(() => history.back()), location.href`)
+	b.waitFor(fmt.Sprintf("location.href != %q", here))
+}
+
+func (b *browser) toFront() {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, page.BringToFront, struct{}{})
+	b.must(err)
+}
+
+// waitFor waits for a whole page on which the condition holds.
+func (b *browser) waitFor(condition string) {
+	b.t.Helper()
+	testenv.Eventually(b.t, condition, func() bool {
+		// The page may be on its way out, and then cannot be asked.
+		holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState == "complete" && (`+condition+`)`))
+		return holds
+	})
+}
+
 // focus moves to the first link or button with this label.
 func (b *browser) focus(label string) {
 	b.t.Helper()
-	evaluate[bool](b, fmt.Sprintf(`[...document.querySelectorAll("a, button")].find(e => e.textContent == %q).focus(), true`, label))
+	if !evaluate[bool](b, fmt.Sprintf(`(e => (e?.focus(), !!e))([...document.querySelectorAll("a, button")].find(e => e.textContent == %q))`, label)) {
+		b.t.Fatalf("nothing is labelled %q in: %.2000s", label, b.text("main"))
+	}
 }
 
 func (b *browser) press(label string) {
 	b.t.Helper()
 	b.focus(label)
+	if evaluate[bool](b, `document.activeElement.getAttribute("href")?.startsWith("#") ?? false`) {
+		b.t.Fatalf("%q leads to no other page", label)
+	}
 	b.load(200, chromedp.KeyEvent("\r"))
 }
 
@@ -132,9 +216,5 @@ func (b *browser) press(label string) {
 func (b *browser) signInByLink(console, token string) {
 	b.t.Helper()
 	b.do(chromedp.Navigate(console + "/signin#token=" + token))
-	testenv.Eventually(b.t, "the overview is shown", func() bool {
-		// The page may be on its way out, and then cannot be asked.
-		shown, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState == "complete" && !!document.querySelector(".tiles")`))
-		return shown
-	})
+	b.waitFor(`!!document.querySelector(".tiles")`)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -31,10 +32,10 @@ func (b *browser) wear(l look) {
 	b.must(err)
 }
 
-// startPickyWebhook refuses the events of messages of the type Catalogue for good.
-func startPickyWebhook(t *testing.T) string {
+// startPickyWebhook refuses the events of messages of the type Catalogue until it is mended.
+func startPickyWebhook(t *testing.T, mended *atomic.Bool) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if event, _ := io.ReadAll(r.Body); strings.Contains(string(event), "Catalogue") {
+		if event, _ := io.ReadAll(r.Body); strings.Contains(string(event), "Catalogue") && !mended.Load() {
 			w.WriteHeader(http.StatusUnprocessableEntity)
 		}
 	}))
@@ -57,16 +58,16 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	const payment = `{"account":"a","amount":10}`
 	longest, routed, threat := strings.Repeat("W", 255), hubtest.NewID(), hubtest.NewID()
 	_, bankURL := startBank(t, func(guid string) bool { return guid == longest })
-	site := hubtest.NewSite(t, hubtest.Cluster).Configure(troubledSite, testenv.SharedClamd(t).Address, startPickyWebhook(t), bankURL, testenv.FreeAddress(t))
-	node := site.Start()
-	acme, mobile := node.Partner("acme"), node.App("mobile")
+	s := newStage(t, hubtest.NewSite(t, hubtest.Cluster), troubledSite, testenv.SharedClamd(t).Address, startPickyWebhook(t, &atomic.Bool{}), bankURL, testenv.FreeAddress(t))
+	acme, mobile := s.as(t, s.Partner("acme")), s.as(t, s.App("mobile"))
+	mobile.Do("POST", "/relay/bank/transfers", "{}", "Idempotency-Key", "declined")
 	mobile.Do("POST", "/relay/bank/transfers", payment, "Idempotency-Key", longest).Want(504)
 	mobile.Do("POST", "/relay/cards/transfers", payment, "Idempotency-Key", "refused").Want(503)
 	acme.Upload(routed, payment, "message-type", "Transfer").Want(201)
 	acme.Upload(threat, testenv.MalwareMarker).Want(201)
 	acme.Upload(hubtest.NewID(), "<catalogue/>", "message-type", "Catalogue").Want(201)
 
-	b, console := newBrowser(t), node.URL+"/console"
+	b, console := s.newBrowser(t), s.console
 	check := func(page string) {
 		t.Helper()
 		for _, l := range []look{{"dark", 320}, {"light", 1100}} {
@@ -78,7 +79,7 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	}
 	b.load(200, chromedp.Navigate(console+"/signin"))
 	check("/signin")
-	b.signInByLink(console, site.Token("--operator", "on-call"))
+	b.signInByLink(console, s.token)
 	shows := func(page, selector, phrase string) {
 		testenv.Eventually(t, page+" shows "+phrase, func() bool {
 			b.load(200, chromedp.Navigate(console+page))
@@ -91,7 +92,7 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	b.sees("pre", payment)
 	check("a body")
 	shows("/", "h1", "4 items need a person")
-	b.sees("figcaption", "Succeeded 1", "Failed 1", "Unknown 1")
+	b.sees("figcaption", "Approved 1", "Declined 1", "Failed 1", "Unknown 1")
 	shows("/item?id="+longest, "main", "may have executed")
 	shows("/item?id="+threat, "main", testenv.MalwareName)
 	shows("/do/settle-done?attempt=1&subject="+longest, "h1", "Settle as executed")
@@ -101,6 +102,12 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	shows("/targets", "main", "Last call failed")
 	shows("/sinks", "tbody", "422")
 	shows("/audit", "tbody", "message.read-body")
+	shows("/search?q=ref", "tbody", "refused")
+	shows("/bulk/settle-done?scope=all", "tbody", longest)
+	shows("/bulk/cancel?scope=all", "tbody", "refused")
+	b.confirm(200, "paid at the counter")
+	b.sees("tbody", "never ran")
+	check("a result")
 	b.load(404, chromedp.Navigate(console+"/nowhere"))
 	check("an error")
 }

@@ -30,16 +30,18 @@ func startBank(t *testing.T, lost func(guid string) bool) (*samplebank.Bank, str
 }
 
 func TestAnOperatorSettlesAnUnknownTransaction(t *testing.T) {
-	t.Parallel()
+	hubtest.OnBoth(t, settleAnUnknownTransaction)
+}
+
+func settleAnUnknownTransaction(t *testing.T, site *hubtest.Site) {
 	bank, bankURL := startBank(t, func(string) bool { return true })
-	site := hubtest.NewSite(t, hubtest.Embedded).Configure("base_path: /message-exchange\nrelay: {targets: {bank: {url: %q, timeout: 1m}}}", bankURL)
-	node := site.Start()
+	node := newStage(t, site, "relay: {targets: {bank: {url: %q, timeout: 1m}}}", bankURL)
 	transfer := func() hubtest.Answer {
-		return node.App("mobile").Do("POST", "/relay/bank/transfers", markedBody, "Idempotency-Key", markedGUID, "X-Note", markedHeader)
+		return node.as(t, node.App("mobile")).Do("POST", "/relay/bank/transfers", markedBody, "Idempotency-Key", markedGUID, "X-Note", markedHeader)
 	}
 	transfer().Want(504)
 
-	b, console, token := newBrowser(t), node.URL+"/console", site.Token("--operator", "on-call")
+	b, console, token := node.newBrowser(t), node.console, node.token
 	staysText := func() {
 		t.Helper()
 		if n := evaluate[int](b, `document.querySelectorAll("main :is(i, img, script)").length`); n > 0 {

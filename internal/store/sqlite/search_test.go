@@ -1,0 +1,50 @@
+package sqlite
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/search"
+)
+
+func TestSearchesUseTheirIndexes(t *testing.T) {
+	ctx, s := t.Context(), openFresh(t)
+	takePlans(t, s)
+	expect := func(index string) {
+		t.Helper()
+		if plans := takePlans(t, s); !strings.Contains(plans, index) || costly.MatchString(plans) {
+			t.Errorf("want %q, no walk and no sort in:\n%s", index, plans)
+		}
+	}
+	page := search.Page{From: time.Now().Add(-time.Hour), To: time.Now(), PastSeq: 9, Limit: 9, Count: 9, Read: 9}
+	for index, filter := range map[string]search.Entries{
+		"PRIMARY KEY (rowid>? AND rowid<?)":               {Caller: "atm", State: relay.Done},
+		"PRIMARY KEY (rowid=?)":                           {Seqs: []int64{1}},
+		"entry_target (target=? AND rowid>? AND rowid<?)": {Target: "bank", Caller: "atm"},
+		"entry_unfinished (state=? AND seq>? AND seq<?)":  {State: relay.Failed, Target: "bank", MinAttempts: map[relay.TargetName]int{"bank": 5}},
+		"entry_reply": {State: relay.Done, ReplyPending: true, StuckFor: time.Minute},
+	} {
+		must(s.EntriesFind(ctx, filter, page))(t)
+		expect(index)
+	}
+	must(s.EntriesByPrefix(ctx, "g", 9))(t)
+	expect("entry_guid (guid>? AND guid<?)")
+	must(s.AuditFind(ctx, "g", page))(t)
+	expect("audit_subject (subject=? AND rowid>? AND rowid<?)")
+	must(s.MessagesFind(ctx, search.Messages{Direction: exchange.Inbound, Status: exchange.ThreatsFound, Partner: "acme", Unseen: true}, page))(t)
+	expect("inbound_status (status=? AND seq>? AND seq<?)")
+	for _, direction := range []exchange.Direction{exchange.Inbound, exchange.Outbound} {
+		table := string(direction)
+		must(s.MessagesFind(ctx, search.Messages{Direction: direction, Partner: "acme"}, page))(t)
+		expect(table + "_partner (partner=? AND rowid>? AND rowid<?)")
+		must(s.MessagesFind(ctx, search.Messages{Direction: direction, Partner: "acme", Reference: "PO-1"}, page))(t)
+		expect(table + "_reference_folded (<expr>=? AND rowid>? AND rowid<?)")
+		must(s.MessagesByID(ctx, direction, "a", "b", 9))(t)
+		expect(table + "_key (id>? AND id<?)")
+		must(s.PartnersList(ctx, direction, 9))(t)
+		expect("(partner>?)")
+	}
+}
