@@ -123,7 +123,7 @@ routes: [{message_type: Transfer, partners: "*", target: bank}]`)
 		Name: "bank", URL: "http://127.0.0.1", GUIDHeader: "Idempotency-Key", Timeout: 3 * second, MaxProcessing: 30 * second,
 		MaxAttempts: 5, MaxConcurrent: 256, IdleTimeout: 4 * second, CodeField: "code", KeepRequest: true,
 		Lookup: &Lookup{
-			URL: "http://127.0.0.1/{guid}", Method: "GET", CodeField: "code", Every: 5 * second,
+			URL: "http://127.0.0.1/{guid}", Method: "GET", CodeField: "code", Every: 5 * second, MaxPerSecond: 200,
 			Found: Match{{Status: []int{200}}}, Absent: Match{{Codes: []string{"N"}}},
 		},
 	})
@@ -211,7 +211,7 @@ relay:
 }
 
 func TestEveryKeyHasAVariable(t *testing.T) {
-	isMatch := regexp.MustCompile(`(not_executed|unknown|found|absent)$`)
+	isMatch := regexp.MustCompile(`(approved|not_executed|unknown|found|absent)$`)
 	for _, key := range allKeys(reflect.TypeFor[Config](), "") {
 		want := strings.Split(strings.ToLower(strings.ReplaceAll(key, "[]", ".0")), ".")
 		got, _ := resolveVariable(variableName(strings.Join(want, ".")), reflect.TypeFor[Config](), nil)
