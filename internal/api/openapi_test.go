@@ -19,7 +19,6 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/buildinfo"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/problem"
 )
@@ -135,7 +134,7 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 		"Preview": admin.Preview{}, "Why": admin.Why{}, "Sweep": admin.Sweep{}, "Changes": admin.Changes{}, "Purged": admin.Purged{},
 		"Settlement": admin.Settlement{}, "SettleReport": admin.SettleReport{}, "Paused": admin.Paused{}, "OutboxStatus": admin.OutboxStatus{},
 		"SinkOrder": admin.SinkOrder{}, "Retried": admin.Retried{}, "Dropped": outbox.Dropped{}, "Holder": admin.Holder{},
-		"Revocation": control.Revocation{}, "AuditList": admin.AuditList{}, "Overview": admin.Overview{},
+		"Revocation": admin.Revoked{}, "AuditList": admin.AuditList{}, "Overview": admin.Overview{},
 		"Candidates": admin.Candidates{}, "JobOrder": admin.JobOrder{}, "Job": admin.Job{},
 		"ParkOrder": admin.ParkOrder{}, "ParkedList": admin.ParkedList{}, "ParkedOrder": admin.ParkedOrder{}, "ParkedResults": admin.ParkedResults{},
 	} {
