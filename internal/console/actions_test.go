@@ -6,8 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/spool"
 	"github.com/waybill/waybill/internal/testenv"
 )
 
@@ -131,4 +135,27 @@ func TestActionsOnMessagesAndSinks(t *testing.T) {
 	onCall.item(rescanned).perform("Rescan", rescanned, audit.MessageRescan).says("The scanner says NO_THREATS_FOUND")
 	onCall.get("/sinks").perform("Retry parked events", "orders", audit.OutboxRetry)
 	testenv.Eventually(t, "the event is delivered", func() bool { return h.overview().Parked.Count == 0 })
+}
+
+func TestTheEventThatHoldsASinkIsParked(t *testing.T) {
+	h := newHub(t)
+	h.work()
+	onCall, fatal := h.signIn("on-call"), h.upload("acme", "Fatal", "fine")
+	testenv.Eventually(t, "the sink is held up", func() bool { return strings.Contains(onCall.get("/sinks").text(), "Held up by") })
+	onCall.get("/sinks").says("it answered 500", "Held up by", fatal).
+		perform("Park the event", "orders", audit.OutboxPark).says("The event is parked", "Parked: 1 event", fatal)
+}
+
+func TestPendingMessagesAreShownAndReleasedWhileScanningIsOff(t *testing.T) {
+	h := newHub(t)
+	id := uuid.NewString()
+	h.must(h.Exchange.Put(t.Context(), exchange.Upload{Content: spool.FromBytes([]byte("fine")), Message: exchange.Message{
+		Direction: exchange.Inbound, ID: exchange.MessageID(id), Partner: "acme", Type: "Order", ContentType: "text/plain",
+	}}))
+	onCall := h.signIn("on-call")
+	onCall.item(id).says("Waiting for the scanner").lacks("Release")
+	h.Exchange.Scanning, h.Exchange.GateOpen, h.Exchange.Scanner = false, true, nil
+	onCall.get("/").says("1 item needs a person", "1 Never scanned", "no verdict will come", id)
+	onCall.item(id).says("Scanning is off").perform("Release unscanned", id, audit.MessageRelease).says("NOT_SCANNED")
+	onCall.get("/").says("Nothing needs a person")
 }

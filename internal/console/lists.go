@@ -19,7 +19,7 @@ const pageSize = 50
 type list[T any] struct {
 	Rows []T
 	admin.Paging
-	Filters []filter
+	Filters, Times []filter
 	// Noun names one row, and Actions are those that fit some row of the page.
 	Noun    string
 	Actions []job.Action
@@ -56,7 +56,7 @@ func renderList[T any](v *visit, title string, view list[T], err error) error {
 		}
 		p.Status, view.Error = refusal.Status, refusal.Detail
 	}
-	view.Filters = append(view.Filters, v.timeFilters()...)
+	view.Times = v.timeFilters()
 	for _, f := range view.Filters {
 		if f.Type == "text" && f.Name != "caller" {
 			view.Typed = cmp.Or(view.Typed, f.Value)
@@ -81,9 +81,9 @@ func renderList[T any](v *visit, title string, view list[T], err error) error {
 
 func allOf(total int, atLeast bool) string {
 	if atLeast {
-		return "all that match"
+		return "All that match"
 	}
-	return "all " + number(total) + " that match"
+	return "All that match (" + number(total) + ")"
 }
 
 func (v *visit) transactions() error {

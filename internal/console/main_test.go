@@ -3,6 +3,7 @@ package console_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"html"
 	"io"
@@ -130,6 +131,9 @@ func (h *hub) Scan(_ context.Context, payload io.Reader) (exchange.Verdict, erro
 
 func (h *hub) Deliver(_ context.Context, events []event.Event) (int, error) {
 	for i, e := range events {
+		if e.MessageType == "Fatal" {
+			return i, errors.New("it answered 500")
+		}
 		if e.MessageType == "Odd" && !h.mended.Load() {
 			return i, &outbox.Refusal{Reason: "no use for " + markup}
 		}

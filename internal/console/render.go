@@ -57,7 +57,7 @@ func parseTemplates(functions template.FuncMap) map[string]*template.Template {
 func (c *console) functions() template.FuncMap {
 	return template.FuncMap{
 		"link": c.link, "itemLink": c.itemLink, "actionLink": c.actionLink, "bulkLink": c.bulkLink,
-		"age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence, "capital": capital,
+		"age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence,
 		"stateBadge": stateBadge, "outcome": admin.OutcomeInWords, "scanBadge": scanBadge,
 		"targetHealth": targetHealth, "sinkHealth": sinkHealth,
 	}
