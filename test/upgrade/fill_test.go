@@ -131,8 +131,8 @@ func (h *hub) fillByCommands() {
 	site.WriteFile("payments.csv", []byte("a;b\r\n"))
 	site.WriteFile("packed.gz", []byte(gzipped("a,b\n")))
 	h.left.commands = []command{
-		{acme, "send order.xml payments.csv packed.gz --type Order --reference nov --wait 2m"},
-		{acme, "send payments.csv --type Transfer --content-type text/csv;charset=windows-1252 --wait 2m"},
+		{acme, "send order.xml payments.csv packed.gz --type Order --reference nov --wait 30s"},
+		{acme, "send payments.csv --type Transfer --content-type text/csv;charset=windows-1252 --wait 30s"},
 		{erp, "publish order.xml payments.csv --partner acme --type Invoice --topic invoices --group g2 --metadata a=b"},
 	}
 	for _, c := range h.left.commands {

@@ -94,9 +94,9 @@ func (l *legacy) checkStored(restored bool) {
 		l.t.Errorf("the audit trail: %q", differences)
 	}
 	for i, c := range l.left.commands {
-		want, got := l.left.outputs[i], succeeded(l.t, l.run(l.node.Site, command{c.as, c.line + " --json"}))
-		if differences := lacks("", jsonLines(want), jsonLines(got)); differences != nil {
-			l.t.Errorf("waybill %s: %q", c.line, differences)
+		got := l.run(l.node.Site, command{c.as, c.line + " --json"})
+		if differences := lacks("", jsonLines(l.left.outputs[i]), jsonLines(got.Stdout)); differences != nil || got.ExitCode != 0 {
+			l.t.Errorf("waybill %s: %q\n%s", c.line, differences, got)
 		}
 	}
 	l.compare(restored)
