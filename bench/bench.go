@@ -20,6 +20,7 @@ type bench struct {
 	scale
 	t        testenv.TB
 	binary   string
+	released string // the last release's binary
 	keyFile  string
 	bank     *bank
 	postgres func() *testenv.Postgres
@@ -34,9 +35,9 @@ const partnerCount = 20
 
 func partnerName(i int) string { return fmt.Sprint("partner-", i) }
 
-func newBench(t testenv.TB, binary string, size scale) *bench {
+func newBench(t testenv.TB, binary, released string, size scale) *bench {
 	home := &site{dir: tempDir(t)}
-	b := &bench{scale: size, t: t, binary: binary, keyFile: filepath.Join(home.dir, "token.key"), bank: startBank(t)}
+	b := &bench{scale: size, t: t, binary: binary, released: released, keyFile: filepath.Join(home.dir, "token.key"), bank: startBank(t)}
 	// The servers start at their first use, and end after every site that is on them.
 	servers := within(t)
 	b.postgres = sync.OnceValue(func() *testenv.Postgres { return testenv.StartPostgres(servers) })

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 // works, and passes its own checks of answers and executions.
 func TestEveryGoalGetsAResult(t *testing.T) {
 	tiny := scale{rounds: 1, largeBody: 2 << 20, few: 10, many: 500, replayed: 10, waiting: 40}
-	results := newBench(t, hubtest.Binary(t), tiny).run(regexp.MustCompile(""), io.Discard)
+	results := newBench(t, hubtest.Binary(t), lastRelease().Binary(t), tiny).run(regexp.MustCompile(""), io.Discard)
 	var tables strings.Builder
 	report(&tables, results)
 	if _, verdicts, _ := strings.Cut(tables.String(), "| Meets |"); strings.Count(verdicts, " |\n") != len(goals()) {
@@ -30,8 +30,8 @@ func TestEveryGoalGetsAResult(t *testing.T) {
 	var chart struct {
 		Bars []struct{} `xml:"rect"`
 	}
-	if err := xml.Unmarshal(drawChart(results), &chart); err != nil || len(chart.Bars) != 1+7 {
-		t.Errorf("want a background and 7 bars, got %d: %v", len(chart.Bars), err)
+	if err := xml.Unmarshal(drawChart(results), &chart); err != nil || len(chart.Bars) != 1+9 {
+		t.Errorf("want a background and 9 bars, got %d: %v", len(chart.Bars), err)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/waybill/waybill/bench/peer"
 	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/hubtest"
 )
 
 // peerVariable makes this program a peer. It holds the peer's Setup as JSON.
@@ -40,6 +41,7 @@ func main() {
 	flag.DurationVar(&size.timed, "time", size.timed, "how long each round is measured")
 	only := flag.String("only", "", "run the trials whose \"work / contender\" matches this `regexp`")
 	binary := flag.String("binary", "", "measure this `file` in place of a fresh build")
+	released := flag.String("released", "", "compare with this `file` in place of a build of the last release")
 	chart := flag.String("chart", "", "write a chart to this SVG `file`")
 	flag.Parse()
 
@@ -48,16 +50,29 @@ func main() {
 	selected, err := regexp.Compile(*only)
 	check(&t, err)
 	if *binary == "" {
-		*binary = filepath.Join(tempDir(&t), "waybill")
-		build := exec.Command("../scripts/build", *binary)
-		build.Stderr = os.Stderr
-		check(&t, build.Run())
+		*binary = build(&t, "..")
 	}
-	results := newBench(&t, *binary, size).run(selected, os.Stderr)
+	if *released == "" {
+		source := tempDir(&t)
+		check(&t, lastRelease().Extract(source))
+		*released = build(&t, source)
+	}
+	results := newBench(&t, *binary, *released, size).run(selected, os.Stderr)
 	report(os.Stdout, results)
 	if *chart != "" {
 		check(&t, os.WriteFile(*chart, drawChart(results), 0o644))
 	}
+}
+
+func lastRelease() hubtest.Release { return hubtest.Releases[len(hubtest.Releases)-1] }
+
+// build makes a release build of the source in that folder.
+func build(t testenv.TB, source string) string {
+	binary := filepath.Join(tempDir(t), "waybill")
+	script := exec.Command("sh", filepath.Join(source, "scripts", "build"), binary)
+	script.Stderr = os.Stderr
+	check(t, script.Run())
+	return binary
 }
 
 func serveIfPeer() {

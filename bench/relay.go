@@ -28,6 +28,7 @@ var (
 )
 
 func waybillOn(db database) string  { return "Waybill, " + string(db) }
+func releasedOn(db database) string { return "Last release, " + string(db) }
 func textbookOn(db database) string { return "Textbook, " + string(db) }
 func dbosOn(db database) string     { return "DBOS, " + string(db) }
 
@@ -41,9 +42,12 @@ func (b *bench) relayTrials(testenv.TB) []trial {
 	peerOn := func(kind peer.Kind, db database) func(testenv.TB) *server {
 		return func(t testenv.TB) *server { return b.startPeer(t, kind, b.newSite(t, db)) }
 	}
+	released := *b
+	released.binary = b.released
 	add(newGUIDs, proxy, connections, peerOn(peer.Proxy, sqlite))
 	for _, db := range databases {
 		add(newGUIDs, waybillOn(db), connections, b.freshWaybill(db))
+		add(newGUIDs, releasedOn(db), connections, released.freshWaybill(db))
 		add(newGUIDs, textbookOn(db), connections, peerOn(peer.Textbook, db))
 		add(newGUIDs, dbosOn(db), connections, peerOn(peer.DBOS, db))
 	}

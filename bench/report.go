@@ -51,6 +51,7 @@ func goals() []goal {
 	}
 	for _, db := range databases {
 		all = append(all,
+			goal{name{newGUIDs, waybillOn(db)}, name{newGUIDs, releasedOn(db)}, rate, 0.9, 1},
 			goal{name{newGUIDs, waybillOn(db)}, name{newGUIDs, dbosOn(db)}, rate, 5, 15},
 			goal{name{replays, waybillOn(db)}, limit, rate, 1, 2},
 			goal{name{oneConnection, waybillOn(db)}, name{oneConnection, textbookOn(db)}, p50, 1.2, 1},

@@ -44,6 +44,23 @@ func (r Release) build(path string) error {
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
+	source, err := os.MkdirTemp("", "waybill-release-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(source)
+	if err := r.Extract(source); err != nil {
+		return err
+	}
+	// The rename keeps an interrupted build from passing for a whole one.
+	if err := compile(source, path+".new"); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// Extract writes the release's source to an empty folder.
+func (r Release) Extract(dir string) error {
 	var stderr bytes.Buffer
 	// Containers often hold a checkout of another user, which git otherwise refuses to read.
 	git := exec.Command("git", "-c", "safe.directory="+Root(), "-C", Root(), "archive", "--format=zip", string(r))
@@ -56,19 +73,7 @@ func (r Release) build(path string) error {
 	if err != nil {
 		return err
 	}
-	source, err := os.MkdirTemp("", "waybill-release-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(source)
-	if err := os.CopyFS(source, files); err != nil {
-		return err
-	}
-	// The rename keeps an interrupted build from passing for a whole one.
-	if err := compile(source, path+".new"); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return os.CopyFS(dir, files)
 }
 
 // As returns a copy of the site whose commands and nodes run a release's binary.
