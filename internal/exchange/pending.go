@@ -142,7 +142,7 @@ func (x *Exchange) whyNoVerdict(ctx context.Context, record Record, fault error)
 	case record.unfinished():
 		return "its upload was not finished; the partner can upload it again", nil
 	case fault != nil:
-		return fault.Error(), nil
+		return fault.Error(), nil //nolint:nilerr // the fault is the answer
 	}
 	steps, err := x.Store.ScanSteps(ctx, record.Message.Seq)
 	switch last := len(steps) - 1; {

@@ -96,7 +96,7 @@ func (g *Guard) keepMarks(ctx context.Context) error {
 		return nil
 	}
 	seen, err := g.look(ctx)
-	if err != nil || seen.state.Mark.ID != g.id || seen.state.Phase != InUse {
+	if err != nil || seen.state.ID != g.id || seen.state.Phase != InUse {
 		return err // only the hub's own database can tell whose payloads these are
 	}
 	without := unmarked(marks, g.id)

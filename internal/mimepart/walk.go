@@ -2,6 +2,7 @@ package mimepart
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"net/textproto"
 	"strings"
@@ -64,7 +65,7 @@ func (w *walker) mail(body io.Reader, at place) error {
 	head := &io.LimitedReader{R: body, N: maxMailHeader}
 	buffered := bufio.NewReader(head)
 	header, err := textproto.NewReader(buffered).ReadMIMEHeader()
-	if err != nil && (err != io.EOF || head.N == 0) { // a mail may end with its header
+	if err != nil && (!errors.Is(err, io.EOF) || head.N == 0) { // a mail may end with its header
 		return unreadable("the header of a mail cannot be read: %w", err)
 	}
 	return w.part(header, io.MultiReader(buffered, body), "", at)

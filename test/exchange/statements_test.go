@@ -373,7 +373,7 @@ func TestARetryOfWhatAnEarlierReleaseStoredAsItCame(t *testing.T) {
 		}
 	}
 	h.Stop()
-	h.Node.Site = site
+	h.Site = site
 	h.Start()
 	for _, d := range doors {
 		for id, s := range uploads {

@@ -48,7 +48,7 @@ func (r Release) build(path string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(source)
+	defer func() { _ = os.RemoveAll(source) }()
 	if err := r.Extract(source); err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func TestSlowReadersOfAStoredAnswerAreBounded(t *testing.T) {
 		defer conn.Close()
 		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer %s\r\nIdempotency-Key: %s\r\nContent-Length: %d\r\n\r\n%s",
 			s.path(), s.app.Token, stored, len(transfer), transfer)
-		head, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // Close would read it.
+		head, err := http.ReadResponse(bufio.NewReader(conn), nil) // its body stays open: Close would read it
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -79,7 +79,7 @@ func (b *Bulk) inTurn(ctx context.Context, work func(ctx context.Context, tx pgx
 		if err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1::bigint)`, int64(b.db.schema.lock("bulk", ""))); err != nil {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1::bigint)`, b.db.schema.lock("bulk", "")); err != nil {
 			return err
 		}
 		return work(ctx, tx, func() { stall.Reset(bulkStall) })

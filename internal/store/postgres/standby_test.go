@@ -87,7 +87,12 @@ func TestNoCallPassesOnWhatTheStandbyLacks(t *testing.T) {
 		// Autovacuum may commit at any time, and costs each node one barrier.
 		testenv.Eventually(t, "three rounds write nothing", func() bool {
 			first := look()
-			return look() == first && look() == first && look() == first
+			for range 3 {
+				if look() != first {
+					return false
+				}
+			}
+			return true
 		})
 	})
 

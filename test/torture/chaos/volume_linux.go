@@ -45,7 +45,7 @@ func PrepareVolumes() error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = os.RemoveAll(folder) }()
 	v := &Volume{folder: folder}
 	return errors.Join(v.create(16<<20), v.remove())
 }
