@@ -200,12 +200,12 @@ func (s *Service) PickMessages(ctx context.Context, action job.Action, ids []exc
 	return c, nil
 }
 
-func (s *Service) addParked(c *Choice[outbox.Parked], action job.Action, p outbox.Parked) bool {
+func (s *Service) addParked(c *Choice[outbox.Parked], action job.Action, p outbox.Parked) {
 	var whyNot string
 	if action == RetryEvent && !s.Outbox.Configured(p.Sink) {
 		whyNot = "the sink has left the config"
 	}
-	return c.add(job.Row{Subject: string(p.Sink), Cursor: p.Event.Cursor}, p, whyNot)
+	c.add(job.Row{Subject: string(p.Sink), Cursor: p.Event.Cursor}, p, whyNot)
 }
 
 // ChooseParked returns a sink's parked events, or those of all if sink is empty.

@@ -166,12 +166,12 @@ func onMessage(do func(context.Context, *jobRun, Message) (job.Result, error)) j
 }
 
 func rescanRow(ctx context.Context, r *jobRun, m Message) (job.Result, error) {
-	after, err := r.Service.Rescan(ctx, r.actor, m.ID, r.why())
+	after, err := r.Rescan(ctx, r.actor, m.ID, r.why())
 	return job.Result{ScanStatus: after.ScanStatus, Verdict: after.Verdict, Detail: after.VerdictReason}, err
 }
 
 func releaseRow(ctx context.Context, r *jobRun, m Message) (job.Result, error) {
-	after, err := r.Service.Release(ctx, r.actor, m.ID, r.why())
+	after, err := r.Release(ctx, r.actor, m.ID, r.why())
 	return job.Result{ScanStatus: after.ScanStatus}, err
 }
 
@@ -181,7 +181,7 @@ func markRow(ctx context.Context, r *jobRun, m Message) (job.Result, error) {
 }
 
 func pauseRow(ctx context.Context, r *jobRun, row job.Row) (job.Result, error) {
-	paused, err := r.Service.Pause(ctx, r.actor, row.Subject, r.why())
+	paused, err := r.Pause(ctx, r.actor, row.Subject, r.why())
 	if len(paused.Pauses) > 1 {
 		return job.Result{Detail: "it was paused already, by " + paused.Pauses[0].Actor + ", and a resume ends all its pauses"}, err
 	}
@@ -189,12 +189,12 @@ func pauseRow(ctx context.Context, r *jobRun, row job.Row) (job.Result, error) {
 }
 
 func resumeRow(ctx context.Context, r *jobRun, row job.Row) (job.Result, error) {
-	_, err := r.Service.Resume(ctx, r.actor, row.Subject, r.why())
+	_, err := r.Resume(ctx, r.actor, row.Subject, r.why())
 	return job.Result{}, err
 }
 
 func parkRow(ctx context.Context, r *jobRun, row job.Row) (job.Result, error) {
-	_, err := r.Service.ParkEvent(ctx, r.actor, ParkOrder{row.Subject, row.Cursor, r.why()})
+	_, err := r.ParkEvent(ctx, r.actor, ParkOrder{row.Subject, row.Cursor, r.why()})
 	return job.Result{}, err
 }
 
@@ -213,6 +213,6 @@ func dropSinkRow(ctx context.Context, r *jobRun, row job.Row) (job.Result, error
 	if r.Outbox.Configured(outbox.SinkName(strings.TrimSpace(row.Subject))) {
 		return job.Result{}, refused("the sink is in this node's config, so it stays")
 	}
-	_, err := r.Service.DropSink(ctx, r.actor, SinkOrder{row.Subject, r.why()})
+	_, err := r.DropSink(ctx, r.actor, SinkOrder{row.Subject, r.why()})
 	return job.Result{}, err
 }

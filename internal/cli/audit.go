@@ -20,6 +20,7 @@ func auditCommand() *cobra.Command {
   waybill audit --subject transfer-4711 --json`,
 	}
 	subject := command.Flags().String("subject", "", "only entries about this GUID, message id, target, sink or other `name`")
+	singleValued(command, "subject")
 	page := listFlags(command)
 	return remote(command, func(s *session, _ []string) error {
 		list, err := s.hub.Audit(s.ctx, admin.AuditQuery{Subject: *subject, Page: page()})

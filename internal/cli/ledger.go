@@ -37,6 +37,7 @@ func ledgerListCommand() *cobra.Command {
 	choices(command, "trouble", string(admin.NoRetry), string(admin.StuckRoute))
 	asCSV := command.Flags().Bool("csv", false, "print a sheet to fill in for \"ledger settle --file\"")
 	choices(command, "state", "RECEIVED", "SENT", "UNKNOWN", "FAILED", "DONE")
+	singleValued(command, "state", "target", "caller", "trouble")
 	page := listFlags(command)
 	remote(command, func(s *session, _ []string) error {
 		query.Page, query.Target = page(), strings.TrimSpace(query.Target)

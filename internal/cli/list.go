@@ -49,3 +49,32 @@ func (s *session) noteTotal(shown int, paging admin.Paging) {
 	}
 	s.note("These are the newest %d, and there are more, %s in all: raise --limit, or give --limit 0 for all.", shown, total)
 }
+
+// flagValue is what the flag package asks of a flag's value.
+type flagValue interface {
+	String() string
+	Set(string) error
+	Type() string
+}
+
+// singleValue refuses a second value, which would replace the first in silence.
+type singleValue struct {
+	flagValue
+	given *string
+}
+
+func (v *singleValue) Set(text string) error {
+	if v.given != nil && *v.given != text {
+		return errors.New("it is given twice, and takes only one value")
+	}
+	v.given = &text
+	return v.flagValue.Set(text)
+}
+
+// singleValued is for flags that choose rows: "--state FAILED --state UNKNOWN" does not mean both.
+func singleValued(command *cobra.Command, names ...string) {
+	for _, name := range names {
+		flag := command.Flags().Lookup(name)
+		flag.Value = &singleValue{flagValue: flag.Value}
+	}
+}

@@ -57,6 +57,7 @@ func messagesListCommand() *cobra.Command {
 	command.Flags().BoolVar(&query.Unseen, "unseen", false, "leave out what is marked as seen")
 	choices(command, "direction", "inbound", "outbound")
 	choices(command, "status", "SCAN_PENDING", "SCAN_FAILED", "NOT_SCANNED", "NO_THREATS_FOUND", "THREATS_FOUND")
+	singleValued(command, "direction", "partner", "status", "reference")
 	page := listFlags(command)
 	return remote(command, func(s *session, _ []string) error {
 		query.Page = page()

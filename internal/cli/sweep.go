@@ -15,6 +15,7 @@ import (
 // sweepFlags adds what resolve, reprocess and purge share.
 func sweepFlags(command *cobra.Command) (sweep func(args []string) admin.Sweep) {
 	target := command.Flags().String("target", "", "only the target of this `name`")
+	singleValued(command, "target")
 	dryRun, why := dryRunFlag(command), reasonFlag(command)
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		if command.Flags().Changed("target") && strings.TrimSpace(*target) == "" {

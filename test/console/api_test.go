@@ -42,7 +42,7 @@ func TestAnEmptyMemberNeverWidensAnOrder(t *testing.T) {
 		node.Admin().Do("POST", adminAPI+order+"?dryRun=true", "").Want(400)
 	}
 	node.Admin().Do("POST", adminAPI+"/ledger/reprocess", `{"minAge":"1h"}`).Want(400)
-	for _, args := range [][]string{{""}, {"--target", ""}, {"--target", " "}} {
+	for _, args := range [][]string{{""}, {"--target", ""}, {"--target", " "}, {"--target", "cards", "--target", "bank"}} {
 		if result := node.Operate(append([]string{"ledger", "reprocess"}, args...)...); result.ExitCode != 2 {
 			t.Errorf("reprocess %q: %s", args, result)
 		}
@@ -91,6 +91,9 @@ func TestAFilterWorksOrIsRefused(t *testing.T) {
 		}
 		if result := node.Operate("ledger", "list", "--caller", "atm", "--from", "2020-01-01", "--limit", "1"); !strings.Contains(result.Stdout, "atm-003") || !strings.Contains(result.Stderr, "4 in all") {
 			t.Errorf("the command printed %s", result)
+		}
+		if result := node.Operate("ledger", "list", "--state", "FAILED", "--state", "DONE"); result.ExitCode != 2 {
+			t.Errorf("two states gave %s", result)
 		}
 		if result := node.Operate("search", "ATM-00"); strings.Count(result.Stdout, "FAILED") != 4 {
 			t.Errorf("the search printed %s", result)

@@ -54,6 +54,15 @@ func (d *desk) marksAThreat() {
 	d.open("/messages?status=THREATS_FOUND")
 	d.sees("tbody", threat, "marked as seen")
 	d.as(d.t, d.App("erp")).Get("/api/internal/v3/messages/" + threat).Want(403)
+
+	second := d.upload(testenv.MalwareMarker)
+	unseen := func() string {
+		return d.RunAs(d.token, "messages", "list", "--status", "THREATS_FOUND", "--unseen").Stdout
+	}
+	before, marked := unseen(), d.RunAs(d.token, "messages", "seen", second)
+	if after := unseen(); !strings.Contains(before, second) || strings.Contains(before, threat) || marked.ExitCode != 0 || after != "" {
+		d.t.Errorf("unseen were %s, and after %s they are %s", before, marked, after)
+	}
 }
 
 func (d *desk) pages() {
