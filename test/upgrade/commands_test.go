@@ -86,13 +86,13 @@ func play(t *testing.T, release, server, client hubtest.Release) outline {
 		found.addJSON("GET "+path+" ", decode(h.do(get(operator, path)).Want(http.StatusOK).Body))
 	}
 	for i, c := range h.script() {
-		binary := client
+		runner := client
 		if c.as == (holder{}) { // it opens the store itself
-			binary = server
+			runner = server
 		}
-		result := h.run(site.As(binary), c)
+		result := h.run(site.As(runner), c)
 		name := fmt.Sprintf("command %d (%s) ", i, strings.Join(strings.Fields(c.line)[:2], " "))
-		name = uuid.ReplaceAllString(name, "ID")
+		name = anyID.ReplaceAllString(name, "ID")
 		found[fmt.Sprint(name, "exit code ", result.ExitCode)] = true
 		if whole, isObject := decode(result.Stdout).(map[string]any); isObject {
 			found.addJSON(name, whole)
@@ -112,7 +112,7 @@ func play(t *testing.T, release, server, client hubtest.Release) outline {
 	return found
 }
 
-var uuid = regexp.MustCompile(`[0-9a-f-]{36}`)
+var anyID = regexp.MustCompile(`[0-9a-f-]{36}`)
 
 func TestAReleasesProgramsKeepWorking(t *testing.T) {
 	fromEachRelease(t, func(t *testing.T, _ *hubtest.Site, release hubtest.Release) {
