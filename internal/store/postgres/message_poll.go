@@ -124,7 +124,7 @@ func pollPage(poll exchange.Poll, page *exchange.Page) statement {
 			) seen WHERE matches OR last` + match.limit(poll.Limit) + `
 		) m ON true
 		ORDER BY m."sequenceId"`)
-	return statement{sql: sql, args: match.args, scan: func(rows pgx.Rows) error {
+	return statement{sql: sql, args: match.args, followsIndex: true, scan: func(rows pgx.Rows) error {
 		*page = exchange.Page{}
 		for rows.Next() {
 			var matches, last bool

@@ -104,7 +104,7 @@ func (db *database) pipeline(ctx context.Context, conn *pgx.Conn, writes bool, s
 	var batch pgx.Batch
 	marks := conn.PgConn().CustomData()
 	_, own := marks[ownSession]
-	if writes && !own {
+	if !own && (writes || slices.ContainsFunc(statements, func(s statement) bool { return s.followsIndex })) {
 		batch.Queue(settings, true)
 	}
 	if db.standby != nil || writes {

@@ -17,6 +17,9 @@ type statement struct {
 	// takesTurn marks a first statement that waits for the hub's own advisory
 	// locks. Such waits are usual, so a batch does not give up on them quickly.
 	takesTurn bool
+	// followsIndex marks a read that needs the planner's settings behind a pooler too,
+	// where they cost a statement. A bitmap scan would read all of its range.
+	followsIndex bool
 }
 
 func query(sql string, args ...any) statement { return statement{sql: sql, args: args} }
