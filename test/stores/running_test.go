@@ -2,6 +2,7 @@ package stores_test
 
 import (
 	"database/sql"
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -157,8 +158,8 @@ func TestAnotherProgramMayTouchOrCheckpointTheDatabase(t *testing.T) {
 
 	db, err := sql.Open("sqlite", "file:"+filepath.ToSlash(h.path("waybill.db"))+"?_pragma=busy_timeout(5000)")
 	h.must(err)
-	defer db.Close()
 	_, err = db.ExecContext(t.Context(), "PRAGMA wal_checkpoint(TRUNCATE)")
-	h.must(err)
+	// Had the hub's checks cost it its locks, this close would delete the log.
+	h.must(errors.Join(err, db.Close()))
 	h.wantServed(node, w)
 }

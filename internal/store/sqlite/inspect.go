@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -61,23 +60,13 @@ func Peek(ctx context.Context, path string, node identity.NodeID) (found identit
 
 var errEmpty = errors.New("the file is empty")
 
-// readFile runs queries on a database that is not open, and leaves no file behind.
-func readFile(ctx context.Context, path string, queries func(*conn)) (err error) {
-	if path, err = filepath.Abs(path); err != nil {
-		return err
-	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return err
-	}
+// readFile runs queries on a database that is not open.
+func readFile(ctx context.Context, path string, queries func(*conn)) error {
 	// SQLite would delete the log beside an empty file, and that may be all that is left.
 	if file, err := os.Stat(path); err == nil && file.Size() == 0 {
 		return fmt.Errorf("read the database %s: %w", path, errEmpty)
 	}
-	source := dataSource(path, readOnly)
-	if _, err := os.Stat(path + "-wal"); err != nil {
-		source += "&immutable=1" // or even a reader would leave a log behind
-	}
-	c, err := connect(ctx, source)
+	c, err := connectAsIs(ctx, path)
 	if err == nil {
 		c.now = instantOf(time.Now())
 		queries(c)
