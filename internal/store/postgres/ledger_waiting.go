@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// waiting and waitingSince are the condition and the last column of ledgerIndexes.
+	// waiting and waitingSince are the condition and the last column of the ledger's queryIndexes.
 	waiting      = `state IN ('FAILED', 'UNKNOWN')`
 	waitingSince = `(CASE state WHEN 'FAILED' THEN updated_at ELSE next_at END)`
 

@@ -38,7 +38,7 @@ const (
 func migrations(schema schemaName) []*goose.Migration {
 	all := []*goose.Migration{
 		goose.NewGoMigration(4, schema.buildIndexes(messageIndexes), nil),
-		goose.NewGoMigration(12, schema.buildIndexes(slices.Concat(pollIndexes, scanIndexes, ledgerIndexes, searchIndexes)), nil),
+		goose.NewGoMigration(11, schema.buildIndexes(queryIndexes), nil),
 	}
 	names, _ := fs.Glob(scripts, "migrations/*.sql") // the pattern is well formed
 	for _, name := range names {

@@ -8,33 +8,6 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// index is an index on a table that may be large and in use.
-type index struct {
-	table, name, definition string
-	primaryKey              bool
-}
-
-var messageIndexes = []index{
-	{outbound.name, "pk_sequenceid", `("sequenceId")`, true},
-	{outbound.name, "b2bhub_db_table_bpid_idx", `("bpId")`, false},
-	{outbound.name, "b2bhub_db_table_topicname_idx", `("topicName")`, false},
-	{outbound.name, "b2bhub_db_table_groupid_idx", `("groupId")`, false},
-	{outbound.name, "b2bhub_db_table_partnertopic_idx", `("partnerTopic")`, false},
-	{outbound.name, "b2bhub_db_table_datepublished_idx", `("datePublished")`, false},
-	{outbound.name, "b2bhub_db_table_partnerexternalreference_idx", `("partnerExternalReference")`, false},
-	{outbound.name, "b2bhub_db_table_bpid_sequenceid_idx", `("bpId", "sequenceId")`, false},
-	{outbound.name, "waybill_outbound_unacked", `("bpId", "sequenceId") WHERE waybill_acked_at IS NULL`, false},
-
-	{inbound.name, "inbound_message_pkey", `("sequenceId")`, true},
-	{inbound.name, "inbound_message_createdat_idx", `("createdAt")`, false},
-	{inbound.name, "inbound_message_messageid_idx", `("messageId")`, false},
-	{inbound.name, "inbound_message_bpid_messageid_idx", `("bpId", "messageId")`, false},
-	{inbound.name, "waybill_inbound_blocked", `("scanStatus", "sequenceId") INCLUDE ("createdAt")
-		WHERE "scanStatus" IN ('SCAN_PENDING', 'SCAN_FAILED', 'THREATS_FOUND')`, false},
-	{inbound.name, "waybill_inbound_scan_due", `("bpId" COLLATE "C", (coalesce(waybill_scan_due, '-infinity')), "sequenceId")
-		WHERE "scanStatus" = 'SCAN_PENDING'`, false},
-}
-
 // buildIndexes runs outside a transaction, and takes up where an interrupted
 // run stopped.
 func (s schemaName) buildIndexes(indexes []index) *goose.GoFunc {
