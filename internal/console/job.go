@@ -102,9 +102,10 @@ func resultOf(j *admin.Job, r *job.Result) badge {
 
 func changeResult(change *relay.Change) badge {
 	b, when := standingBadge(change.State, change.Class), "now"
-	if change.State == change.From {
+	switch change.State {
+	case change.From:
 		b.Tone, b.Label, when = warn, "Still "+b.Label, "still"
-	} else if change.State == relay.Failed {
+	case relay.Failed:
 		b.Tone = plain // it is what was asked for, and red would read as a refusal
 	}
 	text := fmt.Sprintf("The transaction is %s %s", when, change.State)

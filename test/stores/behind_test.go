@@ -114,7 +114,7 @@ func TestAnOlderDatabaseIsNoticedAndRestoredInPlace(t *testing.T) {
 		node.Partner("acme").Get("/api/partner/v4/messages/" + before.outbound).Want(200)
 		h.wantUnsent(node, "failed")
 		for _, answer := range []hubtest.Answer{
-			order(node, "/targets/bank/resume"), order(node, "/transactions/failed/cancel"),
+			order(node, "/targets/bank/resume"), order(node, "/transactions/failed/cancel"), h.consoleAction(node, "cancel", "failed"),
 			node.Partner("acme").Upload(hubtest.NewID(), "<order/>"), node.App("mobile").Get("/api/internal/v3/events"),
 		} {
 			h.wantText(answer.Want(503).Body, inPlace)

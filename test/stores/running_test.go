@@ -3,7 +3,6 @@ package stores_test
 import (
 	"database/sql"
 	"errors"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,12 +79,6 @@ func (h *hub) wantUnsent(node *hubtest.Node, guid string, headers ...string) {
 	if h.bank.Calls(guid) != before {
 		h.t.Errorf("%s was sent", guid)
 	}
-}
-
-// consolePage returns the overview as a signed-in operator sees it.
-func consolePage(node *hubtest.Node) string {
-	cookie := http.Cookie{Name: "waybill_session", Value: "session." + node.Admin().Token}
-	return node.With("").Get("/console/", "Cookie", cookie.String()).Body
 }
 
 func TestARunningNodeStopsOnAnotherHubsDatabase(t *testing.T) {
