@@ -132,6 +132,15 @@ func settleRow(ctx context.Context, r *jobRun, _ relay.GUID, row job.Row) (relay
 	if err != nil {
 		return relay.Change{}, invalid("%v", err)
 	}
+	if settlement.Code != "" {
+		trial, err := r.Ledger.Settle(ctx, settlement, r.intent(), true)
+		if err != nil || trial.Skipped {
+			return trial, err
+		}
+		if err := r.questionCode(trial.Target, settlement.Code); err != nil {
+			return relay.Change{}, refused("%v", err)
+		}
+	}
 	return r.Ledger.Settle(ctx, settlement, r.intent(), false)
 }
 

@@ -25,6 +25,8 @@ const (
 	reportEvery      = time.Second
 	stopAfter        = 15 * time.Second
 	interruptedAfter = 30 * time.Second
+	// keepResultsFor is how long a job that has ended tries to store its results.
+	keepResultsFor = 10 * time.Minute
 )
 
 // runningJobs counts this node's jobs. Its zero value is ready for use.
@@ -33,6 +35,9 @@ type runningJobs struct {
 	count    int
 	stopping atomic.Bool
 	all      sync.WaitGroup
+	// life ends when the rows under way are broken off.
+	life     context.Context
+	breakOff context.CancelFunc
 }
 
 func (r *runningJobs) enter() bool {
@@ -40,6 +45,9 @@ func (r *runningJobs) enter() bool {
 	defer r.mu.Unlock()
 	if r.stopping.Load() || r.count == maxJobs {
 		return false
+	}
+	if r.life == nil {
+		r.life, r.breakOff = context.WithCancel(context.Background())
 	}
 	r.count++
 	r.all.Add(1)
@@ -53,12 +61,15 @@ func (r *runningJobs) leave() {
 	r.all.Done()
 }
 
-// StopJobs makes this node's jobs start no further row. wait returns when the
-// rows under way are reported, which is soon after the Ledger has closed.
-func (s *Service) StopJobs() (wait func()) {
+// StopJobs makes this node's jobs start no further row, and breaks off those under
+// way once ctx has ended and the Ledger has closed. wait returns when they are reported.
+func (s *Service) StopJobs(ctx context.Context) (wait func()) {
 	s.jobs.mu.Lock()
 	defer s.jobs.mu.Unlock()
 	s.jobs.stopping.Store(true)
+	if s.jobs.life != nil {
+		context.AfterFunc(ctx, s.jobs.breakOff)
+	}
 	return s.jobs.all.Wait
 }
 
@@ -97,10 +108,13 @@ type jobRun struct {
 }
 
 func (r *jobRun) carryOut(ctx context.Context) {
+	working, breakOff := context.WithCancel(ctx)
+	defer breakOff()
+	defer context.AfterFunc(r.jobs.life, breakOff)()
 	worked := make(chan error)
 	go func() {
 		worked <- chore.Each(r.Rows, jobWidth, func(i int, row job.Row) error {
-			result := r.resultOf(ctx, row)
+			result := r.resultOf(working, row)
 			result.Row = i
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -120,7 +134,7 @@ func (r *jobRun) carryOut(ctx context.Context) {
 		if err != nil {
 			r.Ledger.Log.Warn("the results of a job could not be stored", "job", r.ID, "error", err)
 		}
-		if ended && (err == nil || r.mustStop()) {
+		if ended && (err == nil || r.mustStopAfter(keepResultsFor)) {
 			return
 		}
 	}
@@ -140,14 +154,14 @@ func (r *jobRun) report(ctx context.Context, ended bool) error {
 	return nil
 }
 
-func (r *jobRun) mustStop() bool {
+func (r *jobRun) mustStopAfter(silence time.Duration) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.jobs.stopping.Load() || time.Since(r.reportedAt) > stopAfter
+	return r.jobs.stopping.Load() || time.Since(r.reportedAt) > silence
 }
 
 func (r *jobRun) resultOf(ctx context.Context, row job.Row) job.Result {
-	if r.mustStop() {
+	if r.mustStopAfter(stopAfter) {
 		return job.Result{Effect: job.LeftOut, Status: http.StatusServiceUnavailable, Detail: "the node was shutting down or had lost its database, so it did not start on this"}
 	}
 	if err := r.allows(ctx, r.Action); err != nil {

@@ -111,9 +111,20 @@ func (s *Service) addFailed(ctx context.Context, o *Overview) error {
 	return nil
 }
 
-func (s *Service) addStuckRoutes(ctx context.Context, o *Overview) (err error) {
-	o.StuckRoutes, err = pileOf(s.entries(ctx, s.troubleFilters(StuckRoute)...), true, s.TransactionOf)
-	return err
+// addStuckRoutes reads each filter apart, so that a backlog in one hides nothing of another.
+func (s *Service) addStuckRoutes(ctx context.Context, o *Overview) error {
+	all := Pile[Transaction]{Items: []Transaction{}}
+	for _, filter := range s.troubleFilters(StuckRoute) {
+		pile, err := pileOf(s.entries(ctx, filter), true, s.TransactionOf)
+		if err != nil {
+			return err
+		}
+		all.Count, all.AtLeast, all.Items = all.Count+pile.Count, all.AtLeast || pile.AtLeast, append(all.Items, pile.Items...)
+	}
+	slices.SortFunc(all.Items, func(a, b Transaction) int { return cmp.Compare(a.Seq, b.Seq) })
+	all.Items = all.Items[:min(len(all.Items), pileItems)]
+	o.StuckRoutes = all
+	return nil
 }
 
 func (s *Service) addScans(ctx context.Context, o *Overview) error {

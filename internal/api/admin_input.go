@@ -94,6 +94,15 @@ func checkMembers(body []byte) error {
 		if !is("reason") && !is("after") && json.Unmarshal(value, &text) == nil && admin.Visible(text) == "" {
 			return problem.New(problem.InvalidRequest, "%s is empty or null, so nothing was done: give it a value, or leave the member out", name)
 		}
+		// A job's row without its attempt or status is taken at any.
+		var rows []json.RawMessage
+		if is("rows") && json.Unmarshal(value, &rows) == nil {
+			for _, row := range rows {
+				if err := checkMembers(row); err != nil {
+					return err
+				}
+			}
+		}
 	}
 	return nil
 }

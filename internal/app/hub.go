@@ -43,7 +43,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	h.Board.Guard = parts.Guard
 	h.Routes = route.From(cfg.Routes)
 	messages := exchange.Options{
-		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner,
+		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner, Reported: cfg.Scan.SQS != nil,
 		Scanning: cfg.Scan.Enabled, GateOpen: cfg.Scan.SwitchedOff(), MaxWait: cfg.Scan.MaxWait.Std(), Retention: cfg.Exchange.Retention.Std(),
 		Housekeeping: cfg.Exchange.Housekeeping, LegacyTags: cfg.Exchange.LegacyTags,
 		Routes: h.Routes, Announced: h.Watcher.Bell, Observer: observer, Log: log,

@@ -31,27 +31,28 @@ type readiness struct {
 
 func newReadiness(cfg config.Config, parts *Parts, log *slog.Logger) *readiness {
 	return &readiness{log: log, check: func(ctx context.Context) error {
-		// A node without its payloads still relays, so it stays with the load balancer.
-		if stop := parts.Guard.Stop(); stop.Bars(identity.Act) {
+		stop := parts.Guard.Stop()
+		if stop.Bars(identity.Act) {
 			return stop
 		}
-		return errors.Join(parts.Store.Check(ctx), parts.Blobs.Check(ctx), checkRoom(cfg))
+		// A folder that only spools is passed over: most requests do without it.
+		err := parts.Store.Check(ctx)
+		if cfg.Database.URL == "" {
+			err = errors.Join(err, checkRoom(cfg.Data))
+		}
+		if stop.Bars(identity.ReadMessages) {
+			return err // a node without its payloads still relays, so it stays with the load balancer
+		}
+		if cfg.Storage.S3 == nil {
+			err = errors.Join(err, checkRoom(Folder(cfg.Data).Payloads()))
+		}
+		return errors.Join(err, parts.Blobs.Check(ctx))
 	}}
 }
 
-// checkRoom passes over a folder that only spools: most requests do without it.
-func checkRoom(cfg config.Config) error {
-	var dirs []string
-	if cfg.Database.URL == "" {
-		dirs = append(dirs, cfg.Data)
-	}
-	if cfg.Storage.S3 == nil {
-		dirs = append(dirs, Folder(cfg.Data).Payloads())
-	}
-	for _, dir := range dirs {
-		if _, err := room.Check(dir); err != nil {
-			return fmt.Errorf("%s cannot be written to: %w", dir, err)
-		}
+func checkRoom(dir string) error {
+	if _, err := room.Check(dir); err != nil {
+		return fmt.Errorf("%s cannot be written to: %w", dir, err)
 	}
 	return nil
 }

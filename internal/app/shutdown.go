@@ -47,10 +47,10 @@ func (h *Hub) run(ctx context.Context, server *http.Server, listener net.Listene
 		backoff.Sleep(running, end.delay)
 	}
 	stop()
-	waitForJobs := h.StopJobs()
-	log.Info("draining", "atMost", end.drain.String())
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), end.drain)
 	defer cancel()
+	waitForJobs := h.StopJobs(draining)
+	log.Info("draining", "atMost", end.drain.String())
 	var cut error
 	if server.Shutdown(draining) != nil {
 		log.Warn("requests that outlasted the drain were cut off: raise shutdown.drain")

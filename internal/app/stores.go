@@ -49,7 +49,7 @@ func ExamineStores(ctx context.Context, cfg config.Config) (s Stores, err error)
 			s.Beside = beside
 		}
 	}
-	s.Payloads = identity.Payloads{Store: unopenedFolder{disk.At(folder.Payloads())}, Retention: cfg.Exchange.Retention.Std()}
+	s.Payloads = identity.Payloads{Store: absentFolderIsEmpty{disk.At(folder.Payloads())}, Retention: cfg.Exchange.Retention.Std()}
 	if cfg.Storage.S3 != nil {
 		buckets, err := s3.At(ctx, S3Options(cfg, nil))
 		if err != nil {
@@ -80,10 +80,10 @@ func ExamineStores(ctx context.Context, cfg config.Config) (s Stores, err error)
 	return s, nil
 }
 
-// unopenedFolder sees the payloads as a start will, which makes the folders that are absent.
-type unopenedFolder struct{ blob.Marked }
+// absentFolderIsEmpty takes a folder that is not mounted, or not yet made, for one without payloads.
+type absentFolderIsEmpty struct{ blob.Marked }
 
-func (f unopenedFolder) Stat(ctx context.Context, key blob.Key) (blob.Info, error) {
+func (f absentFolderIsEmpty) Stat(ctx context.Context, key blob.Key) (blob.Info, error) {
 	info, err := f.Marked.Stat(ctx, key)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = blob.ErrNotFound
@@ -140,11 +140,14 @@ func (p *Parts) openStores(ctx context.Context, cfg config.Config, log *slog.Log
 	if stores.Payloads.Store, err = p.openPayloads(ctx, cfg, log); err != nil {
 		return err
 	}
+	if cfg.Storage.S3 == nil {
+		stores.Payloads.Store = absentFolderIsEmpty{stores.Payloads.Store}
+	}
 	if err := stores.MayClaim(); err != nil {
 		return err
 	}
 	p.Guard, err = identity.Start(ctx, stores.Evidence, identity.Options{
-		Store: unwaited{db}, NotePath: Folder(cfg.Data).Note(), Shared: cfg.Database.URL != "", Log: log,
+		Found: stores.Stop, Store: unwaited{db}, NotePath: Folder(cfg.Data).Note(), Shared: cfg.Database.URL != "", Log: log,
 	})
 	if err != nil {
 		return err
@@ -170,7 +173,7 @@ func (u unwaited) IdentityExtent(ctx context.Context) (int64, error) {
 }
 
 // guardedBlobs does not call a payload absent while all are missing. The relay
-// goes on meanwhile, and would cancel each routed message for good.
+// goes on meanwhile, and a routed message must wait with the true reason.
 type guardedBlobs struct {
 	blob.Store
 	guard *identity.Guard
@@ -198,9 +201,12 @@ type guardedBackend struct {
 }
 
 func (b guardedBackend) Send(ctx context.Context, call relay.Call) relay.Outcome {
-	// Any other error is no evidence, and the claim has been acknowledged.
-	if stop, barred := errors.AsType[*identity.Stop](b.guard.AllowsSend(ctx)); barred {
-		return relay.Outcome{Result: relay.Undecided, Reason: "this attempt was not sent, but an earlier one may have been: " + stop.Summary()}
+	if err := b.guard.AwaitSend(ctx, call.WriteBy); err != nil {
+		why := "the database could not be checked in time"
+		if stop, barred := errors.AsType[*identity.Stop](err); barred {
+			why = stop.Summary()
+		}
+		return relay.Outcome{Result: relay.Undecided, Blame: relay.BlameHub, Reason: "this attempt was not sent, but an earlier one may have been: " + why}
 	}
 	b.guard.Sent()
 	defer b.guard.Sent() // the outcome's commit follows

@@ -24,7 +24,8 @@ const (
 	pageSize = 1000
 	// writeWidth lets many writes share a commit.
 	writeWidth = 128
-	minSkip    = 1_000_000_000
+	// skipAheadOfClock is how far cursors move if they are beyond the clock already.
+	skipAheadOfClock = 1_000_000_000
 
 	restoredReason = "restored from a backup: it may have been executed since"
 )
@@ -159,13 +160,17 @@ func (a *amendment) window(name relay.TargetName) relay.Window {
 func (a *amendment) skipCursors(ctx context.Context) error {
 	switch db := a.db.(type) {
 	case *postgres.Store:
-		return db.CursorsRestart(ctx, minSkip, a.lastSeen)
+		return db.CursorsRestart(ctx, skipAheadOfClock, a.lastSeen)
 	case *sqlite.Store: // its one node has announced nothing since the loss
 		head, err := db.EventsHead(ctx)
 		if err != nil {
 			return err
 		}
-		return db.EventsSkip(ctx, max(time.Now().UnixMicro()-int64(head), minSkip))
+		skip := time.Now().UnixMicro() - int64(head)
+		if skip <= 0 {
+			skip = skipAheadOfClock
+		}
+		return db.EventsSkip(ctx, skip)
 	default:
 		return fmt.Errorf("%T cannot be restored", db)
 	}

@@ -63,6 +63,7 @@ func TestFindingsKeepTheirLineNumbers(t *testing.T) {
 		"guid,outcome,Outcome\n":                            "line 1: the column outcome is there twice",
 		"guid,outcome,status\n\na,,200\n":                   "line 3: the row has an answer but no outcome",
 		"guid,outcome,attempt\na,failed,x\nb,,y\n":          `line 2: the attempt "x" is not a whole number; line 3: `,
+		"guid,outcome,,status\na,done,0051,200\n":           "line 2: cell 3 has no column",
 		"guid,outcome,body\na,done,1,2\n":                   "line 2: cell 4 has no column",
 		"guid,outcome,body\na,done,{\"a\":1}\n":             "line 2: bare \"",
 		"guid,outcome,body\na,done,\"open\nb,c,d\n":         "line 2: extraneous or missing",

@@ -1,15 +1,23 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/config"
 )
+
+// closingGrace outlasts the waits for a silent database that may follow the drain.
+const closingGrace = time.Minute
+
+var errStuck = errors.New("the hub could not close its stores after the drain, and ends as in a crash: check the data folder's disk")
 
 func serveCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -31,7 +39,10 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		log := app.NewLog(cfg.Log, command.ErrOrStderr())
-		served := make(chan error)
+		served := make(chan error, 2)
+		defer context.AfterFunc(command.Context(), func() {
+			time.AfterFunc(cfg.Shutdown.Delay.Std()+cfg.DrainTime()+closingGrace, func() { served <- errStuck })
+		})()
 		go func() { served <- app.Serve(command.Context(), cfg, log, nil) }()
 		for {
 			select {

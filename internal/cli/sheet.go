@@ -141,6 +141,9 @@ func (f *findingsFile) addCells(line int, names, cells []string) {
 		case i >= len(names) && strings.TrimSpace(cell) != "":
 			f.fail(line, fmt.Errorf("cell %d has no column: put a cell that holds the separator in quotes", i+1))
 			return
+		case i > 0 && i < len(names) && names[i] == "" && strings.TrimSpace(cell) != "": // a data frame's first column numbers its rows
+			f.fail(line, fmt.Errorf("cell %d has no column: give its column a title", i+1))
+			return
 		case i < len(names) && (names[i] == "guid" || names[i] == "code"):
 			cells[i] = unguard(cell)
 		}

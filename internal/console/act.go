@@ -3,6 +3,7 @@ package console
 import (
 	"crypto/rand"
 	"encoding/json"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/job"
+	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/problem"
 )
 
@@ -77,6 +79,9 @@ type actView struct {
 
 // act asks for, and carries out, an action on one row.
 func (v *visit) act() error {
+	if page := v.actionOnAll(); page != "" {
+		return v.redirect(page)
+	}
 	form, err := v.actionForm()
 	if err != nil {
 		return err
@@ -89,7 +94,10 @@ func (v *visit) act() error {
 		return err
 	}
 	view.Back = v.homeOf(form.Name, view.Subject)
-	if v.posted() {
+	view.Notes = v.notesFor(form.Name, view.Subject)
+	if form.Name == admin.Resume && v.pausedAgain(&view) {
+		p.Status, view.Error = http.StatusConflict, "the target has been paused once more since this page was opened, so it was not resumed: read why"
+	} else if v.posted() {
 		switch j, err := v.run(&form, []job.Row{view.Row}); {
 		case err != nil:
 			refusal := v.problemOf(err)
@@ -104,8 +112,31 @@ func (v *visit) act() error {
 			return v.redirect(view.Back)
 		}
 	}
-	view.Notes = v.notesFor(form.Name, view.Subject)
 	return render(v, p, view)
+}
+
+// actionOnAll returns the page for an address that the first release's console gave out.
+func (v *visit) actionOnAll() string {
+	switch subject := v.query("subject"); v.request.PathValue("action") {
+	case "resolve-all":
+		return v.bulkLink(string(admin.Resolve), "target", subject)
+	case "reprocess-all":
+		return v.bulkLink(string(admin.Reprocess), "target", subject)
+	case "retry":
+		return v.bulkLink(string(admin.RetryEvent), "sink", subject)
+	case "drop":
+		if !v.Hub.Outbox.Configured(outbox.SinkName(subject)) {
+			return v.link("do/"+string(admin.DropSink), "subject", subject)
+		}
+		return v.bulkLink(string(admin.DropEvent), "sink", subject)
+	}
+	return ""
+}
+
+// pausedAgain reports a posted resume that would end a pause which its page did not show.
+func (v *visit) pausedAgain(view *actView) bool {
+	shown, err := strconv.Atoi(v.field("notes"))
+	return v.posted() && err == nil && shown < len(view.Notes)
 }
 
 func (v *visit) rowOfLink(name job.Action) (row job.Row, err error) {

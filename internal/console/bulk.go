@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/event"
@@ -60,6 +61,8 @@ type bulkView struct {
 	LeftOut        int
 	Unfit          []admin.Unfit
 	More           bool
+	// Rest leads to the matches after these, where they can be told by their time.
+	Rest string
 	// One of these describes the Rows, except after a refusal.
 	Transactions []admin.Transaction
 	Messages     []admin.Message
@@ -130,6 +133,14 @@ func take[Item any](view *bulkView, into *[]Item, choice admin.Choice[Item]) {
 	view.Rows, *into, view.LeftOut, view.Unfit, view.More = choice.Rows, choice.Items, choice.LeftOut, choice.Unfit, choice.More
 }
 
+// restFrom links to this page for the rows from a time on. A row may still match
+// after its action, so the same choice again would never get further.
+func (v *visit) restFrom(at time.Time) string {
+	query := v.queryWithout("since", pinParameter, onceParameter)
+	query.Set("from", at.UTC().Format(time.RFC3339Nano))
+	return v.linkWith("bulk/"+v.request.PathValue("action"), query)
+}
+
 // chooseTransactions takes picks of the form SEQ.ATTEMPT. A page of GUIDs would
 // make an address that proxies refuse.
 func (v *visit) chooseTransactions(view *bulkView, picks []string) error {
@@ -153,7 +164,9 @@ func (v *visit) chooseTransactions(view *bulkView, picks []string) error {
 	} else {
 		choice, err = v.Hub.PickTransactions(v.context(), view.Name, attempts)
 	}
-	take(view, &view.Transactions, choice)
+	if take(view, &view.Transactions, choice); choice.More && len(choice.Items) > 0 {
+		view.Rest = v.restFrom(choice.Items[len(choice.Items)-1].CreatedAt)
+	}
 	return err
 }
 
@@ -174,7 +187,10 @@ func (v *visit) chooseMessages(view *bulkView, picks []string) error {
 	} else {
 		choice, err = v.Hub.PickMessages(v.context(), view.Name, ids)
 	}
-	take(view, &view.Messages, choice)
+	// The other actions take a row out of their own choice.
+	if take(view, &view.Messages, choice); choice.More && view.Name == admin.Rescan && len(choice.Items) > 0 {
+		view.Rest = v.restFrom(choice.Items[len(choice.Items)-1].StoredAt)
+	}
 	return err
 }
 

@@ -54,7 +54,7 @@ func (v *visit) item() error {
 	if m := view.Inbound; m != nil {
 		view.Advice = v.adviseOnScan(m)
 		view.OfferRescan = view.Advice == nil && v.Hub.Scanner().CanRescan
-		if m.ScanStatus == "" || m.ScanStatus.Deliverable(v.Hub.Scanner().Scanning) {
+		if m.ScanStatus == "" || m.ScanStatus.Deliverable(!v.Hub.Exchange.GateOpen) {
 			view.Readable = append(view.Readable, option{Value: string(exchange.Inbound), Label: "Show the partner's message"})
 		}
 	}

@@ -91,7 +91,7 @@ func newHub(t *testing.T) *hub {
 	h.Hub, err = app.Assemble(t.Context(), h.config, parts, h, log)
 	h.must(err)
 	t.Cleanup(func() {
-		defer h.StopJobs()()
+		defer h.StopJobs(t.Context())()
 		h.Ledger.Close(context.Background())
 	})
 	verifier, err := auth.NewVerifier(h.config, log)

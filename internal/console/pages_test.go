@@ -79,6 +79,7 @@ func TestTheOverviewShowsWhatNeedsAPerson(t *testing.T) {
 			"unknown-00", "unknown-09", "10 of 14 are shown", "failed-00", "spent", "orphan", "failed-07", "stuck", "its payload is gone").
 			lacks("unknown-10").lacks("failed-08").lacks("scheduled").lacks("queued")
 	}
+	onCall.get("/").click("List and act on it").says("its payload is gone").lacks("queued")
 }
 
 func TestListsArePaged(t *testing.T) {

@@ -86,7 +86,7 @@ func (x *Exchange) atGate(ctx context.Context, id MessageID, record Record) (Mes
 		}
 		if m.ContentType == "" {
 			info, err := x.Blobs.Stat(ctx, m.object())
-			if err != nil && m.Status.Deliverable(x.Scanning) {
+			if err != nil && m.Status.Deliverable(!x.GateOpen) {
 				return m, "", err
 			}
 			m.ContentType = bareType(info.ContentType)

@@ -49,6 +49,8 @@ type Options struct {
 	Vet func(blob.Key, blob.Tags) error
 	// Scanner is nil where verdicts only come as reports.
 	Scanner Scanner
+	// Reported is true where verdicts come as reports, from a scanner that reads the bucket.
+	Reported bool
 	// Scanning makes a new message wait for a clean verdict.
 	Scanning bool
 	// GateOpen serves pending and failed messages. Only the config's explicit word

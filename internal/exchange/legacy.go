@@ -96,7 +96,7 @@ func (x *Exchange) overTagged(ctx context.Context, upload *Upload) (*Upload, err
 	case err != nil:
 	case old.Partner != "" && old.Partner != upload.Message.Partner:
 		return nil, errOtherPartner
-	case old.Partner == "" || old.Status != ThreatsFound && !old.Status.Deliverable(x.Scanning):
+	case old.Partner == "" || old.Status != ThreatsFound && !old.Status.Deliverable(!x.GateOpen):
 		return upload, nil // it was never served
 	default:
 		digest, _, err = x.hashObject(ctx, old.object())
@@ -109,9 +109,14 @@ func (x *Exchange) overTagged(ctx context.Context, upload *Upload) (*Upload, err
 	case digest != upload.Content.SHA256():
 		return nil, errOtherContent
 	}
+	m := old.storedAgain(&upload.Message)
+	m.StoredAt = time.Time{} // the object is written anew, and its row must outlive it
+	m.RouteClosed = false    // it may be this very upload, whose row failed to commit
+	if m.ContentType == upload.Message.ContentType {
+		m.TypeParameters = upload.Message.TypeParameters // tags have none
+	}
 	upload = new(*upload)
-	upload.Message = old.storedAgain(&upload.Message)
-	upload.Message.StoredAt = time.Time{} // the object is written anew, and its row must outlive it
+	upload.Message = m
 	return upload, nil
 }
 

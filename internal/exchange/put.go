@@ -104,10 +104,16 @@ func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error
 	digest, _, err := x.hashObject(ctx, record.Message.object())
 	if errors.Is(err, blob.ErrNotFound) || err == nil && digest != record.Claim.Digest {
 		return x.replace(ctx, upload, record)
-	} else if err != nil && !errors.Is(err, blob.ErrDenied) { // a bucket's policy may hide an object until it is clean
+	} else if err != nil && !x.hiddenUntilClean(record.Message, err) {
 		return err
 	}
 	return x.confirm(ctx, upload.Message.Key(), record)
+}
+
+// hiddenUntilClean reports whether a bucket's policy explains a failed read: it may
+// deny an object that the scanner which reports has not called clean.
+func (x *Exchange) hiddenUntilClean(m *Message, err error) bool {
+	return errors.Is(err, blob.ErrDenied) && x.Reported && m.Direction == Inbound && m.Status != NoThreatsFound
 }
 
 func (u *Upload) claim() Claim {

@@ -20,9 +20,10 @@ var (
 )
 
 // CheckScannable refuses an inbound multipart message with encoded parts if verdicts
-// only come as reports. Such a scanner reads the object alone, without the boundary.
+// come as reports. Such a scanner reads the object alone, without the boundary, and
+// its clean verdict may come before that of a Scanner.
 func (x *Exchange) CheckScannable(m *Message, content io.Reader) error {
-	if !x.Scanning || x.Scanner != nil || m.Direction != Inbound || !strings.HasPrefix(m.ContentType, "multipart/") {
+	if !x.Scanning || !x.Reported || m.Direction != Inbound || !strings.HasPrefix(m.ContentType, "multipart/") {
 		return nil
 	}
 	err := mimepart.Walk(content, m.ContentType, m.TypeParameters, func(_ io.Reader, encoded bool) error {

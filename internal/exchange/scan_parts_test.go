@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestAScannerThatOnlyReportsIsGivenNoEncodedParts(t *testing.T) {
+func TestAScannerThatReportsIsGivenNoEncodedParts(t *testing.T) {
 	const plain, encoded = "--b\r\n\r\na\r\n--b--", "--b\r\nContent-Transfer-Encoding: base64\r\n\r\nYQ==\r\n--b--"
 	for _, c := range []struct {
 		scanning         bool
@@ -21,8 +21,11 @@ func TestAScannerThatOnlyReportsIsGivenNoEncodedParts(t *testing.T) {
 		{false, Inbound, "boundary=b", encoded, nil},
 	} {
 		m := &Message{Direction: c.direction, ContentType: "multipart/related", TypeParameters: c.parameters}
-		if err := New(Options{Scanning: c.scanning}).CheckScannable(m, strings.NewReader(c.body)); !errors.Is(err, c.want) {
-			t.Errorf("%+v: got %v", c, err)
+		for _, beside := range []Scanner{nil, struct{ Scanner }{}} {
+			x := New(Options{Scanning: c.scanning, Reported: true, Scanner: beside})
+			if err := x.CheckScannable(m, strings.NewReader(c.body)); !errors.Is(err, c.want) {
+				t.Errorf("%+v, beside %v: got %v", c, beside, err)
+			}
 		}
 	}
 }

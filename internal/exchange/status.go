@@ -22,12 +22,12 @@ const (
 )
 
 // Deliverable is the gate. A status that it does not know stays blocked.
-func (s ScanStatus) Deliverable(scanning bool) bool {
+func (s ScanStatus) Deliverable(gateClosed bool) bool {
 	switch s {
 	case NotScanned, NoThreatsFound:
 		return true
 	case ScanPending, ScanFailed:
-		return !scanning
+		return !gateClosed
 	default:
 		return false
 	}

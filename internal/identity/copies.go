@@ -121,5 +121,8 @@ func (g *Guard) keepMarks(ctx context.Context) error {
 		}
 		errs = append(errs, writeMarks(ctx, write, mark, without[i:i+1]))
 	}
-	return errors.Join(errs...)
+	if err = errors.Join(errs...); err == nil {
+		g.options.Log.Info("the store's id was written beside the payloads", "store", g.id)
+	}
+	return err
 }

@@ -70,7 +70,7 @@ func (e Evidence) Claim() (id, former ID) {
 		return db.ID, db.Former
 	case db.Used: // from before ids; if the id exists elsewhere, this is an old copy
 		return cmp.Or(e.Note.ID, e.Marks[blob.Internal].ID, e.Marks[blob.Partner].ID), ""
-	case !e.Beside.Used: // an embedded hub that never stored anything leaves nothing to lose
+	case !e.Beside.Used && e.Beside.Phase == InUse: // an embedded hub that never stored anything leaves nothing to lose
 		return "", e.Beside.ID
 	}
 	return "", ""

@@ -59,6 +59,9 @@ func TestCheck(t *testing.T) {
 		"a note without a database":   {func(e *Evidence) { e.Database, e.Served = Found{}, false }, DatabaseMissing, nil},
 		"a used folder without one":   {func(e *Evidence) { fresh(e); e.Served = true }, DatabaseMissing, nil},
 		"a new one beside waybill.db": {func(e *Evidence) { fresh(e); e.Beside = Found{Exists: true, Used: true} }, DatabaseMissing, nil},
+		"a new one beside what a move left": {func(e *Evidence) {
+			e.Database, e.Beside = Found{}, Found{State: State{Mark: Mark{ID: "a", Phase: MovedAway}}, Exists: true}
+		}, DatabaseMissing, nil},
 		"one that another node began": {func(e *Evidence) {
 			e.Note, e.Database.BeganEmpty, e.Beside = Note{}, true, Found{Exists: true, Used: true}
 		}, DatabaseForeign, nil},

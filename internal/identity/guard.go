@@ -3,6 +3,7 @@ package identity
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/waybill/waybill/internal/backoff"
 	"github.com/waybill/waybill/internal/chore"
 )
 
@@ -29,6 +31,8 @@ const (
 
 // Options are the parts of a Guard.
 type Options struct {
+	// Found is what Check has found, or nil.
+	Found    *Stop
 	Store    Store
 	NotePath string
 	// Shared means that the database can change under the node without a write failing.
@@ -101,6 +105,10 @@ func Start(ctx context.Context, e Evidence, options Options) (*Guard, error) {
 		return nil, fmt.Errorf("read the store's id: %w", err)
 	}
 	g.keepNote(ctx)
+	if found := options.Found; found != nil && found.Reason == PayloadsMissing {
+		// Should the next check fail, one upload would make the wrong store look right.
+		g.publish(&g.payloads, found)
+	}
 	if err := g.keepMarks(ctx); err != nil {
 		options.Log.Warn("the store's id beside the payloads could not be checked, and will be tried again", "error", err)
 	}
@@ -136,6 +144,21 @@ func (g *Guard) AllowsSend(ctx context.Context) error {
 		g.soon.Ring()
 	}
 	return g.allowsWithin(ctx, Act, sendWithin)
+}
+
+// AwaitSend is AllowsSend that waits until a time for a database that does not
+// answer. Right after a failover, the look under way is one at the dead primary.
+func (g *Guard) AwaitSend(ctx context.Context, until time.Time) error {
+	for failures := 1; ; failures++ {
+		err := g.AllowsSend(ctx)
+		if _, barred := errors.AsType[*Stop](err); err == nil || barred {
+			return err
+		}
+		pause := backoff.Delay(failures, sendWithin, noteEvery)
+		if time.Until(until) < pause || !backoff.Sleep(ctx, pause) {
+			return err
+		}
+	}
 }
 
 func (g *Guard) allowsWithin(ctx context.Context, work Work, age time.Duration) error {

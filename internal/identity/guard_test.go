@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,6 +22,7 @@ type oneNodeDatabase struct {
 	mu     sync.Mutex
 	state  State
 	writes int
+	away   atomic.Bool
 }
 
 func (d *oneNodeDatabase) change(apply func(*State)) (writes int) {
@@ -31,6 +33,9 @@ func (d *oneNodeDatabase) change(apply func(*State)) (writes int) {
 }
 
 func (d *oneNodeDatabase) IdentityGet(context.Context, NodeID) (state State, _ error) {
+	if d.away.Load() {
+		return state, errAway
+	}
 	d.change(func(s *State) { state = *s })
 	return state, nil
 }
@@ -62,6 +67,7 @@ type site struct {
 	db       *oneNodeDatabase
 	notePath string
 	payloads blob.Marked
+	found    *Stop
 }
 
 func onSite(t *testing.T, test func(site)) {
@@ -71,13 +77,13 @@ func onSite(t *testing.T, test func(site)) {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		test(site{t, &oneNodeDatabase{state: State{Mark: Mark{ID: "a"}}}, filepath.Join(dir, "note"), payloads})
+		test(site{t, &oneNodeDatabase{state: State{Mark: Mark{ID: "a"}}}, filepath.Join(dir, "note"), payloads, nil})
 	})
 }
 
 func (s site) start() *Guard {
 	e := Evidence{Note: ReadNote(s.notePath), Database: Found{State: State{Mark: Mark{ID: "a"}}}, Payloads: Payloads{Store: s.payloads}}
-	g, err := Start(s.t.Context(), e, Options{Store: s.db, NotePath: s.notePath, Shared: true, Log: slog.New(slog.DiscardHandler)})
+	g, err := Start(s.t.Context(), e, Options{Found: s.found, Store: s.db, NotePath: s.notePath, Shared: true, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -100,6 +106,37 @@ func TestASenderDoesNotWaitForThePeriodicLook(t *testing.T) {
 		time.Sleep(sendWithin + time.Millisecond)
 		if err := g.AllowsSend(s.t.Context()); !isBehind(err) {
 			s.t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestAClaimedRequestWaitsForALookThatSucceeds(t *testing.T) {
+	onSite(t, func(s site) {
+		g := s.start()
+		s.db.away.Store(true)
+		time.Sleep(time.Second)
+		if err := g.AwaitSend(s.t.Context(), time.Now().Add(time.Minute)); !errors.Is(err, errAway) {
+			s.t.Errorf("without a database got %v", err)
+		}
+		time.AfterFunc(10*time.Second, func() {
+			s.db.change(func(state *State) { state.Progress-- })
+			s.db.away.Store(false)
+		})
+		if err := g.AwaitSend(s.t.Context(), time.Now().Add(time.Minute)); !isBehind(err) {
+			s.t.Errorf("after a failover that lost commits got %v", err)
+		}
+	})
+}
+
+type unreadableMarks struct{ blob.Marked }
+
+func (unreadableMarks) MarkGet(context.Context, blob.Bucket) ([]byte, error) { return nil, errAway }
+
+func TestEvidenceOfTheStartOutlastsAFailedCheck(t *testing.T) {
+	onSite(t, func(s site) {
+		s.payloads, s.found = unreadableMarks{s.payloads}, stop(PayloadsMissing, "none is there")
+		if got := s.start().Stop(); got != s.found {
+			s.t.Errorf("got %v", got)
 		}
 	})
 }

@@ -29,6 +29,15 @@ func (e *Error) Unwrap() error { return e.Cause }
 
 func unreadable(format string, args ...any) error { return &Error{fmt.Errorf(format, args...)} }
 
+// quoting is a parser's error whose text may quote the body, which no log may hold.
+type quoting struct {
+	text  string
+	cause error
+}
+
+func (q quoting) Error() string { return q.text }
+func (q quoting) Unwrap() error { return q.cause }
+
 // Unencoded reports whether a Content-Transfer-Encoding leaves the bytes as they are.
 func Unencoded(transferEncoding string) bool {
 	switch strings.ToLower(strings.TrimSpace(transferEncoding)) {

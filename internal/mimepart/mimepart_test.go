@@ -91,6 +91,7 @@ func TestWalkRefusesWhatReadersTakeApartDifferently(t *testing.T) {
 	for cause, body := range map[string]string{
 		"begins no part":       one("\r\na") + "--b\r\n\r\nafter the end\r\n--b--",
 		"several Content-Type": one("Content-Type: a/b\r\nContent-Type: multipart/mixed; boundary=c\r\n\r\n"),
+		"cannot be read":       one("Content-Type: a/b; c=d, multipart/mixed; boundary=c\r\n\r\n"),
 		"binary, base64":       one("Content-Transfer-Encoding: binary\r\nContent-Transfer-Encoding: base64\r\n\r\n"),
 		"wrongly encoded":      one("Content-Transfer-Encoding: base64\r\n\r\nYQ==YQ=="),
 		"Content-Encoding":     one("Content-Encoding: br\r\n\r\n"),

@@ -9,9 +9,11 @@ import (
 )
 
 // SplitType returns a Content-Type's media type in lower case, and its parameters
-// as they were written. The type is "" if the text names no single one.
+// as they were written. The type is "" if the text does not begin with a single one.
+// A further type among the parameters is left out: browsers would take that one.
 func SplitType(contentType string) (bare, parameters string) {
 	bare, parameters, _ = strings.Cut(contentType, ";")
+	parameters, _ = cutFurtherType(parameters)
 	bare, _, err := mime.ParseMediaType(strings.TrimSpace(bare))
 	if err != nil || !strings.Contains(bare, "/") || strings.Contains(bare, "*") {
 		return "", ""
@@ -20,6 +22,18 @@ func SplitType(contentType string) (bare, parameters string) {
 		return bare, "" // it says nothing, and a strict receiver would refuse it
 	}
 	return bare, strings.Trim(parameters, "; \t")
+}
+
+// quotedOrType matches a quoted string, or a comma and the start of a media type.
+var quotedOrType = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|,\s*[^\s",;=/]+/`)
+
+func cutFurtherType(text string) (before, further string) {
+	for _, at := range quotedOrType.FindAllStringIndex(text, -1) {
+		if text[at[0]] == ',' {
+			return text[:at[0]], text[at[0]:]
+		}
+	}
+	return text, ""
 }
 
 // value matches a parameter's value with its equals sign, quoted or not.

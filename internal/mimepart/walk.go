@@ -66,7 +66,7 @@ func (w *walker) mail(body io.Reader, at place) error {
 	buffered := bufio.NewReader(head)
 	header, err := textproto.NewReader(buffered).ReadMIMEHeader()
 	if err != nil && (!errors.Is(err, io.EOF) || head.N == 0) { // a mail may end with its header
-		return unreadable("the header of a mail cannot be read: %w", err)
+		return &Error{quoting{"the header of a mail cannot be read", err}}
 	}
 	return w.part(header, io.MultiReader(buffered, body), "", at)
 }
@@ -111,7 +111,11 @@ func (w *walker) part(header textproto.MIMEHeader, raw io.Reader, defaultType st
 	if stated := header["Content-Type"]; len(stated) > 1 {
 		return unreadable("a part has several Content-Type headers")
 	} else if len(stated) == 1 {
-		if mediaType, parameters = SplitType(stated[0]); mediaType == "" && strings.Contains(strings.ToLower(stated[0]), "multipart") {
+		_, unread := cutFurtherType(stated[0])
+		if mediaType, parameters = SplitType(stated[0]); mediaType == "" {
+			unread = stated[0]
+		}
+		if unread = strings.ToLower(unread); strings.Contains(unread, "multipart") || strings.Contains(unread, "message/") {
 			return unreadable("a part's Content-Type cannot be read")
 		}
 	}

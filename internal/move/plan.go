@@ -101,8 +101,14 @@ func (m *mover) findHub(ctx context.Context) error {
 		if m.record, err = recordOf(old.Mark); err == nil && sameFile(m.record.Copy, string(m.oldFile)) {
 			return m.noHub("it is the target of an unfinished move")
 		}
-		if err != nil || old.Phase != identity.MovedAway {
+		if err != nil {
 			return err
+		}
+		if old.Phase != identity.MovedAway {
+			if leftover, err := m.isLeftover(ctx, old); err != nil || !leftover {
+				return err
+			}
+			old = identity.Found{}
 		}
 	} else if m.cfg.Database.URL == "" {
 		return m.noHub("it has no database, and the config has no database.url")
@@ -126,6 +132,19 @@ func (m *mover) findHub(ctx context.Context) error {
 		}
 		return err
 	}
+}
+
+// isLeftover reports whether the folder's hub runs on database.url, so that its
+// waybill.db is only what a trial or an earlier store left.
+func (m *mover) isLeftover(ctx context.Context, file identity.Found) (bool, error) {
+	if file.Phase != identity.InUse || m.cfg.Database.URL == "" {
+		return false, nil
+	}
+	named, err := m.newDatabase.peek(ctx)
+	if note := identity.ReadNote(app.Folder(m.From).Note()); note.ID != "" {
+		return note.ID == named.ID && note.ID != file.ID, err
+	}
+	return named.Used && !file.Used, err
 }
 
 // plan settles which parts move, and refuses what would not work. It leaves the

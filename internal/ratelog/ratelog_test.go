@@ -4,21 +4,36 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 )
 
-func limited(limit Limit) (log *slog.Logger, flush func(), out *strings.Builder) {
-	out = &strings.Builder{}
+// output is also written by the timer that counts what was left out.
+type output struct {
+	sync.Mutex
+	text strings.Builder
+}
+
+func (o *output) Write(line []byte) (int, error) {
+	o.Lock()
+	defer o.Unlock()
+	return o.text.Write(line)
+}
+
+func limited(limit Limit) (log *slog.Logger, flush func(), out *output) {
+	out = &output{}
 	log, flush = New(slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: slog.LevelDebug})), limit)
 	return log, flush, out
 }
 
-func wantLines(t *testing.T, out *strings.Builder, want map[string]int) {
+func wantLines(t *testing.T, out *output, want map[string]int) {
 	t.Helper()
+	out.Lock()
+	defer out.Unlock()
 	for text, count := range want {
-		if got := strings.Count(out.String(), text); got != count {
+		if got := strings.Count(out.text.String(), text); got != count {
 			t.Errorf("%d lines hold %s, want %d", got, text, count)
 		}
 	}

@@ -61,19 +61,25 @@ func (e *Entry) Carries(digest [32]byte) bool {
 func (p *Policy) sameForm(first *Entry, again Request) bool {
 	stored, given := delimiterOf(first.Request.Header), delimiterOf(again.Header)
 	body := append([]byte("\n"), again.Body...) // the first delimiter may begin the body
+	if stored == nil || given == nil {
+		return false
+	}
 	// Text that looks like the stored delimiter would become one, and split a part.
-	if stored == nil || given == nil || bytes.Count(body, stored) != bytes.Count(given, stored)*bytes.Count(body, given) {
+	if delimiters := bytes.Count(body, given); delimiters > mimepart.MaxParts+1 || bytes.Count(body, stored) != bytes.Count(given, stored)*delimiters {
 		return false
 	}
 	again.Body = bytes.ReplaceAll(body, given, stored)[1:]
 	return p.fingerprint(first.Caller, &again) == first.Fingerprint
 }
 
+// maxBoundary bounds, with the number of parts, how much sameForm lengthens a body. RFC 2046 allows 70.
+const maxBoundary = 200
+
 // delimiterOf returns what begins each part of a multipart body, or nil.
 func delimiterOf(header Header) []byte {
 	mediaType, parameters := mimepart.SplitType(header.Get("Content-Type"))
 	boundary := mimepart.Parameters(parameters)["boundary"]
-	if !strings.HasPrefix(mediaType, "multipart/") || boundary == "" {
+	if !strings.HasPrefix(mediaType, "multipart/") || boundary == "" || len(boundary) > maxBoundary {
 		return nil
 	}
 	return []byte("\n--" + boundary)

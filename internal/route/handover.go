@@ -72,13 +72,7 @@ func (s Sink) deliver(ctx context.Context, e *event.Event) error {
 		if m.Route == nil || m.Route.Name != s.Route.Name {
 			return nil
 		}
-		if err = enqueue(s.Ledger, EntryOf(m), record, e.TraceParent); errors.Is(err, errConflict) {
-			// It is about to be parked, and the Keeper need not do that again.
-			if err := s.Messages.MessageRouted(ctx, m.Seq); err != nil {
-				return err
-			}
-		}
-		return err
+		return enqueue(s.Ledger, EntryOf(m), record, e.TraceParent)
 	case !s.Route.Sends(e):
 		return nil
 	case announced:

@@ -50,14 +50,16 @@ func (r Replier) Chore() chore.Chore {
 }
 
 func (r Replier) replyAll(ctx context.Context) error {
-	for {
-		page, err := r.Store.EntriesList(ctx, relay.Filter{ReplyPending: true, Due: true, OldestFirst: true, Limit: relay.PageSize})
+	// A row that another session has locked stays due, so each page begins after the last.
+	for filter := (relay.Filter{ReplyPending: true, Due: true, OldestFirst: true, Limit: relay.PageSize}); ; {
+		page, err := r.Store.EntriesList(ctx, filter)
 		if err == nil {
 			err = chore.Each(page, replyWidth, func(_ int, listed relay.Entry) error { return r.reply(ctx, listed.GUID) })
 		}
 		if err != nil || len(page) < relay.PageSize {
 			return err
 		}
+		filter.PastSeq = page[len(page)-1].Seq
 	}
 }
 
@@ -103,7 +105,7 @@ func replyTo(entry *relay.Entry) (exchange.Upload, error) {
 // keptType splits an answer's Content-Type, and leaves out what no message may
 // have: a reply that was refused for it would never be published.
 func keptType(fullType string) (bare, parameters string) {
-	bare, parameters = mimepart.SplitType(fullType)
+	bare, parameters = mimepart.SplitType(strings.ReplaceAll(fullType, "\t", " "))
 	switch {
 	case bare == "" || len(bare) > exchange.MaxText:
 		return "application/octet-stream", ""

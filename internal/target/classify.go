@@ -1,7 +1,6 @@
 package target
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -27,16 +26,19 @@ var _ relay.Rules = (*Rules)(nil)
 // NewRules returns the rules of a target whose answers are kept up to maxAnswer bytes.
 func NewRules(cfg config.Target, maxAnswer int64) (*Rules, error) {
 	codeField, err := parseField("code_field", cfg.CodeField)
-	readsBody := !codeField.IsZero() ||
-		slices.ContainsFunc(slices.Concat(cfg.Unknown, cfg.NotExecuted, cfg.Approved), func(rule config.Rule) bool { return rule.BodyContains != "" })
+	readsBody := !codeField.IsZero() || namesText(slices.Concat(cfg.Unknown, cfg.NotExecuted, cfg.Approved))
 	return &Rules{codeField, cfg.Unknown, cfg.NotExecuted, cfg.Approved, maxAnswer, readsBody}, err
+}
+
+func namesText(match config.Match) bool {
+	return slices.ContainsFunc(match, func(rule config.Rule) bool { return rule.BodyContains != "" })
 }
 
 // classify decides what a complete answer says about its request.
 func (r *Rules) classify(answer *response) relay.Outcome {
 	got := r.readIfNeeded(&answer.Answer)
-	// A refusal that does not parse is an ordinary error page.
-	errorPage := !isSuccess(got.status) && (errors.Is(got.codeErr, field.ErrUnparsable) || errors.Is(got.codeErr, errPage))
+	// A refusal in HTML or plain text is an ordinary error page, which has no code.
+	errorPage := !isSuccess(got.status) && got.bodyErr == nil && (isPage(got.text) || field.FormatOf(got.text) == field.Other)
 	codeInDoubt := got.mayHaveCode() && !errorPage
 	// Where the backend declines in the body, the status of a success says nothing.
 	needsCode := isSuccess(got.status) && !r.codeField.IsZero()

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
-	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/field"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -50,12 +48,16 @@ func (l *lookup) replay(answer *relay.Answer, got reading, calls *Rules) (relay.
 		answer.Header, answer.Body = relay.Header{"Content-Type": {partType(got.text, original.text)}}, original.text
 	case !l.codeField.IsZero() && got.mayHaveCode():
 		return relay.Outcome{}, unreadable("code_field", l.codeField, got.codeErr)
-	case isPage(got.text) && !slices.ContainsFunc(l.found, func(rule config.Rule) bool { return rule.BodyContains != "" }):
+	case isPage(got.text) && !namesText(l.found):
 		return relay.Outcome{}, errPage
-	case l.codeField != calls.codeField && l.found.Names(got.code) && !calls.approved.Names(got.code):
-		original.code, original.codeErr = "", field.ErrMissing // it only says "found"
+	case l.codeField != calls.codeField:
+		// Either code may be about the inquiry alone, so neither tells an approval from a decline.
+		original.code, original.codeErr = "", field.ErrMissing
 	}
 	class := calls.classOfFound(original)
+	if class == relay.ClassDeclined && l.answerField.IsZero() && namesText(calls.approved) {
+		class = relay.ClassExecuted // an inquiry's answer need not have the words of a call's
+	}
 	if original.code == "" {
 		original.code = got.code
 	}
@@ -75,6 +77,12 @@ func (l *lookup) originalIn(got reading, callCodeField field.Path) (reading, err
 		return reading{}, unreadable("answer_field", l.answerField, err)
 	}
 	original := reading{status: got.status, body: part, text: part, codeErr: field.ErrMissing}
+	// Inquiries often hand back the stored answer as a string, or in CDATA.
+	text, err := l.answerField.Text(got.text)
+	nested := err == nil && field.FormatOf([]byte(text)) != field.Other
+	if nested {
+		part = []byte(text)
+	}
 	// The part is the call's whole answer, or what that has inside an envelope.
 	// Failing both, the lookup's own code_field may point into it.
 	for _, path := range []field.Path{callCodeField, callCodeField.Below(l.answerField), l.codeField.Below(l.answerField)} {
@@ -82,7 +90,7 @@ func (l *lookup) originalIn(got reading, callCodeField field.Path) (reading, err
 		case err == nil:
 			original.code, original.codeErr = code, nil
 			return original, nil
-		case errors.Is(err, field.ErrAmbiguous), errors.Is(err, field.ErrNotScalar):
+		case errors.Is(err, field.ErrAmbiguous), errors.Is(err, field.ErrNotScalar), nested && errors.Is(err, field.ErrUnparsable):
 			return reading{}, unreadable("code_field", path, err)
 		}
 	}

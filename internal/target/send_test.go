@@ -100,7 +100,7 @@ func TestNoByteLeavesForACallThatIsLateOrUnfit(t *testing.T) {
 		}
 		ended, cancel := context.WithCancel(t.Context())
 		cancel()
-		want(t, h.Send(ended, transfer("{}")), relay.NotExecuted, "canceled")
+		want(t, h.Send(ended, transfer("{}")), relay.NotExecuted, "gave the call up")
 		h.Close()
 		b.awaitClosed(t)
 	})

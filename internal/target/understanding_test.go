@@ -94,6 +94,21 @@ func TestAnAnswerIsUnderstoodOrDecidesNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyAnErrorPageIsKnownToHaveNoCode(t *testing.T) {
+	t.Parallel()
+	rule := func(cfg *config.Target) { cfg.CodeField, cfg.Unknown = "code", config.Match{{Codes: []string{"T999"}}} }
+	for body, want := range map[string]string{
+		"<r><code>T999</code><n>M\xfcller</n></r>": "undecided",
+		`{"code":"T999"`:        "undecided",
+		"<html><p>Server error": "E500 executed",
+		"Server error":          "E500 executed",
+	} {
+		if got := open(t, listen(t, nil, once(answer(500, body))).url, rule).Send(t.Context(), transfer("{}")); told(got) != want {
+			t.Errorf("%q: got %s, want %s", body, told(got), want)
+		}
+	}
+}
+
 func TestATextIsSearchedInTheAnswersCharset(t *testing.T) {
 	t.Parallel()
 	rule := func(cfg *config.Target) { cfg.NotExecuted = config.Match{{BodyContains: "nicht ausgeführt"}} }
@@ -114,21 +129,29 @@ func TestTheClassOfWhatALookupFinds(t *testing.T) {
 	byState := config.Lookup{CodeField: "state", Found: config.Match{{Codes: []string{"FINAL"}}}}
 	withPart := byState
 	withPart.AnswerField = "result"
+	inResult := config.Lookup{AnswerField: "result"}
+	byText := func(cfg *config.Target) { cfg.Approved = config.Match{{BodyContains: "accepted"}} }
 	byStatus := func(cfg *config.Target) { cfg.Approved = config.Match{{Status: []int{201}}} }
 	for name, c := range map[string]struct {
 		target     func(*config.Target)
 		lookup     config.Lookup
 		body, want string
 	}{
-		"approved":              {withApproval, config.Lookup{}, `{"code":"00"}`, "00 approved"},
-		"declined":              {withApproval, config.Lookup{}, `{"code":"51"}`, "51 declined"},
-		"unreadable":            {withApproval, config.Lookup{}, `{"code":"51"`, "undecided"},
-		"only found":            {withApproval, byState, `{"state":"FINAL"}`, "FINAL executed"},
-		"the part's code":       {withApproval, withPart, `{"state":"FINAL","code":"00","result":{"code":"51"}}`, "51 declined"},
-		"a part without one":    {withApproval, withPart, `{"state":"FINAL","code":"00","result":{}}`, "FINAL executed"},
-		"a part with two":       {withApproval, withPart, `{"state":"FINAL","result":{"code":"00","code":"51"}}`, "undecided"},
-		"not the call's status": {byStatus, config.Lookup{}, `{}`, "0000 executed"},
-		"a login page":          {byStatus, config.Lookup{}, `<!DOCTYPE html><p>Sign in`, "undecided"},
+		"approved":                  {withApproval, config.Lookup{}, `{"code":"00"}`, "00 approved"},
+		"declined":                  {withApproval, config.Lookup{}, `{"code":"51"}`, "51 declined"},
+		"unreadable":                {withApproval, config.Lookup{}, `{"code":"51"`, "undecided"},
+		"only found":                {withApproval, byState, `{"state":"FINAL"}`, "FINAL executed"},
+		"the part's code":           {withApproval, withPart, `{"state":"FINAL","code":"00","result":{"code":"51"}}`, "51 declined"},
+		"a part without one":        {withApproval, withPart, `{"state":"FINAL","code":"00","result":{}}`, "FINAL executed"},
+		"a part with two":           {withApproval, withPart, `{"state":"FINAL","result":{"code":"00","code":"51"}}`, "undecided"},
+		"a code of its own":         {withApproval, config.Lookup{CodeField: "state"}, `{"state":"BOOKED","code":"00"}`, "BOOKED executed"},
+		"the inquiry's own code":    {withApproval, config.Lookup{CodeField: "rc"}, `{"rc":"00","code":"51"}`, "00 executed"},
+		"without the call's words":  {byText, config.Lookup{}, `{"state":"FINAL"}`, "0000 executed"},
+		"a part in a string":        {withApproval, inResult, `{"code":"00","result":"{\"code\":\"51\"}"}`, "51 declined"},
+		"a part in CDATA":           {withApproval, inResult, `<a><code>00</code><result><![CDATA[<r><code>51</code></r>]]></result></a>`, "51 declined"},
+		"a broken part in a string": {withApproval, inResult, `{"code":"00","result":"{\"code\":"}`, "undecided"},
+		"not the call's status":     {byStatus, config.Lookup{}, `{}`, "0000 executed"},
+		"a login page":              {byStatus, config.Lookup{}, `<!DOCTYPE html><p>Sign in`, "undecided"},
 	} {
 		h := open(t, listen(t, nil, once(answer(200, c.body))).url, c.target, func(cfg *config.Target) {
 			cfg.Lookup, c.lookup.URL = &c.lookup, cfg.URL+"/{guid}"

@@ -112,6 +112,7 @@ func TestAJobRunsOnceOnItsRows(t *testing.T) {
 	for _, bad := range []string{
 		jobOrder("short", "cancel", "atm-000"), jobOrder(id, "erase", "atm-000"), jobOrder(id, "cancel", "atm-000", "atm-000"), jobOrder(id, "cancel", " "),
 		jobOrder(id, "settle-done", "atm-000"), jobOrder(id, "pause", "bank"), `{"id":"` + id + `","action":"cancel","reason":"why","rows":[]}`,
+		strings.Replace(jobOrder(id, "reprocess", "atm-000"), `"attempt":0`, `"attempt":null`, 1),
 	} {
 		node.Admin().Do("POST", adminAPI+"/jobs", bad).Want(400)
 	}

@@ -8,9 +8,12 @@ import (
 )
 
 func TestADeclineWithStatus200IsNeverShownAsSuccess(t *testing.T) {
-	t.Parallel()
+	hubtest.OnBoth(t, showDeclines)
+}
+
+func showDeclines(t *testing.T, site *hubtest.Site) {
 	d := desk{backend: startBackend(t)}
-	d.stage = newStage(t, hubtest.NewSite(t, hubtest.Embedded), `
+	d.stage = newStage(t, site, `
 relay:
   targets:
     bank: {url: %[1]q, timeout: 1m, code_field: code, approved: {codes: ["0000"]}}

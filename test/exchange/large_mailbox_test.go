@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
 )
 
@@ -21,29 +20,12 @@ func (h hub) fillMailbox(partner string) {
 		insert = `INSERT INTO outbound (id, partner, type, content_type, stored_at, topic, group_id, partner_topic, partner_reference, acked_at)
 			SELECT id, $1, 'Invoice', 'text/csv', unixepoch() * 1000000, label, label, label, label, label = 'even'`
 	}
-	db := h.database()
+	db := h.Site.Database()
 	defer db.Close()
 	_, err := db.Exec(fmt.Sprintf(`WITH RECURSIVE series (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < %d)
 		%s FROM (SELECT n, '00000000-0000-4000-8000-' || (100000000000 + n) AS id, CASE WHEN n %% 2 = 0 THEN 'even' ELSE 'odd' END AS label FROM series) s ORDER BY n`,
 		mailboxSize, insert), partner)
 	h.must(err)
-}
-
-// rowsRead stops the node, whose sessions report their work as they end, and
-// returns how many outbound rows PostgreSQL has read so far.
-func (h hub) rowsRead() (rows int) {
-	h.t.Helper()
-	h.Stop()
-	db := h.database()
-	defer db.Close()
-	db.SetMaxOpenConns(1)
-	testenv.Eventually(h.t, "the node's sessions have ended", func() bool {
-		var others int
-		h.must(db.QueryRow(`SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'`).Scan(&others))
-		return others == 0
-	})
-	h.must(db.QueryRow(`SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'b2bhub_db_table'`).Scan(&rows))
-	return rows
 }
 
 func TestPollsOfALargeMailbox(t *testing.T) {
@@ -66,7 +48,7 @@ func TestPollsOfALargeMailbox(t *testing.T) {
 		}
 		if !h.embedded() {
 			// The rare pair is searched once, and then only its last window again.
-			if rows := h.rowsRead(); rows > mailboxSize*3/2 {
+			if rows := h.RowsRead("b2bhub_db_table"); rows > mailboxSize*3/2 {
 				t.Errorf("18 polls that found nothing read %d rows of %d", rows, mailboxSize)
 			}
 			h.Start()

@@ -181,7 +181,7 @@ func tooManyRelayRequests(t *testing.T, h hub) {
 func pages(t *testing.T, h hub) {
 	partner, app := h.newPartner(), h.app()
 	id := publish(app, partner, "<a/>")
-	db := h.database()
+	db := h.Site.Database()
 	defer db.Close()
 	multiply := func(copies int, sqlite, postgres string) {
 		if h.embedded() {

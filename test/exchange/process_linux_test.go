@@ -1,9 +1,6 @@
 package exchange_test
 
 import (
-	"fmt"
-	"os"
-	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -19,27 +16,16 @@ func memoryBudget() int {
 	return 200 * mib
 }
 
-// memory returns one of the node's sizes in /proc, in bytes.
-func (h hub) memory(field string) (size int) {
-	h.t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", h.Pid()))
-	h.must(err)
-	_, line, _ := strings.Cut(string(status), field+":")
-	_, err = fmt.Sscan(line, &size)
-	h.must(err)
-	return size * kib
-}
-
 // capMemory has the kernel refuse the node more memory, which ends it. The cap
 // counts what is mapped and never touched too, so it lies above the budget.
 func (h hub) capMemory() hub {
-	h.limit(unix.RLIMIT_DATA, uint64(h.memory("VmData")+2*memoryBudget()))
+	h.limit(unix.RLIMIT_DATA, uint64(h.Memory("VmData")+2*memoryBudget()))
 	return h
 }
 
 // peakMemory checks the most that the node has held at any time since its start.
 func peakMemory(t *testing.T, h hub) {
-	peak := h.memory("VmHWM")
+	peak := h.Memory("VmHWM")
 	if t.Logf("the peak was %d MiB", peak/mib); peak > memoryBudget() {
 		t.Errorf("the node's memory passed %d MiB", memoryBudget()/mib)
 	}

@@ -33,7 +33,7 @@ func TestBasePathTLSAndHealth(t *testing.T) {
 				t.Errorf("an altered object was served whole: %s", a)
 			}
 
-			app.Node = &hubtest.Node{URL: "https://" + h.Address}
+			app.Node = &hubtest.Node{Site: site, URL: "https://" + h.Address}
 			nobody.Node = app.Node
 			refused(t, app.Get(i3+"/"+id), 404, "/mes/")
 			refused(t, app.Get("/mesh"+i3+"/"+id), 404, "/mes/")

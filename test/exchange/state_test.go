@@ -1,7 +1,6 @@
 package exchange_test
 
 import (
-	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,8 +8,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	_ "github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite"
 
 	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
@@ -46,20 +43,10 @@ func (h hub) must(err error) {
 	}
 }
 
-func (h hub) database() *sql.DB {
-	driver, source := "pgx", h.Site.DatabaseURL
-	if h.embedded() {
-		driver, source = "sqlite", filepath.Join(h.Site.Data, "waybill.db")+"?_pragma=busy_timeout(60000)"
-	}
-	db, err := sql.Open(driver, source)
-	h.must(err)
-	return db
-}
-
 // change runs a statement on a message's rows. %s is their table.
 func (h hub) change(of table, id, statement string) {
 	h.t.Helper()
-	db, c := h.database(), h.columnsOf(of)
+	db, c := h.Site.Database(), h.columnsOf(of)
 	defer db.Close()
 	_, err := db.Exec(fmt.Sprintf(statement+" WHERE %s = $1", c.table, c.id), id)
 	h.must(err)
@@ -67,7 +54,7 @@ func (h hub) change(of table, id, statement string) {
 
 func (h hub) rows(of table, id string) (n int) {
 	h.t.Helper()
-	db, c := h.database(), h.columnsOf(of)
+	db, c := h.Site.Database(), h.columnsOf(of)
 	defer db.Close()
 	h.must(db.QueryRow(fmt.Sprintf("SELECT count(*) FROM %s WHERE %s = $1", c.table, c.id), id).Scan(&n))
 	return n

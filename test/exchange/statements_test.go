@@ -296,6 +296,13 @@ func keptParameters(t *testing.T, h hub) {
 		}
 		cursor = out
 	}
+	for sent, kept := range map[string]string{
+		"text/csv; charset=utf-8, text/html":            "text/csv; charset=utf-8",
+		"text/csv; a=b,multipart/form-data; boundary=x": "text/csv; a=b",
+		`text/csv; a="b, text/html"`:                    `text/csv; a="b, text/html"`,
+	} {
+		served(t, app.Get(i3+"/"+upload(partner, "a", "Content-Type", sent)), "a", "Content-Type", kept)
+	}
 	refused(t, partner.Upload(hubtest.NewID(), "a", "Content-Type", "text/csv; a="+strings.Repeat("b", 2000)), 400, "Content-Type")
 }
 

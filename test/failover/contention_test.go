@@ -40,6 +40,32 @@ func TestALockedRowHoldsUpOnlyItsOwnWrites(t *testing.T) {
 		}
 	})
 
+	t.Run("with large requests", func(t *testing.T) {
+		guid, large := hubtest.NewID(), transfer+strings.Repeat(" ", 40<<10)
+		resend := func() hubtest.Answer {
+			return h.app.In(t).Do("POST", "/relay/bank/transfers", large, "Idempotency-Key", guid)
+		}
+		h.operator.In(t).Do("POST", admin+"/targets/bank/pause", "{}", "Content-Type", "application/json").Want(200)
+		resend().Want(503)
+		h.operator.In(t).Do("POST", admin+"/targets/bank/resume", "{}", "Content-Type", "application/json").Want(200)
+		locker.exec(`BEGIN`)
+		locker.exec(`UPDATE waybill_ledger SET reason = reason WHERE guid = $1`, guid)
+		var held []<-chan hubtest.Answer
+		for range 24 { // more than the pool has connections
+			held = append(held, aside(resend))
+		}
+		awaitWaiter(t)
+		for range 5 {
+			h.pay(hubtest.NewID()).Want(200)
+		}
+		locker.exec(`COMMIT`)
+		for _, answered := range held {
+			if answer := <-answered; answer.Header.Get("Waybill-Code") == "E905" {
+				t.Errorf("the others went on only after this one had given up: %s", answer)
+			}
+		}
+	})
+
 	t.Run("in the async queue", func(t *testing.T) {
 		queue := func() string {
 			guid := hubtest.NewID()
@@ -102,5 +128,8 @@ func TestAtMaxConnectionsCallsShareThoseThatExist(t *testing.T) {
 		if answer := <-answered; answer.Status != 201 {
 			t.Errorf("want 201, got %s", answer)
 		}
+	}
+	if !strings.Contains(h.Log(), "no further connection") || !strings.Contains(h.Log(), "53300") {
+		t.Errorf("the log does not say why a connection was refused:\n%s", h.Log())
 	}
 }

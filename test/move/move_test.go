@@ -14,7 +14,7 @@ import (
 	"github.com/waybill/waybill/test/hubtest"
 )
 
-// triedOnDisk leaves a folder of payloads that the hub never uses.
+// triedOnDisk leaves a waybill.db and a folder of payloads with nothing in them.
 func triedOnDisk(_ *testing.T, s *hubtest.Site) { s.As(latest).Start().Stop() }
 
 func TestAHubGoesOnInItsNewStores(t *testing.T) {
@@ -32,6 +32,8 @@ func TestAHubGoesOnInItsNewStores(t *testing.T) {
 		"the database of a release that had S3":   {true, []change{toS3}, [][]change{{toPostgres}}},
 		"the same, after a first try on the disk": {true, []change{triedOnDisk, toS3}, [][]change{{toPostgres}}},
 		"the payloads of a release on Postgres":   {true, []change{toPostgres}, [][]change{{toS3}}},
+		"the same, after a first try on SQLite":   {true, []change{triedOnDisk, toPostgres}, [][]change{{toS3}}},
+		"the same, of this release":               {false, []change{triedOnDisk, toPostgres}, [][]change{{toS3}}},
 		"the database, with a new data folder":    {false, nil, [][]change{{toPostgres, toNewFolder}}},
 		"the payloads, with a new data folder":    {true, nil, [][]change{{toS3, toNewFolder}}},
 	} {

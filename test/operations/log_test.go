@@ -56,6 +56,8 @@ func TestTroubleLeavesALineWithWhoAndWhich(t *testing.T) {
 		logged(t, node, line{"bpId": "acme", "messageId": message, "status": 409, "detail": ""})
 		partner.Do(http.MethodPut, "/api/partner/v3/messages/"+hubtest.NewID(), "<secret-tag></b>", "message-type", "T", "Content-Type", "application/xml").Want(400)
 		logged(t, node, line{"code": "invalid_xml"})
+		partner.Upload(hubtest.NewID(), "--b\r\nContent-Disposition: form-data; filename=a\r\nsecret-row;12000\r\n--b--", "Content-Type", "multipart/form-data; boundary=b").Want(400)
+		logged(t, node, line{"detail": "the form cannot be taken"})
 
 		order(operator, "/targets/bank/pause")
 		logged(t, node, line{"action": "target.pause", "who": hubtest.Operator, "subject": "bank", "reason": "a test"})
@@ -69,7 +71,7 @@ func TestTroubleLeavesALineWithWhoAndWhich(t *testing.T) {
 		signIn.Body.Close()
 		logged(t, node, line{"route": "/console/", "msg": "refused"})
 
-		for _, private := range []string{app.Token, "not-a-token", "secret-tag", "amount", "went-well"} {
+		for _, private := range []string{app.Token, "not-a-token", "secret-tag", "secret-row", "amount", "went-well"} {
 			if strings.Contains(node.Log(), private) {
 				t.Errorf("the log shows %s", private)
 			}

@@ -160,6 +160,15 @@ func (b *bank) lookupsOf(guid string) []call {
 	return slices.Clone(b.lookups[guid])
 }
 
+func (b *bank) lookupCount() (count int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, calls := range b.lookups {
+		count += len(calls)
+	}
+	return count
+}
+
 func (b *bank) executions(guid string) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()

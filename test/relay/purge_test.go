@@ -1,14 +1,9 @@
 package relay_test
 
 import (
-	"database/sql"
 	"fmt"
-	"path/filepath"
 	"testing"
 	"time"
-
-	_ "github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite"
 
 	"github.com/waybill/waybill/test/hubtest"
 )
@@ -18,14 +13,11 @@ func (s *stage) outliveRetention(guids ...string) {
 	s.Helper()
 	const age = 8 * 24 * time.Hour
 	site := s.node.Site
-	driver, source, table, amount := "pgx", site.DatabaseURL, "waybill_ledger", fmt.Sprintf("interval '%d microseconds'", age.Microseconds())
+	table, amount := "waybill_ledger", fmt.Sprintf("interval '%d microseconds'", age.Microseconds())
 	if site.Stack == hubtest.Embedded {
-		driver, source, table, amount = "sqlite", filepath.Join(site.Data, "waybill.db")+"?_pragma=busy_timeout(60000)", "entry", fmt.Sprint(age.Microseconds())
+		table, amount = "entry", fmt.Sprint(age.Microseconds())
 	}
-	db, err := sql.Open(driver, source)
-	if err != nil {
-		s.Fatal(err)
-	}
+	db := site.Database()
 	defer db.Close()
 	statement := fmt.Sprintf("UPDATE %s SET created_at = created_at - %s, updated_at = updated_at - %[2]s WHERE guid = $1", table, amount)
 	for _, guid := range guids {

@@ -49,6 +49,59 @@ func TestRunningOutOfDescriptorsSpendsNoAttempt(t *testing.T) {
 	})
 }
 
+func TestResendsTakeBoundedMemory(t *testing.T) {
+	budget := 400 << 20
+	if hubtest.Race {
+		budget *= 4 // with the detector's shadow memory
+	}
+	hubtest.OnBoth(t, func(t *testing.T, site *hubtest.Site) {
+		s := setUp(t, site, "", patient)[0]
+		form := s.guid()
+		s.want(s.sendForm(form, strings.Repeat("x", 10_000), formPart("100")), "201 DONE 0000")
+		// With the first boundary in place of each of these, the body would have 2 GB.
+		s.want(s.sendBody(form, strings.Repeat("\n--a", 200_000), "Content-Type", "multipart/form-data; boundary=a"), "422 E904")
+
+		stored := s.guid(reply{status: 200, body: strings.Repeat("x", 1<<20)})
+		s.want(s.send(stored), "200 DONE 0000")
+		readers := make([]net.Conn, 1500)
+		for i := range readers {
+			readers[i] = s.dial()
+		}
+		for _, conn := range readers {
+			s.sendOn(conn, stored)
+		}
+		for _, conn := range readers {
+			s.codeOn(conn)
+		}
+		if peak := s.node.Memory("VmHWM"); peak > budget {
+			t.Errorf("the node's memory reached %d MiB", peak>>20)
+		}
+	})
+}
+
+func (s *stage) dial() net.Conn {
+	conn, err := net.Dial("tcp", s.node.Address)
+	if err != nil {
+		s.Fatal(err)
+	}
+	s.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func (s *stage) sendOn(conn net.Conn, guid string) {
+	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer %s\r\nIdempotency-Key: %s\r\nContent-Length: %d\r\n\r\n%s",
+		s.path(), s.app.Token, guid, len(transfer), transfer)
+}
+
+// codeOn reads only the head of an answer.
+func (s *stage) codeOn(conn net.Conn) string {
+	head, err := http.ReadResponse(bufio.NewReader(conn), nil) // its body stays open: Close would read it
+	if err != nil {
+		s.Fatal(err)
+	}
+	return head.Header.Get("Waybill-Code")
+}
+
 func TestSlowReadersOfAStoredAnswerAreBounded(t *testing.T) {
 	t.Parallel()
 	site := hubtest.NewSite(t, hubtest.Embedded)
@@ -68,18 +121,9 @@ func TestSlowReadersOfAStoredAnswerAreBounded(t *testing.T) {
 		if len(readers) == 6 {
 			t.Fatal("the hub holds an answer for each reader")
 		}
-		conn, err := net.Dial("tcp", s.node.Address)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer conn.Close()
-		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer %s\r\nIdempotency-Key: %s\r\nContent-Length: %d\r\n\r\n%s",
-			s.path(), s.app.Token, stored, len(transfer), transfer)
-		head, err := http.ReadResponse(bufio.NewReader(conn), nil) // its body stays open: Close would read it
-		if err != nil {
-			t.Fatal(err)
-		}
-		readers, code = append(readers, conn), head.Header.Get("Waybill-Code")
+		conn := s.dial()
+		s.sendOn(conn, stored)
+		readers, code = append(readers, conn), s.codeOn(conn)
 	}
 
 	close(large.after)

@@ -62,7 +62,7 @@ var flows = []flow{
 		act:     func(n *node) { n.work("scan") },
 	},
 	{
-		name: "verdict by report", site: site{verdicts: byReportAndTags}, served: 1,
+		name: "verdict by report", site: site{verdicts: byReport, tagged: true}, served: 1,
 		act: func(n *node) { uploadClean(n); n.applyReports() },
 	},
 	{
@@ -111,6 +111,7 @@ var flows = []flow{
 		prepare: func(_ *world, n *node) { uploadClean(n) },
 		act:     route,
 	},
+	{name: "routed upload with tags", site: site{routed: true, tagged: true}, served: 1, booked: 1, act: uploadClean},
 	{
 		name: "route of a revoked message", site: site{verdicts: byScanner, routed: true}, act: route,
 		prepare: func(w *world, n *node) {

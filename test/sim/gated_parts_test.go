@@ -22,7 +22,7 @@ func (b gatedBlobs) put(ctx context.Context, method string, write blobWrite, key
 	w := b.world
 	return through(ctx, b.call(writes, method, objectLabel(key)), func(ctx context.Context) (blob.ETag, error) {
 		etag, err := write(ctx, key, content, attributes)
-		if err == nil && key.Bucket == blob.Partner && (w.verdicts == byReport || w.verdicts == byReportAndTags) {
+		if err == nil && key.Bucket == blob.Partner && w.verdicts == byReport {
 			w.scanner.report(exchange.MessageID(key.Name), etag, string(must(readContent(content))))
 		}
 		return etag, err

@@ -92,7 +92,7 @@ var verdictOnReplacedBytes = race{site{verdicts: byReport}, func(w *world, a, b 
 }}
 
 // With legacy tags, a verdict checks an object that has no claim and then writes one.
-var verdictOverNewerClaim = race{site{verdicts: byReportAndTags}, func(w *world, a, b *node) {
+var verdictOverNewerClaim = race{site{verdicts: byReport, tagged: true}, func(w *world, a, b *node) {
 	leaveOrphan(w, clean)
 	verdict := hold(a, "MessageWrite", func() error { return a.apply(w.scanner.take(0)) })
 	expect(w, "the upload of malware", b.upload(acme, first, infected), accepted)

@@ -25,7 +25,7 @@ func search(t *testing.T, seed uint64, defect defect) ([]string, *history) {
 	cast := casts[seed%uint64(len(casts))]
 	s.faults = pick(s, 0, 4, 12)
 	place := site{
-		verdicts: pick(s, unscanned, byScanner, byReport, byReportAndTags), routed: cast.routed,
+		verdicts: pick(s, unscanned, byScanner, byReport), tagged: pick(s, false, true), routed: cast.routed,
 		reprocessEvery: pick(s, 0, 3*time.Second), defect: defect,
 	}
 	h := simulate(t, place, func(w *world) {

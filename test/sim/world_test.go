@@ -37,16 +37,16 @@ const (
 type verdicts string
 
 const (
-	unscanned       verdicts = ""
-	byScanner       verdicts = "scanner"
-	byReport        verdicts = "reports"
-	byReportAndTags verdicts = "reports and legacy tags"
+	unscanned verdicts = ""
+	byScanner verdicts = "scanner"
+	byReport  verdicts = "reports"
 )
 
 // site is what the nodes of a world have in common.
 type site struct {
 	verdicts       verdicts
 	routed         bool
+	tagged         bool // as where MES ran
 	reprocessEvery time.Duration
 	defect         defect // optional
 }
@@ -58,7 +58,7 @@ func (s site) config() config.Config {
 	cfg := config.Default()
 	cfg.Database.URL = "shared" // never opened: it makes a hub act as one node of several
 	cfg.Exchange.Retention, cfg.Relay.Retention = config.Duration(retention), config.Duration(retention)
-	cfg.Exchange.Housekeeping, cfg.Exchange.LegacyTags = true, s.verdicts == byReportAndTags
+	cfg.Exchange.Housekeeping, cfg.Exchange.LegacyTags = true, s.tagged
 	if s.verdicts != unscanned {
 		cfg.Scan.Enabled, cfg.Scan.MaxWait, cfg.Scan.Clamd = true, config.Duration(maxScanWait), &config.Clamd{}
 	}

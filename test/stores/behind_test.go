@@ -137,7 +137,7 @@ func TestAnOlderDatabaseIsNoticedAndRestoredInPlace(t *testing.T) {
 		order(node, "/targets/bank/resume").Want(200)
 		later := h.upload(node)
 		h.awaitExecuted(later)
-		h.awaitEvent(node, given, later)
+		given = h.awaitEvent(node, given, later)
 		testenv.Eventually(t, "the webhook is fed again", func() bool { return deliveries.Load() > 0 })
 		for _, guid := range []string{"queued", "failed", routed} {
 			if state := stateOf(node, guid); state != "UNKNOWN" {
@@ -152,6 +152,10 @@ func TestAnOlderDatabaseIsNoticedAndRestoredInPlace(t *testing.T) {
 		putBack()
 		node.Start()
 		h.awaitReason(node, "database_behind")
+		node.Stop()
+		h.succeed("restore", "--in-place", "--reason", "Monday's copy again")
+		node.Start()
+		h.awaitEvent(node, given, h.upload(node))
 	})
 }
 

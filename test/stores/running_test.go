@@ -140,6 +140,23 @@ func TestAnErrorIsNoEvidence(t *testing.T) {
 	}
 }
 
+func TestARunningNodeThatLosesItsPayloadsGoesOnRelaying(t *testing.T) {
+	t.Parallel()
+	h := embedded(t)
+	node := h.Start()
+	w, volume := use(node), filepath.Join(h.Dir, "volume")
+
+	h.must(os.Rename(h.path("payloads"), volume))
+	h.awaitReason(node, "payloads_missing")
+	testenv.Eventually(t, "the node is ready", func() bool { return node.With("").Get("/readyz").Status == 200 })
+	pay(node, "new").Want(200)
+	h.wantText(node.Partner("acme").Get("/api/partner/v4/messages").Want(503).Body, moveFrom)
+
+	h.must(os.Rename(volume, h.path("payloads")))
+	h.awaitReason(node, "")
+	h.wantServed(node, w)
+}
+
 func TestAnotherProgramMayTouchOrCheckpointTheDatabase(t *testing.T) {
 	t.Parallel()
 	h := embedded(t)

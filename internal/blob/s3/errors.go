@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -31,7 +32,8 @@ func objectFailure(ctx context.Context, action, bucket string, err error) error 
 
 // readFailure is objectFailure for a GET or HEAD of an object.
 func readFailure(ctx context.Context, bucket string, err error) error {
-	if httpStatus(err) == http.StatusForbidden {
+	// Bad credentials and a skewed clock are 403 too, under codes of their own. A HEAD has no code.
+	if httpStatus(err) == http.StatusForbidden && slices.Contains([]string{"AccessDenied", "Forbidden"}, errorCode(err)) {
 		return fmt.Errorf("%w: %w", blob.ErrDenied, failure(ctx, "read from", bucket, err))
 	}
 	return objectFailure(ctx, "read from", bucket, err)

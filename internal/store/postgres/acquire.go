@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -20,12 +21,34 @@ var errGrowthPaused = errors.New("a further connection was refused a moment ago"
 // at the server's max_connections. The pool itself would fail every call that
 // finds none idle.
 type growth struct {
-	refusedAt atomic.Pointer[time.Time]
+	// refused is the last refusal, or nil once a connection was opened after it.
+	refused atomic.Pointer[refusal]
+	log     *slog.Logger
 	// released wakes one call that waits for a connection.
 	released chan struct{}
 }
 
-func newGrowth() *growth { return &growth{released: make(chan struct{}, 1)} }
+type refusal struct {
+	at    time.Time
+	cause error
+}
+
+func newGrowth(log *slog.Logger) *growth { return &growth{log: log, released: make(chan struct{}, 1)} }
+
+// noteRefusal warns, since the cause may be a password or a certificate that
+// fails every call once the present connections have ended.
+func (g *growth) noteRefusal(cause error) {
+	if g.refused.Swap(&refusal{time.Now(), cause}) == nil {
+		g.log.Warn("no further connection to the database can be opened; calls share those that exist", "error", cause)
+	}
+}
+
+func (db *database) afterConnect(ctx context.Context, conn *pgx.Conn) error {
+	if db.growth.refused.Swap(nil) != nil {
+		db.growth.log.Info("connections to the database can be opened again")
+	}
+	return setUpConnection(ctx, conn)
+}
 
 func (db *database) connected() bool {
 	stat := db.pool.Stat()
@@ -34,7 +57,7 @@ func (db *database) connected() bool {
 
 // beforeConnect spares a full server the process that it starts for each refusal.
 func (db *database) beforeConnect(context.Context, *pgx.ConnConfig) error {
-	if at := db.growth.refusedAt.Load(); at != nil && time.Since(*at) < growthPause && db.connected() {
+	if last := db.growth.refused.Load(); last != nil && time.Since(last.at) < growthPause && db.connected() {
 		return errGrowthPaused
 	}
 	return nil
@@ -45,7 +68,7 @@ func (db *database) acquire(ctx context.Context) (*pgxpool.Conn, error) {
 	for {
 		conn, err := db.pool.Acquire(ctx)
 		if _, refused := errors.AsType[*pgconn.ConnectError](err); refused && ctx.Err() == nil && db.connected() {
-			db.growth.refusedAt.Store(new(time.Now()))
+			db.growth.noteRefusal(db.failure(err))
 		} else if !errors.Is(err, errGrowthPaused) {
 			return conn, err
 		}

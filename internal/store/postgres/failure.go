@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -36,7 +37,9 @@ func (db *database) failure(err error) *failure {
 // advice explains the errors whose own words point elsewhere.
 func (db *database) advice(err error) string {
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	switch {
+	switch last := db.growth.refused.Load(); {
+	case errors.Is(err, errNoAnswer) && last != nil && time.Since(last.at) < callTimeout:
+		return "; a further connection was refused: " + last.cause.Error()
 	case connecting && sqlState(err) == undefinedObject:
 		return "; a parameter of the URL that the driver does not know is sent as a setting of the server: remove it, or correct its name"
 	case errors.Is(err, errNoAnswer) && db.standby != nil && db.standby.named.Load():

@@ -21,9 +21,13 @@ type ledgerWrite struct {
 
 func (s *Store) submitLedger(ctx context.Context, write ledgerWrite, size int) error {
 	if size > maxBatchedBytes {
-		return s.primary.write(ctx, ledgerStatements([]ledgerWrite{write})...)
+		return whileLocked(ctx, func() error { return s.tryLarge(ctx, write) })
 	}
 	return submit(ctx, s.primary, s.ledger, write)
+}
+
+func (s *Store) tryLarge(ctx context.Context, write ledgerWrite) error {
+	return s.primary.write(ctx, append([]statement{giveUpOnLocks}, ledgerStatements([]ledgerWrite{write})...)...)
 }
 
 // commitLedger leaves a second move of one entry to a further transaction,

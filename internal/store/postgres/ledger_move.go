@@ -34,8 +34,8 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 		// An operator's move is rare, and would make every batch's statement longer.
 		moved := moveEntries([]*entryMove{w})
 		err = s.primary.write(ctx, audited(moved, *move.Audit).into(&w.applied))
-	case move.SkipLocked && size <= maxBatchedBytes:
-		err = s.moveUnlessLocked(ctx, w)
+	case move.SkipLocked:
+		err = s.moveUnlessLocked(ctx, w, size)
 	default:
 		err = s.submitLedger(ctx, ledgerWrite{move: w}, size)
 	}

@@ -7,26 +7,18 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/store/groupcommit"
 )
 
 // MessagesPoll implements [exchange.Store].
 func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.Page, error) {
-	var page exchange.Page
-	onReplica := func(ctx context.Context) (err error) {
-		page, err = s.pollOn(ctx, s.replica.database, s.replica.glances, poll)
-		return err
+	if !poll.Fresh && !poll.Unacked {
+		if page, ok := s.pollReplica(ctx, poll); ok && (page.CursorKnown || poll.After == "") {
+			return page, nil
+		}
 	}
-	if !poll.Fresh && !poll.Unacked && s.replica.answers(ctx, onReplica) && (page.CursorKnown || poll.After == "") {
-		return page, nil
-	}
-	return s.pollOn(ctx, s.primary, s.glances, poll)
-}
-
-// pollOn glances first, because nearly every poll finds nothing.
-func (s *Store) pollOn(ctx context.Context, db *database, glances *groupcommit.Queue[*glance], poll exchange.Poll) (page exchange.Page, err error) {
-	g := &glance{partner: printable(poll.Partner), after: printable(poll.After), unacked: poll.Unacked}
-	if err := submit(ctx, db, glances, g); err != nil {
+	// It glances first, because nearly every poll finds nothing.
+	g := glanceFor(poll)
+	if err := submit(ctx, s.primary, s.glances, g); err != nil {
 		return exchange.Page{}, err
 	}
 	if !g.more {
@@ -37,10 +29,29 @@ func (s *Store) pollOn(ctx context.Context, db *database, glances *groupcommit.Q
 		return exchange.Page{}, err
 	}
 	defer unlock()
-	if err := db.read(ctx, pollPage(poll, &page)); err != nil {
+	var page exchange.Page
+	if err := s.primary.read(ctx, pollPage(poll, &page)); err != nil {
 		return exchange.Page{}, err
 	}
 	return page, nil
+}
+
+// pollReplica does not count the wait for the partner's other polls against the replica.
+func (s *Store) pollReplica(ctx context.Context, poll exchange.Poll) (page exchange.Page, ok bool) {
+	r, g := s.replica, glanceFor(poll)
+	if !r.answers(ctx, func(ctx context.Context) error { return submit(ctx, r.database, r.glances, g) }) {
+		return page, false
+	}
+	if !g.more {
+		return exchange.Page{CursorKnown: g.cursorKnown}, true
+	}
+	unlock, err := s.pollers.Lock(ctx, poll.Partner)
+	if err != nil {
+		return page, false
+	}
+	defer unlock()
+	ok = r.answers(ctx, func(ctx context.Context) error { return r.read(ctx, pollPage(poll, &page)) })
+	return page, ok
 }
 
 // glance asks whether a partner has any message after a cursor.
@@ -49,6 +60,10 @@ type glance struct {
 	unacked        bool
 
 	cursorKnown, more bool
+}
+
+func glanceFor(poll exchange.Poll) *glance {
+	return &glance{partner: printable(poll.Partner), after: printable(poll.After), unacked: poll.Unacked}
 }
 
 // position is the SQL for the sequence number of a partner's cursor, or NULL.

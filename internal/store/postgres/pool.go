@@ -73,7 +73,7 @@ type database struct {
 }
 
 // newDatabase does not connect yet.
-func newDatabase(ctx context.Context, label, url string, maxConnections int) (*database, error) {
+func newDatabase(ctx context.Context, label, url string, options Options) (*database, error) {
 	translated, err := translateJDBC(strings.TrimSpace(url))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", label, err)
@@ -84,13 +84,13 @@ func newDatabase(ctx context.Context, label, url string, maxConnections int) (*d
 	}
 	db := &database{
 		label: label, schema: translated.schema, urlRisks: translated.risks,
-		prepare: !strings.Contains(url, "default_query_exec_mode"), growth: newGrowth(),
+		prepare: !strings.Contains(url, "default_query_exec_mode"), growth: newGrowth(options.logger()),
 	}
 	if db.prepare {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	if maxConnections > 0 {
-		config.MaxConns = int32(min(maxConnections, math.MaxInt32))
+	if options.MaxConnections > 0 {
+		config.MaxConns = int32(min(options.MaxConnections, math.MaxInt32))
 	} else if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = defaultConnections
 	}
@@ -107,7 +107,7 @@ func newDatabase(ctx context.Context, label, url string, maxConnections int) (*d
 	config.MaxConnLifetimeJitter = config.MaxConnLifetime / 4
 	config.ConnConfig.OnNotice = noteWarning
 	config.BeforeConnect = db.beforeConnect
-	config.AfterConnect = setUpConnection
+	config.AfterConnect = db.afterConnect
 	if db.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, db.failure(err)
 	}

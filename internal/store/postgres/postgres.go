@@ -115,7 +115,7 @@ func HasMESTables(ctx context.Context, options Options) (bool, error) {
 
 // openPrimary connects, and settles which schema is meant.
 func openPrimary(ctx context.Context, options Options) (*database, error) {
-	db, err := newDatabase(ctx, "PostgreSQL", options.URL, options.MaxConnections)
+	db, err := newDatabase(ctx, "PostgreSQL", options.URL, options)
 	if err != nil {
 		return nil, err
 	}

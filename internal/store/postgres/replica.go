@@ -24,12 +24,13 @@ var errMayLead = errors.New("the replica may be ahead of the synchronous standby
 type replica struct {
 	*database
 	glances  *groupcommit.Queue[*glance]
+	lag      *lagWatch
 	log      *slog.Logger
 	failedAt atomic.Pointer[time.Time] // nil while it answers
 }
 
 func openReplica(ctx context.Context, options Options, primary *database) (*replica, error) {
-	db, err := newDatabase(ctx, "PostgreSQL replica", options.ReplicaURL, options.MaxConnections)
+	db, err := newDatabase(ctx, "PostgreSQL replica", options.ReplicaURL, options)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,10 @@ func openReplica(ctx context.Context, options Options, primary *database) (*repl
 	if primary.standby != nil {
 		db.mayLead = primary.standby.everNamed.Load
 	}
-	return &replica{database: db, glances: newReadQueue(&exempt, replicaTimeout, glanceAll), log: options.logger()}, nil
+	return &replica{
+		database: db, glances: newReadQueue(&exempt, replicaTimeout, glanceAll),
+		lag: &lagWatch{primary: primary, replica: &exempt, maxLag: maxLag}, log: options.logger(),
+	}, nil
 }
 
 // answers runs a read and reports whether it succeeded. A nil replica never answers.
@@ -49,7 +53,10 @@ func (r *replica) answers(ctx context.Context, read func(context.Context) error)
 	}
 	brief, cancel := context.WithTimeoutCause(ctx, replicaTimeout, errNoAnswer)
 	defer cancel()
-	err := read(brief)
+	err := r.lag.check(brief)
+	if err == nil {
+		err = read(brief)
+	}
 	switch {
 	case errors.Is(err, errMayLead):
 	case err == nil:

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"context"
 	"log/slog"
 	"slices"
 	"strings"
@@ -95,4 +96,49 @@ func TestReplica(t *testing.T) {
 			t.Errorf("a %s replica logged %q, want one line for the fault and one for its end", name, log.String())
 		}
 	}
+}
+
+func TestAPartnersPollsWaitOnlyForEachOther(t *testing.T) {
+	t.Parallel()
+	options, _ := withReplica(t, 0)
+	s, standby := open(t, options), connect(t, options.ReplicaURL)
+	publish(t, s, "acme")
+	publish(t, s, "globex")
+	testenv.Eventually(t, "the replica has the messages", func() bool { return standby.number(`SELECT count(*) FROM b2bhub_db_table`) == 2 })
+
+	unlock, err := s.pollers.Lock(t.Context(), "acme") // as a slow poll does
+	check(t, err)
+	defer unlock()
+	for _, fresh := range []bool{true, false} {
+		if got := pollIDs(t, s, exchange.Poll{Partner: "globex", Fresh: fresh}); len(got) != 1 {
+			t.Errorf("another partner got %v", got)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), replicaTimeout*3/2)
+		_, err = s.MessagesPoll(ctx, exchange.Poll{Partner: "acme", Fresh: fresh, Limit: 1})
+		if cancel(); err == nil {
+			t.Error("a second poll of the partner did not wait")
+		}
+	}
+	if s.replica.failedAt.Load() != nil {
+		t.Error("the wait counted against the replica")
+	}
+}
+
+func TestAReplicaThatNoLongerFollowsHidesNoMessage(t *testing.T) {
+	t.Parallel()
+	options, _ := withReplica(t, 0)
+	s, standby := open(t, options), connect(t, options.ReplicaURL)
+	s.replica.lag.maxLag = 50 * time.Millisecond
+	old := publish(t, s, "acme")
+	testenv.Eventually(t, "the replica has the message", func() bool { return standby.number(`SELECT count(*) FROM b2bhub_db_table`) == 1 })
+	standby.exec(`SELECT pg_wal_replay_pause()`)
+	testenv.Eventually(t, "replay has paused", func() bool {
+		return standby.number(`SELECT (pg_get_wal_replay_pause_state() = 'paused')::integer`) == 1
+	})
+
+	publish(t, s, "acme")
+	next := exchange.Poll{Partner: "acme", After: old}
+	testenv.Eventually(t, "the poll finds it", func() bool { return len(pollIDs(t, s, next)) == 1 && s.replica.lag.behind.Load() })
+	standby.exec(`SELECT pg_wal_replay_resume()`)
+	testenv.Eventually(t, "the replica is used again", func() bool { return len(pollIDs(t, s, next)) == 1 && s.replica.failedAt.Load() == nil })
 }

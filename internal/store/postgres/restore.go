@@ -6,18 +6,19 @@ import (
 )
 
 // CursorsRestart makes a restored database's numbers safe to go on from. Event
-// cursors move ahead by atLeast, and to the clock's microseconds. Events that were
-// committed after since, unless that is zero, get new cursors: their present
-// ones may have been given to readers before, for events that were lost.
-func (s *Store) CursorsRestart(ctx context.Context, atLeast int64, since time.Time) error {
+// cursors move ahead to the clock's microseconds, or by ifBeyond if they are past those.
+// Events that were committed after since, unless that is zero, get new cursors: their
+// present ones may have been given to readers before, for events that were lost.
+func (s *Store) CursorsRestart(ctx context.Context, ifBeyond int64, since time.Time) error {
 	statements := []statement{
 		query(`SELECT FROM {schema}.waybill_event_head WHERE single FOR UPDATE`),
 		query(`
 			WITH gap AS (
 				INSERT INTO {schema}.waybill_event_gaps (first, length)
-				SELECT seq + 1, greatest(`+clockMicros+` - seq, $1::bigint) FROM {schema}.waybill_event_head WHERE single RETURNING length
+				SELECT seq + 1, coalesce(nullif(greatest(`+clockMicros+` - seq, 0), 0), $1::bigint)
+				FROM {schema}.waybill_event_head WHERE single RETURNING length
 			)
-			UPDATE {schema}.waybill_event_head SET seq = seq + gap.length FROM gap WHERE single`, atLeast),
+			UPDATE {schema}.waybill_event_head SET seq = seq + gap.length FROM gap WHERE single`, ifBeyond),
 		catchUp("waybill_ledger", "seq", `(SELECT max(seq) FROM {schema}.waybill_ledger)`, s.primary.schema),
 		catchUp("waybill_audit", "seq", `(SELECT max(seq) FROM {schema}.waybill_audit)`, s.primary.schema),
 		catchUp(inbound.name, "sequenceId", `(SELECT max("sequenceId") FROM {schema}.inbound_message)`, s.primary.schema),

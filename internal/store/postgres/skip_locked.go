@@ -11,7 +11,10 @@ import (
 // [relay.ErrStale]. The entry is still due in the next round.
 
 // moveUnlessLocked is submitLedger for such a move.
-func (s *Store) moveUnlessLocked(ctx context.Context, move *entryMove) error {
+func (s *Store) moveUnlessLocked(ctx context.Context, move *entryMove, size int) error {
+	if size > maxBatchedBytes {
+		return staleIfLocked(s.tryLarge(ctx, ledgerWrite{move: move}))
+	}
 	return staleIfLocked(submit(ctx, s.primary, impatient{s.ledger}, ledgerWrite{move: move}))
 }
 

@@ -59,9 +59,14 @@ func newWriteQueue[W any](limits groupcommit.Limits, commit groupcommit.Commit[W
 
 // Submit is [groupcommit.Queue.Submit].
 func (q *writeQueue[W]) Submit(ctx context.Context, write W) error {
+	return whileLocked(ctx, func() error { return q.try(ctx, write) })
+}
+
+// whileLocked repeats a write that gives up on locks, for lockPatience.
+func whileLocked(ctx context.Context, try func() error) error {
 	began := time.Now()
 	for failures := 1; ; failures++ {
-		err := q.try(ctx, write)
+		err := try()
 		if !metLock(err) || time.Since(began) >= lockPatience ||
 			!backoff.Sleep(ctx, backoff.Delay(failures, 25*time.Millisecond, time.Second/2)) {
 			return err

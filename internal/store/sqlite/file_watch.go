@@ -32,8 +32,16 @@ type fileWatch struct {
 	overwritten bool
 }
 
-// fileContent has two numbers that a checkpoint never lowers, and an older or rebuilt copy does not match.
-type fileContent struct{ progress, schema int64 }
+// fileContent has what a checkpoint never takes back.
+type fileContent struct {
+	progress, schema int64
+	store            string
+}
+
+// follows is false for an older copy, a rebuilt one, and another hub's file.
+func (c fileContent) follows(earlier fileContent) bool {
+	return c.progress >= earlier.progress && c.schema >= earlier.schema && (c.store == earlier.store || earlier.store == "")
+}
 
 func watchFile(path string) (w *fileWatch, err error) {
 	w = &fileWatch{path: path}
@@ -99,12 +107,13 @@ func (w *fileWatch) checkContent(file fs.FileInfo) error {
 	}
 	// Halfway through another's checkpoint the file alone cannot be read, so only an answer counts.
 	content, err := readContent(w.path)
-	older := err == nil && (content.progress < w.content.progress || content.schema < w.content.schema)
-	if !older {
+	other := err == nil && !content.follows(w.content)
+	// Every commit waits while the whole file is read, so that needs a cause.
+	if !other && (err != nil || file.Size() < w.file.Size()) {
 		err = withDatabase(dataSource(w.path, readOnly), func(db *sql.DB) error { return verify(context.Background(), db) })
 	}
 	switch {
-	case older, errors.Is(err, errDamaged):
+	case other, errors.Is(err, errDamaged):
 		w.overwritten = true
 		return w.lose("was overwritten or cut short" + w.setLogAside())
 	case err != nil:
@@ -143,6 +152,9 @@ func readContent(path string) (content fileContent, err error) {
 	}
 	if content.schema = c.number(`PRAGMA schema_version`); c.exists(hasTable, "progress") {
 		content.progress = c.number(`SELECT max(counter) FROM progress`)
+		for r := range c.rows(`SELECT id FROM store`) {
+			content.store = r.text()
+		}
 	}
 	return content, c.close()
 }
