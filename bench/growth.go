@@ -46,7 +46,10 @@ func (b *bench) growthTrials(shared testenv.TB) []trial {
 
 func (b *bench) filledSite(t testenv.TB, kind database, rows int) *site {
 	at := b.newSite(t, kind)
-	check(t, b.waybill(at, "migrate").Run())
+	// The rows will have no payloads, which a hub accepts only in a folder that it has marked as its own.
+	first := within(t)
+	b.startWaybill(first, at)
+	first.cleanUp()
 	db, script := at.open(t), fillSQLite
 	defer db.Close()
 	if kind == postgres {

@@ -56,11 +56,11 @@ func wholeHistory(s *stage) {
 
 	var story []string
 	for _, step := range hubtest.JSON[struct {
-		History []struct {
+		Steps []struct {
 			State, Reason string
 			Attempt       int
 		}
-	}](s.admin.Get(transactionPath(guid))).History {
+	}](s.admin.Get(transactionPath(guid))).Steps {
 		if !strings.Contains(step.Reason, "nothing was sent") { // a busy machine's
 			story = append(story, fmt.Sprint(step.State, " ", step.Attempt, " ", strings.Contains(step.Reason, "left it open")))
 		}

@@ -213,7 +213,8 @@ func TestAnAsynchronousFailoverUnderRunningNodes(t *testing.T) {
 	h.UseMinIO(testenv.SharedMinIO(t))
 	standby := primary.SynchronousStandby(t)
 	h.DatabaseURL = standby.FailoverURL(primary.NewDatabase(t))
-	nodes := []*hubtest.Node{h.Start(), h.Start()} // in one folder
+	second := filepath.Join(h.Dir, "second")
+	nodes := []*hubtest.Node{h.Start(), h.Start("--data", second)}
 	before := use(nodes[0])
 
 	// The payment waits, without a pause, for a bank that is away.
@@ -236,7 +237,8 @@ func TestAnAsynchronousFailoverUnderRunningNodes(t *testing.T) {
 	h.awaitExecuted("queued")
 	lost := use(nodes[1])
 	given := h.awaitEvent(nodes[0], 0, lost.outbound)
-	h.awaitNote(h.Data, cutOff)
+	h.awaitNote(h.Data, cutOff) // a node that has yet to note the lost commits would send
+	h.awaitNote(second, cutOff)
 	primary.Kill()
 	standby.Promote()
 
