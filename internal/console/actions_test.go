@@ -92,7 +92,7 @@ func TestActionsOnTargets(t *testing.T) {
 	h := newHub(t)
 	onCall := h.signIn("on-call")
 	onCall.get("/targets").perform("Pause", "bank", audit.TargetPause).says("bank Paused by on-call", "ticket 7")
-	onCall.get("/").says("Check the hub's health", "1 of 6 parts is held up")
+	onCall.get("/").says("Check the hub's health", "1 of 7 parts is held up")
 	onCall.get("/targets").perform("Resume", "bank", audit.TargetResume).lacks("Paused")
 
 	const many = relay.PageSize + 1
@@ -106,6 +106,38 @@ func TestActionsOnTargets(t *testing.T) {
 	onCall.get("/targets").perform("Reprocess all FAILED", "last", audit.LedgerReprocess).says("Result 1 DONE, approved")
 	if book := h.bank.Book(); len(book) != 1 || book["last"] != 1 {
 		t.Errorf("the bank executed %v", book)
+	}
+}
+
+func TestACodeThatLostItsZerosIsQuestioned(t *testing.T) {
+	h := newHub(t)
+	h.entry("paid", "coded", relay.Unknown)
+	form := h.signIn("on-call").item("paid").click("Settle as executed")
+	form.confirm("reason", "the bank's sheet", "status", "200", "code", "0").want(409).says("0000")
+	form.confirm("reason", "the bank's sheet", "status", "200", "code", "0000").follow().says("the backend approved it")
+}
+
+func TestAResumeEndsOnlyThePausesThatItsPageShowed(t *testing.T) {
+	h := newHub(t)
+	first, second := h.signIn("on-call"), h.signIn("standby")
+	first.submit("/do/pause?subject=bank", "reason", "errors").follow()
+	form := first.get("/targets").click("Resume")
+	second.submit("/do/pause?subject=bank", "reason", "maintenance").follow()
+	again := form.confirm("reason", "mended").want(409).says("paused once more", "standby", "maintenance")
+	again.confirm("reason", "both are over").follow().lacks("Paused by")
+}
+
+func TestTheFirstReleasesAddressesLeadOn(t *testing.T) {
+	h := newHub(t)
+	h.entry("lost", "bank", relay.Unknown)
+	h.entry("refused", "bank", relay.Failed)
+	h.entry("other", "cards", relay.Failed)
+	onCall := h.signIn("on-call")
+	for path, want := range map[string]string{
+		"/do/resolve-all?subject=bank": "1 transaction", "/do/reprocess-all?subject=bank": "1 transaction",
+		"/do/retry?subject=orders": "0 events", "/do/drop?subject=orders": "0 events", "/do/drop?subject=retired": "Drop the sink",
+	} {
+		onCall.get(path).follow().says(want)
 	}
 }
 

@@ -2,10 +2,12 @@ package console_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
@@ -34,6 +36,18 @@ func TestAJobWhoseNodeHasGoneSaysSo(t *testing.T) {
 		t.Error("the page of an interrupted job refreshes itself")
 	}
 	onCall.get("/job?id=never-started").want(404)
+}
+
+func TestAChoiceThatIsTooLargeLeadsToItsRest(t *testing.T) {
+	h := newHub(t)
+	h.must(chore.Each(make([]struct{}, admin.MaxJobRows), 128, func(i int, _ struct{}) error {
+		entry := relay.Entry{GUID: relay.GUID(fmt.Sprint("old-", i)), Target: "bank", State: relay.Unknown, Attempts: 1}
+		_, _, err := h.Store.EntryInsert(t.Context(), entry, relay.Window{Timeout: time.Microsecond})
+		return err
+	}))
+	h.entry("newest", "bank", relay.Unknown)
+	h.signIn("on-call").get("/bulk/resolve?scope=all&since=1h").says("10,000 transactions").lacks("newest").
+		click("open the rest in a new tab").says("newest").lacks("old-0 ")
 }
 
 func TestABulkActionTakesWhatItFits(t *testing.T) {

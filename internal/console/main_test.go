@@ -56,6 +56,7 @@ relay:
       timeout: 1m
       lookup: {url: "%[1]s/transactions/{guid}", absent: {status: 404, body_contains: NO_SUCH_TRANSACTION}}
     cards: {url: %[1]s, timeout: 1m}
+    coded: {url: %[1]s, code_field: code, approved: {codes: ["0000"]}}
     nightly: {url: %[1]s, reprocess_every: 1h, max_attempts: 2}
 routes:
   - {name: transfers, message_type: Transfer, partners: ["*"], target: cards, path: /transfers, reply_type: Result, reply_topic: results}
@@ -308,6 +309,9 @@ func (a answer) confirm(fields ...string) answer {
 	a.t.Helper()
 	if strings.Contains(a.body, `name="rows"`) {
 		fields = append(fields, "rows", a.find(`name="rows" value="([^"]*)"`))
+	}
+	if strings.Contains(a.body, `name="notes"`) {
+		fields = append(fields, "notes", a.find(`name="notes" value="([^"]*)"`))
 	}
 	return a.submit(a.find(`class="card dialog" method="post" action="([^"]+)"`), fields...)
 }

@@ -173,7 +173,7 @@ func tooManyRelayRequests(t *testing.T, h hub) {
 	for range 64 {
 		begin(t, h.Address, greedy, "POST", "/relay/bank/", "Transfer-Encoding", "chunked", "Expect", "100-continue").answer().Want(100)
 	}
-	wantRetry(t, greedy.Do("POST", "/relay/bank/", "{}", "Idempotency-Key", hubtest.NewID()), 503, "not sent")
+	wantRetry(t, greedy.Do("POST", "/relay/bank/", "{}", "Idempotency-Key", hubtest.NewID()), 503, "sent nothing")
 	h.caller("modest").Do("POST", "/relay/bank/", "{}", "Idempotency-Key", hubtest.NewID()).Want(200)
 }
 

@@ -3,6 +3,7 @@
 package operations_test
 
 import (
+	"bufio"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,8 +45,11 @@ func TestALogWithoutAReaderDoesNotEndTheHub(t *testing.T) {
 	serve.Stderr = writer
 	must(t, serve.Start())
 	writer.Close()
-	_, err = reader.Read(make([]byte, 1))
-	must(t, err)
+	for lines := bufio.NewScanner(reader); !strings.Contains(lines.Text(), "listening"); {
+		if !lines.Scan() {
+			t.Fatal("the hub ended before it listened")
+		}
+	}
 	reader.Close()
 	must(t, serve.Process.Signal(syscall.SIGTERM)) // the drain writes to the log
 	must(t, serve.Wait())

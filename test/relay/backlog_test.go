@@ -28,6 +28,9 @@ func (s *stage) leaveBacklog(count int, state, code string) {
 	if _, err := db.Exec(series+insert, state, s.target, code); err != nil {
 		s.Fatal(err)
 	}
+	if _, err := db.Exec("ANALYZE"); err != nil {
+		s.Fatal(err)
+	}
 }
 
 func TestANewLookupDoesNotWaitBehindABacklog(t *testing.T) {
