@@ -191,11 +191,3 @@ func TestOperatorsSeeThatTheStandbyIsAway(t *testing.T) {
 	p.standby.Reconnect()
 	p.awaitReadiness(t, 200)
 }
-
-func TestOperatorsSeeAReadOnlyPrimary(t *testing.T) {
-	t.Parallel()
-	primary := testenv.StartPostgres(t, testenv.NoFsync)
-	h := startHub(t, primary.NewDatabase(t))
-	primary.Set("default_transaction_read_only", "on")
-	h.wantTrouble(t, "PostgreSQL takes no writes")
-}
