@@ -28,7 +28,7 @@ func (s *Server) relay(c *call) error {
 	}
 	r, limit := c.request, s.Config.Relay.MaxBody.Bytes()
 	weight := min(max(r.ContentLength, relayWeight), max(limit, relayWeight))
-	if r.ContentLength < 0 || !policy.GUIDField.IsZero() && len(r.Header["Content-Encoding"]) > 0 { // it is unpacked for its GUID
+	if r.ContentLength < 0 {
 		weight = max(limit, relayWeight)
 	}
 	memory := tab{quota: s.relays, holder: string(policy.Name) + appHolder(c)}

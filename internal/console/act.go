@@ -3,10 +3,10 @@ package console
 import (
 	"crypto/rand"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/event"
@@ -14,6 +14,7 @@ import (
 	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/problem"
+	"github.com/waybill/waybill/internal/relay"
 )
 
 // actionForm is the part that the pages for one row and for many share.
@@ -75,6 +76,8 @@ type actView struct {
 	Kind string
 	// Notes are facts that bear on the decision.
 	Notes []string
+	// PausedAt is when the latest pause among the Notes of a resume began.
+	PausedAt string
 }
 
 // act asks for, and carries out, an action on one row.
@@ -94,9 +97,12 @@ func (v *visit) act() error {
 		return err
 	}
 	view.Back = v.homeOf(form.Name, view.Subject)
-	view.Notes = v.notesFor(form.Name, view.Subject)
-	if form.Name == admin.Resume && v.pausedAgain(&view) {
-		p.Status, view.Error = http.StatusConflict, "the target has been paused once more since this page was opened, so it was not resumed: read why"
+	if form.Name == admin.Resume {
+		err = v.checkPauses(&view)
+	}
+	if err != nil {
+		refusal := v.problemOf(err)
+		p.Status, view.Error = refusal.Status, refusal.Detail
 	} else if v.posted() {
 		switch j, err := v.run(&form, []job.Row{view.Row}); {
 		case err != nil:
@@ -112,6 +118,7 @@ func (v *visit) act() error {
 			return v.redirect(view.Back)
 		}
 	}
+	view.Notes = v.notesFor(form.Name, view.Subject)
 	return render(v, p, view)
 }
 
@@ -133,11 +140,21 @@ func (v *visit) actionOnAll() string {
 	return ""
 }
 
-// pausedAgain reports a posted resume that would end a pause which its page did not show.
-func (v *visit) pausedAgain(view *actView) bool {
-	shown, err := strconv.Atoi(v.field("notes"))
-	return v.posted() && err == nil && shown < len(view.Notes)
+// checkPauses notes in a resume's form the latest pause that its page shows, and
+// refuses a posted one that would end a later pause.
+func (v *visit) checkPauses(view *actView) error {
+	pauses, err := v.Hub.Pauses(v.context(), view.Subject)
+	if err != nil || len(pauses) == 0 {
+		return err
+	}
+	view.PausedAt = pauses[len(pauses)-1].Since.UTC().Format(time.RFC3339Nano)
+	if v.posted() && v.field("paused_at") != view.PausedAt {
+		return errPausedAgain
+	}
+	return nil
 }
+
+var errPausedAgain = &relay.RefusedError{Reason: "the target has been paused once more since this page was opened, so it was not resumed: read why"}
 
 func (v *visit) rowOfLink(name job.Action) (row job.Row, err error) {
 	damaged := func(what string) error {

@@ -310,8 +310,8 @@ func (a answer) confirm(fields ...string) answer {
 	if strings.Contains(a.body, `name="rows"`) {
 		fields = append(fields, "rows", a.find(`name="rows" value="([^"]*)"`))
 	}
-	if strings.Contains(a.body, `name="notes"`) {
-		fields = append(fields, "notes", a.find(`name="notes" value="([^"]*)"`))
+	if strings.Contains(a.body, `name="paused_at"`) {
+		fields = append(fields, "paused_at", a.find(`name="paused_at" value="([^"]*)"`))
 	}
 	return a.submit(a.find(`class="card dialog" method="post" action="([^"]+)"`), fields...)
 }

@@ -146,19 +146,27 @@ func (g *Guard) AllowsSend(ctx context.Context) error {
 	return g.allowsWithin(ctx, Act, sendWithin)
 }
 
-// AwaitSend is AllowsSend that waits until a time for a database that does not
-// answer. Right after a failover, the look under way is one at the dead primary.
-func (g *Guard) AwaitSend(ctx context.Context, until time.Time) error {
-	for failures := 1; ; failures++ {
-		err := g.AllowsSend(ctx)
-		if _, barred := errors.AsType[*Stop](err); err == nil || barred {
-			return err
-		}
-		pause := backoff.Delay(failures, sendWithin, noteEvery)
-		if time.Until(until) < pause || !backoff.Sleep(ctx, pause) {
-			return err
+// AwaitSend is AllowsSend that waits for a database that does not answer, and
+// returns before a time. Right after a failover, the look under way is one at the dead primary.
+func (g *Guard) AwaitSend(ctx context.Context, before time.Time) error {
+	if !g.options.Shared || g.sinceLook() <= sendWithin {
+		return g.bars(Act)
+	}
+	ctx, cancel := context.WithDeadline(ctx, before.Add(-sendWithin))
+	defer cancel()
+	for failures := 1; ctx.Err() == nil; failures++ {
+		looked := make(chan error, 1)
+		go func() { looked <- g.AllowsSend(ctx) }()
+		select {
+		case <-ctx.Done():
+		case err := <-looked:
+			if _, barred := errors.AsType[*Stop](err); err == nil || barred {
+				return err
+			}
+			backoff.Sleep(ctx, backoff.Delay(failures, sendWithin, noteEvery))
 		}
 	}
+	return ctx.Err()
 }
 
 func (g *Guard) allowsWithin(ctx context.Context, work Work, age time.Duration) error {

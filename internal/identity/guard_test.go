@@ -115,8 +115,9 @@ func TestAClaimedRequestWaitsForALookThatSucceeds(t *testing.T) {
 		g := s.start()
 		s.db.away.Store(true)
 		time.Sleep(time.Second)
-		if err := g.AwaitSend(s.t.Context(), time.Now().Add(time.Minute)); !errors.Is(err, errAway) {
-			s.t.Errorf("without a database got %v", err)
+		end := time.Now().Add(time.Minute)
+		if err := g.AwaitSend(s.t.Context(), end); err == nil || !time.Now().Before(end) {
+			s.t.Errorf("without a database got %v, %s before the end", err, time.Until(end))
 		}
 		time.AfterFunc(10*time.Second, func() {
 			s.db.change(func(state *State) { state.Progress-- })

@@ -21,7 +21,24 @@ func SplitType(contentType string) (bare, parameters string) {
 	if !strings.Contains(parameters, "=") {
 		return bare, "" // it says nothing, and a strict receiver would refuse it
 	}
-	return bare, strings.Trim(parameters, "; \t")
+	// With parts, what cannot be read stays, so that no scan goes by another boundary than a receiver.
+	if parameters = strings.Trim(parameters, "; \t"); !HasParts(bare) && Parameters(parameters) == nil {
+		return bare, readable(parameters)
+	}
+	return bare, parameters
+}
+
+// maxMended bounds the parameters that readable tries.
+const maxMended = 8
+
+// readable leaves out the parameters for which a strict receiver would refuse all.
+func readable(parameters string) (kept string) {
+	for _, one := range strings.SplitN(parameters, ";", maxMended) {
+		if more := strings.Trim(kept+"; "+strings.TrimSpace(one), "; "); Parameters(more) != nil {
+			kept = more
+		}
+	}
+	return kept
 }
 
 // quotedOrType matches a quoted string, or a comma and the start of a media type.

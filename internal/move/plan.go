@@ -235,13 +235,16 @@ func (m *mover) checkHub(ctx context.Context, database, payloads bool) error {
 	return cmp.Or(err, stores.Unread)
 }
 
+// ifRunsThere is for a folder whose waybill.db isLeftover cannot tell from the hub's.
+const ifRunsThere = "But if the hub already runs on that database, the folder's waybill.db is not the hub's: move that file aside"
+
 func (m *mover) planDatabase(ctx context.Context) error {
 	found, err := m.newDatabase.peek(ctx)
 	switch {
 	case err != nil || m.record.fillsDatabase(found.Mark):
 		return err
 	case found.ID != "":
-		return fmt.Errorf("%s is not empty: it holds %s; name an empty database", m.newDatabase, occupant(found.Mark))
+		return fmt.Errorf("%s is not empty: it holds %s; name an empty database. %s", m.newDatabase, occupant(found.Mark), ifRunsThere)
 	}
 	m.reserveDatabase, m.record.Database = true, newTicket()
 	if file, ok := m.newDatabase.(sqliteFile); ok {

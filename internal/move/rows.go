@@ -119,7 +119,7 @@ func checkNoRows(ctx context.Context, target *postgres.Bulk) error {
 			continue
 		}
 		if used, err := target.HasRows(ctx, t.to); err != nil || used {
-			return cmp.Or(err, fmt.Errorf("the database of database.url is not empty: its table %s has rows; name an empty database or schema", t.to))
+			return cmp.Or(err, fmt.Errorf("the database of database.url is not empty: its table %s has rows; name an empty database or schema. %s", t.to, ifRunsThere))
 		}
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
+var errTwoCodes = errors.New("its code is an approval's, and that at the target's code_field is not: name the call's own answer in answer_field")
+
 // classify decides what the answer to an inquiry says. calls are the rules for
 // the target's own answers.
 func (l *lookup) classify(answer *relay.Answer, calls *Rules) relay.Outcome {
@@ -52,6 +54,9 @@ func (l *lookup) replay(answer *relay.Answer, got reading, calls *Rules) (relay.
 		return relay.Outcome{}, errPage
 	case l.codeField != calls.codeField:
 		// Either code may be about the inquiry alone, so neither tells an approval from a decline.
+		if other, err := readCode(got.text, calls.codeField); err == nil && calls.approved.Names(got.code) && !calls.approved.Names(other) {
+			return relay.Outcome{}, errTwoCodes
+		}
 		original.code, original.codeErr = "", field.ErrMissing
 	}
 	class := calls.classOfFound(original)
@@ -82,6 +87,7 @@ func (l *lookup) originalIn(got reading, callCodeField field.Path) (reading, err
 	nested := err == nil && field.FormatOf([]byte(text)) != field.Other
 	if nested {
 		part = []byte(text)
+		original.body = part // rules search it too
 	}
 	// The part is the call's whole answer, or what that has inside an envelope.
 	// Failing both, the lookup's own code_field may point into it.

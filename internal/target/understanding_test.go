@@ -130,7 +130,7 @@ func TestTheClassOfWhatALookupFinds(t *testing.T) {
 	withPart := byState
 	withPart.AnswerField = "result"
 	inResult := config.Lookup{AnswerField: "result"}
-	byText := func(cfg *config.Target) { cfg.Approved = config.Match{{BodyContains: "accepted"}} }
+	byText := func(cfg *config.Target) { cfg.Approved = config.Match{{BodyContains: `"accepted"`}} }
 	byStatus := func(cfg *config.Target) { cfg.Approved = config.Match{{Status: []int{201}}} }
 	for name, c := range map[string]struct {
 		target     func(*config.Target)
@@ -145,9 +145,10 @@ func TestTheClassOfWhatALookupFinds(t *testing.T) {
 		"a part without one":        {withApproval, withPart, `{"state":"FINAL","code":"00","result":{}}`, "FINAL executed"},
 		"a part with two":           {withApproval, withPart, `{"state":"FINAL","result":{"code":"00","code":"51"}}`, "undecided"},
 		"a code of its own":         {withApproval, config.Lookup{CodeField: "state"}, `{"state":"BOOKED","code":"00"}`, "BOOKED executed"},
-		"the inquiry's own code":    {withApproval, config.Lookup{CodeField: "rc"}, `{"rc":"00","code":"51"}`, "00 executed"},
+		"the inquiry's own code":    {withApproval, config.Lookup{CodeField: "rc"}, `{"rc":"00","code":"51"}`, "undecided"},
 		"without the call's words":  {byText, config.Lookup{}, `{"state":"FINAL"}`, "0000 executed"},
 		"a part in a string":        {withApproval, inResult, `{"code":"00","result":"{\"code\":\"51\"}"}`, "51 declined"},
+		"words in a string":         {byText, inResult, `{"result":"{\"state\":\"accepted\"}"}`, "0000 approved"},
 		"a part in CDATA":           {withApproval, inResult, `<a><code>00</code><result><![CDATA[<r><code>51</code></r>]]></result></a>`, "51 declined"},
 		"a broken part in a string": {withApproval, inResult, `{"code":"00","result":"{\"code\":"}`, "undecided"},
 		"not the call's status":     {byStatus, config.Lookup{}, `{}`, "0000 executed"},

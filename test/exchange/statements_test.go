@@ -299,6 +299,7 @@ func keptParameters(t *testing.T, h hub) {
 	for sent, kept := range map[string]string{
 		"text/csv; charset=utf-8, text/html":            "text/csv; charset=utf-8",
 		"text/csv; a=b,multipart/form-data; boundary=x": "text/csv; a=b",
+		`text/csv; header; charset=windows-1252; a="b`:  "text/csv; charset=windows-1252",
 		`text/csv; a="b, text/html"`:                    `text/csv; a="b, text/html"`,
 	} {
 		served(t, app.Get(i3+"/"+upload(partner, "a", "Content-Type", sent)), "a", "Content-Type", kept)

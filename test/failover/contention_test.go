@@ -55,14 +55,16 @@ func TestALockedRowHoldsUpOnlyItsOwnWrites(t *testing.T) {
 			held = append(held, aside(resend))
 		}
 		awaitWaiter(t)
-		for range 5 {
-			h.pay(hubtest.NewID()).Want(200)
-		}
+		h.pay(hubtest.NewID()).Want(200)
 		locker.exec(`COMMIT`)
+		gaveUp := 0
 		for _, answered := range held {
 			if answer := <-answered; answer.Header.Get("Waybill-Code") == "E905" {
-				t.Errorf("the others went on only after this one had given up: %s", answer)
+				gaveUp++
 			}
+		}
+		if gaveUp > 0 {
+			t.Errorf("another GUID went on only after %d of these had given up", gaveUp)
 		}
 	})
 

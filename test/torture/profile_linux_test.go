@@ -73,7 +73,7 @@ func chooseProfile(t *testing.T) profile {
 	p.pace, p.maxLarge, p.killEvery, p.serverEvery = 1, 20<<20, 2100*time.Millisecond, 12*time.Second
 	p.maxPause, p.maxBankStall, p.maxLate = 6*time.Second, 2*time.Second, 3*time.Second
 	minutes := p.duration.Minutes()
-	p.minKills, p.minFaults, p.minOps = max(p.minKills, int(20*minutes)), max(p.minFaults, int(15*minutes)), max(p.minOps, int(8_000*minutes))
+	p.minKills, p.minFaults, p.minOps = max(p.minKills, int(20*minutes)), max(p.minFaults, int(15*minutes)), max(p.minOps, int(10_000*minutes))
 	p.sights = append(p.sights, check.SawRouted, check.SawPending, check.SawUnknown, check.SawFailed)
 	return p
 }

@@ -51,11 +51,9 @@ func (r *replica) answers(ctx context.Context, read func(context.Context) error)
 	if r == nil || r.resting() {
 		return false
 	}
-	brief, cancel := context.WithTimeoutCause(ctx, replicaTimeout, errNoAnswer)
-	defer cancel()
-	err := r.lag.check(brief)
+	err := r.lag.check(ctx)
 	if err == nil {
-		err = read(brief)
+		err = briefly(ctx, read)
 	}
 	switch {
 	case errors.Is(err, errMayLead):
@@ -69,6 +67,12 @@ func (r *replica) answers(ctx context.Context, read func(context.Context) error)
 		}
 	}
 	return err == nil
+}
+
+func briefly(ctx context.Context, read func(context.Context) error) error {
+	brief, cancel := context.WithTimeoutCause(ctx, replicaTimeout, errNoAnswer)
+	defer cancel()
+	return read(brief)
 }
 
 // resting lets one call through at the end of each rest, to try the replica.

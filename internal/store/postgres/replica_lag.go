@@ -50,7 +50,8 @@ func (w *lagWatch) compare(ctx context.Context) error {
 	}
 	has := w.newest == ""
 	if !has {
-		if err := w.replica.read(ctx, query(outbound.sql(`SELECT EXISTS (SELECT FROM {table} WHERE "messageId" = $1::text)`), w.newest).into(&has)); err != nil {
+		find := query(outbound.sql(`SELECT EXISTS (SELECT FROM {table} WHERE "messageId" = $1::text)`), w.newest).into(&has)
+		if err := briefly(ctx, func(ctx context.Context) error { return w.replica.read(ctx, find) }); err != nil {
 			return err
 		}
 	}
@@ -58,8 +59,8 @@ func (w *lagWatch) compare(ctx context.Context) error {
 		return nil
 	}
 	var newest string
-	err := w.primary.read(store.AllowUnconfirmed(ctx),
-		query(outbound.sql(`SELECT coalesce((SELECT "messageId" FROM {table} ORDER BY "sequenceId" DESC LIMIT 1), '')`)).into(&newest))
+	note := query(outbound.sql(`SELECT coalesce((SELECT "messageId" FROM {table} ORDER BY "sequenceId" DESC LIMIT 1), '')`)).into(&newest)
+	err := briefly(store.AllowUnconfirmed(ctx), func(ctx context.Context) error { return w.primary.read(ctx, note) })
 	if w.notedAt = time.Now(); err == nil { // the primary's fault is not the replica's
 		w.newest = newest
 	}
