@@ -47,20 +47,19 @@ func (routes Routes) Progress(ctx context.Context, store Store, record exchange.
 	if promised == nil || err != nil {
 		return nil, err
 	}
-	if waits {
-		return &Progress{State: relay.Received, Code: relay.CodeInProgress}, nil
-	}
 	parked, err := store.ParkedList(ctx, outbox.ParkedFilter{Sink: outbox.SinkName(promised.Name), MessageID: string(m.ID), Limit: 1})
 	if err != nil {
 		return nil, err
 	}
-	if len(parked) > 0 && parked[0].Reason != errConflict.Reason {
-		return &Progress{State: relay.Received, Code: relay.CodeInProgress, Detail: "it has not been executed, and it waits for an operator"}, nil
-	}
-	if len(parked) > 0 {
+	switch {
+	case len(parked) > 0 && parked[0].Reason == errConflict.Reason: // also while it waits: the sink parks it before the Keeper closes it
 		// Not FAILED: an application may have relayed this very message under its id.
 		return &Progress{State: relay.Unknown, Code: relay.CodeConflict,
 			Detail: "the message id is the GUID of another request, which may have been this message: ask the operator before sending it under a new id"}, nil
+	case waits:
+		return &Progress{State: relay.Received, Code: relay.CodeInProgress}, nil
+	case len(parked) > 0:
+		return &Progress{State: relay.Received, Code: relay.CodeInProgress, Detail: "it has not been executed, and it waits for an operator"}, nil
 	}
 	return progressInLedger(ctx, store, record) // the route may have taken it just now
 }
