@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -20,8 +19,9 @@ import (
 // stalledStore keeps one job's results. Its ledger never answers.
 type stalledStore struct {
 	store.Store
-	away  atomic.Bool
-	ended chan []job.Result
+	away     atomic.Bool
+	reported []job.Result
+	ended    chan []job.Result
 }
 
 func (*stalledStore) JobInsert(context.Context, job.ID, string, job.Order, time.Duration) (bool, error) {
@@ -32,8 +32,9 @@ func (s *stalledStore) JobReport(_ context.Context, _ job.ID, results []job.Resu
 	if s.away.Load() {
 		return errors.New("the database is away")
 	}
+	s.reported = append(s.reported, results...)
 	if ended {
-		s.ended <- slices.Clone(results)
+		s.ended <- s.reported
 	}
 	return nil
 }
@@ -64,7 +65,7 @@ func TestAJobsRowsAreBrokenOffWithTheDrain(t *testing.T) {
 		draining, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
 		startCancelling(t, db).StopJobs(draining)()
-		if results := <-db.ended; time.Since(began) != 10*time.Second || results[0].Effect != job.Broken {
+		if results := <-db.ended; time.Since(began) != 10*time.Second || len(results) != 1 || results[0].Effect != job.Broken {
 			t.Errorf("after %s it ended with %+v", time.Since(began), results)
 		}
 	})
