@@ -11,7 +11,8 @@ import (
 const mailboxSize = 20_000
 
 // fillMailbox gives a partner rows without payloads. The even ones are confirmed,
-// and each label is either "even" or "odd".
+// and each label is either "even" or "odd". The node is stopped meanwhile: it looks for
+// its newest row twice a second, and each look would read every uncommitted row.
 func (h hub) fillMailbox(partner string) {
 	h.t.Helper()
 	insert := `INSERT INTO b2bhub_db_table ("messageId", "bpId", "messageType", "topicName", "groupId", "partnerTopic", "partnerExternalReference", waybill_acked_at)
@@ -20,12 +21,14 @@ func (h hub) fillMailbox(partner string) {
 		insert = `INSERT INTO outbound (id, partner, type, content_type, stored_at, topic, group_id, partner_topic, partner_reference, acked_at)
 			SELECT id, $1, 'Invoice', 'text/csv', unixepoch() * 1000000, label, label, label, label, label = 'even'`
 	}
+	h.Stop()
 	db := h.Site.Database()
 	defer db.Close()
 	_, err := db.Exec(fmt.Sprintf(`WITH RECURSIVE series (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < %d)
 		%s FROM (SELECT n, '00000000-0000-4000-8000-' || (100000000000 + n) AS id, CASE WHEN n %% 2 = 0 THEN 'even' ELSE 'odd' END AS label FROM series) s ORDER BY n`,
 		mailboxSize, insert), partner)
 	h.must(err)
+	h.Start()
 }
 
 func TestPollsOfALargeMailbox(t *testing.T) {
