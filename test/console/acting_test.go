@@ -12,6 +12,8 @@ import (
 )
 
 // doubleClick sends the page's form twice, and lets the backend answer only when both are under way.
+// A click cancels an earlier one that a busy browser has yet to send, so more follow. They come
+// less than ten seconds apart, since the hub answers by then and the page goes.
 func (d *desk) doubleClick(reason string) {
 	d.t.Helper()
 	d.do(chromedp.SetValue(chromedp.CSS("[name=reason]"), reason))
@@ -19,8 +21,8 @@ func (d *desk) doubleClick(reason string) {
 	d.backend.held.Lock()
 	release := sync.OnceFunc(d.backend.held.Unlock)
 	defer release()
-	evaluate[bool](d.browser, `(b => { setTimeout(() => b.click(), 0); setTimeout(() => b.click(), 500); return true })(document.querySelector(".dialog button"))`)
-	testenv.Eventually(d.t, "both clicks have arrived", func() bool { return d.forms.Load() == sent+2 })
+	evaluate[bool](d.browser, `(b => { for (const ms of [0, 500, 5000, 12000, 19000]) setTimeout(() => b.click(), ms); return true })(document.querySelector(".dialog button"))`)
+	testenv.Eventually(d.t, "both clicks have arrived", func() bool { return d.forms.Load() >= sent+2 })
 	release()
 	d.waitFor(`!document.querySelector("[name=reason]") || !!document.querySelector("[role=alert]")`)
 }

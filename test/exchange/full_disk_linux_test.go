@@ -29,6 +29,14 @@ func TestAFullDiskWithExpiredPayloadsFreesItself(t *testing.T) {
 			site.Data = filepath.Join(disk, "data")
 			h := start(t, site, "")
 			partner, app, large := h.newPartner(), h.app(), strings.Repeat("0", 2*mib)
+			// Housekeeping runs at each start, and logs only if it deletes something. It is given a message
+			// and waited for, so that it cannot take the payloads below before the disk is full.
+			early := upload(partner, "<early/>")
+			h.Stop()
+			h.age(early, 20*day, inboundRows)
+			h.Start()
+			h.awaitRounds(1)
+
 			expired, kept := []string{publish(app, partner, large), upload(partner, large)}, publish(app, partner, "<kept/>")
 			if stopped {
 				h.Stop()
@@ -41,11 +49,11 @@ func TestAFullDiskWithExpiredPayloadsFreesItself(t *testing.T) {
 			}
 
 			if name == "without requests" {
-				h.awaitHousekeeping()
+				h.awaitRounds(2)
 			}
 			id := hubtest.NewID()
 			testenv.Eventually(t, "an upload succeeds", func() bool { return partner.Upload(id, payments).Status == 201 })
-			h.awaitHousekeeping()
+			h.awaitRounds(2)
 			served(t, app.Get(i3+"/"+id), payments)
 			same(t, "the list", listed(partner, ""), kept)
 			served(t, partner.Get(p4+"/"+kept), "<kept/>")

@@ -18,7 +18,13 @@ const day = 24 * time.Hour
 
 func (h hub) awaitHousekeeping() {
 	h.t.Helper()
-	testenv.Eventually(h.t, "housekeeping has run", func() bool { return strings.Contains(h.Log(), "expired messages were deleted") })
+	h.awaitRounds(1)
+}
+
+// awaitRounds counts the rounds of housekeeping that deleted something, in all of the node's lives.
+func (h hub) awaitRounds(count int) {
+	h.t.Helper()
+	testenv.Eventually(h.t, "housekeeping has run", func() bool { return strings.Count(h.Log(), "expired messages were deleted") >= count })
 }
 
 func TestRetention(t *testing.T) {

@@ -69,7 +69,7 @@ func followRelay(r *reader) {
 
 func followRunbook(r *reader) {
 	bank := r.openBank()
-	r.serve(`relay: {targets: {bank: {url: "http://` + bankAddress + `", max_processing: 1ms}}}`)
+	r.serve(`relay: {targets: {bank: {url: "http://` + bankAddress + `", timeout: 10s, max_processing: 1ms}}}`)
 	mobile := r.hub.App("mobile")
 	executed, lost := samplebank.Behaviour{Drop: true}, samplebank.Behaviour{Refuse: http.StatusBadGateway}
 	fates := map[string]samplebank.Behaviour{"transfer-4711": executed, "transfer-4712": lost, "transfer-4713": executed, "transfer-4714": lost}

@@ -34,7 +34,7 @@ func configure(t *testing.T, site *hubtest.Site) *samplebank.Bank {
 	server := httptest.NewServer(bank)
 	t.Cleanup(server.Close)
 	t.Cleanup(bank.Close)
-	site.Configure("relay: {targets: {bank: {url: %q}}}", server.URL)
+	site.Configure("relay: {targets: {bank: {url: %q, timeout: 1m}}}", server.URL)
 	return bank
 }
 

@@ -16,7 +16,8 @@ const pendingLookup = `url: "BANK/lookup/{guid}", absent: {status: 410}, found: 
 func TestTroubleLeavesATrace(t *testing.T) {
 	onBoth(t,
 		scene{"in the log", patient + throttles, loggedTrouble},
-		scene{"in the history", hasty + throttles + `lookup: {` + pendingLookup + `},`, wholeHistory},
+		// Not hasty: a reprocess whose claim outlasts the timeout sends nothing, and nobody repeats it.
+		scene{"in the history", `timeout: 8s, max_processing: 1s, ` + throttles + `lookup: {` + pendingLookup + `},`, wholeHistory},
 	)
 }
 

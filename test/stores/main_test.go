@@ -160,13 +160,17 @@ func readinessOf(node *hubtest.Node) readiness {
 	return hubtest.JSON[readiness](node.With("").Get("/readyz"))
 }
 
-// awaitReason waits until a node is stopped for that reason, or for none, and checks its metric.
+// awaitReason waits until a node is stopped for that reason, and checks its metric and its log.
+// Without a reason it waits until the node is ready, which /readyz says a moment later.
 func (h *hub) awaitReason(node *hubtest.Node, reason string) {
 	h.t.Helper()
-	testenv.Eventually(h.t, "the node's reason is '"+reason+"'", func() bool { return readinessOf(node).Reason == reason })
+	testenv.Eventually(h.t, "the node's reason is '"+reason+"'", func() bool {
+		ready := readinessOf(node)
+		return ready.Reason == reason && (reason != "" || ready.Status == "UP")
+	})
 	if reason != "" {
 		h.wantText(node.With("").Get("/metrics").Want(200).Body, `waybill_store_stopped{reason="`+reason+`"} 1`)
-		h.wantText(node.Log(), "reason="+reason)
+		testenv.Eventually(h.t, "the log has the reason", func() bool { return strings.Contains(node.Log(), "reason="+reason) })
 	}
 }
 

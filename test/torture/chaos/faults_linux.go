@@ -140,7 +140,9 @@ func (c *Chaos) roll(ctx context.Context, d dice) *hit {
 	c.Rollout.Begin()
 	for _, i := range d.Perm(len(c.Nodes)) {
 		node := c.Nodes[i]
-		sleep(ctx, d.between(300*time.Millisecond, c.ServerEvery/4))
+		// A node is spared from kills for a while after each start. Without this wait,
+		// one roll after another would spare a slow node for ever.
+		sleep(ctx, node.respiteLeft()+d.between(300*time.Millisecond, c.ServerEvery/4))
 		node.WhileDown(syscall.SIGTERM, func() { c.Rollout.Apply(node.Name) })
 		for !node.Up() && ctx.Err() == nil {
 			sleep(ctx, 20*time.Millisecond)

@@ -168,10 +168,12 @@ func (n *Node) Up() bool { return n.serving() != nil }
 // cannot keep it down for most of the time on a slow machine.
 func respite(took time.Duration) time.Duration { return min(2*took, maxRespite) }
 
-func (n *Node) rested() (rested bool) {
-	n.locked(func() { rested = time.Now().After(n.spareUntil) })
-	return rested && n.Up()
+func (n *Node) respiteLeft() (left time.Duration) {
+	n.locked(func() { left = max(time.Until(n.spareUntil), 0) })
+	return left
 }
+
+func (n *Node) rested() bool { return n.respiteLeft() == 0 && n.Up() }
 
 func (n *Node) serving() (p *os.Process) {
 	n.locked(func() {
