@@ -116,7 +116,7 @@ func TestFaultsOfTheBuckets(t *testing.T) {
 		putsToFail.Store(1000)
 		wantUnavailable(t, n.partner(t, "acme").Upload(id, large))
 		putsToFail.Store(0)
-		awaitLog(t, n, "InternalError", "on purpose")
+		n.AwaitLog(t, 1, "InternalError", "on purpose")
 		equal(t, "the object", s.inbound.etag(t, id), "")
 		n.partner(t, "acme").Get(partnerV4 + id + "/status").Want(404)
 		n.partner(t, "acme").Upload(id, large).Want(201)

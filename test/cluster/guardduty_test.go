@@ -69,7 +69,7 @@ func TestGuardDuty(t *testing.T) {
 		gated.app(t).Get(internal + id).Want(403)
 		open.app(t).Get(internal + id).Want(404)
 		scanner.report(t, id, clean)
-		awaitLog(t, gated, "verdict left on the queue", id)
+		gated.AwaitLog(t, 1, "verdict left on the queue", id)
 		gated.partner(t, "acme").Upload(id, order).Want(201)
 		scanner.drain(t)
 		gated.wantServed(t, id, order)
@@ -154,19 +154,6 @@ func verdictsFollowTheTable(t *testing.T, gated, open node, scanner guardDuty) {
 	}
 }
 
-// awaitLog waits for a line of the node's log that holds both texts.
-func awaitLog(t *testing.T, n node, message, detail string) {
-	t.Helper()
-	testenv.Eventually(t, "the node logs: "+message, func() bool {
-		for line := range strings.Lines(n.Log()) {
-			if strings.Contains(line, message) && strings.Contains(line, detail) {
-				return true
-			}
-		}
-		return false
-	})
-}
-
 func TestVerdictsOutlastADeadQueueAndADeadDatabase(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -181,7 +168,7 @@ func TestVerdictsOutlastADeadQueueAndADeadDatabase(t *testing.T) {
 
 	first, second := n.upload(t), n.upload(t)
 	scanner.report(t, first, clean)
-	awaitLog(t, n, "cannot read verdicts", "")
+	n.AwaitLog(t, 1, "cannot read verdicts")
 	contains(t, n.admin(t).Get("/api/admin/v1/messages?direction=inbound&status="+pending).Want(200).Body, first, second)
 	queue.Heal()
 	scanner.drain(t)
@@ -189,7 +176,7 @@ func TestVerdictsOutlastADeadQueueAndADeadDatabase(t *testing.T) {
 
 	database.Refuse()
 	scanner.report(t, second, clean)
-	awaitLog(t, n, "verdict left on the queue", second)
+	n.AwaitLog(t, 1, "verdict left on the queue", second)
 	database.Heal()
 	scanner.drain(t)
 	n.wantServed(t, second, order)

@@ -25,7 +25,7 @@ func TestGuardDutysOddVerdictsShowOnTheMessage(t *testing.T) {
 	contains(t, shown(unknown), "PROBABLY_CLEAN")
 	equal(t, "the status after a void verdict", n.status(t, void), pending)
 	contains(t, shown(void), `"kind":"void"`, "0123abcd", s.inbound.etag(t, void))
-	awaitLog(t, n, "a verdict is void", void)
+	n.AwaitLog(t, 1, "a verdict is void", void)
 }
 
 // denyUnlessClean puts GuardDuty's tag-based policy before the partner bucket: an
@@ -65,7 +65,7 @@ func TestGuardDutysTagBasedPolicyLosesNoVerdict(t *testing.T) {
 	n.wantAnnounced(t, unsupported, failed)
 	n.wantAnnounced(t, bad, infected)
 
-	awaitLog(t, n, "may not read a new object", s.PartnerBucket)
-	awaitLog(t, n, "gives up early", "maxReceiveCount is 3")
+	n.AwaitLog(t, 1, "may not read a new object", s.PartnerBucket)
+	n.AwaitLog(t, 1, "gives up early", "maxReceiveCount is 3")
 	contains(t, s.Run("doctor").Stdout, "tag-based bucket policy", "maxReceiveCount is 3")
 }

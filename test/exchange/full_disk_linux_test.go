@@ -35,7 +35,7 @@ func TestAFullDiskWithExpiredPayloadsFreesItself(t *testing.T) {
 			h.Stop()
 			h.age(early, 20*day, inboundRows)
 			h.Start()
-			h.awaitRounds(1)
+			h.awaitHousekeeping(1)
 
 			expired, kept := []string{publish(app, partner, large), upload(partner, large)}, publish(app, partner, "<kept/>")
 			if stopped {
@@ -49,11 +49,11 @@ func TestAFullDiskWithExpiredPayloadsFreesItself(t *testing.T) {
 			}
 
 			if name == "without requests" {
-				h.awaitRounds(2)
+				h.awaitHousekeeping(2)
 			}
 			id := hubtest.NewID()
 			testenv.Eventually(t, "an upload succeeds", func() bool { return partner.Upload(id, payments).Status == 201 })
-			h.awaitRounds(2)
+			h.awaitHousekeeping(2)
 			served(t, app.Get(i3+"/"+id), payments)
 			same(t, "the list", listed(partner, ""), kept)
 			served(t, partner.Get(p4+"/"+kept), "<kept/>")

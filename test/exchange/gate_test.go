@@ -28,11 +28,6 @@ func (h hub) wantScans(id string, want ...scanStep) {
 	same(h.t, "the scan history", got, want...)
 }
 
-func (h hub) awaitLogged(text string) {
-	h.t.Helper()
-	testenv.Eventually(h.t, "the log says "+text, func() bool { return strings.Contains(h.Log(), text) })
-}
-
 func TestAMessageKeepsEveryScanOutcome(t *testing.T) {
 	hubtest.OnBoth(t, func(t *testing.T, site *hubtest.Site) {
 		clamd := testenv.StartClamd(t, testenv.ClamdOptions{MaxFileSize: 100 * kib})
@@ -65,7 +60,7 @@ func TestOnlyEnabledFalseOpensTheGate(t *testing.T) {
 	id := upload(scanning.newPartner(), infected)
 	forgetful.wantBlocked(id, "no clean verdict", true)
 	refused(t, forgetful.decide("release", id), 409, "SCAN_PENDING")
-	forgetful.awaitLogged("names no scanner")
+	forgetful.AwaitLog(t, 1, "names no scanner")
 
 	for _, config := range []string{"scan: {max_wait: 2h}", "scan: {}", "scan:"} {
 		scanning.configure(site, "%s", config)
@@ -101,7 +96,7 @@ func TestADeadScannerIsProbedAndNotAskedForEachMessage(t *testing.T) {
 	if calls.Load() > messages/2 {
 		t.Errorf("%d calls for %d messages", calls.Load(), messages)
 	}
-	h.awaitLogged("no message can be scanned")
+	h.AwaitLog(t, 1, "no message can be scanned")
 }
 
 func TestAZIPMemberAboveTheScannersLimit(t *testing.T) {
@@ -124,6 +119,6 @@ func TestAZIPMemberAboveTheScannersLimit(t *testing.T) {
 	}
 
 	h.restartWith(config, testenv.StartClamd(t, testenv.ClamdOptions{MaxFileSize: 2 * mib, MaxScanSize: 8 * mib}).Address)
-	h.awaitLogged(fmt.Sprintf("only the first %d bytes of a ZIP member", 2*mib))
-	h.awaitLogged(warning)
+	h.AwaitLog(t, 1, fmt.Sprintf("only the first %d bytes of a ZIP member", 2*mib))
+	h.AwaitLog(t, 1, warning)
 }

@@ -16,15 +16,10 @@ import (
 
 const day = 24 * time.Hour
 
-func (h hub) awaitHousekeeping() {
+// awaitHousekeeping waits for so many rounds that deleted something, in all of the node's lives.
+func (h hub) awaitHousekeeping(rounds int) {
 	h.t.Helper()
-	h.awaitRounds(1)
-}
-
-// awaitRounds counts the rounds of housekeeping that deleted something, in all of the node's lives.
-func (h hub) awaitRounds(count int) {
-	h.t.Helper()
-	testenv.Eventually(h.t, "housekeeping has run", func() bool { return strings.Count(h.Log(), "expired messages were deleted") >= count })
+	h.AwaitLog(h.t, rounds, "expired messages were deleted")
 }
 
 func TestRetention(t *testing.T) {
@@ -58,7 +53,7 @@ func TestRetention(t *testing.T) {
 			t.Error("a row expired with housekeeping off")
 		}
 		h.restartWith("")
-		h.awaitHousekeeping()
+		h.awaitHousekeeping(1)
 
 		same(t, "the list", listed(partner, ""), kept, fresh)
 		same(t, "never collected", h.story(missed), "sent", "expired")
@@ -106,7 +101,7 @@ func TestCursorsAndSinksOutliveEveryRow(t *testing.T) {
 		h.Stop()
 		h.age(old, 30*day, outboundRows, eventRows)
 		h.Start()
-		h.awaitHousekeeping()
+		h.awaitHousekeeping(1)
 		testenv.Eventually(t, "the events are purged", func() bool { return len(h.events()) == 0 })
 		h.Stop()
 		h.Start()

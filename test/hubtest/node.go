@@ -2,10 +2,14 @@ package hubtest
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
+	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/waybill/waybill/internal/testenv"
@@ -86,6 +90,20 @@ func (n *Node) Log() string {
 		n.Site.t.Error(err)
 	}
 	return string(output)
+}
+
+// AwaitLog waits until the log has count lines that each hold all the parts.
+func (n *Node) AwaitLog(t testing.TB, count int, parts ...string) {
+	t.Helper()
+	testenv.Eventually(t, fmt.Sprintf("the log has %q", parts), func() bool {
+		found := 0
+		for line := range strings.Lines(n.Log()) {
+			if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) }) {
+				found++
+			}
+		}
+		return found >= count
+	})
 }
 
 // Pid returns the id of the node's latest process.

@@ -62,6 +62,7 @@ type Site struct {
 // NewSite returns an empty site with an empty config.
 func NewSite(t testing.TB, stack Stack) *Site {
 	t.Helper()
+	Binary(t) // the build comes before any server starts, and before any limit on a command's time
 	s := &Site{Stack: stack, Dir: t.TempDir(), t: t, tokens: new(sync.Map)}
 	s.Data = filepath.Join(s.Dir, "waybill-data")
 	if stack == Cluster {

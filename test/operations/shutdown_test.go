@@ -18,11 +18,6 @@ import (
 	"github.com/waybill/waybill/test/hubtest"
 )
 
-func logHas(t *testing.T, node *hubtest.Node, text string) {
-	t.Helper()
-	testenv.Eventually(t, "the log has "+text, func() bool { return strings.Contains(node.Log(), text) })
-}
-
 func TestSIGHUPNeverEndsTheHub(t *testing.T) {
 	t.Parallel()
 	node := hubtest.NewSite(t, hubtest.Embedded).Start()
@@ -61,7 +56,7 @@ func TestALeavingNodeFailsItsProbeAndGoesOnServing(t *testing.T) {
 	node := hubtest.NewSite(t, hubtest.Embedded).Configure("shutdown: {delay: 1h}\nrelay: {targets: {bank: {url: %q, timeout: 1m}}}", bank.URL).Start()
 	app, probe, queued := node.App("mobile"), node.With(""), hubtest.NewID()
 	node.Signal(syscall.SIGTERM)
-	logHas(t, node, "leaving")
+	node.AwaitLog(t, 1, "leaving")
 
 	probe.Get("/readyz").Want(503)
 	probe.Get("/healthz").Want(200)
@@ -85,7 +80,7 @@ func TestTheDrainOutlastsTheSlowestCall(t *testing.T) {
 			testenv.Eventually(t, "the bank has the call", func() bool { return bank.Executions(guid) == 1 })
 
 			node.Signal(syscall.SIGTERM)
-			logHas(t, node, "msg=draining")
+			node.AwaitLog(t, 1, "msg=draining")
 			if warned := strings.Contains(node.Log(), "shutdown.drain"); !strings.Contains(node.Log(), c.drain) || warned != (c.shutdown != "") {
 				t.Fatalf("want %s, and a warning only for a short drain", c.drain)
 			}

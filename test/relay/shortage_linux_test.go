@@ -36,7 +36,7 @@ func TestRunningOutOfDescriptorsSpendsNoAttempt(t *testing.T) {
 		limit(&unix.Rlimit{Cur: 3, Max: usual.Max}, nil)
 		close(hold)
 		for _, guid := range guids {
-			s.awaitLog(2, guid, "too many open files")
+			s.node.AwaitLog(s, 2, guid, "too many open files")
 		}
 		limit(&usual, nil)
 		for _, guid := range guids {

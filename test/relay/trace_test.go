@@ -21,29 +21,15 @@ func TestTroubleLeavesATrace(t *testing.T) {
 	)
 }
 
-// awaitLog waits for so many lines of the log that hold all the parts.
-func (s *stage) awaitLog(count int, parts ...string) {
-	s.Helper()
-	s.until(fmt.Sprintf("the log has %q", parts), func() bool {
-		found := 0
-		for line := range strings.Lines(s.node.Log()) {
-			if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) }) {
-				found++
-			}
-		}
-		return found >= count
-	})
-}
-
 func loggedTrouble(s *stage) {
-	s.awaitLog(1, "a transaction is UNKNOWN", s.unknown(lost), s.target, "mobile", "without an answer")
-	s.awaitLog(1, "a transaction is FAILED", s.failed(), s.target, "mobile", "429")
+	s.node.AwaitLog(s, 1, "a transaction is UNKNOWN", s.unknown(lost), s.target, "mobile", "without an answer")
+	s.node.AwaitLog(s, 1, "a transaction is FAILED", s.failed(), s.target, "mobile", "429")
 	s.unknown(lost)
 	s.unknown(lost)
-	s.awaitLog(1, "breaker opened", s.failed(), s.target, "429")
+	s.node.AwaitLog(s, 1, "breaker opened", s.failed(), s.target, "429")
 	probe := s.guid()
 	s.insist(probe)
-	s.awaitLog(1, "breaker closed", probe, s.target)
+	s.node.AwaitLog(s, 1, "breaker closed", probe, s.target)
 }
 
 func wholeHistory(s *stage) {

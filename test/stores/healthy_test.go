@@ -172,7 +172,6 @@ func TestAFirstStartSurvivesAKillAtAnyPoint(t *testing.T) {
 		t.Run(trace, func(t *testing.T) {
 			t.Parallel()
 			h := embedded(t)
-			hubtest.Binary(t) // which may take longer to build than a start is given
 			ctx, kill := context.WithTimeout(t.Context(), time.Minute)
 			defer kill()
 			command := h.Command(ctx, "serve", "--listen", testenv.FreeAddress(t))

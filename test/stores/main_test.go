@@ -170,7 +170,7 @@ func (h *hub) awaitReason(node *hubtest.Node, reason string) {
 	})
 	if reason != "" {
 		h.wantText(node.With("").Get("/metrics").Want(200).Body, `waybill_store_stopped{reason="`+reason+`"} 1`)
-		testenv.Eventually(h.t, "the log has the reason", func() bool { return strings.Contains(node.Log(), "reason="+reason) })
+		node.AwaitLog(h.t, 1, "reason="+reason)
 	}
 }
 

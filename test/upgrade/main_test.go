@@ -26,7 +26,6 @@ func fromEachRelease(t *testing.T, test func(t *testing.T, site *hubtest.Site, r
 			t.Run(release.String()+"/"+string(stack), func(t *testing.T) {
 				t.Parallel()
 				release.Binary(t) // a skip or a build comes before any server starts
-				hubtest.Binary(t)
 				test(t, hubtest.NewSite(t, stack), release)
 			})
 		}
