@@ -18,8 +18,9 @@ linters:
   settings:
     depguard:
       rules:
-        domain:
-          files: ["**/internal/exchange/**", "**/internal/relay/**", "!$test"]
+        rules:
+          files: ["**/internal/exchange/*.go", "**/internal/exchange/mes/*.go", "**/internal/relay/*.go", "**/internal/relay/backend/*.go",
+                  "**/internal/mailbox/**", "!$test"]
           deny:
             - {pkg: net/http, desc: the rules know no transport}
             - {pkg: database/sql, desc: &driver declare an interface and leave the driver to its own package}
@@ -27,10 +28,9 @@ linters:
             - {pkg: github.com/jackc, desc: *driver}
             - {pkg: github.com/twmb, desc: *driver}
             - {pkg: modernc.org/sqlite, desc: *driver}
-            - {pkg: github.com/waybill/waybill/internal/blob/disk, desc: *driver}
-            - {pkg: github.com/waybill/waybill/internal/blob/s3, desc: *driver}
-            - {pkg: github.com/waybill/waybill/internal/scan/clamd, desc: *driver}
-            - {pkg: github.com/waybill/waybill/internal/scan/guardduty, desc: *driver}
+            - {pkg: github.com/waybill/waybill/internal/exchange/blob/, desc: *driver}
+            - {pkg: github.com/waybill/waybill/internal/exchange/scan/, desc: *driver}
+            - {pkg: github.com/waybill/waybill/internal/relay/backend/, desc: *driver}
             - {pkg: github.com/waybill/waybill/internal/store/postgres, desc: *driver}
             - {pkg: github.com/waybill/waybill/internal/store/sqlite, desc: *driver}
         exchange:

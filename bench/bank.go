@@ -7,7 +7,7 @@ import (
 	"net/http/httptest"
 	"sync"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 const bankAnswer = `{"code":"0000","account":"CH9300762011623852957","amount":10,"balance":999990,"receipt":"R1"}`

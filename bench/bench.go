@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // bench is one run.

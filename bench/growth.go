@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/bench/peer"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // peerVariable makes this program a peer. It holds the peer's Setup as JSON.

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/waybill/waybill/bench/peer"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/bench/peer"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // database says which one a contender uses.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
@@ -31,7 +31,7 @@ type Service struct {
 	Ledger   *relay.Ledger
 	Exchange *exchange.Exchange
 	Outbox   *outbox.Outbox
-	Board    *control.Board
+	Control  *control.Service
 	Routes   route.Routes
 
 	jobs runningJobs

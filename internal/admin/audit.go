@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/search"
 )
 
 // AuditQuery selects entries of the trail.

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/search"
 )
 
 // maxNamedUnfit bounds the rows that a Choice names as left out.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/identity"
-	"github.com/waybill/waybill/internal/job"
+	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 const (
@@ -132,7 +132,7 @@ func (s *Service) allows(ctx context.Context, action job.Action) error {
 	if action == Pause {
 		return nil
 	}
-	return s.Board.Guard.Allows(ctx, identity.Act)
+	return s.Control.Guard.Allows(ctx, identity.Act)
 }
 
 // ErrJobsBusy reports that this node starts no further job at present.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 )

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/job"
+	"github.com/waybill/waybill/internal/lib/chore"
 )
 
 const (

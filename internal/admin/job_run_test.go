@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/waybill/waybill/internal/control"
-	"github.com/waybill/waybill/internal/job"
+	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 )
@@ -49,7 +49,7 @@ func (*stalledStore) EntryGet(ctx context.Context, _ relay.GUID) (relay.Entry, e
 
 func startCancelling(t *testing.T, db *stalledStore) *Service {
 	db.ended = make(chan []job.Result, 1)
-	s := &Service{Store: db, Board: &control.Board{}, Ledger: &relay.Ledger{Options: relay.Options{Log: slog.New(slog.DiscardHandler)}}}
+	s := &Service{Store: db, Control: &control.Service{}, Ledger: &relay.Ledger{Options: relay.Options{Log: slog.New(slog.DiscardHandler)}}}
 	order := JobOrder{"a-job", job.Order{Action: Cancel, Rows: []job.Row{{Subject: "g"}}}}
 	explain := func(err error) (int, string) { return http.StatusServiceUnavailable, err.Error() }
 	if _, err := s.startJob(context.Background(), "on-call", order, explain); err != nil {

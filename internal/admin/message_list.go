@@ -5,9 +5,9 @@ import (
 	"context"
 	"strings"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/search"
 )
 
 // MessageQuery selects the messages of one direction, by default the inbound ones.

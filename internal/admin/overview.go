@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/identity"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/search"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 const (
@@ -62,7 +62,7 @@ type Waiting struct {
 
 // Overview reads a bounded number of rows, however many the hub holds.
 func (s *Service) Overview(ctx context.Context) (o Overview, err error) {
-	o.Stopped = s.Board.Guard.Stop()
+	o.Stopped = s.Control.Guard.Stop()
 	if o.Targets, err = s.Targets(ctx); err != nil {
 		return Overview{}, err
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill/waybill/internal/search"
+	"github.com/waybill/waybill/internal/admin/search"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/waybill/waybill/internal/search"
+	"github.com/waybill/waybill/internal/admin/search"
 )
 
 // slowTable has the rows 1 to len(matches), and examines three of them a second.

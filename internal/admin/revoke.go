@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth"
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/search"
 )
 
 // Holder names whose tokens to revoke.
@@ -41,7 +41,7 @@ func (s *Service) Revoke(ctx context.Context, actor string, holder Holder) (Revo
 	if kind == "" || name == "" {
 		return Revoked{}, invalid("kind and name say whose tokens to revoke, and both are needed")
 	}
-	revocation, err := s.Board.Revoke(ctx, kind, name, intent)
+	revocation, err := s.Control.Revoke(ctx, kind, name, intent)
 	if err != nil {
 		return Revoked{}, err
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/search"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill/waybill/internal/ascii"
-	"github.com/waybill/waybill/internal/chore"
-	"github.com/waybill/waybill/internal/field"
+	"github.com/waybill/waybill/internal/lib/ascii"
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 const (

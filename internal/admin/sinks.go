@@ -5,8 +5,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // Sink is where one receiver of events stands.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/route"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -24,7 +24,7 @@ func (s *Service) Pause(ctx context.Context, actor, target string, why Why) (Pau
 	if _, unknown := s.Ledger.Policy(relay.TargetName(target)); err != nil || unknown != nil {
 		return Paused{}, cmp.Or(err, unknown)
 	}
-	if err := s.Board.Pause(ctx, target, intent); err != nil {
+	if err := s.Control.Pause(ctx, target, intent); err != nil {
 		return Paused{}, err
 	}
 	// The pause is in force, and must not be reported as failed for want of the others' reasons.
@@ -35,10 +35,10 @@ func (s *Service) Pause(ctx context.Context, actor, target string, why Why) (Pau
 // maxPauses is how many of a target's latest audit entries are searched for further pauses.
 const maxPauses = 100
 
-// Pauses returns who has paused a target and why, oldest first. The board keeps
+// Pauses returns who has paused a target and why, oldest first. The switches keep
 // the first pause, and the later ones are on the audit trail.
 func (s *Service) Pauses(ctx context.Context, target string) ([]control.Pause, error) {
-	view, err := s.Board.View(ctx)
+	view, err := s.Control.View(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (s *Service) Resume(ctx context.Context, actor, target string, why Why) (Pa
 	if err != nil {
 		return Paused{}, err
 	}
-	view, err := s.Board.View(ctx)
+	view, err := s.Control.View(ctx)
 	if err != nil {
 		return Paused{}, err
 	}
@@ -71,5 +71,5 @@ func (s *Service) Resume(ctx context.Context, actor, target string, why Why) (Pa
 	if unknown != nil && !slices.ContainsFunc(view.Pauses, func(p control.Pause) bool { return p.Target == target }) {
 		return Paused{}, unknown
 	}
-	return Paused{Target: target}, s.Board.Resume(ctx, target, intent)
+	return Paused{Target: target}, s.Control.Resume(ctx, target, intent)
 }

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -34,7 +34,7 @@ type Target struct {
 
 // Targets returns every target by name.
 func (s *Service) Targets(ctx context.Context) ([]Target, error) {
-	switches, err := s.Board.View(ctx)
+	switches, err := s.Control.View(ctx)
 	if err != nil {
 		return nil, err
 	}

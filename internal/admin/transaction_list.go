@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/search"
 )
 
 // Trouble names a kind of transaction that the overview counts, and that no state alone selects.

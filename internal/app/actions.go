@@ -5,10 +5,10 @@ import (
 	"log/slog"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/control"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 )

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/durable"
-	"github.com/waybill/waybill/internal/filelock"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/lib/durable"
+	"github.com/waybill/waybill/internal/lib/filelock"
 )
 
 // LockName is the file in a data folder that its hub locks.

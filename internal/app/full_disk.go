@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob/disk"
-	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/room"
+	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/lib/room"
 )
 
 // makeRoom removes expired payloads from a full disk ahead of housekeeping, which

@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/lib/chore"
 )
 
 // garbageRoom is how much garbage may gather between two collections.

@@ -4,20 +4,19 @@ package app
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/route"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 // Hub is one node's services, without a listener. Its owner runs the Chores and
@@ -38,24 +37,14 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 		return nil, err
 	}
 	clustered := cfg.Database.URL != ""
-	h := &Hub{Service: &admin.Service{Store: parts.Store, Board: control.NewBoard(parts.Store, clustered)}, Watcher: outbox.NewWatcher(parts.Store)}
+	h := &Hub{Service: &admin.Service{Store: parts.Store, Control: control.New(parts.Store, clustered)}, Watcher: outbox.NewWatcher(parts.Store)}
 
-	h.Board.Guard = parts.Guard
+	h.Control.Guard = parts.Guard
 	h.Routes = route.From(cfg.Routes)
-	messages := exchange.Options{
-		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner, Reported: cfg.Scan.SQS != nil,
-		Scanning: cfg.Scan.Enabled, GateOpen: cfg.Scan.SwitchedOff(), MaxWait: cfg.Scan.MaxWait.Std(), Retention: cfg.Exchange.Retention.Std(),
-		Housekeeping: cfg.Exchange.Housekeeping, LegacyTags: cfg.Exchange.LegacyTags,
-		Routes: h.Routes, Announced: h.Watcher.Bell, Observer: observer, Log: log,
-	}
-	if cfg.Storage.S3 != nil {
-		messages.Vet = VetForS3
-	}
-	h.Exchange = exchange.New(messages)
-
+	h.Exchange = h.newExchange(cfg, parts, observer, log)
 	replier := route.Replier{Store: parts.Store, Exchange: h.Exchange, Bell: chore.NewBell()}
 	h.Ledger = relay.New(relay.Options{
-		Store: parts.Store, Audit: parts.Store, Pauses: h.Board, Targets: policies, Retention: cfg.Relay.Retention.Std(),
+		Store: parts.Store, Audit: parts.Store, Pauses: h.Control, Targets: policies, Retention: cfg.Relay.Retention.Std(),
 		Payloads: route.Payloads{Exchange: h.Exchange, MaxParsed: cfg.Relay.MaxBody.Bytes()}, Replies: replier.Bell, Log: log,
 	})
 
@@ -75,22 +64,8 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 		return nil, err
 	}
 	keeper := route.Keeper{Messages: parts.Store, Outbox: parts.Store, Ledger: h.Ledger}
-	h.Chores = slices.Concat([]chore.Chore{h.Board.Chore()}, parts.Guard.Chores(),
+	h.Chores = slices.Concat([]chore.Chore{h.Control.Chore()}, parts.Guard.Chores(),
 		parts.Guard.While(identity.ChangeMessages, append(h.Exchange.Chores(), replier.Chore(), keeper.Chore())...),
 		parts.Guard.While(identity.Act, slices.Concat(h.Ledger.Chores(), h.Outbox.Chores())...))
 	return h, nil
-}
-
-// checkGate keeps a config that has lost its scan section from opening the gate.
-func checkGate(ctx context.Context, cfg config.Config, messages exchange.Store) error {
-	if cfg.Scan.Configured() {
-		return nil
-	}
-	backlog, err := messages.MessagesBacklog(ctx)
-	for _, b := range backlog {
-		if b.Status == exchange.ScanPending || b.Status == exchange.ScanFailed {
-			return fmt.Errorf("%d messages are %s, but scan is not configured: name a scanner, or set scan.enabled to false to serve them unscanned", b.Count, b.Status)
-		}
-	}
-	return err
 }

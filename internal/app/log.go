@@ -5,7 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/ratelog"
+	"github.com/waybill/waybill/internal/lib/ratelog"
 )
 
 var (

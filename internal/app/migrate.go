@@ -8,9 +8,9 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/store/postgres"
 )
 

@@ -8,22 +8,21 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/blob/disk"
-	"github.com/waybill/waybill/internal/blob/s3"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/exchange/blob/s3"
+	"github.com/waybill/waybill/internal/exchange/scan/clamd"
+	"github.com/waybill/waybill/internal/exchange/scan/guardduty"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/kafka"
 	"github.com/waybill/waybill/internal/outbox/webhook"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/scan/clamd"
-	"github.com/waybill/waybill/internal/scan/guardduty"
 	"github.com/waybill/waybill/internal/store"
+	"github.com/waybill/waybill/internal/store/identity"
 	"github.com/waybill/waybill/internal/store/postgres"
 	"github.com/waybill/waybill/internal/store/sqlite"
-	"github.com/waybill/waybill/internal/target"
 )
 
 const probeTimeout = 5 * time.Second
@@ -161,16 +160,6 @@ func (p *Parts) openPayloads(ctx context.Context, cfg config.Config, log *slog.L
 	return buckets, nil
 }
 
-// VetForS3 refuses, as a client's mistake, what S3 would refuse as the hub's.
-func VetForS3(key blob.Key, tags blob.Tags) error {
-	for name, value := range tags {
-		if !s3.ValidTagValue(value) {
-			return fmt.Errorf("the value of %s cannot be an S3 tag, which takes up to 256 letters, digits, spaces and + - = . _ : / @", name)
-		}
-	}
-	return s3.CheckName(key.Name)
-}
-
 func (p *Parts) openScanner(ctx context.Context, cfg config.Config, log *slog.Logger) error {
 	if cfg.Scan.Clamd == nil {
 		return nil
@@ -184,18 +173,6 @@ func (p *Parts) openScanner(ctx context.Context, cfg config.Config, log *slog.Lo
 		log.Warn("clamd does not answer; messages will wait for it", "error", err)
 	}
 	p.Scanner = scanner
-	return nil
-}
-
-func (p *Parts) openBackends(_ context.Context, cfg config.Config, _ *slog.Logger) error {
-	for name, settings := range cfg.Relay.Targets {
-		backend, err := target.NewHTTP(settings, cfg.Relay.MaxAnswer.Bytes())
-		if err != nil {
-			return err
-		}
-		p.Backends[relay.TargetName(name)] = backend
-		p.onClose(backend.Close)
-	}
 	return nil
 }
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/identity"
-	"github.com/waybill/waybill/internal/room"
+	"github.com/waybill/waybill/internal/lib/room"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -66,7 +66,7 @@ func TestAShutdownSendsWhatIsClaimedAndClaimsNoMore(t *testing.T) {
 		defer db.Close()
 		store, bank := &slowClaims{Store: db, acknowledge: make(chan struct{})}, &slowBank{}
 		ledger := relay.New(relay.Options{
-			Store: store, Pauses: control.NewBoard(db, false), Retention: time.Hour, Log: log,
+			Store: store, Pauses: control.New(db, false), Retention: time.Hour, Log: log,
 			Targets: []relay.Policy{{Name: "bank", Backend: bank, MaxConcurrent: 2 * backlog, Window: relay.Window{Timeout: 3 * time.Second}}},
 		})
 		for i := range backlog {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/durable"
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/lib/durable"
+	"github.com/waybill/waybill/internal/store/identity"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 

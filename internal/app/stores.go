@@ -10,13 +10,13 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/blob/disk"
-	"github.com/waybill/waybill/internal/blob/s3"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/exchange/blob/s3"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
+	"github.com/waybill/waybill/internal/store/identity"
 	"github.com/waybill/waybill/internal/store/postgres"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )

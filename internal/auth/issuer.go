@@ -13,8 +13,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/time/rate"
 
-	"github.com/waybill/waybill/internal/backoff"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
 const (

@@ -12,7 +12,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/waybill/waybill/internal/durable"
+	"github.com/waybill/waybill/internal/lib/durable"
+	"github.com/waybill/waybill/internal/lib/plaintext"
 )
 
 const maxKeyFileSize = 64 << 10
@@ -43,7 +44,7 @@ func readKey(path string) (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if block, _ := pem.Decode(bytes.TrimLeft(text, "\ufeff \t\r\n")); block != nil {
+	if block, _ := pem.Decode(bytes.TrimSpace(plaintext.Decode(text))); block != nil {
 		parsed, err := x509.ParsePKCS8PrivateKey(block.Bytes)
 		if key, ok := parsed.(ed25519.PrivateKey); ok && err == nil {
 			return key, nil

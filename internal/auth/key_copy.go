@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/waybill/waybill/internal/durable"
+	"github.com/waybill/waybill/internal/lib/durable"
 )
 
 // CopyKey copies a token key's file. It keeps a key that is there already, which

@@ -10,7 +10,7 @@ import (
 
 	"github.com/waybill/waybill/internal/auth/authtest"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestClaimsAreJudgedAsMESDoes(t *testing.T) {

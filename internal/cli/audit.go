@@ -23,7 +23,7 @@ func auditCommand() *cobra.Command {
 	singleValued(command, "subject")
 	page := listFlags(command)
 	return remote(command, func(s *session, _ []string) error {
-		list, err := s.hub.Audit(s.ctx, admin.AuditQuery{Subject: *subject, Page: page()})
+		list, err := s.admin.Audit(s.ctx, admin.AuditQuery{Subject: *subject, Page: page()})
 		defer s.noteTotal(len(list.Entries), list.Paging)
 		return show(s, list, err, func() {
 			if len(list.Entries) == 0 {

@@ -9,7 +9,7 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/backup"
+	"github.com/waybill/waybill/internal/cli/backup"
 	"github.com/waybill/waybill/internal/config"
 )
 

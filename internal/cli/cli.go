@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/buildinfo"
+	"github.com/waybill/waybill/internal/lib/buildinfo"
 )
 
 // Run carries out a command line and returns its exit code.

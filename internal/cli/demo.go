@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/demo"
+	"github.com/waybill/waybill/internal/cli/demo"
 )
 
 func demoCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill/waybill/internal/cli/doctor"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/doctor"
 )
 
 func doctorCommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 func eventsCommand() *cobra.Command {

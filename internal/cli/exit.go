@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/waybill/waybill/internal/client"
-	"github.com/waybill/waybill/internal/problem"
+	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/server/problem"
 )
 
 // The exit codes are public: none may change its meaning.

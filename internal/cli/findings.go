@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/bom"
+	"github.com/waybill/waybill/internal/lib/plaintext"
 )
 
 const (
@@ -46,12 +46,7 @@ func (f *findingsFile) noteUnread(title string) {
 // readFindings reads CSV or JSON, in UTF-8 or, after a byte order mark, UTF-16.
 func readFindings(content []byte) *findingsFile {
 	var file findingsFile
-	content, err := bom.Decode(content)
-	if err != nil {
-		file.fail(1, err)
-		return &file
-	}
-	text := string(content)
+	text := string(plaintext.Decode(content))
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n") // a spreadsheet's "CSV (Macintosh)"
 	}

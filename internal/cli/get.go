@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/client"
+	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/internal/exchange"
 )
 

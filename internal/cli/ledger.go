@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -41,7 +41,7 @@ func ledgerListCommand() *cobra.Command {
 	page := listFlags(command)
 	remote(command, func(s *session, _ []string) error {
 		query.Page, query.Target = page(), strings.TrimSpace(query.Target)
-		list, err := s.hub.Transactions(s.ctx, query)
+		list, err := s.admin.Transactions(s.ctx, query)
 		defer s.noteTotal(len(list.Transactions), list.Paging)
 		if err == nil && *asCSV {
 			return writeSheet(s.out, list.Transactions)
@@ -87,7 +87,7 @@ func ledgerShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		detail, err := s.hub.Transaction(s.ctx, guid, *withBodies)
+		detail, err := s.admin.Transaction(s.ctx, guid, *withBodies)
 		return show(s, detail, err, func() { s.transaction(&detail) })
 	})
 }
@@ -150,7 +150,7 @@ func cancelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		change, err := s.hub.Cancel(s.ctx, guid, *why)
+		change, err := s.admin.Cancel(s.ctx, guid, *why)
 		return show(s, change, err, func() { s.changes([]relay.Change{change}) })
 	})
 }
@@ -162,7 +162,7 @@ func pauseCommand() *cobra.Command {
 	}
 	why := reasonFlag(command)
 	return remote(command, func(s *session, args []string) error {
-		paused, err := s.hub.Pause(s.ctx, args[0], *why)
+		paused, err := s.admin.Pause(s.ctx, args[0], *why)
 		return show(s, paused, err, func() {
 			s.say("%s is paused: nothing new is sent to it until `waybill ledger resume`.", paused.Target)
 			if len(paused.Pauses) > 1 {
@@ -178,7 +178,7 @@ func resumeCommand() *cobra.Command {
 	command := &cobra.Command{Use: "resume TARGET", Short: "End a target's pause", Args: one("TARGET"), Example: "  waybill ledger resume bank"}
 	why := reasonFlag(command)
 	return remote(command, func(s *session, args []string) error {
-		resumed, err := s.hub.Resume(s.ctx, args[0], *why)
+		resumed, err := s.admin.Resume(s.ctx, args[0], *why)
 		return show(s, resumed, err, func() { s.say("%s takes work again.", resumed.Target) })
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/waybill/waybill/internal/field"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 // mediaTypes is fixed, as the system's own table differs from machine to

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const exampleID = "0b9f6c1e-5d0a-4c57-9a43-6f2f0c7d8e11"
@@ -61,7 +61,7 @@ func messagesListCommand() *cobra.Command {
 	page := listFlags(command)
 	return remote(command, func(s *session, _ []string) error {
 		query.Page = page()
-		list, err := s.hub.Messages(s.ctx, query)
+		list, err := s.admin.Messages(s.ctx, query)
 		defer s.noteTotal(len(list.Messages), list.Paging)
 		return show(s, list, err, func() {
 			switch {
@@ -90,7 +90,7 @@ func scanReason(m *admin.Message) string {
 func messagesShowCommand() *cobra.Command {
 	command := &cobra.Command{Use: "show ID", Short: "Show a message with its scan, route, events and audit entries", Example: "  waybill messages show " + exampleID}
 	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		story, err := s.hub.Story(s.ctx, id)
+		story, err := s.admin.Story(s.ctx, id)
 		return show(s, story, err, func() {
 			s.say("Message %s", story.ID)
 			s.message("Inbound", story.Inbound)
@@ -139,7 +139,7 @@ func rescanCommand() *cobra.Command {
 	}
 	why := reasonFlag(command)
 	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		result, err := s.hub.Rescan(s.ctx, id, *why)
+		result, err := s.admin.Rescan(s.ctx, id, *why)
 		return show(s, result, err, func() {
 			s.facts([]fact{{"ID", string(result.ID)}, {"Verdict", string(result.Verdict)}, {"Reason", result.VerdictReason}, {"Status now", string(result.ScanStatus)}})
 		})
@@ -153,7 +153,7 @@ func releaseCommand() *cobra.Command {
 	}
 	why := decisionFlag(command)
 	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		m, err := s.hub.Release(s.ctx, id, *why)
+		m, err := s.admin.Release(s.ctx, id, *why)
 		return show(s, m, err, func() { s.say("%s is released, as %s.", m.ID, m.ScanStatus) })
 	})
 }
@@ -165,7 +165,7 @@ func seenCommand() *cobra.Command {
 	}
 	why := reasonFlag(command)
 	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		m, err := s.hub.MarkSeen(s.ctx, id, *why)
+		m, err := s.admin.MarkSeen(s.ctx, id, *why)
 		return show(s, m, err, func() { s.say("%s is marked as seen, and stays %s.", m.ID, m.ScanStatus) })
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/cli/move"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/move"
 )
 
 func migrateCommand() *cobra.Command {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/waybill/waybill/internal/cli/move"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/move"
 )
 
 func (s *session) move(cfg config.Config, order move.Order) error {

@@ -17,7 +17,7 @@ func outboxCommand() *cobra.Command {
 func outboxStatusCommand() *cobra.Command {
 	command := &cobra.Command{Use: "status", Short: "Show what waits for each sink, and what it has refused", Args: cobra.NoArgs, Example: "  waybill outbox status"}
 	return remote(command, func(s *session, _ []string) error {
-		status, err := s.hub.OutboxStatus(s.ctx)
+		status, err := s.admin.OutboxStatus(s.ctx)
 		return show(s, status, err, func() {
 			if len(status.Sinks) == 0 {
 				s.say("There are no sinks, so nothing is waiting.")
@@ -49,9 +49,9 @@ func outboxRetryCommand() *cobra.Command {
 	why, chosen := reasonFlag(command), chosenFlag(command)
 	return remote(command, func(s *session, args []string) error {
 		if command.Flags().Changed("cursor") {
-			return s.changeChosen(args[0], *chosen, *why, "it will be sent again", s.hub.RetryParked)
+			return s.changeChosen(args[0], *chosen, *why, "it will be sent again", s.admin.RetryParked)
 		}
-		result, err := s.hub.RetrySink(s.ctx, args[0], *why)
+		result, err := s.admin.RetrySink(s.ctx, args[0], *why)
 		return show(s, result, err, func() { s.say("%s will be sent again.", count(result.Retrying, "parked event")) })
 	})
 }
@@ -64,9 +64,9 @@ func outboxDropCommand() *cobra.Command {
 	why, chosen := reasonFlag(command), chosenFlag(command)
 	return remote(command, func(s *session, args []string) error {
 		if command.Flags().Changed("cursor") {
-			return s.changeChosen(args[0], *chosen, *why, "dropped", s.hub.DropParked)
+			return s.changeChosen(args[0], *chosen, *why, "dropped", s.admin.DropParked)
 		}
-		result, err := s.hub.DropSink(s.ctx, args[0], *why)
+		result, err := s.admin.DropSink(s.ctx, args[0], *why)
 		return show(s, result, err, func() {
 			if result.Sink {
 				s.say("The sink is forgotten, with the events that waited for it.")

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const parkedColumns = "SINK,CURSOR,TIME,EVENT,MESSAGE,REASON"
@@ -37,7 +37,7 @@ func outboxParkCommand() *cobra.Command {
 				return err
 			}
 		}
-		parked, err := s.hub.ParkEvent(s.ctx, order)
+		parked, err := s.admin.ParkEvent(s.ctx, order)
 		return show(s, parked, err, func() {
 			s.say("The event %s, %s of message %s, is parked, and the sink goes on.", parked.Event.Cursor, parked.Event.Type, parked.Event.MessageID)
 		})
@@ -52,7 +52,7 @@ func outboxListCommand() *cobra.Command {
 	sink := command.Flags().String("sink", "", "only those of the sink with this `name`")
 	limit := command.Flags().Uint32("limit", defaultLimit, "show the first `N`, or all with 0")
 	return remote(command, func(s *session, _ []string) error {
-		list, err := s.hub.ParkedEvents(s.ctx, *sink, int(*limit))
+		list, err := s.admin.ParkedEvents(s.ctx, *sink, int(*limit))
 		return show(s, list, err, func() {
 			if table(s, parkedColumns, list.Parked, parkedRow); len(list.Parked) == 0 {
 				s.say("No event is parked.")

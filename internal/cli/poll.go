@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/client"
-	"github.com/waybill/waybill/internal/problem"
+	"github.com/waybill/waybill/client"
+	"github.com/waybill/waybill/internal/server/problem"
 )
 
 // collected is a message that poll has saved.

@@ -16,7 +16,7 @@ func searchCommand() *cobra.Command {
   waybill search PO-4711`,
 	}
 	return remote(command, func(s *session, args []string) error {
-		found, err := s.hub.Search(s.ctx, args[0])
+		found, err := s.admin.Search(s.ctx, args[0])
 		return show(s, found, err, func() {
 			if len(found.Transactions) > 0 {
 				fmt.Fprintln(s.out, "\nTransactions")

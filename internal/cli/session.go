@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/client"
+	"github.com/waybill/waybill/client"
+	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/config"
 )
 
@@ -24,6 +25,7 @@ const (
 type session struct {
 	ctx    context.Context
 	hub    *client.Client
+	admin  *adminclient.Client
 	json   bool
 	in     io.Reader
 	out    *output
@@ -73,6 +75,7 @@ func remote(command *cobra.Command, run func(s *session, args []string) error) *
 			return usage("%w", err)
 		}
 		defer s.hub.Close()
+		s.admin = &adminclient.Client{Client: s.hub}
 		err = run(s, args)
 		return cmp.Or(err, s.out.fault)
 	}

@@ -103,7 +103,7 @@ func (s *session) settleFile(name string, settlement admin.Settlement) error {
 
 // settle names each refused finding by its place.
 func (s *session) settle(settlement admin.Settlement, place func(index int) string) error {
-	report, err := s.hub.Settle(s.ctx, settlement)
+	report, err := s.admin.Settle(s.ctx, settlement)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func resolveCommand() *cobra.Command {
 	return remote(command, func(s *session, args []string) error {
 		sweep := flags(args)
 		sweep.MinAge = minAge.Std().String()
-		changes, err := s.hub.Resolve(s.ctx, sweep)
+		changes, err := s.admin.Resolve(s.ctx, sweep)
 		return s.swept(changes, err, relay.Unknown)
 	})
 }
@@ -65,7 +65,7 @@ func reprocessCommand() *cobra.Command {
 	}
 	flags := sweepFlags(command)
 	return remote(command, func(s *session, args []string) error {
-		changes, err := s.hub.Reprocess(s.ctx, flags(args))
+		changes, err := s.admin.Reprocess(s.ctx, flags(args))
 		return s.swept(changes, err, relay.Failed)
 	})
 }
@@ -136,7 +136,7 @@ func purgeCommand() *cobra.Command {
 	}
 	flags := sweepFlags(command)
 	return remote(command, func(s *session, args []string) error {
-		result, err := s.hub.Purge(s.ctx, flags(args))
+		result, err := s.admin.Purge(s.ctx, flags(args))
 		return show(s, result, err, func() {
 			if result.DryRun {
 				s.say("Dry run: %s would be purged.", count(result.Purged, "transaction"))

@@ -71,7 +71,7 @@ func revokeCommand() *cobra.Command {
 	holder, why := holderFlags(command), reasonFlag(command)
 	return remote(command, func(s *session, _ []string) error {
 		kind, name := holder()
-		revocation, err := s.hub.Revoke(s.ctx, admin.Holder{Kind: kind, Name: name, Why: *why})
+		revocation, err := s.admin.Revoke(s.ctx, admin.Holder{Kind: kind, Name: name, Why: *why})
 		if revocation.Note != "" {
 			s.note("Note: %s.", revocation.Note)
 		}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/api"
-	"github.com/waybill/waybill/internal/client"
+	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/problem"
+	"github.com/waybill/waybill/internal/server/api"
+	"github.com/waybill/waybill/internal/server/problem"
 )
 
 // uploaded is the result of send and publish for one file.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/backoff"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
 // longestHold stays below the idle limit of common proxies.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/waybill/waybill/internal/urlpath"
+	"github.com/waybill/waybill/internal/lib/urlpath"
 )
 
 // maxStored is below the largest value that SQLite and PostgreSQL keep in a row.

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/waybill/waybill/internal/field"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 // checkURL returns the parsed URL, or nil if it is empty or refused. A refusal never repeats the

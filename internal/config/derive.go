@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/waybill/waybill/internal/urlpath"
+	"github.com/waybill/waybill/internal/lib/urlpath"
 )
 
 // derive fills in the defaults that depend on other settings, and puts values in their normal form.

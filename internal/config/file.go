@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/waybill/waybill/internal/bom"
+	"github.com/waybill/waybill/internal/lib/plaintext"
 )
 
 const (
@@ -76,7 +76,7 @@ func readText(path string) ([]byte, error) {
 	if Size(len(raw)) > maxFileSize {
 		return nil, fmt.Errorf("the file is larger than %s", maxFileSize)
 	}
-	return bom.Decode(raw)
+	return plaintext.Decode(raw), nil
 }
 
 func cannotRead(err error) error {

@@ -4,9 +4,8 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"os"
 
-	"github.com/waybill/waybill/internal/bom"
+	"github.com/waybill/waybill/internal/lib/plaintext"
 )
 
 // ServerTLS names the hub's own certificate. The zero value means plain HTTP.
@@ -29,12 +28,12 @@ type ClientTLS struct {
 func (t ClientTLS) Build() (*tls.Config, error) {
 	conf := &tls.Config{MinVersion: tls.VersionTLS12}
 	if t.CAFile != "" {
-		pem, err := os.ReadFile(t.CAFile)
+		pem, err := plaintext.ReadFile(t.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("read ca_file: %w", err)
 		}
 		conf.RootCAs = x509.NewCertPool()
-		if !conf.RootCAs.AppendCertsFromPEM(bom.Trim(pem)) {
+		if !conf.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("ca_file %s holds no PEM certificate", t.CAFile)
 		}
 	}
@@ -51,13 +50,13 @@ func (t ClientTLS) Build() (*tls.Config, error) {
 // LoadKeyPair is tls.LoadX509KeyPair for files that may begin with a byte order
 // mark, which would hide their first block.
 func LoadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
-	cert, err := os.ReadFile(certFile)
+	cert, err := plaintext.ReadFile(certFile)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	key, err := os.ReadFile(keyFile)
+	key, err := plaintext.ReadFile(keyFile)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	return tls.X509KeyPair(bom.Trim(cert), bom.Trim(key))
+	return tls.X509KeyPair(cert, key)
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestCertificatesLoadAsAWindowsEditorSavesThem(t *testing.T) {

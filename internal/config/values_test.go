@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestDurationsAreReadAsPeopleTypeThem(t *testing.T) {

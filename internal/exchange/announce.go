@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // announce returns the event that tells of a message as it now is.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // Payload is an open message. Reading fails with ErrAltered before the last

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/chore"
-	"github.com/waybill/waybill/internal/keylock"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/lib/keylock"
 )
 
 // maxRaces bounds how often a step starts over after losing to another writer.

@@ -14,11 +14,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/blob/disk"
-	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/spool"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/chore"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const (

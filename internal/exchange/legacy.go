@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // The tags in which MES keeps an inbound message's row beside its object.

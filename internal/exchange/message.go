@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // Direction says which way a message travels.

@@ -3,7 +3,7 @@ package exchange
 import (
 	"strconv"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // StoredAttributes returns what a stored message's object carries, for a copy

@@ -8,7 +8,7 @@ import (
 	"hash"
 	"io"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // ErrAltered reports an object that does not hold the bytes that were accepted.

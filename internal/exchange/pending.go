@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // A list ends at MaxPage messages, or once their Weight has passed MaxPageWeight.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // ConflictError reports a message id that stands for something else.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // Readopt checks a claim against what MES, running beside the hub, may have

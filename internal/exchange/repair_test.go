@@ -8,10 +8,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/blob/disk"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/spool"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // voidError is ErrReportVoid with its reason.

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // Rescan asks the scanner again. It returns the message as it then is, and the

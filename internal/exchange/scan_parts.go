@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/mimepart"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/lib/mimepart"
 )
 
 // ErrUnscannable reports a message whose parts the configured scanner cannot be shown.

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob/disk"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/spool"
+	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 

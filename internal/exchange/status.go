@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/waybill/waybill/internal/blob"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // ScanStatus is where an inbound message stands with the malware gate. It is

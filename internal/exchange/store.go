@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // ErrStale reports that a write's guard did not hold. Nothing was written.

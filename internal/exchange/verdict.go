@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // judge commits a verdict on the bytes of the record's claim, if the claim is

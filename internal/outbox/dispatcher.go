@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/chore"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // maxParkedInARow is how many events in a row a receiver may refuse before it

@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // selective has no use for acknowledgements, and so takes them, as Kafka does.

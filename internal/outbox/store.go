@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // Errors of a Store that callers act on.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/waybill/waybill/internal/backoff"
+	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/waybill/waybill/internal/ascii"
-	"github.com/waybill/waybill/internal/field"
+	"github.com/waybill/waybill/internal/lib/ascii"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 // MaxGUID is the length of the longest GUID.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/waybill/waybill/internal/field"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 func TestParseGUID(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/lib/chore"
 )
 
 const (

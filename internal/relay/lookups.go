@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
 )
 
 const (

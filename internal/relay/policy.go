@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/field"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 const maxRetryWait = time.Minute

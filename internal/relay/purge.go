@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/lib/chore"
 )
 
 const purgeBatch = 250

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/backoff"
+	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
 // Reprocess sends a page of Failed entries again, up to their target's MaxAttempts.

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/waybill/waybill/internal/bom"
-	"github.com/waybill/waybill/internal/field"
-	"github.com/waybill/waybill/internal/mimepart"
+	"github.com/waybill/waybill/internal/lib/mimepart"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 // resent returns the request that a new attempt would send, if again repeats the
@@ -98,5 +97,6 @@ func (p *Policy) content(request *Request) []byte {
 	if err != nil || len(p.IgnoreFields) == 0 {
 		return body
 	}
-	return bom.Trim(field.Without(field.Decode(body, request.Header.Get("Content-Type")), p.IgnoreFields))
+	// Only the mark goes: a decoder could make two different bodies equal.
+	return bytes.TrimPrefix(field.Without(field.Decode(body, request.Header.Get("Content-Type")), p.IgnoreFields), []byte("\uFEFF"))
 }

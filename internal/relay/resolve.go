@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
 )
 
 // Pass is one step of an operator's command over many entries.

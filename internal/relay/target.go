@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/chore"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waybill/waybill/internal/chore"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/spool"
+	"github.com/waybill/waybill/internal/exchange/spool"
 )
 
 func TestAPromiseIsKeptByANodeWithoutTheRoute(t *testing.T) {

@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/app"
-	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/route"
-	"github.com/waybill/waybill/internal/spool"
 )
 
 const (

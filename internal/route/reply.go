@@ -14,13 +14,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/waybill/waybill/internal/ascii"
-	"github.com/waybill/waybill/internal/backoff"
-	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/mimepart"
+	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/ascii"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/lib/mimepart"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/spool"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"unicode"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 

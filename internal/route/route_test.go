@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 

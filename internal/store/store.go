@@ -5,13 +5,13 @@ package store
 import (
 	"context"
 
+	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/search"
 )
 
 // Store is one database.

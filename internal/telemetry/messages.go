@@ -9,7 +9,7 @@ import (
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/scan/guardduty"
+	"github.com/waybill/waybill/internal/exchange/scan/guardduty"
 )
 
 const (

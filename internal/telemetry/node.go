@@ -7,8 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/identity"
-	"github.com/waybill/waybill/internal/room"
+	"github.com/waybill/waybill/internal/lib/room"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 var (

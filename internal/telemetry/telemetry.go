@@ -15,8 +15,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/waybill/waybill/internal/buildinfo"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/buildinfo"
 )
 
 const maxScrapes = 8

@@ -16,12 +16,12 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/control"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/scan/guardduty"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/scan/guardduty"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -17,8 +17,8 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/waybill/waybill/internal/buildinfo"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/buildinfo"
 )
 
 const (

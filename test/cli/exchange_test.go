@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/event"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestExchange(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/cli/demo/samplebank"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/samplebank"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 const transfer = `{"account":"a","amount":1}`

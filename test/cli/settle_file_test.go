@@ -3,7 +3,7 @@ package cli_test
 import (
 	"testing"
 
-	"github.com/waybill/waybill/internal/samplebank"
+	"github.com/waybill/waybill/internal/cli/demo/samplebank"
 	"github.com/waybill/waybill/test/hubtest"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func awaitReadiness(t *testing.T, n node, status int) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/outbox/kafka/kafkatest"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func (s *site) useKafka(options kafkatest.Options) *kafkatest.Cluster {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/store/postgres/mestest"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestLegacyTags(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/auth/authtest"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestARealIssuer(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestGuardDutysOddVerdictsShowOnTheMessage(t *testing.T) {

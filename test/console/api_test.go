@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/job"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 const adminAPI = "/api/admin/v1"

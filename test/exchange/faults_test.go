@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func brokenOffUpload(t *testing.T, h hub) {

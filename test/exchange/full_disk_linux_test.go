@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // fill takes all the room that is left on the folder's disk.

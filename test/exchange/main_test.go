@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/auth/authtest"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -7,8 +7,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/waybill/waybill/internal/auth/authtest"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // orderOfChecks makes two mistakes in each request. The one that MES checks first answers.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 const (

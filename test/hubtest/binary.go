@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/filelock"
+	"github.com/waybill/waybill/internal/lib/filelock"
 )
 
 const buildTimeout = 15 * time.Minute

@@ -10,7 +10,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // the drivers of Database
 	_ "modernc.org/sqlite"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func (s *Site) must(err error) {

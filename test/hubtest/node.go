@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // Operator is the subject of the token that Node.Operate uses.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // Release is the commit of a released version.

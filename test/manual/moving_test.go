@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func followMoving(r *reader) {

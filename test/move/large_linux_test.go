@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob/disk"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/blob/disk"
 	"github.com/waybill/waybill/test/hubtest"
 )
 

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/backup"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/internal/cli/backup"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // loseData ends the node and takes its data folder away.

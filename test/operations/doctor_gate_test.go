@@ -8,9 +8,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/waybill/waybill/internal/doctor"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/internal/cli/doctor"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestDoctorKnowsClamdsLimits(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/waybill/waybill/internal/auth/authtest"
-	"github.com/waybill/waybill/internal/doctor"
+	"github.com/waybill/waybill/internal/cli/doctor"
 	"github.com/waybill/waybill/internal/outbox/kafka/kafkatest"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 type statuses map[string]doctor.Status

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/waybill/waybill/internal/samplebank"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/internal/cli/demo/samplebank"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

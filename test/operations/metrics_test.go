@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/waybill/waybill/internal/samplebank"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/internal/cli/demo/samplebank"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 var (

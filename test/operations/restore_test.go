@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/api"
-	"github.com/waybill/waybill/internal/backup"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/cli/backup"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/server/api"
 	"github.com/waybill/waybill/internal/store/sqlite"
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // holdRoute leases the route's sink to another holder, so that events wait for it. Zero lets go.

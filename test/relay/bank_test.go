@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // reply is how the bank treats one call. The zero value executes it and answers

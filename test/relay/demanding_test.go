@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // demandingBank wants a client certificate and a key, reads the GUID from XML,

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestAKillInMidCallExecutesNothingTwice(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"log"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/blob/blobtest"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/exchange/blob/blobtest"
 )
 
 func TestTheModelPayloadStoreKeepsTheContract(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/spool"
 )
 
 const (
@@ -167,8 +167,8 @@ func (n *node) settle(guid relay.GUID, attempt int, answer *relay.Answer) error 
 
 func (n *node) reprocess() { _, _ = n.hub.Ledger.Reprocess(n.life, relay.Pass{Intent: operator}) }
 func (n *node) resolve()   { _, _ = n.hub.Ledger.Resolve(n.life, relay.Pass{Intent: operator}, 0) }
-func (n *node) pause()     { _ = n.hub.Board.Pause(n.life, bankName, operator) }
-func (n *node) resume()    { _ = n.hub.Board.Resume(n.life, bankName, operator) }
+func (n *node) pause()     { _ = n.hub.Control.Pause(n.life, bankName, operator) }
+func (n *node) resume()    { _ = n.hub.Control.Resume(n.life, bankName, operator) }
 
 func (n *node) retryParked()                  { _, _ = n.hub.Outbox.Retry(n.life, sinkName, operator) }
 func (n *node) cancel(guid relay.GUID)        { _, _ = n.hub.Ledger.Cancel(n.life, guid, operator) }

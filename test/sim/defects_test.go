@@ -7,10 +7,10 @@ import (
 	"sync"
 
 	"github.com/waybill/waybill/internal/app"
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 )

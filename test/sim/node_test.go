@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/app"
-	"github.com/waybill/waybill/internal/chore"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 )

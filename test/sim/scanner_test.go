@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/waybill/waybill/internal/blob"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // content is a kind of payload. All have one length, so only a digest tells them apart.

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 	"github.com/waybill/waybill/test/torture/chaos"
 	"github.com/waybill/waybill/test/torture/check"
 	"github.com/waybill/waybill/test/torture/load"

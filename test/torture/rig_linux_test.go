@@ -14,8 +14,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 	"github.com/waybill/waybill/test/torture/bank"
 	"github.com/waybill/waybill/test/torture/chaos"
 	"github.com/waybill/waybill/test/torture/check"

@@ -12,8 +12,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 	"github.com/waybill/waybill/test/torture/chaos"
 	"github.com/waybill/waybill/test/torture/check"
 )

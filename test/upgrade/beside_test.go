@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 	"github.com/waybill/waybill/test/torture/bank"
 	"github.com/waybill/waybill/test/torture/check"
 	"github.com/waybill/waybill/test/torture/load"

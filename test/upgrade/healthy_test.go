@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/waybill/waybill/internal/testenv"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // The first release's stores have no id. A hub must take them for its own, in

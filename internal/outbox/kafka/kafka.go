@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // Sink writes message.received and message.sent events to their topics.

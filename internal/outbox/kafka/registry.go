@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/waybill/waybill/internal/bom"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/plaintext"
 )
 
 const (
@@ -63,11 +62,11 @@ func registryTLS(cfg config.ClientTLS) (*tls.Config, error) {
 	if err != nil || cfg.CAFile == "" {
 		return conf, err
 	}
-	pem, err := os.ReadFile(cfg.CAFile)
+	pem, err := plaintext.ReadFile(cfg.CAFile)
 	if err != nil {
 		return nil, fmt.Errorf("read ca_file: %w", err)
 	}
-	if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM(bom.Trim(pem)) {
+	if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM(pem) {
 		conf.RootCAs = roots
 	}
 	return conf, nil

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 type signingKeys [][]byte

@@ -19,10 +19,10 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/waybill/waybill/internal/buildinfo"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/lib/buildinfo"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const (

@@ -19,9 +19,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

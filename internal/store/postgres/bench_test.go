@@ -7,7 +7,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/storetest"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // openDurable has a server of its own, which syncs its commits.

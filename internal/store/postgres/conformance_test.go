@@ -7,7 +7,7 @@ import (
 
 	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/storetest"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // conform gives each check a schema of its own, which is quicker to make than a database.

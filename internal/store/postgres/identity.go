@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 var _ identity.Store = (*Store)(nil)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/waybill/waybill/internal/job"
+	"github.com/waybill/waybill/internal/admin/job"
 )
 
 // jobsPurged is how many old jobs a new one deletes. More than one clears a backlog.

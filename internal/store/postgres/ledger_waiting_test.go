@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // waitingRows are written as an earlier release writes them, knowing nothing of the counts.

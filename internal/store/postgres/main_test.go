@@ -12,10 +12,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestMain(m *testing.M) {

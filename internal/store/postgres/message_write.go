@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // lockID names an advisory lock that ends with its transaction.

@@ -17,7 +17,7 @@ import (
 	"github.com/pressly/goose/v3"
 	history "github.com/pressly/goose/v3/database"
 
-	"github.com/waybill/waybill/internal/backoff"
+	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
 //go:embed migrations/*.sql

@@ -14,7 +14,7 @@ import (
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/store/postgres/mestest"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func wantApplied(t *testing.T, options Options, want int) {

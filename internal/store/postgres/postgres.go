@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/keylock"
+	"github.com/waybill/waybill/internal/lib/keylock"
 	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 )

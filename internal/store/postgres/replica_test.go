@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // withReplica starts a primary, and a replica that has the tables.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/waybill/waybill/internal/search"
+	"github.com/waybill/waybill/internal/admin/search"
 )
 
 // selection is an operator's filter on one table, whose rows are called m.

@@ -9,7 +9,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // interrupt runs a call, and ends every wait for the standby until it returns.

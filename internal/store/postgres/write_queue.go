@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/waybill/waybill/internal/backoff"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/backoff"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 )

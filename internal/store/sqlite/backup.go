@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/waybill/waybill/internal/durable"
+	"github.com/waybill/waybill/internal/lib/durable"
 )
 
 // Snapshot writes a consistent copy of the database at srcPath to destPath,

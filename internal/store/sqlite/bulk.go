@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
 // Bulk reads whole tables of a stopped hub's database, for one goroutine at a

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 )
 
 // SwitchesGet implements control.Store.

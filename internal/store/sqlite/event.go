@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/waybill/waybill/internal/event"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // eventsHead reads the highest cursor ever given. With one writer, an event

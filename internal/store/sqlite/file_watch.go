@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 // fileWatch notices that the database was deleted, replaced or cut while it is

@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 var _ identity.Store = (*Store)(nil)

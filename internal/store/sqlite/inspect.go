@@ -15,8 +15,8 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/waybill/waybill/internal/durable"
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/lib/durable"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 // Inspect reports whether the file at path is a database that this release can

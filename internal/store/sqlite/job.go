@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/waybill/waybill/internal/job"
+	"github.com/waybill/waybill/internal/admin/job"
 )
 
 // jobsPurged is how many old jobs a new one deletes. More than one clears a backlog.

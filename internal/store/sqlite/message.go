@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const (

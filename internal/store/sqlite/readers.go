@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/keylock"
+	"github.com/waybill/waybill/internal/lib/keylock"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill/waybill/internal/search"
+	"github.com/waybill/waybill/internal/admin/search"
 )
 
 // selection is an operator's filter on one table.

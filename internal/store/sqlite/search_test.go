@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/search"
 )
 
 func TestSearchesUseTheirIndexes(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // writeSink is write for a change that needs its sink to exist.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/control"
+	"github.com/waybill/waybill/internal/auth/control"
 )
 
 var controlChecks = checks{

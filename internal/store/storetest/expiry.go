@@ -3,8 +3,8 @@ package storetest
 import (
 	"time"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var expiryChecks = checks{

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/waybill/waybill/internal/blob"
-	"github.com/waybill/waybill/internal/identity"
+	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/identity"
 )
 
 func (f *fixture) identity() identity.Store { return f.store.(identity.Store) }

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var messageChecks = checks{

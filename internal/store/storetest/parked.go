@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 func onlyAHeldSinkParksOnDemand(f *fixture) {

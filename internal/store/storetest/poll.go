@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/waybill/waybill/internal/chore"
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var pollChecks = checks{

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/job"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/search"
 )
 
 var operatorChecks = checks{

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/waybill/waybill/internal/event"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var sinkChecks = checks{

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 	"github.com/waybill/waybill/test/torture/check"
 )
 

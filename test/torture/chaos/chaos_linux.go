@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // The names under which some faults are counted.

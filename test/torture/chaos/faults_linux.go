@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // killNodes leaves a long gap now and then, in which leases run out.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 	"github.com/waybill/waybill/test/torture/bank"
 	"github.com/waybill/waybill/test/torture/check"
 )

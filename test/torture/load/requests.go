@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 	"github.com/waybill/waybill/test/torture/bank"
 	"github.com/waybill/waybill/test/torture/check"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/linkedin/goavro/v2"
 
-	"github.com/waybill/waybill/internal/testenv"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // Record is a decoded event.

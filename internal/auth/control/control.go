@@ -1,0 +1,173 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/store/identity"
+)
+
+const (
+	refreshEvery = 250 * time.Millisecond
+	// maxAge keeps the promise that a switch works everywhere within a second.
+	maxAge      = 900 * time.Millisecond
+	readTimeout = 2 * time.Second
+)
+
+// SpreadsWithin is how long after its commit a switch is in force on every node.
+const SpreadsWithin = maxAge
+
+// View is the switches at one moment. It never changes.
+type View struct {
+	Switches
+	readAt  time.Time // from before the read
+	paused  map[string]bool
+	revoked map[holder]time.Time
+}
+
+type holder struct{ kind, name string }
+
+// RevokedAt returns when a holder's tokens were last revoked.
+func (v *View) RevokedAt(kind, name string) (time.Time, bool) {
+	at, found := v.revoked[holder{kind, name}]
+	return at, found
+}
+
+// Service keeps a node's view of the switches fresh, and throws them.
+type Service struct {
+	// Guard, if set, stops work where no operator has: on stores that are not the hub's own.
+	Guard *identity.Guard
+
+	store Store
+	// shared means that other nodes use the store too.
+	shared  bool
+	view    atomic.Pointer[View]
+	reading atomic.Pointer[read]
+}
+
+// read is one SwitchesGet that any number of requests wait for.
+type read struct {
+	done chan struct{}
+	err  error
+}
+
+// New returns a service. With shared, a change returns only once every node obeys it.
+func New(store Store, shared bool) *Service {
+	s := &Service{store: store, shared: shared}
+	s.view.Store(&View{})
+	return s
+}
+
+// Chore keeps the view fresh, so that requests need not wait for the store.
+func (s *Service) Chore() chore.Chore {
+	return chore.Chore{Name: "read switches", Every: refreshEvery, Do: s.refresh}
+}
+
+// View returns the switches as they were less than a second before the call, or fails.
+// Switches from a store that is not the hub's own count for nothing, so every sign-in fails with the Stop.
+func (s *Service) View(ctx context.Context) (*View, error) {
+	if stop := s.Guard.Stop(); stop.Total() {
+		return nil, stop
+	}
+	oldest := time.Now().Add(-maxAge)
+	for {
+		if view := s.view.Load(); view.readAt.After(oldest) {
+			return view, nil
+		}
+		if err := s.join(ctx); err != nil {
+			return nil, fmt.Errorf("read pauses and revocations: %w", err)
+		}
+	}
+}
+
+// Paused reports whether a target is paused. It fails while the Guard lets nothing be sent.
+func (s *Service) Paused(ctx context.Context, target string) (bool, error) {
+	if err := s.Guard.AllowsSend(ctx); err != nil {
+		return false, err
+	}
+	view, err := s.View(ctx)
+	return err == nil && view.paused[target], err
+}
+
+// Incomplete reports whether the ledger may lack GUIDs that the target has
+// executed, so that "not executed" might be untrue. An empty target stands for any.
+func (s *Service) Incomplete(ctx context.Context, target string) (bool, error) {
+	// Any other error is left to the steps that need the database.
+	if _, stopped := errors.AsType[*identity.Stop](s.Guard.Allows(ctx, identity.Act)); stopped {
+		return true, nil
+	}
+	view, err := s.View(ctx)
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(view.Pauses, func(p Pause) bool { return p.AfterRestore && (target == "" || p.Target == target) }), nil
+}
+
+// join waits for the read under way, or makes one.
+func (s *Service) join(ctx context.Context) error {
+	mine := &read{done: make(chan struct{})}
+	for !s.reading.CompareAndSwap(nil, mine) {
+		if theirs := s.reading.Load(); theirs != nil {
+			<-theirs.done
+			return theirs.err
+		}
+	}
+	mine.err = s.refresh(context.WithoutCancel(ctx))
+	s.reading.Store(nil)
+	close(mine.done)
+	return mine.err
+}
+
+func (s *Service) refresh(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	view := &View{readAt: time.Now(), paused: map[string]bool{}, revoked: map[holder]time.Time{}}
+	if view.Switches, err = s.store.SwitchesGet(ctx); err != nil {
+		return err
+	}
+	for _, pause := range view.Pauses {
+		view.paused[pause.Target] = true
+	}
+	for _, revocation := range view.Revocations {
+		view.revoked[holder{revocation.Kind, revocation.Name}] = revocation.At
+	}
+	for {
+		if known := s.view.Load(); known.readAt.After(view.readAt) || s.view.CompareAndSwap(known, view) {
+			return nil
+		}
+	}
+}
+
+// Pause holds back a target's new work.
+func (s *Service) Pause(ctx context.Context, target string, intent audit.Intent) error {
+	return s.spread(ctx, s.store.PausePut(ctx, *intent.Entry(audit.TargetPause, target, "")))
+}
+
+// Resume ends a pause.
+func (s *Service) Resume(ctx context.Context, target string, intent audit.Intent) error {
+	return s.spread(ctx, s.store.PauseDelete(ctx, *intent.Entry(audit.TargetResume, target, "")))
+}
+
+// Revoke voids the tokens that a holder was issued so far.
+func (s *Service) Revoke(ctx context.Context, kind, name string, intent audit.Intent) (Revocation, error) {
+	revocation := Revocation{kind, name, time.Now().UTC().Truncate(time.Microsecond)}
+	return revocation, s.spread(ctx, s.store.RevocationPut(ctx, revocation, *intent.Entry(audit.TokenRevoke, name, kind)))
+}
+
+// spread waits until a change that committed is in force.
+func (s *Service) spread(ctx context.Context, commit error) error {
+	if commit != nil {
+		return commit
+	}
+	if !s.shared && s.refresh(ctx) == nil || backoff.Sleep(ctx, maxAge) {
+		return nil
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,177 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/waybill/waybill/internal/app"
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/auth/control"
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/identity"
+	"github.com/waybill/waybill/internal/store/postgres"
+	"github.com/waybill/waybill/internal/store/sqlite"
+)
+
+const (
+	pageSize = 1000
+	// writeWidth lets many writes share a commit.
+	writeWidth = 128
+	// skipAheadOfClock is how far cursors move if they are beyond the clock already.
+	skipAheadOfClock = 1_000_000_000
+
+	restoredReason = "restored from a backup: it may have been executed since"
+)
+
+// amendment makes a restored database safe to go on from. The hub went on after
+// the copy was taken, so whatever was not final then may have been executed since.
+// Every step can be repeated, and only the last lets the hub send again.
+type amendment struct {
+	db     app.Database
+	cfg    config.Config
+	order  Order
+	report *Report
+	// source says where the database came from, as in "from the backup of TIME".
+	source string
+	// lastSeen, if known, lies between the last commit that was lost and the first one after the loss.
+	lastSeen time.Time
+
+	paused map[string]bool
+}
+
+func (a *amendment) apply(ctx context.Context) error {
+	// The pauses come first: a node of an earlier release obeys nothing else.
+	a.paused = map[string]bool{}
+	for _, target := range slices.Sorted(maps.Keys(a.cfg.Relay.Targets)) {
+		if err := a.pause(ctx, relay.TargetName(target)); err != nil {
+			return err
+		}
+	}
+	for _, step := range []func(context.Context) error{a.markUnfinishedUnknown, a.skipCursors, a.markUnroutedUnknown} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	// A running node must have seen the pauses before it learns that it may send again.
+	if a.cfg.Database.URL != "" && !backoff.Sleep(ctx, control.SpreadsWithin) {
+		return ctx.Err()
+	}
+	r := a.report
+	r.Paused = append([]string{}, slices.Sorted(maps.Keys(a.paused))...)
+	return a.db.IdentityRenew(ctx, identity.Renewal{Audit: *a.order.Intent.Entry(audit.StoreRestore, "store",
+		fmt.Sprintf("%s: %d transactions and %d messages not yet routed are UNKNOWN", a.source, r.Unfinished, r.Unrouted))})
+}
+
+// checkSinks notices a restore without the hub's config. That would miss the
+// routes, and the hub would later send their messages again.
+func (a *amendment) checkSinks(ctx context.Context) error {
+	sinks, err := a.db.SinksList(ctx)
+	if err != nil {
+		return err
+	}
+	known := slices.Clone(a.order.IgnoredSinks)
+	for _, r := range a.cfg.Routes {
+		known = append(known, r.Name)
+	}
+	for _, webhook := range a.cfg.Events.Webhooks {
+		known = append(known, webhook.Name)
+	}
+	if kafka := a.cfg.Events.Kafka; kafka != nil {
+		known = append(known, kafka.Name)
+	}
+	for _, sink := range sinks {
+		if !slices.Contains(known, string(sink.Name)) {
+			return fmt.Errorf("the backup has the route or sink %q, and this config does not: name the hub's config with --config, "+
+				"or use --ignore-sink if it is gone for good", sink.Name)
+		}
+	}
+	return nil
+}
+
+func (a *amendment) pause(ctx context.Context, target relay.TargetName) error {
+	if a.paused[string(target)] {
+		return nil
+	}
+	a.paused[string(target)] = true
+	why := audit.Intent{Actor: a.order.Intent.Actor, Reason: "restored " + a.source}
+	return a.db.PausePut(ctx, *why.Entry(audit.TargetPause, string(target), control.RestorePause))
+}
+
+// markUnfinishedUnknown reads the whole ledger, since a target that the hub is
+// given by a flag is named nowhere else, and must be paused too.
+func (a *amendment) markUnfinishedUnknown(ctx context.Context) error {
+	for filter := (relay.Filter{OldestFirst: true, Limit: pageSize}); ; {
+		page, err := a.db.EntriesList(ctx, filter)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		filter.PastSeq = page[len(page)-1].Seq
+		for i := range page {
+			if err := a.pause(ctx, page[i].Target); err != nil {
+				return err
+			}
+		}
+		page = slices.DeleteFunc(page, func(e relay.Entry) bool { return e.State == relay.Done })
+		if err := chore.Each(page, writeWidth, func(_ int, e relay.Entry) error { return a.markUnknown(ctx, e) }); err != nil {
+			return err
+		}
+		a.report.Unfinished += len(page)
+	}
+}
+
+// markUnknown starts over where a running node records the end of a call meanwhile.
+func (a *amendment) markUnknown(ctx context.Context, e relay.Entry) error {
+	for e.State != relay.Done {
+		window := a.window(e.Target)
+		window.Processing = max(window.Processing, e.ResolveAfter.Sub(e.Deadline))
+		err := a.db.EntryMove(ctx, relay.Move{
+			GUID: e.GUID, Seq: e.Seq, Attempt: e.Attempts, From: []relay.State{e.State},
+			To: relay.Unknown, Code: relay.CodeUnknown, Reason: restoredReason, Window: window,
+		})
+		if !errors.Is(err, relay.ErrStale) {
+			return err
+		}
+		if e, err = a.db.EntryGet(ctx, e.GUID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// window is the wait for a call that the lost hub may have made a moment ago.
+func (a *amendment) window(name relay.TargetName) relay.Window {
+	target, configured := a.cfg.Relay.Targets[string(name)]
+	if !configured {
+		target = config.NewTarget(string(name), "")
+	}
+	return relay.Window{Timeout: target.Timeout.Std(), Processing: target.MaxProcessing.Std()}
+}
+
+// skipCursors moves on to the clock's microseconds. No hub announces that fast,
+// so new cursors also lie beyond those given after an earlier restore of the same
+// copy, and beyond where a running node believes its sinks to stand.
+func (a *amendment) skipCursors(ctx context.Context) error {
+	switch db := a.db.(type) {
+	case *postgres.Store:
+		return db.CursorsRestart(ctx, skipAheadOfClock, a.lastSeen)
+	case *sqlite.Store: // its one node has announced nothing since the loss
+		head, err := db.EventsHead(ctx)
+		if err != nil {
+			return err
+		}
+		skip := time.Now().UnixMicro() - int64(head)
+		if skip <= 0 {
+			skip = skipAheadOfClock
+		}
+		return db.EventsSkip(ctx, skip)
+	default:
+		return fmt.Errorf("%T cannot be restored", db)
+	}
+}

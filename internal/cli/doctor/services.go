@@ -1,0 +1,107 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/outbox/kafka"
+	"github.com/waybill/waybill/internal/outbox/webhook"
+	"github.com/waybill/waybill/internal/relay/backend/http1"
+)
+
+const connected = "it takes a connection; no request was sent"
+
+func serviceChecks(cfg config.Config) []check {
+	checks := gateChecks(cfg)
+	if settings := cfg.Events.Kafka; settings != nil {
+		checks = append(checks, trial("events.kafka", "the brokers, the topics and the schema registry answer; nothing was written",
+			"check the addresses, the topics' names, tls and sasl", visit(func() (*kafka.Sink, error) { return kafka.New(*settings) })))
+	}
+	for i, settings := range cfg.Events.Webhooks {
+		checks = append(checks, trial(fmt.Sprintf("events.webhooks[%d]", i), connected, "check its url, and that the receiver runs",
+			visit(func() (*webhook.Sink, error) { return webhook.New(settings) })))
+	}
+	if cfg.Auth.Local.Enabled {
+		checks = append(checks, func(context.Context) []Finding { return tokenKey(cfg) })
+	}
+	for i, issuer := range cfg.Auth.Issuers {
+		checks = append(checks, trial(fmt.Sprintf("auth.issuers[%d]", i), "it publishes a usable key", "check its jwks_url and algorithms",
+			func(ctx context.Context) error { return issuerKeys(ctx, cfg, issuer) }))
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
+		checks = append(checks, trial("relay.targets."+name, connected, "check its url, lookup.url and tls, and that the backend runs",
+			visit(func() (*http1.HTTP, error) {
+				return http1.NewHTTP(cfg.Relay.Targets[name], cfg.Relay.MaxAnswer.Bytes())
+			})))
+	}
+	if cfg.Tracing.Endpoint != "" {
+		checks = append(checks, trial("tracing.endpoint", connected, "check the URL; spans are dropped until the collector answers",
+			func(ctx context.Context) error { return dial(ctx, cfg.Tracing.Endpoint) }))
+	}
+	return checks
+}
+
+type client interface {
+	Check(context.Context) error
+	Close()
+}
+
+func visit[Client client](open func() (Client, error)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		client, err := open()
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return client.Check(ctx)
+	}
+}
+
+func issuerKeys(ctx context.Context, cfg config.Config, issuer config.Issuer) error {
+	cfg.Auth.Issuers, cfg.Auth.Local.Enabled = []config.Issuer{issuer}, false // or the local key would be made
+	verifier, err := auth.NewVerifier(cfg, silent)
+	if err != nil {
+		return err
+	}
+	return verifier.Check(ctx)
+}
+
+func tokenKey(cfg config.Config) []Finding {
+	const part = "auth.local"
+	path := cfg.TokenKeyFile()
+	if absent(path) {
+		if cfg.Database.URL != "" {
+			return warning(part, path+" does not exist, so this node would make a key of its own",
+				"if there are other nodes, give all the same auth.local.key_file")
+		}
+		return fine(part, "the key %s will be made at its first use", path)
+	}
+	if _, err := auth.LoadOrCreateKey(path); err != nil {
+		return failure(part, err, "")
+	}
+	if info, err := os.Stat(path); err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o007 != 0 {
+		return warning(part, "every user of this machine may open "+path+", which signs operators' tokens", "run chmod 600 on it")
+	}
+	return fine(part, "the key %s is usable", path)
+}
+
+func dial(ctx context.Context, endpoint string) error {
+	address, err := url.Parse(endpoint)
+	if err != nil {
+		return err
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), address.Scheme)))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}

@@ -1,0 +1,106 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/waybill/waybill/internal/app"
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/exchange/blob/s3"
+	"github.com/waybill/waybill/internal/lib/room"
+	"github.com/waybill/waybill/internal/store/postgres"
+	"github.com/waybill/waybill/internal/store/sqlite"
+)
+
+func storageChecks(cfg config.Config) []check {
+	checks := []check{
+		func(context.Context) []Finding { return dataFolder(cfg) },
+		func(ctx context.Context) []Finding {
+			if cfg.Database.URL == "" {
+				return embeddedDatabase(ctx, cfg)
+			}
+			return postgresDatabase(ctx, cfg)
+		},
+	}
+	if cfg.Storage.S3 != nil {
+		checks = append(checks, trial("storage.s3", "both buckets answer",
+			"check the endpoint, the region, the buckets' names and the credentials",
+			func(ctx context.Context) error { return s3.Reach(ctx, app.S3Options(cfg, silent)) }))
+	}
+	return append(checks, func(ctx context.Context) []Finding { return ownStores(ctx, cfg) })
+}
+
+func absent(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func dataFolder(cfg config.Config) []Finding {
+	const part, advice = "data", "give the hub's user a folder with room that it may write to, and run doctor as that user"
+	nearest := cfg.Data
+	for absent(nearest) && nearest != filepath.Dir(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	if info, err := os.Stat(nearest); err != nil {
+		return failure(part, err, advice)
+	} else if !info.IsDir() {
+		return failure(part, fmt.Errorf("%s is not a folder", nearest), advice)
+	}
+	if err := app.Folder(cfg.Data).CheckWhole(); err != nil {
+		return failure(part, err, "")
+	}
+	free, err := room.Check(nearest)
+	switch {
+	case err != nil:
+		return failure(part, fmt.Errorf("%s cannot be written to: %w", nearest, err), advice)
+	case free < uint64(cfg.Exchange.SpoolQuota.Bytes()):
+		return warning(part, fmt.Sprintf("%s has %d MB free, and uploads in progress may take %s", nearest, free/1e6, cfg.Exchange.SpoolQuota),
+			"make room, or lower exchange.spool_quota")
+	case nearest != cfg.Data:
+		return fine(part, "%s will be made at the first start", cfg.Data)
+	}
+	return fine(part, "%s can be written to, with %d GB free", cfg.Data, free/1e9)
+}
+
+func embeddedDatabase(ctx context.Context, cfg config.Config) []Finding {
+	const part = "database"
+	folder := app.Folder(cfg.Data)
+	if absent(folder.Database()) {
+		return fine(part, "SQLite; it will be made at the first start")
+	}
+	pending, err := sqlite.Inspect(ctx, folder.Database())
+	switch {
+	case err != nil:
+		return failure(part, err, "check the file's owner and mode; if it is damaged, restore a backup")
+	case cfg.Storage.S3 == nil && absent(folder.Payloads()):
+		return warning(part, "there is a database, but no payload folder beside it", "if the hub has held messages, bring back "+folder.Payloads())
+	case pending:
+		return fine(part, "SQLite; it will be migrated at the next start")
+	}
+	return fine(part, "SQLite, up to date")
+}
+
+func postgresDatabase(ctx context.Context, cfg config.Config) []Finding {
+	const part = "database"
+	found, err := postgres.Inspect(ctx, app.PostgresOptions(cfg, silent))
+	if err != nil {
+		return failure(part, err, "check database.url, and that the server lets this machine and user in")
+	}
+	findings := fine(part, "PostgreSQL, up to date")
+	if found.MigrationsPending {
+		findings = warning(part, "PostgreSQL answers, and migrations are pending", "run `waybill migrate`, unless the hub's own user may change the schema")
+	}
+	findings = slices.Concat(findings, postgresCommits(found))
+	switch {
+	case found.Replica != nil:
+		return slices.Concat(findings, failure("database.replica_url", found.Replica, "check the URL and the replication; meanwhile the primary takes all reads"))
+	case cfg.Database.ReplicaURL != "":
+		return slices.Concat(findings, fine("database.replica_url", "the replica answers"))
+	}
+	return findings
+}

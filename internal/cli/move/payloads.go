@@ -1,0 +1,264 @@
+package move
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/lib/chore"
+)
+
+const (
+	// payloadPage is how many messages are in hand at once. A crash costs no more than that.
+	payloadPage    = 500
+	payloadsAtOnce = 16
+)
+
+// Payloads says what became of the payloads.
+type Payloads struct {
+	Moved int64 `json:"moved"`
+	Bytes int64 `json:"bytes"`
+	// Earlier counts those of them that an earlier run had moved.
+	Earlier int64 `json:"earlier"`
+	// Expired counts the messages past their retention whose payload was gone.
+	Expired int64 `json:"expired"`
+	// Lost counts the other messages whose payload was missing or damaged.
+	Lost int64 `json:"lost"`
+	// Orphans counts the files that no message needs. They stay behind.
+	Orphans int64 `json:"orphans"`
+}
+
+// messageList is the database that knows the payloads, whatever release wrote it.
+type messageList interface {
+	MessagesCount(ctx context.Context) (int64, error)
+	MessagesAfter(ctx context.Context, direction exchange.Direction, afterSeq int64, limit int) ([]exchange.Record, error)
+}
+
+// claimStore is that database with today's schema.
+type claimStore interface {
+	MessageGet(ctx context.Context, key exchange.Key) (exchange.Record, error)
+	ClaimsSetETag(ctx context.Context, etags map[exchange.Key]blob.ETag) error
+}
+
+// eachMessage visits all messages, several at once, and calls afterPage whenever
+// a page's visits have ended, also if one of them failed.
+func eachMessage(ctx context.Context, messages messageList, stage string, progress Progress, visit func(exchange.Record) error, afterPage func() error) error {
+	total, err := messages.MessagesCount(ctx)
+	if err != nil {
+		return err
+	}
+	step := progress.counter(stage, total)
+	for _, direction := range []exchange.Direction{exchange.Inbound, exchange.Outbound} {
+		for after := int64(0); ; {
+			page, err := messages.MessagesAfter(ctx, direction, after, payloadPage)
+			if err != nil {
+				return err
+			}
+			if len(page) == 0 {
+				break
+			}
+			err = chore.Each(page, payloadsAtOnce, func(_ int, record exchange.Record) error {
+				defer step()
+				if err := visit(record); err != nil {
+					return fmt.Errorf("%s: %w", describe(record.Message), err)
+				}
+				return nil
+			})
+			if err := errors.Join(err, afterPage()); err != nil {
+				return err
+			}
+			after = page[len(page)-1].Message.Seq
+		}
+	}
+	return nil
+}
+
+func describe(m *exchange.Message) string {
+	return fmt.Sprintf("the %s message %s of %q", m.Direction, m.ID, m.Partner)
+}
+
+func objectOf(m *exchange.Message) blob.Key { return m.Key().Object(m.Partner) }
+
+// Why a message has no payload to move, and no fault.
+var (
+	errExpired = errors.New("its payload has expired")
+	// The hub serves nothing of it, and its sender's retry stores it again.
+	errNotStored = errors.New("its upload was not finished")
+)
+
+// lostError reports a payload that should be there, and is missing or damaged.
+type lostError struct {
+	path    string
+	damaged bool
+}
+
+func (e *lostError) Error() string {
+	if e.damaged {
+		return "its file " + e.path + " does not have the SHA-256 that was accepted"
+	}
+	return "its file " + e.path + " is missing"
+}
+
+// payloadFolder is the payloads on the disk, judged by the settings of the new config.
+type payloadFolder struct {
+	files disk.Reader
+	rules *exchange.Exchange
+}
+
+// load returns a message's payload if it holds the bytes of its claim. Else the
+// error is errExpired, errNotStored, a *lostError, or a fault of the disk.
+func (f payloadFolder) load(record exchange.Record) (*disk.File, error) {
+	key, claim := objectOf(record.Message), record.Claim
+	if claim != nil && !claim.Stored {
+		return nil, errNotStored
+	}
+	path, err := f.files.Path(key)
+	if err != nil {
+		return nil, err
+	}
+	switch _, err := f.files.Stat(key); {
+	case errors.Is(err, blob.ErrNotFound) && f.rules.Expired(record):
+		return nil, errExpired
+	case errors.Is(err, blob.ErrNotFound):
+		return nil, &lostError{path: path}
+	case err != nil:
+		return nil, err
+	}
+	file, err := f.files.Load(key)
+	if err == nil && claim != nil && (file.SHA256() != claim.Digest || file.Size() != claim.Size) {
+		_ = file.Close() // it was only read
+		return nil, &lostError{path: path, damaged: true}
+	}
+	return file, err
+}
+
+// payloadCopy copies the payloads into a store that holds nothing but an earlier run's.
+type payloadCopy struct {
+	payloadFolder
+	messages messageList
+	claims   claimStore
+	target   blob.Store
+	// skipLost goes on without the payloads that are missing or damaged.
+	skipLost bool
+	progress Progress
+
+	mu      sync.Mutex
+	report  Payloads
+	damaged int64
+	// etags are those of the page in hand. Once a claim has its new ETag, a later
+	// run knows that its object was written and checked.
+	etags map[exchange.Key]blob.ETag
+}
+
+func (c *payloadCopy) run(ctx context.Context) error {
+	c.etags = map[exchange.Key]blob.ETag{}
+	err := eachMessage(ctx, c.messages, "Copying payloads", c.progress,
+		func(record exchange.Record) error { return c.copy(ctx, record) },
+		func() error {
+			etags := c.etags
+			c.etags = map[exchange.Key]blob.ETag{}
+			return c.claims.ClaimsSetETag(ctx, etags)
+		})
+	if err != nil {
+		return err
+	}
+	files, err := c.files.Count(ctx)
+	c.report.Orphans = max(files-c.report.Moved-c.damaged, 0)
+	return err
+}
+
+func (c *payloadCopy) note(change func(*Payloads)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.report)
+}
+
+func (c *payloadCopy) copy(ctx context.Context, record exchange.Record) error {
+	if arrived, err := c.hasArrived(ctx, record); err != nil {
+		return err
+	} else if arrived {
+		c.note(func(r *Payloads) { r.Moved, r.Earlier, r.Bytes = r.Moved+1, r.Earlier+1, r.Bytes+record.Claim.Size })
+		return nil
+	}
+	file, err := c.load(record)
+	lost, isLost := errors.AsType[*lostError](err)
+	switch {
+	case errors.Is(err, errNotStored):
+		return nil
+	case errors.Is(err, errExpired):
+		c.note(func(r *Payloads) { r.Expired++ })
+		return nil
+	case isLost && c.skipLost:
+		c.note(func(r *Payloads) {
+			if r.Lost++; lost.damaged {
+				c.damaged++
+			}
+		})
+		return nil
+	case isLost:
+		return fmt.Errorf("%w; %s", err, adviceOnLoss)
+	case err != nil:
+		return err
+	}
+	defer file.Close()
+	etag, err := c.put(ctx, record.Message.Key(), file)
+	if err == nil {
+		c.note(func(r *Payloads) {
+			r.Moved, r.Bytes = r.Moved+1, r.Bytes+file.Size()
+			c.etags[record.Message.Key()] = etag
+		})
+	}
+	return err
+}
+
+// hasArrived reports whether the target holds the very object that the claim names.
+func (c *payloadCopy) hasArrived(ctx context.Context, record exchange.Record) (bool, error) {
+	key, claim := objectOf(record.Message), record.Claim
+	if claim == nil || !claim.Stored {
+		return false, nil
+	}
+	// Most claims name the file, and need no request.
+	if file, err := c.files.Stat(key); err != nil || file.ETag == claim.ETag {
+		return false, nil //nolint:nilerr // load meets the error again, and judges it
+	}
+	info, err := c.target.Stat(ctx, key)
+	if errors.Is(err, blob.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && info.ETag == claim.ETag && info.Size == claim.Size, err
+}
+
+// put writes a message's object and reads it back. It replaces, because a run
+// that was killed may have left the object unchecked.
+func (c *payloadCopy) put(ctx context.Context, key exchange.Key, file *disk.File) (blob.ETag, error) {
+	whole, err := c.claims.MessageGet(ctx, key)
+	if err != nil {
+		return "", err
+	}
+	if whole.Message == nil {
+		return "", errors.New("its row has gone: something else is writing to the database")
+	}
+	object := objectOf(whole.Message)
+	if _, err := c.target.Replace(ctx, object, file, c.rules.StoredAttributes(whole.Message)); err != nil {
+		return "", err
+	}
+	body, info, err := c.target.Open(ctx, object)
+	if err != nil {
+		return "", fmt.Errorf("read its new object back: %w", err)
+	}
+	defer body.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, body); err != nil {
+		return "", fmt.Errorf("read its new object back: %w", err)
+	}
+	if [sha256.Size]byte(sum.Sum(nil)) != file.SHA256() {
+		return "", errors.New("its new object has other bytes than were written: check the store, and run the command again")
+	}
+	return info.ETag, nil
+}

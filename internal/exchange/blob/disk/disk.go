@@ -1,0 +1,110 @@
+// Package disk keeps payloads as files in a local folder.
+//
+// A file's bytes never change once it has its name: a write is prepared under a
+// temporary name and then moved into place. A file's modification time is the
+// time of that write, and gives the object its age and its ETag.
+package disk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/lib/keylock"
+)
+
+// Store is a blob.Store in a folder. It drops attributes.
+type Store struct {
+	dir   string
+	locks keylock.Locks[string] // by path
+}
+
+var _ blob.Store = (*Store)(nil)
+
+// Open makes the store in dir if it is absent, and removes the unfinished
+// writes that a crash left. Only one process may have a folder open.
+func Open(dir string) (*Store, error) {
+	s := &Store{dir: dir}
+	if err := s.makeFolders(); err != nil {
+		return nil, fmt.Errorf("prepare the payload folder: %w", err)
+	}
+	if err := s.removeTemps(0); err != nil {
+		return nil, fmt.Errorf("remove unfinished payloads: %w", err)
+	}
+	return s, nil
+}
+
+// Open implements blob.Store. The reader is an *os.File.
+func (s *Store) Open(_ context.Context, key blob.Key) (io.ReadCloser, blob.Info, error) {
+	path, err := s.path(key)
+	if err != nil {
+		return nil, blob.Info{}, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, blob.Info{}, readError(path, err)
+	}
+	stat, err := file.Stat()
+	if err != nil {
+		return nil, blob.Info{}, errors.Join(readError(path, err), file.Close())
+	}
+	return file, describe(stat), nil
+}
+
+// Stat implements blob.Store.
+func (s *Store) Stat(_ context.Context, key blob.Key) (blob.Info, error) {
+	path, err := s.path(key)
+	if err != nil {
+		return blob.Info{}, err
+	}
+	stat, err := os.Stat(path)
+	if err != nil {
+		return blob.Info{}, readError(path, err)
+	}
+	return describe(stat), nil
+}
+
+// Tags implements blob.Store. An object on disk has none.
+func (s *Store) Tags(ctx context.Context, key blob.Key) (blob.Tags, error) {
+	if _, err := s.Stat(ctx, key); err != nil {
+		return nil, err
+	}
+	return blob.Tags{}, nil
+}
+
+// SetTag implements blob.Store. It only checks that the object exists.
+func (s *Store) SetTag(ctx context.Context, key blob.Key, _, _ string) error {
+	_, err := s.Stat(ctx, key)
+	return err
+}
+
+// Check implements blob.Store.
+func (s *Store) Check(context.Context) error {
+	for _, name := range topFolders {
+		if _, err := os.Stat(filepath.Join(s.dir, name)); err != nil {
+			return fmt.Errorf("reach the payload folder: %w", err)
+		}
+	}
+	return nil
+}
+
+func describe(stat fs.FileInfo) blob.Info {
+	etag := fmt.Sprintf("%x-%x", stat.ModTime().UnixNano(), stat.Size())
+	return blob.Info{Size: stat.Size(), ETag: blob.ETag(etag)}
+}
+
+// readError tells an absent object from an absent store, such as a volume that
+// is no longer mounted.
+func readError(path string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err = os.Stat(filepath.Dir(path)); err == nil {
+			return blob.ErrNotFound
+		}
+	}
+	return fmt.Errorf("read a payload: %w", err)
+}

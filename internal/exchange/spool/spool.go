@@ -1,0 +1,134 @@
+// Package spool takes in a request body whole and hashes it, so that nothing
+// is stored before all of it is known. Small bodies stay in memory; large ones
+// go to temporary files under a quota.
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/waybill/waybill/internal/lib/durable"
+	"github.com/waybill/waybill/internal/lib/filelock"
+)
+
+var (
+	// ErrTooLarge means that the body is above the limit given to Read.
+	ErrTooLarge = errors.New("the body is larger than the limit")
+	// ErrFull means that other bodies take up the quota; a retry may succeed.
+	ErrFull = errors.New("the space for uploads in progress is used up; try again shortly")
+)
+
+const (
+	// maxSlots bounds the spools that share a folder.
+	maxSlots   = 256
+	fileSuffix = ".body"
+)
+
+// Spool holds bodies in progress. It is safe for concurrent use.
+//
+// Each spool in a folder holds the lock of a numbered slot and names its files
+// after it. So a file whose slot can be locked was left by a crash.
+type Spool struct {
+	dir    string
+	slot   int
+	unlock func() error
+
+	mu   sync.Mutex
+	free int64
+}
+
+// New opens a spool whose files in dir never total more than quota bytes. It
+// removes what crashed processes left there, and nothing of a live one.
+func New(dir string, quota int64) (*Spool, error) {
+	if quota <= 0 {
+		return nil, fmt.Errorf("the spool's quota is %d bytes; it must be above zero", quota)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the spool folder: %w", err)
+	}
+	s := &Spool{dir: dir, free: quota}
+	if err := s.takeSlot(); err != nil {
+		return nil, err
+	}
+	if err := s.sweep(); err != nil {
+		return nil, errors.Join(fmt.Errorf("clear the spool folder: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+// Close gives up the spool's place in the folder. Close its bodies first.
+func (s *Spool) Close() error { return s.unlock() }
+
+func (s *Spool) takeSlot() error {
+	for slot := range maxSlots {
+		unlock, err := s.lock(slot)
+		if !errors.Is(err, filelock.ErrHeld) {
+			s.slot, s.unlock = slot, unlock
+			return err
+		}
+	}
+	return fmt.Errorf("%d processes already spool into %s; give this one its own folder", maxSlots, s.dir)
+}
+
+func (s *Spool) lock(slot int) (func() error, error) {
+	return filelock.TryLock(filepath.Join(s.dir, strconv.Itoa(slot)+".lock"))
+}
+
+func (s *Spool) sweep() error {
+	entries, err := os.ReadDir(s.dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		prefix, _, _ := strings.Cut(entry.Name(), "-")
+		slot, err := strconv.Atoi(prefix)
+		if err != nil || !strings.HasSuffix(entry.Name(), fileSuffix) {
+			continue
+		}
+		if err := s.removeIfAbandoned(slot, entry.Name()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Spool) removeIfAbandoned(slot int, name string) error {
+	if slot == s.slot {
+		return remove(filepath.Join(s.dir, name))
+	}
+	unlock, err := s.lock(slot)
+	if errors.Is(err, filelock.ErrHeld) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(remove(filepath.Join(s.dir, name)), unlock())
+}
+
+func (s *Spool) createFile() (*os.File, error) {
+	return os.CreateTemp(s.dir, strconv.Itoa(s.slot)+"-*"+fileSuffix)
+}
+
+func (s *Spool) reserve(size int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if size > s.free {
+		return ErrFull
+	}
+	s.free -= size
+	return nil
+}
+
+func (s *Spool) release(size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.free += size
+}
+
+func remove(path string) error { return durable.IgnoreAbsent(os.Remove(path)) }

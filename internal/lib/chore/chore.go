@@ -1,0 +1,110 @@
+// Package chore runs background work again and again, and outlasts its faults.
+package chore
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/waybill/waybill/internal/lib/backoff"
+)
+
+// maxBackoff is the longest wait after a fault, and so the longest that work
+// stays undone once the fault has passed.
+const maxBackoff = 10 * time.Second
+
+// Bell tells a chore that there is work, so that it need not wait for its turn.
+type Bell chan struct{}
+
+// NewBell returns a bell that remembers one ring.
+func NewBell() Bell { return make(Bell, 1) }
+
+// Ring never blocks. A nil bell stays silent.
+func (b Bell) Ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// Chore is one kind of background work.
+type Chore struct {
+	Name  string
+	Every time.Duration
+	Bell  Bell // optional
+	// Do does all that is due. It must be safe to run on several nodes at once.
+	Do func(context.Context) error
+}
+
+// Run does each chore now and then at its pace, until ctx ends.
+func Run(ctx context.Context, log *slog.Logger, chores ...Chore) {
+	var running sync.WaitGroup
+	for _, c := range chores {
+		running.Go(func() { c.run(ctx, log) })
+	}
+	running.Wait()
+}
+
+func (c Chore) run(ctx context.Context, log *slog.Logger) {
+	turn := time.NewTimer(c.Every)
+	defer turn.Stop()
+	for failures := 0; ; {
+		err := c.Do(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			failures++
+			// The 1st, 2nd, 4th, 8th … failure: an outage is seen, and does not flood the log.
+			if failures&(failures-1) == 0 {
+				log.Warn("background work failed and will be tried again", "work", c.Name, "failures", failures, "error", err)
+			}
+			if !backoff.Sleep(ctx, backoff.Delay(failures, time.Second, maxBackoff)) {
+				return
+			}
+			continue
+		}
+		if failures > 0 {
+			log.Info("background work succeeds again", "work", c.Name, "failures", failures)
+			failures = 0
+		}
+		turn.Reset(c.Every)
+		select {
+		case <-turn.C:
+		case <-c.Bell:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Each calls do for every item, at most width at a time, and returns the first
+// error. An error does not stop the other items.
+func Each[T any](items []T, width int, do func(index int, item T) error) error {
+	var running errgroup.Group
+	running.SetLimit(width)
+	for i, item := range items {
+		running.Go(func() error { return do(i, item) })
+	}
+	return running.Wait()
+}
+
+// InBatches calls do until it handles fewer than size items, and adds them up.
+// It rests between batches, so that bulk work takes a fifth of the store's time
+// at most.
+func InBatches(ctx context.Context, size int, do func() (int, error)) (total int, err error) {
+	for {
+		began := time.Now()
+		n, err := do()
+		total += n
+		if err != nil || n < size {
+			return total, err
+		}
+		if !backoff.Sleep(ctx, min(4*time.Since(began), time.Second)) {
+			return total, ctx.Err()
+		}
+	}
+}

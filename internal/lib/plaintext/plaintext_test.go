@@ -1,0 +1,14 @@
+package plaintext
+
+import "testing"
+
+func TestDecodeGoesByTheMark(t *testing.T) {
+	for content, want := range map[string]string{
+		"": "", "\uFEFF": "", "\uFEFFé": "é", "a\uFEFF": "a\uFEFF", "\xef\xbb": "\xef\xbb", "\uFEFFcaf\xe9": "caf\xe9",
+		"\xff\xfe\xe9\x00": "é", "\xfe\xff\x00\xe9": "é", "\xff\xfe\xe9\x00\x41": "é\uFFFD", "caf\xe9": "caf\xe9",
+	} {
+		if got := Decode(content); got != want {
+			t.Errorf("%q: got %q, want %q", content, got, want)
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package http1
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/relay"
+)
+
+const hubPrefix = "Waybill-"
+
+// ForwardHeader returns those of a caller's headers that are stored and sent
+// on: none about the connection, none with credentials, none that speak to the
+// hub, and none that would make the backend see another method, path or client.
+// The result shares its values with header.
+func ForwardHeader(header http.Header) relay.Header {
+	forwarded := make(relay.Header, len(header))
+	for name, values := range header {
+		read := asBackendsRead(name)
+		if ofConnection(read) || namedBy(header["Connection"], name) ||
+			isCredential(read) || speaksToHub(read) || overridesRequest(read) {
+			continue
+		}
+		forwarded[http.CanonicalHeaderKey(name)] = values
+	}
+	return forwarded
+}
+
+// keepHeader removes from an answer's header what must not be replayed.
+func keepHeader(header http.Header) relay.Header {
+	connection := header["Connection"]
+	maps.DeleteFunc(header, func(name string, _ []string) bool {
+		switch name {
+		case "Set-Cookie", "Set-Cookie2", "Date", "Idempotent-Replayed", "Alt-Svc":
+			return true
+		}
+		return ofConnection(name) || namedBy(connection, name) ||
+			strings.HasPrefix(name, hubPrefix) || !httpguts.ValidHeaderFieldName(name)
+	})
+	return relay.Header(header)
+}
+
+// asBackendsRead returns the canonical name with dashes for underscores, which
+// CGI and its heirs do not tell apart.
+func asBackendsRead(name string) string {
+	return http.CanonicalHeaderKey(strings.ReplaceAll(name, "_", "-"))
+}
+
+func namedBy(connection []string, name string) bool {
+	return httpguts.HeaderValuesContainsToken(connection, name)
+}
+
+// ofConnection reports whether a header belongs to one hop or to the framing.
+func ofConnection(name string) bool {
+	switch name {
+	case "Connection", "Content-Length", "Expect", "Host", "Http2-Settings", "Keep-Alive",
+		"Te", "Trailer", "Transfer-Encoding", "Upgrade", "Proxy":
+		return true
+	}
+	return strings.HasPrefix(name, "Proxy-")
+}
+
+// credentialNames are whole names, and also the last words of vendors' names.
+var credentialNames = []string{
+	"Authorization", "Cookie", "Cookie2", "Dpop", "Api-Key", "Apikey", "Subscription-Key", "Password", "Secret",
+	"Access-Token", "Api-Token", "Auth-Token", "Csrf-Token", "Id-Token", "Refresh-Token", "Security-Token",
+	"Session-Token", "Xsrf-Token", "Jwt-Assertion", "Client-Cert", "Client-Cert-Chain",
+}
+
+func isCredential(name string) bool {
+	return slices.ContainsFunc(credentialNames, func(credential string) bool {
+		vendor, found := strings.CutSuffix(name, credential)
+		return found && (vendor == "" || strings.HasSuffix(vendor, "-"))
+	})
+}
+
+func speaksToHub(name string) bool {
+	return name == "Prefer" || name == "Accept-Encoding" || name == "Idempotency-Key" || strings.HasPrefix(name, hubPrefix)
+}
+
+func overridesRequest(name string) bool {
+	switch name {
+	case "Forwarded", "X-Real-Ip", "X-Http-Method", "X-Http-Method-Override", "X-Method-Override",
+		"X-Original-Method", "X-Original-Uri", "X-Original-Url", "X-Rewrite-Url":
+		return true
+	}
+	return strings.HasPrefix(name, "X-Forwarded-")
+}
+
+// ownHeader is one of the target's configured headers.
+type ownHeader struct {
+	name  string // as configured, for backends that mind its case
+	value config.Secret
+	// withheld is not sent, though it still replaces a caller's header of its name.
+	withheld bool
+}
+
+// ownHeaders are keyed by [asBackendsRead].
+type ownHeaders map[string]ownHeader
+
+func newOwnHeaders(configured map[string]config.Secret) (ownHeaders, error) {
+	own := make(ownHeaders, len(configured))
+	for name, value := range configured {
+		key := asBackendsRead(name)
+		if _, repeated := own[key]; repeated || ofConnection(key) {
+			return nil, fmt.Errorf("header %q is set twice, or belongs to the connection", name)
+		}
+		own[key] = ownHeader{name: name, value: value}
+	}
+	return own, nil
+}
+
+// withoutGUID returns the headers for calls that are not the request itself. A
+// backend might take one that names the GUID for that request.
+func (own ownHeaders) withoutGUID() ownHeaders {
+	others := make(ownHeaders, len(own))
+	for key, header := range own {
+		header.withheld = strings.Contains(header.value.Reveal(), config.GUIDPlaceholder)
+		others[key] = header
+	}
+	return others
+}
+
+// valueFor fills the caller in first. Its encoding has no braces, so neither
+// value can bring in a placeholder.
+func (h ownHeader) valueFor(guid relay.GUID, caller relay.Caller) string {
+	value := h.value.Reveal()
+	if strings.Contains(value, config.CallerPlaceholder) {
+		value = strings.ReplaceAll(value, config.CallerPlaceholder, percentEncode(string(caller), ":@/|+"))
+	}
+	return strings.ReplaceAll(value, config.GUIDPlaceholder, string(guid))
+}
+
+// percentEncode escapes every byte but the unreserved ones of URLs and those in keep.
+func percentEncode(s, keep string) string {
+	encoded := make([]byte, 0, len(s))
+	for _, b := range []byte(s) {
+		if isAlphanumeric(rune(b)) || strings.IndexByte("-._~", b) >= 0 || strings.IndexByte(keep, b) >= 0 {
+			encoded = append(encoded, b)
+		} else {
+			encoded = fmt.Appendf(encoded, "%%%02X", b)
+		}
+	}
+	return string(encoded)
+}
+
+func isAlphanumeric(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+}

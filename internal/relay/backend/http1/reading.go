@@ -1,0 +1,140 @@
+package http1
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/ascii"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/field"
+)
+
+const maxCode = 32
+
+var (
+	errTooLarge = errors.New("the body is above relay.max_answer")
+	errPage     = errors.New("the body is an HTML page")
+)
+
+// reading is what could be read of an answer, for rules to match.
+type reading struct {
+	status  int
+	body    []byte // unpacked
+	text    []byte // the document in it, in UTF-8 if its charset is known
+	bodyErr error  // why there is neither
+	code    string
+	codeErr error // why there is no code
+}
+
+// readIfNeeded spares the answers of a target without rules on bodies all decoding.
+func (r *Rules) readIfNeeded(answer *relay.Answer) reading {
+	if !r.readsBody {
+		return reading{status: answer.Status, codeErr: field.ErrMissing}
+	}
+	return read(answer, r.codeField, r.maxAnswer)
+}
+
+func read(answer *relay.Answer, codeField field.Path, limit int64) reading {
+	r := reading{status: answer.Status}
+	r.body, r.bodyErr = field.Unpack(answer.Body, answer.Header["Content-Encoding"], limit)
+	if answer.TooLarge || errors.Is(r.bodyErr, field.ErrTooLarge) {
+		r.bodyErr = errTooLarge
+	}
+	if r.codeErr = r.bodyErr; r.codeErr == nil {
+		r.text = field.Document(r.body, answer.Header.Get("Content-Type"))
+		r.code, r.codeErr = readCode(r.text, codeField)
+	}
+	return r
+}
+
+func readCode(text []byte, codeField field.Path) (string, error) {
+	if codeField.IsZero() {
+		return "", field.ErrMissing
+	}
+	code, err := codeField.Text(text)
+	// Backends with fixed-width records pad their codes.
+	if code = strings.TrimSpace(code); code == "" && err == nil {
+		return "", field.ErrMissing
+	}
+	if errors.Is(err, field.ErrMissing) && isPage(text) { // XHTML parses
+		return "", errPage
+	}
+	return code, err
+}
+
+// isPage knows a proxy's or a login's page by its text. The Content-Type would
+// not do: many scripts send their JSON as text/html.
+func isPage(text []byte) bool { return pageStart.Match(text[:min(len(text), 512)]) }
+
+var pageStart = regexp.MustCompile(`(?i)^\x{FEFF}?\s*(<\?xml[^>]*>\s*)?<(!doctype\s+)?html[\s>]`)
+
+// lacksCode reports whether the answer is known to have no code, because it
+// parses without one. Many backends give a code only for errors.
+func (r reading) lacksCode() bool { return errors.Is(r.codeErr, field.ErrMissing) }
+
+// mayHaveCode reports whether there is a body whose code could not be read.
+func (r reading) mayHaveCode() bool {
+	return r.bodyErr != nil || r.codeErr != nil && !r.lacksCode() && len(r.body) > 0
+}
+
+// matches reports whether some rule holds on what was read.
+func (r reading) matches(match config.Match) bool {
+	return slices.ContainsFunc(match, func(rule config.Rule) bool {
+		return (len(rule.Codes) == 0 || r.codeErr == nil) &&
+			(rule.Holds(r.status, r.code, r.text) || rule.Holds(r.status, r.code, r.body))
+	})
+}
+
+// mightMatch reports whether some rule could hold on the code or the text that
+// could not be read.
+func (r reading) mightMatch(match config.Match, codeInDoubt bool) bool {
+	return slices.ContainsFunc(match, func(rule config.Rule) bool {
+		code, text := r.code, r.text
+		if codeInDoubt && len(rule.Codes) > 0 {
+			code = rule.Codes[0]
+		}
+		// Without its charset, only the ASCII in a body can be searched.
+		if r.bodyErr != nil || !ascii.Printable(rule.BodyContains) && !utf8.Valid(r.text) {
+			text = []byte(rule.BodyContains)
+		}
+		return rule.Holds(r.status, code, text)
+	})
+}
+
+// doubt says why mightMatch holds where matches does not.
+func (r reading) doubt() string {
+	if r.lacksCode() && utf8.Valid(r.text) || r.codeErr != nil && !r.lacksCode() {
+		return r.codeErr.Error()
+	}
+	return "the body is not UTF-8, and names no charset that fits"
+}
+
+// String names the answer for an operator, and shows nothing of its body but the code.
+func (r reading) String() string {
+	if r.code != "" && fitsHeader(r.code) {
+		return fmt.Sprintf("%d with code %s", r.status, r.code)
+	}
+	return fmt.Sprint(r.status)
+}
+
+// fitsHeader reports whether a backend's code can be told as it is. It must not
+// pass for one of the hub's statements about the ledger.
+func fitsHeader(code string) bool {
+	return !relay.Code(code).Reserved() && len(code) <= maxCode && ascii.Printable(code)
+}
+
+func parseField(key, dotted string) (field.Path, error) {
+	if dotted == "" {
+		return field.Path{}, nil
+	}
+	path, err := field.Parse(dotted)
+	if err != nil {
+		return field.Path{}, fmt.Errorf("%s: %w", key, err)
+	}
+	return path, nil
+}

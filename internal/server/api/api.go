@@ -1,0 +1,151 @@
+// Package api serves the hub's HTTP routes.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/quota"
+	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/server/problem"
+)
+
+// The limits that have no config key.
+const (
+	maxHeader     = 64 << 10
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+	maxWait       = 2 * time.Minute
+	maxWaiting    = 12_000
+	maxDownloads  = 1024
+	// listMemory bounds the lists that are being written to clients.
+	listMemory = 64 << 20
+	// relayMemory bounds the bodies of relay requests in progress. Each counts
+	// as relayWeight at least, which also bounds their number.
+	relayMemory = 256 << 20
+	relayWeight = 32 << 10
+)
+
+// Telemetry watches requests.
+type Telemetry interface {
+	// Begin is called once for each request. Route is a pattern, never a path.
+	Begin(r *http.Request, route string) Span
+}
+
+// Span is one request being watched.
+type Span interface {
+	// TraceParent returns the W3C trace context to hand on, or "".
+	TraceParent() string
+	// End is called once. Target, state and code are set for the relay's answers.
+	End(status int, target relay.TargetName, state relay.State, code relay.Code)
+}
+
+// Options are the parts of a Server.
+type Options struct {
+	Config config.Config
+	// Hub holds the exchange, the ledger and their stores.
+	Hub      *admin.Service
+	Watcher  *outbox.Watcher
+	Verifier *auth.Verifier
+	Spool    *spool.Spool
+	// Ready reports whether the parts that every request needs work. Anyone can cause a call, so it must be cheap.
+	Ready     func(context.Context) error
+	Telemetry Telemetry
+	Metrics   http.Handler
+	// Console, if set, serves /console and what is below it, with the base path still on.
+	Console http.Handler
+	// Log takes the hub's own faults. RefusalLog takes what any stranger can
+	// cause, and RequestLog a line for each request where that is asked for.
+	Log, RefusalLog, RequestLog *slog.Logger
+}
+
+// Server is the hub's http.Handler.
+type Server struct {
+	Options
+	routes []route
+
+	uploads, spooled, downloads, lists, waits, relays *quota.Quota
+
+	leaving  atomic.Bool
+	draining chan struct{}
+	drain    func()
+}
+
+// New returns a server.
+func New(options Options) *Server {
+	limits := options.Config.Exchange
+	relayTotal := max(relayMemory, 4*options.Config.Relay.MaxBody.Bytes())
+	s := &Server{
+		Options:   options,
+		uploads:   quota.New("uploads", int64(limits.MaxUploads), int64(limits.MaxUploadsPerPartner)),
+		spooled:   quota.New("large uploads", limits.SpoolQuota.Bytes(), max(limits.SpoolQuota.Bytes()/4*3, limits.MaxBody.Bytes())),
+		lists:     quota.New("lists", listMemory, listMemory/2),
+		downloads: quota.New("downloads", maxDownloads, maxDownloads/2),
+		waits:     quota.New("waiting requests", maxWaiting, maxWaiting/2),
+		relays:    quota.New("relay requests", relayTotal, relayTotal/4),
+		draining:  make(chan struct{}),
+	}
+	s.drain = sync.OnceFunc(func() { close(s.draining) })
+	s.routes = s.table()
+	return s
+}
+
+// HTTPServer returns a server for s whose Shutdown also ends the waiting requests.
+func (s *Server) HTTPServer() *http.Server {
+	server := &http.Server{
+		Handler: s, MaxHeaderBytes: maxHeader, ReadHeaderTimeout: headerTimeout, ReadTimeout: stallTimeout, IdleTimeout: idleTimeout,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	server.RegisterOnShutdown(s.drain)
+	return server
+}
+
+// Leave makes /readyz fail while requests are still served.
+func (s *Server) Leave() { s.leaving.Store(true) }
+
+// ServeHTTP checks in MES's order: token, path, method, and then the route's own rules.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c := newCall(w, r)
+	route, allowed := s.match(c)
+	c.span = s.Telemetry.Begin(r, route.pattern)
+	defer s.finish(c, route)
+	if s.leaving.Load() {
+		// A connection that the drain closes while idle may be about to carry a request.
+		w.Header().Set("Connection", "close")
+	}
+
+	var err error
+	if !route.public {
+		c.principal, err = s.holderOf(r.Context(), bearer(r))
+	}
+	switch {
+	case err != nil && strings.Contains(route.pattern, relayPrefix):
+		err = ledgerProblem(c, err)
+	case err != nil:
+	case route.serve != nil:
+		if err = s.checkStores(c, route); err == nil {
+			err = route.serve(c)
+		}
+	case len(allowed) > 0:
+		c.Header().Set("Allow", strings.Join(allowed, ", "))
+		err = problem.New(problem.MethodNotAllowed, "this path takes %s", strings.Join(allowed, ", "))
+	default:
+		err = problem.New(problem.NotFound, "no such route: %s/openapi.json lists them", s.Config.BasePath)
+	}
+	s.conclude(c, err)
+}
+
+func (s *Server) finish(c *call, route *route) {
+	c.span.End(c.status, c.target, c.state, c.code)
+	s.log(c, route)
+}

@@ -1,0 +1,162 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/lib/ascii"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/server/problem"
+)
+
+const maxRequestID = 128
+
+// Shared header values spare each answer an allocation. Nothing appends to them.
+var (
+	noCache  = []string{"no-cache, no-store, max-age=0, must-revalidate"}
+	noSniff  = []string{"nosniff"}
+	noFrames = []string{"DENY"}
+)
+
+// call is one request and its answer.
+type call struct {
+	http.ResponseWriter
+	request   *http.Request
+	id        string
+	parameter string
+	principal *auth.Principal
+	span      Span
+	query     url.Values
+	body      pacedBody
+
+	// These are for the metrics and the log.
+	began   time.Time
+	status  int
+	refusal *problem.Problem
+	target  relay.TargetName
+	guid    relay.GUID
+	state   relay.State
+	code    relay.Code
+}
+
+func newCall(w http.ResponseWriter, r *http.Request) *call {
+	c := &call{ResponseWriter: w, request: r, began: time.Now(), id: r.Header.Get("X-Request-Id")}
+	if c.id == "" || len(c.id) > maxRequestID || !ascii.Visible(c.id) {
+		var random [8]byte
+		binary.BigEndian.PutUint64(random[:], rand.Uint64())
+		c.id = hex.EncodeToString(random[:])
+	}
+	c.body.call = c
+	w.Header()["Waybill-Request-Id"] = []string{c.id}
+	return c
+}
+
+func (c *call) context() context.Context { return c.request.Context() }
+
+// path returns the path as it was sent.
+func (c *call) path() string {
+	if uri := c.request.RequestURI; strings.HasPrefix(uri, "/") {
+		path, _, _ := strings.Cut(uri, "?")
+		return path
+	}
+	return c.request.URL.EscapedPath()
+}
+
+// Unwrap lets http.ResponseController reach the connection.
+func (c *call) Unwrap() http.ResponseWriter { return c.ResponseWriter }
+
+func (c *call) control() *http.ResponseController {
+	return http.NewResponseController(c.ResponseWriter)
+}
+
+// WriteHeader also starts the time that the client has to take the answer.
+func (c *call) WriteHeader(status int) {
+	c.status = status
+	_ = c.control().SetWriteDeadline(time.Now().Add(2 * stallTimeout)) // a test's recorder has no deadlines
+	c.ResponseWriter.WriteHeader(status)
+}
+
+func (c *call) Write(p []byte) (int, error) {
+	if c.status == 0 {
+		c.WriteHeader(http.StatusOK)
+	}
+	return c.ResponseWriter.Write(p)
+}
+
+// begin starts one of the hub's own answers.
+func (c *call) begin(status int, contentType string, length int64) {
+	header := c.Header()
+	header["Cache-Control"], header["X-Content-Type-Options"], header["X-Frame-Options"] = noCache, noSniff, noFrames
+	if contentType != "" {
+		header["Content-Type"] = []string{contentType}
+	}
+	if status != http.StatusNoContent {
+		header["Content-Length"] = []string{strconv.FormatInt(length, 10)}
+	}
+	c.WriteHeader(status)
+}
+
+func (c *call) send(status int, contentType string, body []byte) error {
+	c.begin(status, contentType, int64(len(body)))
+	_, _ = c.Write(body) // a client that has gone cannot be told
+	return nil
+}
+
+func sendJSON[T any](c *call, status int, value T) error {
+	body, err := marshal(value)
+	if err != nil {
+		return err
+	}
+	return c.send(status, typeJSON, body)
+}
+
+// marshal writes compact JSON, as MES does: without a line end or HTML escapes.
+func marshal[T any](value T) ([]byte, error) {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(body.Bytes(), []byte("\n")), err
+}
+
+// conclude ends a call that its route has answered, or has refused with err.
+func (s *Server) conclude(c *call, err error) {
+	if err != nil {
+		p := problem.From(err)
+		c.refuse(p)
+		if p.Code == problem.TooSlow {
+			return // its sender has had its time
+		}
+	}
+	if c.body.mayBeStillComing() {
+		c.body.discard(s.draining)
+	}
+}
+
+func (c *call) refuse(p *problem.Problem) {
+	c.refusal = p
+	p.Instance, p.RequestID = c.request.URL.EscapedPath(), c.id
+	header := c.Header()
+	if challenge := p.Challenge(); challenge != "" {
+		header.Set("WWW-Authenticate", challenge)
+	}
+	if p.Retryable && p.Status >= http.StatusRequestTimeout {
+		header.Set("Retry-After", "1")
+	}
+	body, _ := marshal(p) // a problem holds only text and numbers
+	if c.body.mayBeStillComing() {
+		header.Set("Connection", "close")
+		_ = c.control().EnableFullDuplex() // HTTP/2 is that anyway
+	}
+	_ = c.send(p.Status, problem.MediaType, body)
+}

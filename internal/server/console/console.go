@@ -1,0 +1,131 @@
+// Package console serves the operators' web pages. It keeps no state: the
+// session is the operator's token in a cookie, and every rule is admin.Service's.
+package console
+
+import (
+	"context"
+	"embed"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/server/problem"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// The bounds of a form, as sent. maxForm has room for an answer's body, and
+// maxBulkForm also for admin.MaxJobRows of the longest GUIDs.
+const (
+	maxBulkForm   = 16 << 20
+	maxForm       = 256 << 10
+	maxSignInForm = 2 * auth.MaxTokenSize
+)
+
+var headers = map[string]string{
+	"Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"Cache-Control":                "no-store",
+	"Cross-Origin-Opener-Policy":   "same-origin",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Referrer-Policy":              "same-origin", // no-referrer would also blank a form's Origin
+	"X-Content-Type-Options":       "nosniff",
+	"X-Frame-Options":              "DENY",
+}
+
+// Options are the parts of the console.
+type Options struct {
+	Hub *admin.Service
+	// Authenticate returns the holder of a token that is valid and not revoked.
+	Authenticate func(ctx context.Context, token string) (*auth.Principal, error)
+	// BasePath is the hub's. Requests arrive with it still on.
+	BasePath string
+	Log      *slog.Logger
+}
+
+type console struct {
+	Options
+	root      string // BasePath + "/console"
+	templates map[string]*template.Template
+	origins   http.CrossOriginProtection
+	routes    http.ServeMux
+}
+
+// New returns the handler of BasePath + "/console" and all below it.
+func New(options Options) http.Handler {
+	c := &console{Options: options, root: options.BasePath + "/console"}
+	c.templates = parseTemplates(c.functions())
+	c.handle("GET /signin", (*visit).signInPage)
+	c.handle("POST /signin", (*visit).signIn)
+	c.handle("POST /signout", (*visit).signOut)
+	c.handle("GET /static/{name}", (*visit).static)
+	for pattern, serve := range map[string]func(*visit) error{
+		"GET /{$}":            (*visit).overview,
+		"GET /transactions":   (*visit).transactions,
+		"GET /messages":       (*visit).messages,
+		"GET /targets":        (*visit).targets,
+		"GET /sinks":          (*visit).sinks,
+		"GET /audit":          (*visit).audit,
+		"GET /search":         (*visit).search,
+		"GET /item":           (*visit).item,
+		"POST /item":          (*visit).askForBodies,
+		"GET /bulk/{action}":  (*visit).bulk,
+		"POST /bulk/{action}": (*visit).bulk,
+		"GET /job":            (*visit).job,
+		"GET /do/{action}":    (*visit).act,
+		"POST /do/{action}":   (*visit).act,
+		"/":                   func(*visit) error { return errNoPage },
+	} {
+		c.handle(pattern, signedIn(serve))
+	}
+	return c
+}
+
+var errNoPage = problem.New(problem.NotFound, "the console has no such page")
+
+func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	for name, value := range headers {
+		w.Header().Set(name, value)
+	}
+	below, inside := strings.CutPrefix(r.URL.Path, c.root)
+	// ServeMux would send an unclean path to its clean form, outside the console.
+	if !inside || !strings.HasPrefix(below, "/") || strings.Contains(below, "//") || strings.Contains(below, "/.") {
+		http.Redirect(w, r, c.root+"/", http.StatusSeeOther)
+		return
+	}
+	inner := r.WithContext(r.Context())
+	inner.URL = &url.URL{Path: below, RawQuery: r.URL.RawQuery}
+	c.routes.ServeHTTP(w, inner)
+}
+
+func (c *console) handle(pattern string, serve func(*visit) error) {
+	c.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{ResponseWriter: w, console: c, request: r, session: sessionOf(r)}
+		var err error
+		if c.origins.Check(r) != nil {
+			err = problem.New(problem.Forbidden, "the form was sent from another site, so nothing was changed")
+		} else {
+			err = serve(v)
+		}
+		if err != nil {
+			v.refuse(err)
+		}
+	})
+}
+
+func (v *visit) static() error {
+	content, err := files.ReadFile("static/" + v.request.PathValue("name"))
+	if err != nil {
+		return errNoPage
+	}
+	// Windows takes media types from its registry, where a script may be text/plain.
+	_, extension, _ := strings.Cut(v.request.PathValue("name"), ".")
+	v.Header().Set("Content-Type", map[string]string{"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}[extension])
+	_, _ = v.Write(content) // a client that has gone cannot be told
+	return nil
+}

@@ -1,0 +1,206 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/exchange"
+)
+
+const pageSize = 50
+
+// list is one page of rows, with the filters that chose them.
+type list[T any] struct {
+	Rows []T
+	admin.Paging
+	Filters, Times []filter
+	// Noun names one row, and Actions are those that fit some row of the page.
+	Noun    string
+	Actions []job.Action
+	// Notes say which filters were left out, and Error why there are no rows.
+	Notes []string
+	Error string
+
+	Count    string
+	Filtered bool
+	// Typed is a filter's text, which the search may know in another spelling.
+	Typed string
+	// Stopped is true if the search ended before the page was full.
+	Stopped bool
+	// Newest and Older are links, where there is such a page.
+	Newest, Older string
+	Bulk          *bulkBar
+}
+
+// spanNotes settles the one clash that the form's fields for time allow.
+func (v *visit) spanNotes() []string {
+	if v.query("from") != "" && v.dropFilter("since") {
+		return []string{"“From” takes the place of “Within”."}
+	}
+	return nil
+}
+
+// renderList shows a mistake in the filters beside their form, where it can be mended.
+func renderList[T any](v *visit, title string, view list[T], err error) error {
+	p := page{Template: strings.ToLower(title), Title: title}
+	if err != nil {
+		refusal := v.problemOf(err)
+		if refusal.Status != http.StatusBadRequest {
+			return refusal.Because(nil) // it is logged already
+		}
+		p.Status, view.Error = refusal.Status, refusal.Detail
+	}
+	view.Times = v.timeFilters()
+	for _, f := range view.Filters {
+		if f.Type == "text" && f.Name != "caller" {
+			view.Typed = cmp.Or(view.Typed, f.Value)
+		}
+	}
+	filters := v.pinned(view.From)
+	view.Filtered, view.Stopped = len(filters) > 0, view.Next != 0 && len(view.Rows) < pageSize
+	if view.Count = count(view.Total, view.Noun); view.TotalAtLeast {
+		view.Count = "At least " + view.Count
+	}
+	if v.query("before") != "" {
+		view.Newest, view.Filtered = v.linkWith(p.Template, filters), true
+	}
+	if view.Next != 0 {
+		older := v.pinned(view.From)
+		older.Set("before", strconv.FormatInt(view.Next, 10))
+		view.Older = v.linkWith(p.Template, older)
+	}
+	view.Bulk = v.bulkBar(filters, allOf(view.Total, view.TotalAtLeast), view.Actions)
+	return render(v, p, view)
+}
+
+func allOf(total int, atLeast bool) string {
+	if atLeast {
+		return "All that match"
+	}
+	return "All that match (" + number(total) + ")"
+}
+
+func (v *visit) transactions() error {
+	targets, err := v.Hub.Targets(v.context())
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, t := range targets {
+		names = append(names, string(t.Name))
+	}
+	view := list[admin.Transaction]{Noun: "transaction", Notes: v.spanNotes(), Filters: []filter{
+		v.choice("state", "State", "any state", "UNKNOWN", "FAILED", "RECEIVED", "SENT", "DONE"),
+		v.labelledChoice("trouble", "Trouble", option{Label: "any or none"},
+			option{Value: string(admin.NoRetry), Label: "Failed, no retry"}, option{Value: string(admin.StuckRoute), Label: "Stuck routes"}),
+		v.choice("target", "Target", "any target", names...), v.text("caller", "Caller"),
+	}}
+	query, err := v.transactionQuery()
+	if err != nil {
+		return renderList(v, "Transactions", view, err)
+	}
+	found, err := v.Hub.Transactions(v.context(), query)
+	view.Rows, view.Paging = found.Transactions, found.Paging
+	hasLookup := slices.ContainsFunc(targets, func(t admin.Target) bool { return t.HasLookup })
+	for _, name := range []job.Action{admin.Resolve, admin.SettleDone, admin.SettleFailed, admin.Reprocess, admin.Cancel} {
+		fits := func(t admin.Transaction) bool { return slices.Contains(admin.StatesOf(name), t.State) }
+		if slices.ContainsFunc(view.Rows, fits) && (hasLookup || name != admin.Resolve) {
+			view.Actions = append(view.Actions, name)
+		}
+	}
+	return renderList(v, "Transactions", view, err)
+}
+
+func (v *visit) messages() error {
+	view := list[admin.Message]{Noun: "inbound message", Notes: v.spanNotes()}
+	if direction, _ := admin.ParseDirection(v.query("direction")); direction == exchange.Outbound {
+		view.Noun = "outbound message"
+		if status, seen := v.dropFilter("status"), v.dropFilter("seen"); status || seen {
+			view.Notes = append(view.Notes, "Outbound messages are not scanned, so the filter by scan is left out.")
+		}
+	}
+	view.Filters = []filter{
+		v.choice("direction", "Direction", "inbound", "outbound"), v.text("partner", "Partner"), v.text("reference", "Reference"),
+		v.choice("status", "Scan (inbound)", "any status", "SCAN_PENDING", "SCAN_FAILED", "THREATS_FOUND", "NO_THREATS_FOUND", "NOT_SCANNED"),
+		v.labelledChoice("seen", "Seen", option{Label: "or not"}, option{Value: "false", Label: "not yet"}),
+	}
+	query, err := v.messageQuery()
+	if err != nil {
+		return renderList(v, "Messages", view, err)
+	}
+	found, err := v.Hub.Messages(v.context(), query)
+	view.Rows, view.Paging = found.Messages, found.Paging
+	for _, name := range []job.Action{admin.Rescan, admin.Release, admin.MarkSeen} {
+		if slices.ContainsFunc(view.Rows, func(m admin.Message) bool { return v.Hub.FitsMessage(name, &m) }) {
+			view.Actions = append(view.Actions, name)
+		}
+	}
+	return renderList(v, "Messages", view, err)
+}
+
+// auditRow is an entry with a link to its subject, if that has a page.
+type auditRow struct {
+	audit.Entry
+	Link string
+}
+
+func (v *visit) audit() error {
+	view := list[auditRow]{Noun: "record", Notes: v.spanNotes(), Filters: []filter{v.text("subject", "Subject")}}
+	part, err := v.listPage("subject")
+	if err != nil {
+		return renderList(v, "Audit", view, err)
+	}
+	found, err := v.Hub.Audit(v.context(), admin.AuditQuery{Subject: v.name("subject"), Page: part})
+	view.Rows, view.Paging = make([]auditRow, len(found.Entries)), found.Paging
+	for i, entry := range found.Entries {
+		view.Rows[i].Entry = entry
+		if kind, _, _ := strings.Cut(string(entry.Action), "."); kind == "message" || kind == "ledger" && entry.Action != audit.LedgerPurge {
+			view.Rows[i].Link = v.itemLink(entry.Subject)
+		}
+	}
+	return renderList(v, "Audit", view, err)
+}
+
+func (v *visit) targets() error {
+	targets, err := v.Hub.Targets(v.context())
+	if err != nil {
+		return err
+	}
+	return render(v, page{Template: "targets", Title: "Targets"}, targets)
+}
+
+type sinksView struct {
+	Sinks []admin.Sink
+	admin.ParkedList
+	// Sink is the one whose parked events are listed, or empty for all.
+	Sink, Count, First, Later string
+	Bulk                      *bulkBar
+}
+
+func (v *visit) sinks() (err error) {
+	if err := v.checkQuery("sink", "after"); err != nil {
+		return err
+	}
+	view := sinksView{Sink: v.query("sink")}
+	if view.Sinks, err = v.Hub.Sinks(v.context()); err != nil {
+		return err
+	}
+	if view.ParkedList, err = v.Hub.ParkedEvents(v.context(), admin.ParkedQuery{Sink: view.Sink, After: v.query("after"), Size: pageSize}); err != nil {
+		return err
+	}
+	if v.query("after") != "" {
+		view.First = v.link("sinks", "sink", view.Sink) + "#parked"
+	}
+	if view.Next != "" {
+		view.Later = v.link("sinks", "sink", view.Sink, "after", view.Next) + "#parked"
+	}
+	view.Count = count(view.Total, "event")
+	view.Bulk = v.bulkBar(v.queryWithout("after"), allOf(view.Total, false), []job.Action{admin.RetryEvent, admin.DropEvent})
+	return render(v, page{Template: "sinks", Title: "Sinks"}, view)
+}

@@ -1,0 +1,113 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/lib/buildinfo"
+)
+
+// page is what a handler says of the frame around its content.
+type page struct {
+	Template string
+	Title    string
+	// Status is 200 if zero.
+	Status int
+}
+
+type frame[T any] struct {
+	page
+	Operator, FormToken, Search, Version string
+	// HasSession is true whenever the browser holds a token, checked or not, so
+	// that no page looks signed out while it is not.
+	HasSession bool
+	Notice     *notice
+	Tabs       []tab
+	Now        time.Time
+	Content    T
+}
+
+type tab struct {
+	Label, Link string
+	Current     bool
+}
+
+// parseTemplates makes a set for each page. Files that begin with "shared-" are in all sets.
+func parseTemplates(functions template.FuncMap) map[string]*template.Template {
+	shared := template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/shared-*.html"))
+	paths, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
+	sets := map[string]*template.Template{}
+	for _, path := range paths {
+		if name := strings.TrimSuffix(strings.TrimPrefix(path, "templates/"), ".html"); !strings.HasPrefix(name, "shared-") {
+			sets[name] = template.Must(template.Must(shared.Clone()).ParseFS(files, path))
+		}
+	}
+	return sets
+}
+
+func (c *console) functions() template.FuncMap {
+	return template.FuncMap{
+		"link": c.link, "itemLink": c.itemLink, "actionLink": c.actionLink, "bulkLink": c.bulkLink,
+		"age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence,
+		"stateBadge": stateBadge, "outcome": admin.OutcomeInWords, "scanBadge": scanBadge,
+		"targetHealth": targetHealth, "sinkHealth": sinkHealth,
+	}
+}
+
+// render writes nothing unless the whole page could be made.
+func render[T any](v *visit, p page, content T) error {
+	whole := frame[T]{page: p, Operator: v.operator, HasSession: v.session != "", Version: buildinfo.Version(), Now: time.Now(), Content: content}
+	if v.operator != "" {
+		whole.FormToken, whole.Search, whole.Notice = v.session.formToken(), v.query("q"), v.takeNotice()
+		whole.Tabs = []tab{{"Overview", v.link(""), p.Template == "overview"}}
+		for _, label := range []string{"Transactions", "Messages", "Targets", "Sinks", "Audit"} {
+			name := strings.ToLower(label)
+			whole.Tabs = append(whole.Tabs, tab{label, v.link(name), p.Template == name})
+		}
+	}
+	var html bytes.Buffer
+	if err := v.templates[p.Template].ExecuteTemplate(&html, "layout", whole); err != nil {
+		return fmt.Errorf("render the page %s: %w", p.Template, err)
+	}
+	if v.posted() {
+		// Going back to a refused form, a browser shows its own error page unless it may keep this one.
+		v.Header().Set("Cache-Control", "private, no-cache")
+	}
+	v.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.Header().Set("Content-Length", strconv.Itoa(html.Len()))
+	v.WriteHeader(cmp.Or(p.Status, http.StatusOK))
+	_, _ = html.WriteTo(v) // a client that has gone cannot be told
+	return nil
+}
+
+// link returns a page's address. The query is names and values in turn, of
+// which empty values are left out.
+func (c *console) link(path string, query ...string) string {
+	values := url.Values{}
+	for i := 0; i+1 < len(query); i += 2 {
+		if query[i+1] != "" {
+			values.Set(query[i], query[i+1])
+		}
+	}
+	return c.linkWith(path, values)
+}
+
+func (c *console) linkWith(path string, query url.Values) string {
+	return strings.TrimSuffix(c.root+"/"+path+"?"+query.Encode(), "?")
+}
+
+// itemLink keeps the id out of the path, where proxies would tidy its slashes and dots.
+func (c *console) itemLink(id string) string { return c.link("item", "id", id) }
+
+func (c *console) actionLink(action, subject string, more ...string) string {
+	return c.link("do/"+action, append([]string{"subject", subject}, more...)...)
+}

@@ -1,0 +1,208 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/relay"
+)
+
+// moment is one line of an item's story.
+type moment struct {
+	At            time.Time
+	Tone          tone
+	Title, Detail string
+	// Quote is an operator's reason, and Link another item's page.
+	Quote, Link string
+	// causes are the operators' actions that can lead to such a line.
+	causes []audit.Action
+}
+
+type timeline []moment
+
+// add leaves out what has not happened.
+func (t *timeline) add(at time.Time, tone tone, title, detail string, causes ...audit.Action) {
+	if !at.IsZero() {
+		*t = append(*t, moment{At: at, Tone: tone, Title: title, Detail: detail, causes: causes})
+	}
+}
+
+var deeds = map[audit.Action]string{
+	audit.LedgerSettle:    "settled it",
+	audit.LedgerCancel:    "cancelled it",
+	audit.LedgerResolve:   "had it looked up",
+	audit.LedgerReprocess: "sent it again",
+	audit.LedgerReadBody:  "read the request and answer",
+	audit.MessageRescan:   "had it scanned again",
+	audit.MessageRelease:  "released it",
+	audit.MessageReadBody: "read the message",
+	audit.MessageSeen:     "marked it as seen",
+}
+
+// timelineOf tells a story oldest first. Of what shares an instant, the cause comes first.
+func (c *console) timelineOf(story *admin.Story) []moment {
+	var t, ordered timeline
+	if m := story.Inbound; m != nil {
+		t.addInbound(m, story.Scans, story.Events)
+	}
+	if story.Transaction != nil {
+		t.addTransaction(story.Transaction, story.Reply != nil)
+	}
+	if m := story.Outbound; m != nil {
+		t.addOutbound(m, "Published", "")
+	}
+	if m := story.Reply; m != nil {
+		t.addOutbound(m, "Reply published", c.itemLink(string(m.ID)))
+	}
+	t.addParked(story.ParkedSteps, story.Parked)
+	for _, entry := range slices.Backward(story.Audit) {
+		title := entry.Actor + " " + cmp.Or(deeds[entry.Action], string(entry.Action))
+		ordered = append(ordered, moment{At: t.timeOfCause(&entry), Tone: plain, Title: title, Detail: entry.Detail, Quote: entry.Reason})
+	}
+	ordered = append(ordered, t...)
+	slices.SortStableFunc(ordered, func(a, b moment) int { return a.At.Compare(b.At) })
+	return ordered
+}
+
+// timeOfCause dates an operator's action no later than its effect. The two commit
+// together, but PostgreSQL reads its clock for each, and may write the effect first.
+func (t timeline) timeOfCause(entry *audit.Entry) time.Time {
+	at, nearest := entry.At, time.Second
+	for _, m := range t {
+		if apart := entry.At.Sub(m.At); slices.Contains(m.causes, entry.Action) && apart.Abs() < nearest {
+			at, nearest = entry.At.Add(-max(apart, 0)), apart.Abs()
+		}
+	}
+	return at
+}
+
+// shortened reports whether a list of the story has reached its bound.
+func shortened(story *admin.Story) bool {
+	return len(story.Audit) >= admin.StoryItems || len(story.Scans) >= exchange.MaxScanSteps ||
+		story.Transaction != nil && len(story.Transaction.History) >= relay.MaxSteps
+}
+
+var verdicts = map[exchange.ScanStatus]string{
+	exchange.NoThreatsFound: "Scanned: no threats found",
+	exchange.ThreatsFound:   "Scanned: threat found",
+	exchange.ScanFailed:     "Scan failed",
+	exchange.NotScanned:     "Let through without a verdict",
+}
+
+func (t *timeline) addInbound(m *admin.Message, scans []exchange.ScanStep, events []event.Event) {
+	uploadedAt := m.StoredAt
+	if len(scans) > 0 && scans[0].At.Before(uploadedAt) { // a later upload of the same bytes has renewed the row
+		uploadedAt = scans[0].At
+	}
+	t.add(uploadedAt, busy, "Uploaded by "+string(m.Partner), m.Type+", "+size(m.Size))
+	told := map[exchange.ScanStatus]int{}
+	for _, step := range scans {
+		t.addScan(step)
+		if step.Applied {
+			told[step.Status]++
+		}
+	}
+	// A verdict that has no step is known by its event alone.
+	for _, e := range slices.Backward(events) {
+		status, at, reason := exchange.ScanStatus(e.ScanStatus), e.Time, ""
+		if e.Type != event.MessageReceived {
+			continue
+		}
+		if told[status] > 0 {
+			told[status]--
+			continue
+		}
+		if at.Before(m.StoredAt) { // an event is dated by its node, before it commits
+			at = m.StoredAt
+		}
+		if status == m.ScanStatus {
+			reason = m.ScanReason
+		}
+		t.add(at, scanBadge(status).Tone, cmp.Or(verdicts[status], "Announced"), reason, audit.MessageRescan, audit.MessageRelease)
+	}
+	t.add(m.CollectedAt, good, "Collected by an application", "")
+}
+
+func (t *timeline) addScan(step exchange.ScanStep) {
+	title, tone := cmp.Or(verdicts[step.Status], string(step.Status)), scanBadge(step.Status).Tone
+	switch {
+	case step.Kind == exchange.StepVoid:
+		title, tone = "A verdict was void", warn
+	case step.Status == "":
+		title, tone = "The rescan got no verdict", warn
+	case !step.Applied:
+		title += " (the status stays)"
+	}
+	causes := map[exchange.StepKind][]audit.Action{exchange.StepRescan: {audit.MessageRescan}, exchange.StepRelease: {audit.MessageRelease}}
+	t.add(step.At, tone, title, step.Reason, causes[step.Kind]...)
+}
+
+func (t *timeline) addParked(steps []outbox.ParkedStep, parked []outbox.Parked) {
+	for _, step := range steps {
+		switch step.Outcome {
+		case outbox.OutcomeDelivered:
+			t.add(step.At, good, fmt.Sprintf("%s delivered to %s by a retry", step.Type, step.Sink), step.Reason)
+		case outbox.OutcomeDropped:
+			t.add(step.At, plain, fmt.Sprintf("%s dropped at %s", step.Type, step.Sink), step.Reason)
+		default:
+			t.add(step.At, warn, fmt.Sprintf("%s parked at %s", step.Type, step.Sink), step.Reason)
+		}
+	}
+	for _, p := range parked { // an earlier release parks without a step
+		if !slices.ContainsFunc(steps, func(s outbox.ParkedStep) bool { return s.Sink == p.Sink && s.Cursor == p.Event.Cursor }) {
+			t.add(p.At, warn, fmt.Sprintf("%s parked at %s", p.Event.Type, p.Sink), p.Reason)
+		}
+	}
+}
+
+func (t *timeline) addOutbound(m *admin.Message, title, link string) {
+	*t = append(*t, moment{At: m.StoredAt, Tone: busy, Title: title + " to " + string(m.Partner), Detail: m.Type + ", " + size(m.Size), Link: link})
+	t.add(m.CollectedAt, good, "Downloaded by "+string(m.Partner), "")
+	t.add(m.AcknowledgedAt, good, "Confirmed by "+string(m.Partner), "")
+}
+
+func (t *timeline) addTransaction(tx *admin.TransactionDetail, replyShown bool) {
+	t.add(tx.CreatedAt, busy, "Request from "+string(tx.Caller), strings.TrimSpace(tx.Method+" "+tx.Path))
+	for i, step := range tx.Steps {
+		switch replied := tx.Reply == relay.ReplySent && i == len(tx.Steps)-1; {
+		case replied && replyShown:
+		case replied:
+			t.add(step.At, busy, "Reply published to "+tx.Partner, step.Reason)
+		case step.Note:
+			t.add(step.At, plain, "Still "+string(step.State), step.Reason, audit.LedgerResolve)
+		default:
+			t.addStep(tx, step)
+		}
+	}
+}
+
+func (t *timeline) addStep(tx *admin.TransactionDetail, step relay.Step) {
+	var title string
+	tone, causes := stateTone(step.State), []audit.Action{audit.LedgerSettle, audit.LedgerCancel, audit.LedgerResolve}
+	switch step.State {
+	case relay.Sent:
+		title, causes = fmt.Sprintf("Attempt %d at %s", step.Attempt, tx.Target), []audit.Action{audit.LedgerReprocess}
+	case relay.Unknown:
+		title, causes = fmt.Sprintf("UNKNOWN: attempt %d may have been executed", step.Attempt), nil
+	case relay.Failed:
+		if title = "FAILED: not executed"; step.Attempt > 0 {
+			title = fmt.Sprintf("FAILED: attempt %d was not executed", step.Attempt)
+		}
+	case relay.Received:
+		title = "RECEIVED: waiting to be sent"
+	default:
+		title, tone = "DONE: "+admin.OutcomeInWords(tx.Outcome), stateBadge(tx.Transaction).Tone
+		if tx.Status != 0 {
+			title += fmt.Sprintf(" (HTTP %d, code %s)", tx.Status, tx.Code)
+		}
+	}
+	t.add(step.At, tone, title, step.Reason, causes...)
+}

@@ -1,0 +1,269 @@
+package identity
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/waybill/waybill/internal/lib/backoff"
+	"github.com/waybill/waybill/internal/lib/chore"
+)
+
+const (
+	// noteEvery keeps a note within a second of the commits.
+	noteEvery = 500 * time.Millisecond
+	// sendWithin is how recently a shared database must have been looked at for
+	// a request to be sent. No failover or restore is that quick.
+	sendWithin = 50 * time.Millisecond
+	// NoticedWithin is the same for all other changes. So this long after a
+	// database was marked as behind, no node begins one.
+	NoticedWithin = time.Second
+	marksEvery    = 3 * time.Second
+	callTimeout   = 2 * time.Second
+)
+
+// Options are the parts of a Guard.
+type Options struct {
+	// Found is what Check has found, or nil.
+	Found    *Stop
+	Store    Store
+	NotePath string
+	// Shared means that the database can change under the node without a write failing.
+	Shared bool
+	Log    *slog.Logger
+}
+
+// Guard watches a running node's stores, and says what it must not do. A nil
+// Guard finds nothing.
+type Guard struct {
+	options      Options
+	names        Names
+	payloadStore Payloads
+	id           ID
+	began        time.Time
+
+	verdict atomic.Pointer[verdict]
+	// lookedAt is when the database last answered, counted from began; zero after a failure.
+	lookedAt atomic.Int64
+	looks    singleflight.Group
+	// soon asks for a look ahead of time, so that a busy node's senders wait for none.
+	soon chore.Bell
+	// sent means that a request was sent since the last note.
+	sent atomic.Bool
+
+	mu                 sync.Mutex
+	note               Note
+	database, payloads *Stop
+
+	// Only keepNote uses these, and never twice at once.
+	notedExtent int64
+	noteFault   bool
+}
+
+// verdict is a Stop, or nil, for as long as it holds.
+type verdict struct {
+	stop  *Stop
+	holds context.Context
+	end   context.CancelFunc
+}
+
+func newVerdict(stop *Stop) *verdict {
+	holds, end := context.WithCancel(context.Background())
+	return &verdict{stop, holds, end}
+}
+
+// Start gives the database its id, copies that beside the payloads and into the
+// note, and returns a guard. The evidence must have passed Check without a total
+// Stop. The owner runs the Chores, and then calls Close.
+func Start(ctx context.Context, e Evidence, options Options) (*Guard, error) {
+	if e.Database.ID == "" {
+		id, former := e.Claim()
+		if err := options.Store.IdentityClaim(ctx, cmp.Or(id, NewID()), former); err != nil {
+			return nil, fmt.Errorf("give the store its id: %w", err)
+		}
+	}
+	state, err := options.Store.IdentityGet(ctx, "")
+	if err != nil {
+		return nil, fmt.Errorf("read the store's id: %w", err)
+	}
+	g := &Guard{
+		options: options, names: e.Names, payloadStore: e.Payloads,
+		id: state.ID, began: time.Now(), soon: chore.NewBell(), note: e.Note, notedExtent: -1,
+	}
+	if g.note.ID != g.id {
+		g.note = Note{ID: g.id, Epoch: state.Epoch, Node: newNodeID()}
+	}
+	g.verdict.Store(newVerdict(nil))
+	if _, err := g.look(ctx); err != nil {
+		return nil, fmt.Errorf("read the store's id: %w", err)
+	}
+	g.keepNote(ctx)
+	if found := options.Found; found != nil && found.Reason == PayloadsMissing {
+		// Should the next check fail, one upload would make the wrong store look right.
+		g.publish(&g.payloads, found)
+	}
+	if err := g.keepMarks(ctx); err != nil {
+		options.Log.Warn("the store's id beside the payloads could not be checked, and will be tried again", "error", err)
+	}
+	if stop := g.Stop(); stop.Total() {
+		return nil, stop
+	}
+	return g, nil
+}
+
+// Stop returns the gravest evidence that the guard has, or nil. It does no I/O.
+func (g *Guard) Stop() *Stop {
+	if g == nil {
+		return nil
+	}
+	return g.verdict.Load().stop
+}
+
+// Allows returns a *Stop that bars the work, or nil. For a change it fails if
+// the database has not answered lately and does not now.
+func (g *Guard) Allows(ctx context.Context, work Work) error {
+	if g != nil && work&(ChangeMessages|Act) != 0 {
+		return g.allowsWithin(ctx, work, NoticedWithin)
+	}
+	return g.bars(work)
+}
+
+// AllowsSend is Allows for a call to a backend, which cannot be taken back.
+func (g *Guard) AllowsSend(ctx context.Context) error {
+	if g == nil {
+		return nil
+	}
+	if g.options.Shared && g.sinceLook() > sendWithin/2 {
+		g.soon.Ring()
+	}
+	return g.allowsWithin(ctx, Act, sendWithin)
+}
+
+// AwaitSend is AllowsSend that waits for a database that does not answer, and
+// returns before a time. Right after a failover, the look under way is one at the dead primary.
+func (g *Guard) AwaitSend(ctx context.Context, before time.Time) error {
+	if !g.options.Shared || g.sinceLook() <= sendWithin {
+		return g.bars(Act)
+	}
+	ctx, cancel := context.WithDeadline(ctx, before.Add(-sendWithin))
+	defer cancel()
+	for failures := 1; ctx.Err() == nil; failures++ {
+		looked := make(chan error, 1)
+		go func() { looked <- g.AllowsSend(ctx) }()
+		select {
+		case <-ctx.Done():
+		case err := <-looked:
+			if _, barred := errors.AsType[*Stop](err); err == nil || barred {
+				return err
+			}
+			backoff.Sleep(ctx, backoff.Delay(failures, sendWithin, noteEvery))
+		}
+	}
+	return ctx.Err()
+}
+
+func (g *Guard) allowsWithin(ctx context.Context, work Work, age time.Duration) error {
+	var fault error
+	if g.options.Shared && g.sinceLook() > age {
+		fault = g.joinLook(ctx)
+	}
+	return cmp.Or(g.bars(work), fault)
+}
+
+func (g *Guard) bars(work Work) error {
+	if stop := g.Stop(); stop.Bars(work) {
+		return stop
+	}
+	return nil
+}
+
+func (g *Guard) sinceLook() time.Duration {
+	at := time.Duration(g.lookedAt.Load())
+	if at == 0 {
+		return time.Hour
+	}
+	return time.Since(g.began) - at
+}
+
+// Sent tells the guard of a call to a backend. Its commits may add no row, and
+// must be noted all the same.
+func (g *Guard) Sent() {
+	if !g.sent.Load() { // a plain read keeps the senders' caches quiet
+		g.sent.Store(true)
+	}
+}
+
+// Chores returns the guard's own work, which goes on while the hub is stopped.
+func (g *Guard) Chores() []chore.Chore {
+	if g == nil {
+		return nil
+	}
+	// A chore that fails backs off for seconds. These must not, and others report an outage.
+	return []chore.Chore{
+		{Name: "check the database's id", Every: noteEvery, Bell: g.soon, Do: func(ctx context.Context) error { _ = g.joinLook(ctx); return nil }},
+		{Name: "note progress", Every: noteEvery, Do: func(ctx context.Context) error { g.keepNote(ctx); return nil }},
+		{Name: "check the payloads' id", Every: marksEvery, Do: g.keepMarks},
+	}
+}
+
+// Close notes the last commits.
+func (g *Guard) Close() { g.keepNote(context.Background()) }
+
+// While returns the chores such that they rest while the work is barred, and
+// are broken off when it becomes so.
+func (g *Guard) While(work Work, chores ...chore.Chore) []chore.Chore {
+	if g == nil {
+		return chores
+	}
+	gated := make([]chore.Chore, len(chores))
+	for i, c := range chores {
+		gated[i] = c
+		gated[i].Do = func(ctx context.Context) error { return g.doWhile(ctx, work, c.Do) }
+	}
+	return gated
+}
+
+func (g *Guard) doWhile(ctx context.Context, work Work, do func(context.Context) error) error {
+	for ctx.Err() == nil {
+		v := g.verdict.Load()
+		allowed, cancel := context.WithCancel(ctx)
+		forget := context.AfterFunc(v.holds, cancel)
+		err := g.Allows(allowed, work)
+		if v.stop.Bars(work) {
+			<-allowed.Done()
+		} else if err == nil {
+			err = do(allowed)
+		}
+		forget()
+		cancel()
+		if v.holds.Err() == nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// publish sets the Stop of one part, and makes known what follows from both.
+func (g *Guard) publish(part **Stop, found *Stop) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	*part = found
+	old, gravest := g.verdict.Load(), graver(g.database, g.payloads)
+	if gravest == old.stop || gravest != nil && old.stop != nil && *gravest == *old.stop {
+		return
+	}
+	g.verdict.Store(newVerdict(gravest))
+	old.end()
+	if gravest == nil {
+		g.options.Log.Info("the hub's stores are in order again")
+	} else {
+		g.options.Log.Error("the hub has stopped work on its stores", "reason", gravest.Reason, "error", gravest.Error())
+	}
+}

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package target
-
-// holdsUnsent cannot ask this kernel. What it holds is dropped only when the
-// wait for the answer ends.
-func (*socket) holdsUnsent() bool { return false }
