@@ -20,7 +20,7 @@ import (
 const relayPath = "/relay/{target}/{path}"
 
 var document = sync.OnceValues(func() (*openapi3.T, error) {
-	return openapi3.NewLoader().LoadFromFile(filepath.Join(Root(), "internal", "api", "openapi.json"))
+	return openapi3.NewLoader().LoadFromFile(filepath.Join(Root(), "internal", "server", "api", "openapi.json"))
 })
 
 // CheckOpenAPI reports where an answer differs from the OpenAPI document. If the
