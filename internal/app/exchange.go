@@ -9,24 +9,29 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/exchange/blob/s3"
+	"github.com/waybill/waybill/internal/exchange/mes"
 )
 
 func (h *Hub) newExchange(cfg config.Config, parts *Parts, observer exchange.Observer, log *slog.Logger) *exchange.Exchange {
 	messages := exchange.Options{
 		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner, Reported: cfg.Scan.SQS != nil,
 		Scanning: cfg.Scan.Enabled, GateOpen: cfg.Scan.SwitchedOff(), MaxWait: cfg.Scan.MaxWait.Std(), Retention: cfg.Exchange.Retention.Std(),
-		Housekeeping: cfg.Exchange.Housekeeping, LegacyTags: cfg.Exchange.LegacyTags,
+		Housekeeping: cfg.Exchange.Housekeeping, Legacy: Legacy(cfg, parts.Blobs, log),
 		Routes: h.Routes, Announced: h.Watcher.Bell, Observer: observer, Log: log,
 	}
 	if cfg.Storage.S3 != nil {
-		messages.Vet = VetForS3
+		messages.CheckObject = CheckForS3
 	}
 	return exchange.New(messages)
-
 }
 
-// VetForS3 refuses, as a client's mistake, what S3 would refuse as the hub's.
-func VetForS3(key blob.Key, tags blob.Tags) error {
+// Legacy returns the exchange's seam to MES, as configured.
+func Legacy(cfg config.Config, blobs blob.Store, log *slog.Logger) mes.Legacy {
+	return mes.Legacy{Blobs: blobs, UseTags: cfg.Exchange.LegacyTags, GateOpen: cfg.Scan.SwitchedOff(), Log: log}
+}
+
+// CheckForS3 refuses, as a client's mistake, what S3 would refuse as the hub's.
+func CheckForS3(key blob.Key, tags blob.Tags) error {
 	for name, value := range tags {
 		if !s3.ValidTagValue(value) {
 			return fmt.Errorf("the value of %s cannot be an S3 tag, which takes up to 256 letters, digits, spaces and + - = . _ : / @", name)

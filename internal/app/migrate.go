@@ -10,6 +10,7 @@ import (
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/mes"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/store/postgres"
 )
@@ -63,7 +64,7 @@ func Migrate(ctx context.Context, cfg config.Config, adopt bool, log *slog.Logge
 	if err := parts.openBlobs(ctx, cfg, log); err != nil {
 		return m, err
 	}
-	err = m.dropUntrueClaims(ctx, db, exchange.New(exchange.Options{Store: db, Blobs: parts.Blobs, Scanning: cfg.Scan.Enabled}))
+	err = m.dropUntrueClaims(ctx, db, exchange.New(exchange.Options{Store: db, Blobs: parts.Blobs, Scanning: cfg.Scan.Enabled, Legacy: Legacy(cfg, parts.Blobs, log)}))
 	return m, err
 }
 
@@ -76,7 +77,7 @@ func (m *Migration) dropUntrueClaims(ctx context.Context, db *postgres.Store, me
 			return err
 		}
 		if err := chore.Each(claims, claimWidth, func(_ int, claim postgres.KeyedRecord) error {
-			untrue, err := messages.Readopt(ctx, claim.Record, func() error { return db.ClaimDrop(ctx, claim.Key, claim.Claim.Version) })
+			untrue, err := mes.Readopt(ctx, messages, claim.Record, func() error { return db.ClaimDrop(ctx, claim.Key, claim.Claim.Version) })
 			if untrue && err == nil {
 				dropped.Add(1)
 			}

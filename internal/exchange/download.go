@@ -54,19 +54,26 @@ func (a Accepts) check(m *Message) error {
 // OpenInbound opens a partner's message if the gate lets it through. Its errors
 // include ErrNotFound, *BlockedError and *UnacceptableError.
 func (x *Exchange) OpenInbound(ctx context.Context, id MessageID, accepts Accepts) (*Payload, error) {
-	payload, err := untilSettled(ctx, func() (*Payload, error) {
-		record, err := x.Store.MessageGet(ctx, Key{Inbound, id})
+	payload, err := retryRaces(ctx, func() (*Payload, error) {
+		record, err := x.readInbound(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		m, etag, err := x.atGate(ctx, id, record)
-		if err != nil {
+		m, etag, err := x.Legacy.Describe(ctx, id, record)
+		if errors.Is(err, ErrNoRow) {
+			return nil, x.withoutRow(ctx, id)
+		} else if err != nil {
+			return nil, err
+		}
+		passes := m.Status.Deliverable(!x.GateOpen)
+		// A blocked message is reported as that even if its object cannot be read.
+		if m.ContentType, err = x.Legacy.ContentType(ctx, &m); err != nil && passes {
 			return nil, err
 		}
 		if err := accepts.check(&m); err != nil {
 			return nil, err
 		}
-		if !m.Status.Deliverable(!x.GateOpen) {
+		if !passes {
 			return nil, &BlockedError{m.Status}
 		}
 		return x.open(ctx, record, m, etag)
@@ -74,51 +81,30 @@ func (x *Exchange) OpenInbound(ctx context.Context, id MessageID, accepts Accept
 	return payload, notFound(err)
 }
 
-// atGate returns the message that the gate judges. Where tags gave its status,
-// it also returns the version of the object that had them.
-func (x *Exchange) atGate(ctx context.Context, id MessageID, record Record) (Message, blob.ETag, error) {
-	m := Message{Direction: Inbound, ID: id}
-	switch {
-	case record.Message != nil && record.Message.Status != "":
-		m = *record.Message
-		if err := x.heal(ctx, record); err != nil {
-			return m, "", err
-		}
-		if m.ContentType == "" {
-			info, err := x.Blobs.Stat(ctx, m.object())
-			if err != nil && m.Status.Deliverable(!x.GateOpen) {
-				return m, "", err
-			}
-			m.ContentType = bareType(info.ContentType)
-		}
-		return m, "", nil
-	case record.Message != nil:
-		m = *record.Message
-	case record.Claim != nil || !x.LegacyTags:
-		// An upload that has not finished, or never will.
-		if !x.Scanning {
-			return m, "", ErrNotFound
-		}
-		if _, err := x.Blobs.Stat(ctx, m.object()); err != nil {
-			return m, "", err
-		}
-		return m, "", &BlockedError{ScanPending}
+// withoutRow explains an upload that has not finished, or never will. Its object
+// may be there, and is held like any other that has no verdict.
+func (x *Exchange) withoutRow(ctx context.Context, id MessageID) error {
+	if !x.Scanning {
+		return ErrNotFound
 	}
-	m, info, err := x.fromTags(ctx, m)
-	return m, info.ETag, err
+	if _, err := x.Blobs.Stat(ctx, Key{Inbound, id}.Object("")); err != nil {
+		return err
+	}
+	return &BlockedError{ScanPending}
 }
 
 // open opens the object and then makes sure that the record still stands: the
-// id may have expired and been given other bytes since it was read.
+// id may have expired and been given other bytes since it was read. An etag, if
+// given, is that of the object from which m was described.
 func (x *Exchange) open(ctx context.Context, record Record, m Message, etag blob.ETag) (*Payload, error) {
 	if record.Claim != nil && !record.Claim.Stored {
 		return nil, ErrNotFound
 	}
-	body, info, err := x.Blobs.Open(ctx, m.object())
+	body, info, err := x.Blobs.Open(ctx, m.Object())
 	if err != nil {
 		return nil, err
 	}
-	switch err = x.confirm(ctx, m.Key(), record); {
+	switch err = x.checkUnchanged(ctx, m.Key(), record); {
 	case err != nil:
 	case etag != "" && info.ETag != etag:
 		err = ErrStale
@@ -148,7 +134,7 @@ var errBeingStored = fmt.Errorf("%w: it is being stored again", ErrNotFound)
 // OpenOutbound opens one of a partner's messages. Another partner's is ErrNotFound.
 func (x *Exchange) OpenOutbound(ctx context.Context, partner PartnerID, id MessageID, accepts Accepts) (*Payload, error) {
 	get := x.Store.MessageGetLagging
-	payload, err := untilSettled(ctx, func() (*Payload, error) {
+	payload, err := retryRaces(ctx, func() (*Payload, error) {
 		record, err := get(ctx, Key{Outbound, id})
 		get = x.Store.MessageGet
 		if err != nil {
@@ -159,7 +145,7 @@ func (x *Exchange) OpenOutbound(ctx context.Context, partner PartnerID, id Messa
 		}
 		if record.Message.Partner != partner || record.Claim != nil && !record.Claim.Stored {
 			// The replica may be behind.
-			if err := x.confirm(ctx, Key{Outbound, id}, record); err != nil {
+			if err := x.checkUnchanged(ctx, Key{Outbound, id}, record); err != nil {
 				return nil, err
 			}
 			if record.Message.Partner == partner && record.Now.Sub(record.Message.StoredAt) < repairFor {

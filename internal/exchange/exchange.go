@@ -45,8 +45,8 @@ type Options struct {
 	Store Store
 	Audit audit.Store
 	Blobs blob.Store
-	// Vet, if set, refuses a name or tags that Blobs cannot keep.
-	Vet func(blob.Key, blob.Tags) error
+	// CheckObject, if set, refuses a name or tags that Blobs cannot keep.
+	CheckObject func(blob.Key, blob.Tags) error
 	// Scanner is nil where verdicts only come as reports.
 	Scanner Scanner
 	// Reported is true where verdicts come as reports, from a scanner that reads the bucket.
@@ -61,7 +61,7 @@ type Options struct {
 	// stay one and two days longer.
 	Retention    time.Duration
 	Housekeeping bool
-	LegacyTags   bool
+	Legacy       Legacy
 	// Routes may be nil.
 	Routes Routes
 	// Announced rings when an event has committed.
@@ -87,7 +87,7 @@ type Exchange struct {
 
 // New returns an exchange. Its owner runs its Chores.
 func New(options Options) *Exchange {
-	return &Exchange{Options: options, cleanup: newCleanup(), scans: chore.NewBell(), health: scannerHealth{doubt: chore.NewBell()}}
+	return &Exchange{Options: options, cleanup: newCleanup(), scans: chore.NewBell(), health: scannerHealth{probeNow: chore.NewBell()}}
 }
 
 // Chores returns the exchange's background work.
@@ -119,8 +119,8 @@ func (x *Exchange) write(ctx context.Context, write Write) (*Claim, error) {
 	return write.Claim, nil
 }
 
-// untilSettled runs step again for as long as it loses races.
-func untilSettled[T any](ctx context.Context, step func() (T, error)) (result T, err error) {
+// retryRaces runs step again for as long as it loses races, which it reports as ErrStale.
+func retryRaces[T any](ctx context.Context, step func() (T, error)) (result T, err error) {
 	for lost := range maxRaces {
 		// The first repeat is at once: most races are lost to a writer that has finished.
 		if lost > 1 && !backoff.Sleep(ctx, rand.N(time.Millisecond<<min(lost, 8))) {

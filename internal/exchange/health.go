@@ -25,9 +25,9 @@ const (
 // time, however many messages wait, and no lease or write for any that is not overdue.
 type scannerHealth struct {
 	paused atomic.Bool
-	// doubt rings when the workers have paused.
-	doubt chore.Bell
-	fault atomic.Pointer[string]
+	// probeNow rings when the workers have paused.
+	probeNow chore.Bell
+	fault    atomic.Pointer[string]
 }
 
 // ScanFault returns why this node's latest scan or probe gave no verdict, or "".
@@ -46,20 +46,20 @@ func (x *Exchange) noteScan(id MessageID, err error) {
 		}
 		return
 	}
-	noVerdict, doubtful := errors.AsType[*NoVerdictError](err)
-	if doubtful {
+	noVerdict, scannerSuspect := errors.AsType[*NoVerdictError](err)
+	if scannerSuspect {
 		err = noVerdict.Cause
 	}
 	x.health.fault.Store(new(err.Error()))
 	x.Log.Warn("a scan gave no verdict", "messageId", id, "error", err)
-	if doubtful {
+	if scannerSuspect {
 		x.health.paused.Store(true)
-		x.health.doubt.Ring()
+		x.health.probeNow.Ring()
 	}
 }
 
 func (x *Exchange) scannerChores() []chore.Chore {
-	chores := []chore.Chore{{Name: "probe the scanner", Every: time.Minute, Bell: x.health.doubt, Do: x.awaitScanner}}
+	chores := []chore.Chore{{Name: "probe the scanner", Every: time.Minute, Bell: x.health.probeNow, Do: x.awaitScanner}}
 	if inspector, ok := x.Scanner.(Inspector); ok {
 		chores = append(chores, x.inspectionChore(inspector))
 	}
@@ -83,7 +83,8 @@ func (x *Exchange) awaitScanner(ctx context.Context) error {
 			x.scans.Ring()
 			return nil
 		}
-		if x.health.fault.Store(new(fault.Error())); failures == 0 {
+		x.health.fault.Store(new(fault.Error()))
+		if failures == 0 {
 			x.Log.Warn("no message can be scanned, so all wait", "error", fault)
 		}
 		next := time.Now().Add(backoff.Delay(failures+1, time.Second, maxProbeDelay))

@@ -17,6 +17,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/exchange/mes"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/store/sqlite"
@@ -91,7 +92,7 @@ func newGate(t *testing.T) *gate {
 	g := &gate{outage: &outage{Store: db}, t: t}
 	g.Exchange = exchange.New(exchange.Options{
 		Store: g.outage, Blobs: outageBlobs{must(disk.Open(t.TempDir())), g.outage}, Scanner: g.outage, Scanning: true, MaxWait: time.Hour,
-		Observer: unobserved{}, Log: slog.New(slog.NewTextHandler(&g.log, nil)),
+		Observer: unobserved{}, Legacy: mes.Legacy{}, Log: slog.New(slog.NewTextHandler(&g.log, nil)),
 	})
 	return g
 }

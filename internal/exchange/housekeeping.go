@@ -25,6 +25,12 @@ const (
 // PayloadLife is how long a payload is kept under a retention.
 func PayloadLife(retention time.Duration) time.Duration { return retention + day }
 
+// Expired reports whether a record's message is past its retention, so that its
+// object may be gone although its row is still there.
+func (x *Exchange) Expired(record Record) bool {
+	return record.Now.Sub(record.Message.StoredAt) > x.Retention
+}
+
 // housekeepingChore runs hourly, and soon after an upload has met a full disk.
 func (x *Exchange) housekeepingChore() chore.Chore {
 	return chore.Chore{Name: "housekeeping", Every: time.Hour, Bell: x.cleanup.bell, Do: x.KeepHouse}
@@ -56,7 +62,8 @@ func (x *Exchange) KeepHouse(ctx context.Context) error {
 	objects, sweepErr := x.Blobs.Sweep(ctx, PayloadLife(x.Retention))
 	if rowsErr != nil {
 		more, err := x.expire(ctx, Outbound, x.Retention)
-		if outbound += more; err != nil {
+		outbound += more
+		if err != nil {
 			return errors.Join(fmt.Errorf("expire outbound messages: %w", err), sweepErr)
 		}
 	}
@@ -102,7 +109,7 @@ func (x *Exchange) expiries(ctx context.Context, records []Record) ([]Expiry, er
 		m := record.Message
 		expiry := Expiry{Message: *m, Expect: record.version()}
 		if m.Direction == Inbound {
-			if _, err := x.Blobs.Stat(ctx, m.object()); err == nil {
+			if _, err := x.Blobs.Stat(ctx, m.Object()); err == nil {
 				continue // the bucket is late, and the verdict must outlive the object
 			} else if !errors.Is(err, blob.ErrNotFound) {
 				return nil, err

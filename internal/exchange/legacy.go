@@ -1,152 +1,136 @@
 package exchange
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
-// The tags in which MES keeps an inbound message's row beside its object.
-const (
-	tagPartner   = "bpId"
-	tagType      = "messageType"
-	tagStatus    = "scanStatus"
-	tagSaved     = "saveTimeInMillis"
-	tagTopic     = "partnerTopic"
-	tagReference = "partnerExternalReference"
-)
+// Legacy is all that the exchange knows of MES, whose rows have no claim, may
+// lack a status or a type, or may be only tags on an object. Package mes
+// implements it.
+//
+// It writes nothing to the database. What it finds becomes an ordinary claim or
+// verdict in this file, so that the gate needs no second path. For a message
+// that the hub stored itself it reads nothing.
+type Legacy interface {
+	// Describe returns the inbound message of a record, with a status. If that
+	// came from the object, so does the ETag. A record that stands for no message
+	// gives ErrNoRow, and a missing object blob.ErrNotFound.
+	Describe(ctx context.Context, id MessageID, record Record) (Message, blob.ETag, error)
+	// ContentType returns a message's media type. With an error it returns a generic one.
+	ContentType(ctx context.Context, m *Message) (string, error)
+	// Claim derives a claim from a message's object, or returns blob.ErrNotFound.
+	Claim(ctx context.Context, m *Message) (*Claim, error)
+	// Verdict returns the verdict that MES has noted for a pending row, if any.
+	Verdict(ctx context.Context, record Record) (verdict Verdict, found bool, err error)
+	// HasVerdicts reports whether Verdict can ever find one.
+	HasVerdicts() bool
+	// Repeated looks at the object that an upload has met where there is no row.
+	// It returns the message that the upload repeats, nil if the object was never
+	// one, or a *ConflictError.
+	Repeated(ctx context.Context, upload *Upload) (*Message, error)
 
-func (x *Exchange) attributes(m *Message) blob.Attributes {
-	attributes := blob.Attributes{ContentType: m.ContentType}
-	if !x.LegacyTags || m.Direction != Inbound {
-		return attributes
-	}
-	attributes.Tags = blob.Tags{
-		tagPartner: string(m.Partner), tagType: m.Type, tagStatus: string(m.Status),
-		tagSaved: strconv.FormatInt(time.Now().UnixMilli(), 10),
-	}
-	for name, value := range map[string]string{tagTopic: m.PartnerTopic, tagReference: m.PartnerReference} {
-		if value != "" {
-			attributes.Tags[name] = value
-		}
-	}
-	return attributes
+	// Tags returns what a message's object must carry for MES, if anything.
+	Tags(m *Message, savedAt time.Time) blob.Tags
+	// StatusChanged tells MES of a status that has committed.
+	StatusChanged(ctx context.Context, m *Message)
 }
 
-// fromTags completes a message that has no status from its object. The status
-// is then never empty: an object that MES described before it scanned anything
-// is NotScanned, and one without a description is ScanPending.
-func (x *Exchange) fromTags(ctx context.Context, m Message) (Message, blob.Info, error) {
-	info, err := x.Blobs.Stat(ctx, m.object())
-	if err != nil {
-		return m, info, err
-	}
-	tags, err := x.Blobs.Tags(ctx, m.object())
-	if err != nil {
-		return m, info, err
-	}
-	m.Partner = cmp.Or(m.Partner, PartnerID(tags[tagPartner]))
-	m.Type = cmp.Or(m.Type, tags[tagType])
-	m.ContentType = cmp.Or(m.ContentType, bareType(info.ContentType))
-	m.PartnerTopic = cmp.Or(m.PartnerTopic, tags[tagTopic])
-	m.PartnerReference = cmp.Or(m.PartnerReference, tags[tagReference])
-	m.Size = info.Size
-	if millis, err := strconv.ParseInt(tags[tagSaved], 10, 64); err == nil && m.StoredAt.IsZero() && millis > 0 && millis <= time.Now().UnixMilli() {
-		m.StoredAt = time.UnixMilli(millis).UTC()
-	}
-	switch {
-	case tags[tagStatus] != "":
-		m.Status = ScanStatus(tags[tagStatus])
-	case tags[tagPartner] != "" || tags[tagType] != "":
-		m.Status = NotScanned
-	default:
-		m.Status = ScanPending
-	}
-	return m, info, nil
-}
+// ErrNoRow is how Legacy says that it cannot stand in for a missing row.
+var ErrNoRow = errors.New("the message has no row")
 
-func bareType(contentType string) string {
-	bare, _, _ := strings.Cut(contentType, ";")
-	return cmp.Or(strings.TrimSpace(bare), "application/octet-stream")
-}
-
-// described returns the record's inbound message, with a status.
+// described returns a row's message, with a status.
 func (x *Exchange) described(ctx context.Context, record Record) (Message, error) {
-	if record.Message.Status != "" {
-		return *record.Message, nil
-	}
-	m, _, err := x.fromTags(ctx, *record.Message)
+	m, _, err := x.Legacy.Describe(ctx, record.Message.ID, record)
 	return m, err
 }
 
-// overTagged checks an upload against an object without a row, which is a
-// message of its own where tags describe it. It returns the upload to store.
-func (x *Exchange) overTagged(ctx context.Context, upload *Upload) (*Upload, error) {
-	if !x.LegacyTags || upload.Message.Direction != Inbound {
-		return upload, nil
+// adopt gives a row a claim if it has none. It returns blob.ErrNotFound if the
+// object, from which the claim is derived, is gone.
+func (x *Exchange) adopt(ctx context.Context, record Record) (Record, error) {
+	if record.Claim != nil {
+		return record, nil
 	}
-	old, _, err := x.fromTags(ctx, Message{Direction: Inbound, ID: upload.Message.ID})
-	var digest Digest
-	switch {
-	case err != nil:
-	case old.Partner != "" && old.Partner != upload.Message.Partner:
-		return nil, errOtherPartner
-	case old.Partner == "" || old.Status != ThreatsFound && !old.Status.Deliverable(!x.GateOpen):
-		return upload, nil // it was never served
-	default:
-		digest, _, err = x.hashObject(ctx, old.object())
+	m := record.Message
+	claim, err := x.Legacy.Claim(ctx, m)
+	if err != nil {
+		return record, err
+	}
+	// Writing the row too makes the claim depend on its still being there.
+	record.Claim, err = x.write(ctx, Write{Key: m.Key(), Claim: claim, Message: m, ExpectStatus: m.Status})
+	return record, err
+}
+
+// readInbound returns an inbound message's record, after applying any verdict
+// that MES has noted for it.
+func (x *Exchange) readInbound(ctx context.Context, id MessageID) (Record, error) {
+	record, err := x.Store.MessageGet(ctx, Key{Inbound, id})
+	if err != nil {
+		return record, err
+	}
+	verdict, found, err := x.Legacy.Verdict(ctx, record)
+	if found {
+		record, err = x.adopt(ctx, record)
 	}
 	switch {
 	case errors.Is(err, blob.ErrNotFound):
-		return nil, ErrStale
-	case err != nil:
-		return nil, err
-	case digest != upload.Content.SHA256():
-		return nil, errOtherContent
+		return record, nil
+	case err != nil || !found:
+		return record, err
 	}
-	m := old.storedAgain(&upload.Message)
+	if _, err := x.applyVerdict(ctx, record, verdict, nil); err != nil {
+		return record, err
+	}
+	return x.Store.MessageGet(ctx, Key{Inbound, id})
+}
+
+// overObject returns what to store for an upload that has met an object without a row.
+func (x *Exchange) overObject(ctx context.Context, upload *Upload) (*Upload, error) {
+	earlier, err := x.Legacy.Repeated(ctx, upload)
+	if err != nil || earlier == nil {
+		return upload, err
+	}
+	m := earlier.storedAgain(&upload.Message)
 	m.StoredAt = time.Time{} // the object is written anew, and its row must outlive it
 	m.RouteClosed = false    // it may be this very upload, whose row failed to commit
 	if m.ContentType == upload.Message.ContentType {
-		m.TypeParameters = upload.Message.TypeParameters // tags have none
+		m.TypeParameters = upload.Message.TypeParameters // MES keeps none
 	}
 	upload = new(*upload)
 	upload.Message = m
 	return upload, nil
 }
 
-// heal lets a pending row that MES wrote take the verdict in its tag, and then
-// returns ErrStale. For Waybill's own rows the right to tag releases nothing.
-func (x *Exchange) heal(ctx context.Context, record Record) error {
-	if !x.LegacyTags || record.Message.Status != ScanPending || record.Claim != nil && !record.Claim.Adopted {
-		return nil
+// adoptReported writes row and claim for a scanned object that has neither. Its
+// one commit also takes the report's verdict, unless it says that this is left to do.
+func (x *Exchange) adoptReported(ctx context.Context, report Report) (verdictLeft bool, err error) {
+	m, described, err := x.Legacy.Describe(ctx, report.ID, Record{})
+	if errors.Is(err, ErrNoRow) {
+		return false, ErrReportEarly
+	} else if err != nil {
+		return false, err
 	}
-	tags, err := x.Blobs.Tags(ctx, record.Message.object())
-	verdict := Verdict{Status: ScanStatus(tags[tagStatus]), Reason: "taken from the object's tag"}
-	if err == nil && verdict.Status.isVerdict() {
-		if record, err = x.adopt(ctx, record); err == nil {
-			_, err = x.judge(ctx, record, verdict, nil)
-			return cmp.Or(err, ErrStale)
-		}
+	claim, err := x.Legacy.Claim(ctx, &m)
+	switch {
+	case err != nil:
+		return false, err
+	case !report.covers(claim.ETag) || described != claim.ETag:
+		return false, otherVersion(report.ETag, claim.ETag)
+	case x.Check(&m) != nil:
+		return false, ErrReportEarly
 	}
-	if errors.Is(err, blob.ErrNotFound) {
-		return nil
+	changes, announced := m.Status.takes(report.Verdict.Status)
+	// An upload that is still under way will find its row, and announce nothing.
+	// So a message that was stored as NotScanned is announced as that.
+	if changes && (announced || m.Status != NotScanned) {
+		m.Status, m.ScanReason = report.Verdict.Status, report.Verdict.Reason
 	}
-	return err
-}
-
-// retag tells MES of a new status. The database decides, so a failure only
-// costs a log line.
-func (x *Exchange) retag(ctx context.Context, m *Message) {
-	if !x.LegacyTags {
-		return
+	if m.Status != NotScanned && !m.Status.IsVerdict() {
+		return false, &voidError{"the object's scanStatus tag is unknown"}
 	}
-	if err := x.Blobs.SetTag(ctx, m.object(), tagStatus, string(m.Status)); err != nil {
-		x.Log.Warn("the object's scanStatus tag could not be updated", "messageId", m.ID, "error", err)
-	}
+	// The claim's version is zero, so the write expects that there is none.
+	return m.Status == NotScanned, x.setStatus(ctx, Record{Claim: claim}, &m, StepVerdict, true, nil)
 }

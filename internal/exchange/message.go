@@ -1,5 +1,3 @@
-// Package exchange holds the rules for messages between partners and internal
-// applications: storing, the malware gate, verdicts, polling and expiry.
 package exchange
 
 import (

@@ -15,11 +15,11 @@ import (
 const (
 	// scanWorkers stays below clamd's default of ten threads.
 	scanWorkers = 6
-	// faultRest keeps a worker from racing through messages whose scans all fail
+	// pauseAfterFault keeps a worker from racing through messages whose scans all fail
 	// while the probe finds nothing wrong.
-	faultRest = 250 * time.Millisecond
-	// tagBatch is how many pending rows a second are checked for MES's verdict tag.
-	tagBatch = 100
+	pauseAfterFault = 250 * time.Millisecond
+	// legacyBatch is how many pending rows a second are checked for a verdict of MES.
+	legacyBatch = 100
 
 	overdueBatch = 250
 	// overdueWidth lets the writes of a batch share commits.
@@ -33,8 +33,8 @@ func (x *Exchange) scanChores() []chore.Chore {
 		chores := []chore.Chore{{Name: "end overdue scans", Every: time.Second, Do: func(ctx context.Context) error {
 			return x.failOverdue(ctx, nil, time.Time{})
 		}}}
-		if x.LegacyTags {
-			chores = append(chores, chore.Chore{Name: "read verdict tags", Every: time.Second, Do: x.healPending})
+		if x.Legacy.HasVerdicts() {
+			chores = append(chores, chore.Chore{Name: "read verdict tags", Every: time.Second, Do: x.takeLegacyVerdicts})
 		}
 		return chores
 	}
@@ -42,7 +42,7 @@ func (x *Exchange) scanChores() []chore.Chore {
 	return append(slices.Repeat([]chore.Chore{worker}, scanWorkers), x.scannerChores()...)
 }
 
-// scanPending scans the rows that are due, unless the scanner is in doubt. One
+// scanPending scans the rows that are due, unless the workers are paused. One
 // row's fault does not hold up the others: its lease brings it back.
 func (x *Exchange) scanPending(ctx context.Context) error {
 	for !x.health.paused.Load() {
@@ -60,8 +60,9 @@ func (x *Exchange) scanPending(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if x.noteScan(id, err); err != nil {
-			backoff.Sleep(ctx, faultRest)
+		x.noteScan(id, err)
+		if err != nil {
+			backoff.Sleep(ctx, pauseAfterFault)
 		}
 	}
 	return nil
@@ -88,19 +89,11 @@ func (x *Exchange) leaseInTurn(ctx context.Context, batch int) (leased []DueScan
 	return leased, nil
 }
 
-// pending returns the record of a message that still waits for its verdict, and
-// otherwise ErrStale. A verdict that MES has left in a tag is applied first.
-func (x *Exchange) pending(ctx context.Context, id MessageID) (Record, error) {
-	record, err := x.Store.MessageGet(ctx, Key{Inbound, id})
-	switch {
-	case err != nil:
-		return record, err
-	case record.Message == nil || record.Message.Status != ScanPending:
-		return record, ErrStale
-	case record.unfinished():
-		return record, nil
-	}
-	return record, x.heal(ctx, record)
+// readPending returns a message's record, and whether it still waits for its verdict.
+func (x *Exchange) readPending(ctx context.Context, id MessageID) (record Record, waits bool, err error) {
+	record, err = x.readInbound(ctx, id)
+	// After a lost race someone else has dealt with the row, or its lease brings it back.
+	return record, err == nil && record.Message != nil && record.Message.Status == ScanPending, unlessStale(err)
 }
 
 // unfinished reports whether an upload has claimed the key, but not stored its bytes.
@@ -109,9 +102,9 @@ func (r Record) unfinished() bool { return r.Claim != nil && !r.Claim.Stored }
 // scanOrFail gets a pending row its verdict. If there is none to be had, it fails
 // the row once that has waited too long, and returns the fault either way.
 func (x *Exchange) scanOrFail(ctx context.Context, id MessageID) error {
-	record, err := x.pending(ctx, id)
-	if err != nil {
-		return unlessStale(err)
+	record, waits, err := x.readPending(ctx, id)
+	if !waits {
+		return err
 	}
 	var fault error
 	if !record.unfinished() {
@@ -129,7 +122,7 @@ func (x *Exchange) failIfOverdue(ctx context.Context, record Record, fault error
 	}
 	cause, err := x.whyNoVerdict(ctx, record, fault)
 	if err == nil {
-		_, err = x.judge(ctx, record, Verdict{ScanFailed, fmt.Sprintf("no verdict within %s: %s", x.MaxWait, cause)}, nil)
+		_, err = x.applyVerdict(ctx, record, Verdict{ScanFailed, fmt.Sprintf("no verdict within %s: %s", x.MaxWait, cause)}, nil)
 	}
 	return unlessStale(err)
 }
@@ -169,11 +162,11 @@ func (x *Exchange) failOverdue(ctx context.Context, fault error, until time.Time
 		after = overdue[len(overdue)-1]
 		var failures atomic.Int64
 		err = chore.Each(overdue, overdueWidth, func(_ int, row OverdueScan) error {
-			record, err := x.pending(ctx, row.ID)
-			if err == nil {
+			record, waits, err := x.readPending(ctx, row.ID)
+			if waits {
 				err = x.failIfOverdue(ctx, record, fault)
 			}
-			if err = unlessStale(err); err != nil && ctx.Err() == nil {
+			if err != nil && ctx.Err() == nil {
 				failures.Add(1)
 				x.Log.Warn("an overdue scan could not be ended", "messageId", row.ID, "error", err)
 			}
@@ -188,15 +181,15 @@ func (x *Exchange) failOverdue(ctx context.Context, fault error, until time.Time
 	return err
 }
 
-// healPending looks for MES's verdict in the tags of one batch of pending rows.
-func (x *Exchange) healPending(ctx context.Context) error {
-	leased, err := x.leaseInTurn(ctx, tagBatch)
+// takeLegacyVerdicts applies what MES has noted for one batch of pending rows.
+func (x *Exchange) takeLegacyVerdicts(ctx context.Context) error {
+	leased, err := x.leaseInTurn(ctx, legacyBatch)
 	for _, due := range leased {
-		_, fault := x.pending(ctx, due.ID)
+		_, _, fault := x.readPending(ctx, due.ID)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		x.noteScan(due.ID, unlessStale(fault))
+		x.noteScan(due.ID, fault)
 	}
 	return err
 }

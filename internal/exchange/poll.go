@@ -115,7 +115,7 @@ func (x *Exchange) Acknowledge(ctx context.Context, partner PartnerID, id Messag
 // Receipt returns the record of a partner's upload. It lacks a claim only if
 // MES took the upload and its object is gone.
 func (x *Exchange) Receipt(ctx context.Context, partner PartnerID, id MessageID) (Record, error) {
-	return untilSettled(ctx, func() (Record, error) {
+	return retryRaces(ctx, func() (Record, error) {
 		record, err := x.owned(ctx, partner, Key{Inbound, id})
 		if err != nil {
 			return record, err

@@ -72,17 +72,18 @@ func (x *Exchange) search(ctx context.Context, poll Poll) (Page, error) {
 		if err != nil || len(page.Messages) > 0 || page.Reached == (Mark{}) {
 			return page, err
 		}
-		if poll.From = page.Reached; fromCursor {
+		poll.From = page.Reached
+		if fromCursor {
 			x.searched.note(key, page.Reached)
 		}
 	}
 }
 
-// finding is what holds for all the rows between a poll's cursor and a mark.
-type finding int
+// skipReason says why all the rows between a poll's cursor and a mark can be skipped.
+type skipReason int
 
 const (
-	noMatch finding = iota
+	noMatch skipReason = iota
 	noPayload
 )
 
@@ -101,13 +102,13 @@ type searchKey [2]uint64
 
 var searchSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
-func (p *Poll) key(found finding) searchKey {
+func (p *Poll) key(reason skipReason) searchKey {
 	poll := *p
 	poll.Limit, poll.Fresh, poll.From, poll.Step = 0, false, Mark{}, 0
 	search := struct {
 		Poll
-		finding
-	}{poll, found}
+		skipReason
+	}{poll, reason}
 	return searchKey{maphash.Comparable(searchSeeds[0], search), maphash.Comparable(searchSeeds[1], search)}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/waybill/waybill/internal/exchange/blob"
 )
@@ -14,10 +15,11 @@ type ConflictError struct{ Cause string }
 
 func (e *ConflictError) Error() string { return "the message id is in use " + e.Cause }
 
+// The conflicts.
 var (
-	errOtherPartner = &ConflictError{"by another partner"}
-	errOtherLength  = &ConflictError{"for content of another length"}
-	errOtherContent = &ConflictError{"for other content of the same length"}
+	ErrOtherPartner = &ConflictError{"by another partner"}
+	ErrOtherLength  = &ConflictError{"for content of another length"}
+	ErrOtherContent = &ConflictError{"for other content of the same length"}
 )
 
 // Upload is a message to store, in either direction.
@@ -52,7 +54,7 @@ func (x *Exchange) Receive(ctx context.Context, upload Upload) (earlier *Message
 		return nil, err
 	}
 	defer unlock()
-	earlier, err = untilSettled(ctx, func() (*Message, error) {
+	earlier, err = retryRaces(ctx, func() (*Message, error) {
 		record, err := x.Store.MessageGet(ctx, m.Key())
 		if err != nil {
 			return nil, err
@@ -78,7 +80,8 @@ func (x *Exchange) initialStatus() ScanStatus {
 	return NotScanned
 }
 
-// put takes one step from what the database knew. ErrStale means start over.
+// put stores an upload, given what the database knew of its key. ErrStale means
+// that this has changed meanwhile.
 func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error {
 	if record.Claim == nil && record.Message == nil {
 		if upload.RepeatOnly {
@@ -90,24 +93,25 @@ func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error
 		return err
 	}
 	if record.Claim == nil {
-		if _, err := x.adopt(ctx, record); errors.Is(err, blob.ErrNotFound) {
+		adopted, err := x.adopt(ctx, record)
+		if errors.Is(err, blob.ErrNotFound) {
 			return x.replace(ctx, upload, record)
 		} else if err != nil {
 			return err
 		}
-		return ErrStale
+		return x.put(ctx, upload, adopted) // its digest is known only now
 	}
 	if !record.Claim.Stored || record.Message == nil {
 		return x.replace(ctx, upload, record)
 	}
 	// The sender still has the bytes, so this is the moment to mend a damaged object.
-	digest, _, err := x.hashObject(ctx, record.Message.object())
+	digest, _, err := blob.Hash(ctx, x.Blobs, record.Message.Object())
 	if errors.Is(err, blob.ErrNotFound) || err == nil && digest != record.Claim.Digest {
 		return x.replace(ctx, upload, record)
 	} else if err != nil && !x.hiddenUntilClean(record.Message, err) {
 		return err
 	}
-	return x.confirm(ctx, upload.Message.Key(), record)
+	return x.checkUnchanged(ctx, upload.Message.Key(), record)
 }
 
 // hiddenUntilClean reports whether a bucket's policy explains a failed read: it may
@@ -124,11 +128,11 @@ func (u *Upload) conflict(record Record) error {
 	mine, claim, row := u.claim(), record.Claim, record.Message
 	switch {
 	case claim != nil && claim.Owner != mine.Owner, row != nil && row.Partner != mine.Owner:
-		return errOtherPartner
+		return ErrOtherPartner
 	case claim != nil && claim.Size != mine.Size, claim == nil && row.Direction == Inbound && row.Size != mine.Size:
-		return errOtherLength
+		return ErrOtherLength
 	case claim != nil && claim.Digest != mine.Digest:
-		return errOtherContent
+		return ErrOtherContent
 	}
 	return nil
 }
@@ -137,9 +141,9 @@ func (u *Upload) conflict(record Record) error {
 // never replace one.
 func (x *Exchange) create(ctx context.Context, upload *Upload, record Record) error {
 	m, claim := &upload.Message, upload.claim()
-	etag, err := x.Blobs.Create(ctx, m.object(), upload.Content, x.attributes(m))
+	etag, err := x.Blobs.Create(ctx, m.Object(), upload.Content, x.attributes(m, time.Now()))
 	if errors.Is(err, blob.ErrExists) {
-		if upload, err = x.overTagged(ctx, upload); err != nil {
+		if upload, err = x.overObject(ctx, upload); err != nil {
 			return err
 		}
 		return x.replace(ctx, upload, record)
@@ -164,7 +168,7 @@ func (x *Exchange) replace(ctx context.Context, upload *Upload, record Record) e
 	if err != nil {
 		return err
 	}
-	if claim.ETag, err = x.Blobs.Replace(ctx, m.object(), upload.Content, x.attributes(&m)); err != nil {
+	if claim.ETag, err = x.Blobs.Replace(ctx, m.Object(), upload.Content, x.attributes(&m, time.Now())); err != nil {
 		return fmt.Errorf("store the payload: %w", err)
 	}
 	claim.Stored = true
@@ -197,8 +201,8 @@ func (m *Message) storedAgain(upload *Message) Message {
 	return again
 }
 
-// confirm returns ErrStale unless the key is still as it was read.
-func (x *Exchange) confirm(ctx context.Context, key Key, read Record) error {
+// checkUnchanged returns ErrStale unless the key is still as it was read.
+func (x *Exchange) checkUnchanged(ctx context.Context, key Key, read Record) error {
 	now, err := x.Store.MessageGet(ctx, key)
 	if err != nil {
 		return err

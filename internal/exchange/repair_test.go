@@ -11,6 +11,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/exchange/mes"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -42,7 +43,7 @@ func TestNextWaitsForAMessageThatIsBeingRepaired(t *testing.T) {
 		db := must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "waybill.db")))
 		defer db.Close()
 		blobs := &interrupted{Store: must(disk.Open(t.TempDir()))}
-		x := exchange.New(exchange.Options{Store: db, Blobs: blobs})
+		x := exchange.New(exchange.Options{Store: db, Blobs: blobs, Legacy: mes.Legacy{Blobs: blobs}})
 		publish := func(id exchange.MessageID) error {
 			return x.Put(t.Context(), exchange.Upload{Content: spool.FromBytes([]byte("<invoice/>")), Message: exchange.Message{
 				Direction: exchange.Outbound, ID: id, Partner: "acme", Type: "Invoice", ContentType: "application/xml", Topic: "invoices",

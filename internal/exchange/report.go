@@ -23,11 +23,9 @@ func otherVersion(scanned, stored blob.ETag) error {
 // ErrReportEarly. A void verdict joins its message's scan history.
 func (x *Exchange) Apply(ctx context.Context, report Report) error {
 	var record Record
-	_, err := untilSettled(ctx, func() (none struct{}, err error) {
-		if record, err = x.Store.MessageGet(ctx, Key{Inbound, report.ID}); err != nil {
-			return none, err
-		}
-		return none, x.apply(ctx, record, report)
+	_, err := retryRaces(ctx, func() (none struct{}, err error) {
+		record, err = x.apply(ctx, report)
+		return none, err
 	})
 	switch {
 	case errors.Is(err, blob.ErrNotFound):
@@ -54,28 +52,36 @@ func (x *Exchange) Apply(ctx context.Context, report Report) error {
 
 func (r *Report) covers(etag blob.ETag) bool { return r.ETag == "" || r.ETag == etag }
 
-func (x *Exchange) apply(ctx context.Context, record Record, report Report) error {
-	clean := report.Verdict.Status == NoThreatsFound
+// apply returns the record that it has found, also with an error.
+func (x *Exchange) apply(ctx context.Context, report Report) (Record, error) {
+	key, clean := Key{Inbound, report.ID}, report.Verdict.Status == NoThreatsFound
+	record, err := x.Store.MessageGet(ctx, key)
 	switch {
+	case err != nil:
+		return record, err
 	case clean && report.ETag == "":
-		return &voidError{"it has no eTag, so it might be about other bytes"}
-	case record.Message == nil && record.Claim == nil && x.LegacyTags:
-		return x.backfill(ctx, report)
-	case record.Message == nil, record.unfinished():
-		return ErrReportEarly
+		return record, &voidError{"it has no eTag, so it might be about other bytes"}
+	case record.Message == nil && record.Claim == nil:
+		if verdictLeft, err := x.adoptReported(ctx, report); err != nil || !verdictLeft {
+			return record, err
+		}
+		if record, err = x.Store.MessageGet(ctx, key); err != nil {
+			return record, err
+		}
 	}
-	record, err := x.adopt(ctx, record)
-	if err == nil {
+	if record.Message == nil || record.unfinished() {
+		return record, ErrReportEarly
+	}
+	if record, err = x.adopt(ctx, record); err == nil {
 		err = x.checkScanned(ctx, record, report)
 	} else if errors.Is(err, blob.ErrDenied) && !clean {
-		// MES's row names no bytes, and they cannot be read. Holding it back is safe.
+		// The row has no claim, and its bytes cannot be read. Holding it back is safe.
 		err = nil
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = x.applyVerdict(ctx, record, report.Verdict, nil)
 	}
-	_, err = x.judge(ctx, record, report.Verdict, nil)
-	return err
+	return record, err
 }
 
 // checkScanned makes sure that a report is about the bytes of the record's claim.
@@ -85,7 +91,7 @@ func (x *Exchange) checkScanned(ctx context.Context, record Record, report Repor
 	if report.Verdict.Status != NoThreatsFound && report.covers(record.Claim.ETag) {
 		return nil
 	}
-	info, err := x.intact(ctx, record)
+	info, err := x.Intact(ctx, record)
 	switch {
 	case errors.Is(err, blob.ErrDenied) && report.Verdict.Status == ScanFailed:
 		return otherVersion(report.ETag, record.Claim.ETag)
@@ -95,36 +101,4 @@ func (x *Exchange) checkScanned(ctx context.Context, record Record, report Repor
 		return otherVersion(report.ETag, info.ETag)
 	}
 	return nil
-}
-
-// backfill writes row and claim for a tagged object that has neither.
-func (x *Exchange) backfill(ctx context.Context, report Report) error {
-	key := Key{Inbound, report.ID}
-	digest, hashed, err := x.hashObject(ctx, key.Object(""))
-	if err != nil {
-		return err
-	}
-	m, tagged, err := x.fromTags(ctx, Message{Direction: Inbound, ID: report.ID})
-	switch {
-	case err != nil:
-		return err
-	case !report.covers(hashed.ETag) || tagged.ETag != hashed.ETag:
-		return otherVersion(report.ETag, tagged.ETag)
-	case x.Check(&m) != nil:
-		return ErrReportEarly
-	}
-	changes, announced := m.Status.takes(report.Verdict.Status)
-	// An upload that is still under way will find its row, and announce nothing.
-	// So a message that was stored as NotScanned is announced as that.
-	if changes && (announced || m.Status != NotScanned) {
-		m.Status, m.ScanReason = report.Verdict.Status, report.Verdict.Reason
-	}
-	if m.Status != NotScanned && !m.Status.isVerdict() {
-		return &voidError{"the object's scanStatus tag is unknown"}
-	}
-	// The claim's version is zero, so the write expects that there is none.
-	if err := x.setStatus(ctx, Record{Claim: adopted(m.Partner, digest, hashed)}, &m, StepVerdict, true, nil); err != nil || m.Status != NotScanned {
-		return err
-	}
-	return ErrStale // the verdict is still to be applied
 }

@@ -18,11 +18,11 @@ func (x *Exchange) Rescan(ctx context.Context, id MessageID, intent audit.Intent
 }
 
 func (x *Exchange) scan(ctx context.Context, id MessageID, intent *audit.Intent) (Message, Verdict, error) {
-	scanned, err := untilSettled(ctx, func() (Record, error) { return x.stored(ctx, id) })
+	scanned, err := retryRaces(ctx, func() (Record, error) { return x.readStored(ctx, id) })
 	if err != nil {
 		return Message{}, Verdict{}, err
 	}
-	verdict, err := x.ask(ctx, scanned)
+	verdict, err := x.askScanner(ctx, scanned)
 	if errors.Is(err, errNoPayload) {
 		return Message{}, Verdict{}, err
 	} else if err != nil {
@@ -37,15 +37,15 @@ func (x *Exchange) scan(ctx context.Context, id MessageID, intent *audit.Intent)
 	}
 	// A verdict outlives a race for as long as the claim stands for the same
 	// bytes, so that a threat is not lost to a clean verdict that came first.
-	m, err := untilSettled(ctx, func() (Message, error) {
-		record, err := x.stored(ctx, id)
+	m, err := retryRaces(ctx, func() (Message, error) {
+		record, err := x.readStored(ctx, id)
 		if err != nil {
 			return Message{}, err
 		}
 		if record.Claim.Digest != scanned.Claim.Digest {
 			return Message{}, errNoPayload
 		}
-		return x.judge(ctx, record, verdict, entry)
+		return x.applyVerdict(ctx, record, verdict, entry)
 	})
 	if err == nil {
 		x.Observer.Judged(verdict.result(), scanned.Now.Sub(scanned.Message.StoredAt))
@@ -67,9 +67,9 @@ func (v Verdict) result() string {
 	return string(v.Status)
 }
 
-// ask returns the scanner's verdict on the bytes that the record's claim names.
-func (x *Exchange) ask(ctx context.Context, record Record) (Verdict, error) {
-	body, info, err := x.Blobs.Open(ctx, record.Message.object())
+// askScanner returns the scanner's verdict on the bytes that the record's claim names.
+func (x *Exchange) askScanner(ctx context.Context, record Record) (Verdict, error) {
+	body, info, err := x.Blobs.Open(ctx, record.Message.Object())
 	if errors.Is(err, blob.ErrNotFound) {
 		return Verdict{}, errNoPayload
 	} else if err != nil {
@@ -92,7 +92,7 @@ func (x *Exchange) ask(ctx context.Context, record Record) (Verdict, error) {
 	case !payload.verified:
 		return Verdict{ScanFailed, "the scanner did not read all of the payload"}, nil
 	}
-	return x.askAboutParts(ctx, record)
+	return x.scanParts(ctx, record)
 }
 
 // NoVerdictError reports a scan that gave no verdict, and so changed nothing.

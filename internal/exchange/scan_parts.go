@@ -38,15 +38,15 @@ func (x *Exchange) CheckScannable(m *Message, content io.Reader) error {
 	return nil
 }
 
-// askAboutParts gives the scanner each part of a message as a receiver will unpack
+// scanParts gives the scanner each part of a message as a receiver will unpack
 // it. Seen whole, a part's encoding hides it, and a signature that is a file's
 // digest cannot match. A message without parts is clean.
-func (x *Exchange) askAboutParts(ctx context.Context, record Record) (Verdict, error) {
+func (x *Exchange) scanParts(ctx context.Context, record Record) (Verdict, error) {
 	m, verdict := record.Message, Verdict{Status: NoThreatsFound}
 	if !mimepart.HasParts(m.ContentType) {
 		return verdict, nil
 	}
-	body, _, err := x.Blobs.Open(ctx, m.object())
+	body, _, err := x.Blobs.Open(ctx, m.Object())
 	if errors.Is(err, blob.ErrNotFound) {
 		return Verdict{}, errNoPayload
 	} else if err != nil {

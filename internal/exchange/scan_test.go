@@ -10,6 +10,7 @@ import (
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob/disk"
+	"github.com/waybill/waybill/internal/exchange/mes"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -33,7 +34,7 @@ func TestPartnersTakeTurnsAtTheScanner(t *testing.T) {
 	defer db.Close()
 	scanner := &notingScanner{}
 	x := exchange.New(exchange.Options{
-		Store: db, Blobs: must(disk.Open(t.TempDir())), Scanner: scanner, Scanning: true, MaxWait: time.Hour, Observer: unobserved{},
+		Store: db, Blobs: must(disk.Open(t.TempDir())), Scanner: scanner, Scanning: true, MaxWait: time.Hour, Observer: unobserved{}, Legacy: mes.Legacy{},
 	})
 	for n, partner := range "bbbbbcca" {
 		err := x.Put(t.Context(), exchange.Upload{Content: spool.FromBytes(fmt.Appendf(nil, "%c%d ", partner, n)), Message: exchange.Message{

@@ -33,15 +33,15 @@ func (s ScanStatus) Deliverable(gateClosed bool) bool {
 	}
 }
 
-// isVerdict reports whether a scanner can give this status.
-func (s ScanStatus) isVerdict() bool {
+// IsVerdict reports whether a scanner can give this status.
+func (s ScanStatus) IsVerdict() bool {
 	return s == NoThreatsFound || s == ThreatsFound || s == ScanFailed
 }
 
 // takes reports whether a verdict changes this status, and whether the change
 // is announced.
 func (s ScanStatus) takes(verdict ScanStatus) (changes, announced bool) {
-	if !verdict.isVerdict() || verdict == s {
+	if !verdict.IsVerdict() || verdict == s {
 		return false, false
 	}
 	switch s {

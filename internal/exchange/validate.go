@@ -3,6 +3,7 @@ package exchange
 import (
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -70,8 +71,8 @@ func (x *Exchange) Check(m *Message) error {
 			return &InvalidError{`mes-metadata holds the character \u0000`}
 		}
 	}
-	if x.Vet != nil {
-		if err := x.Vet(m.object(), x.attributes(m).Tags); err != nil {
+	if x.CheckObject != nil {
+		if err := x.CheckObject(m.Object(), x.Legacy.Tags(m, time.Now())); err != nil {
 			return &InvalidError{err.Error()}
 		}
 	}

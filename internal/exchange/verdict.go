@@ -10,10 +10,10 @@ import (
 	"github.com/waybill/waybill/internal/outbox/event"
 )
 
-// judge commits a verdict on the bytes of the record's claim, if the claim is
-// unchanged, and returns the message as it then is. The audit entry is
+// applyVerdict commits a verdict on the bytes of the record's claim, if the claim
+// is unchanged, and returns the message as it then is. The audit entry is
 // committed whether or not the status changes.
-func (x *Exchange) judge(ctx context.Context, record Record, verdict Verdict, entry *audit.Entry) (Message, error) {
+func (x *Exchange) applyVerdict(ctx context.Context, record Record, verdict Verdict, entry *audit.Entry) (Message, error) {
 	m, err := x.described(ctx, record)
 	if err != nil {
 		return m, err
@@ -56,14 +56,14 @@ func (x *Exchange) setStatus(ctx context.Context, record Record, m *Message, kin
 	if m.Status == ThreatsFound || m.Status == ScanFailed {
 		x.Log.Warn("a message is held at the gate", "messageId", m.ID, "bpId", m.Partner, "scanStatus", m.Status, "reason", m.ScanReason)
 	}
-	x.retag(ctx, m)
+	x.Legacy.StatusChanged(ctx, m)
 	return nil
 }
 
 // Release lets a message through that is Releasable.
 func (x *Exchange) Release(ctx context.Context, id MessageID, intent audit.Intent) (Message, error) {
-	return untilSettled(ctx, func() (Message, error) {
-		record, err := x.stored(ctx, id)
+	return retryRaces(ctx, func() (Message, error) {
+		record, err := x.readStored(ctx, id)
 		if err != nil {
 			return Message{}, err
 		}
@@ -86,8 +86,8 @@ func (x *Exchange) Release(ctx context.Context, id MessageID, intent audit.Inten
 
 var errNoPayload = &RefusedError{"its payload has expired, or is being stored again"}
 
-// stored returns an inbound message's record with a stored claim.
-func (x *Exchange) stored(ctx context.Context, id MessageID) (Record, error) {
+// readStored returns an inbound message's record with a stored claim.
+func (x *Exchange) readStored(ctx context.Context, id MessageID) (Record, error) {
 	record, err := x.Store.MessageGet(ctx, Key{Inbound, id})
 	if err != nil {
 		return record, err
@@ -107,4 +107,16 @@ func (x *Exchange) stored(ctx context.Context, id MessageID) (Record, error) {
 // event that routes and applications wait for.
 func (x *Exchange) Releasable(status ScanStatus) bool {
 	return status == ScanFailed || status == ScanPending && x.GateOpen
+}
+
+// VoidVerdict gives an inbound row the claim of other bytes, and sends it back to
+// the gate as if it were new. The reason joins its scan history.
+func (x *Exchange) VoidVerdict(ctx context.Context, record Record, claim *Claim, reason string) error {
+	m := *record.Message
+	m.Size, m.Status, m.ScanReason = claim.Size, x.initialStatus(), ""
+	_, err := x.write(ctx, Write{
+		Key: m.Key(), Expect: record.version(), Claim: claim, Message: &m, ExpectStatus: record.Message.Status,
+		Step: &ScanStep{Kind: StepVoid, Status: record.Message.Status, Reason: reason},
+	})
+	return err
 }

@@ -276,7 +276,7 @@ func (m *mover) planPayloads(ctx context.Context) error {
 	}
 	check := payloadCheck{payloadFolder: m.payloadFolder(), skipLost: m.SkipLost, progress: m.Progress, log: m.Log}
 	if target, ok := m.newPayloads.(s3Buckets); ok {
-		check.vet = app.VetForS3
+		check.vet = app.CheckForS3
 		check.tryTags = func(tags blob.Tags) error { return s3.TryTags(ctx, s3.Options(target), tags) }
 	}
 	return using(ctx, m.hub.messages, func(list messageReader) error {
@@ -286,6 +286,6 @@ func (m *mover) planPayloads(ctx context.Context) error {
 }
 
 func (m *mover) payloadFolder() payloadFolder {
-	rules := exchange.New(exchange.Options{Retention: m.cfg.Exchange.Retention.Std(), LegacyTags: m.cfg.Exchange.LegacyTags})
+	rules := exchange.New(exchange.Options{Retention: m.cfg.Exchange.Retention.Std(), Legacy: app.Legacy(m.cfg, nil, m.Log)})
 	return payloadFolder{files: disk.Reader(m.oldFolder), rules: rules}
 }
