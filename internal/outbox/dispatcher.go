@@ -20,14 +20,15 @@ const (
 	idleEvery = time.Second
 )
 
-// dispatcher feeds one sink. The lease only keeps nodes from delivering twice
-// as a rule; the position alone makes sure that nothing is lost.
+// dispatcher feeds one sink. Every node has one, and a lease picks the node that
+// works. The lease only makes repeats rare: the sink's position alone makes sure
+// that nothing is lost.
 type dispatcher struct {
 	name    SinkName
 	sink    Sink
 	store   Store
 	watcher *Watcher
-	holder  string
+	node    string
 	log     *slog.Logger
 	retry   chore.Bell
 	// position is where the sink stood when this node last held it.
@@ -36,9 +37,9 @@ type dispatcher struct {
 	heldBy event.Cursor
 }
 
-// round waits until there may be work, and does it.
+// round does what is due, and then waits until there may be more.
 func (d *dispatcher) round(ctx context.Context) error {
-	defer d.handOver(ctx)
+	defer d.giveUpLease(ctx)
 	news := d.watcher.Any()
 	if err := d.work(ctx); err != nil && !errors.Is(err, ErrLeased) {
 		return err
@@ -56,22 +57,23 @@ func (d *dispatcher) round(ctx context.Context) error {
 	return nil
 }
 
-// handOver gives the lease up at a shutdown, so that another node goes on at once.
-func (d *dispatcher) handOver(ctx context.Context) {
+// giveUpLease gives the lease up at a shutdown, so that another node goes on at once.
+func (d *dispatcher) giveUpLease(ctx context.Context) {
 	if ctx.Err() == nil || d.position == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_, _ = d.store.SinkLease(ctx, d.name, d.holder, 0) // otherwise it lapses
+	_, _ = d.store.SinkLease(ctx, d.name, d.node, 0) // otherwise it lapses
 }
 
+// work takes the lease only if there is something to send, so that an idle sink costs no write.
 func (d *dispatcher) work(ctx context.Context) error {
 	retries, err := d.store.ParkedList(ctx, ParkedFilter{Sink: d.name, Retrying: true, Limit: deliveryBatch})
 	if err != nil || len(retries) == 0 && d.heldBy == 0 && d.position >= d.watcher.Head() {
 		return err
 	}
-	position, err := d.store.SinkLease(ctx, d.name, d.holder, leaseFor)
+	position, err := d.store.SinkLease(ctx, d.name, d.node, leaseFor)
 	if errors.Is(err, ErrNoSink) {
 		// A node without this sink in its config let an operator drop it.
 		return errors.Join(err, d.store.SinkRegister(ctx, d.name))
@@ -80,16 +82,17 @@ func (d *dispatcher) work(ctx context.Context) error {
 	}
 	d.position = position
 
-	leased, lose := context.WithCancelCause(ctx)
-	var keeper sync.WaitGroup
-	keeper.Go(func() { lose(d.keepLease(leased)) })
-	defer keeper.Wait()
-	defer lose(nil)
+	// Delivery stops as soon as a renewal fails, since another node may then take over.
+	leased, endLease := context.WithCancelCause(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() { endLease(d.keepLease(leased)) })
+	defer renewing.Wait()
+	defer endLease(nil)
 	if err = d.resend(leased, retries); err == nil {
 		err = d.deliver(leased)
 	}
 	if err == nil {
-		err = d.release(leased)
+		err = d.clearFault(leased)
 	}
 	if err != nil && leased.Err() != nil {
 		return context.Cause(leased)
@@ -100,7 +103,7 @@ func (d *dispatcher) work(ctx context.Context) error {
 // keepLease renews the lease until ctx ends or that fails.
 func (d *dispatcher) keepLease(ctx context.Context) error {
 	for backoff.Sleep(ctx, leaseFor/3) {
-		if _, err := d.store.SinkLease(ctx, d.name, d.holder, leaseFor); err != nil {
+		if _, err := d.store.SinkLease(ctx, d.name, d.node, leaseFor); err != nil {
 			return err
 		}
 	}
@@ -125,7 +128,8 @@ func (d *dispatcher) deliver(ctx context.Context) error {
 		if err := d.advance(ctx, events[:taken], nil); err != nil {
 			return err
 		}
-		if events = events[taken:]; fault == nil || len(events) == 0 {
+		events = events[taken:]
+		if fault == nil || len(events) == 0 {
 			continue
 		}
 		park, fault := d.parkOrHold(ctx, events[0], fault)
@@ -151,7 +155,8 @@ func (d *dispatcher) advance(ctx context.Context, past []event.Event, park *Park
 	if err := d.store.SinkAdvance(ctx, d.name, to, park); err != nil {
 		return err
 	}
-	if d.position = to; park != nil {
+	d.position = to
+	if park != nil {
 		logParked(d.log, *park)
 	}
 	return nil
@@ -169,7 +174,8 @@ func (d *dispatcher) resend(ctx context.Context, retries []Parked) error {
 		if err := d.store.ParkedSettle(ctx, d.name, parked.Event.Cursor, reason); err != nil {
 			return err
 		}
-		if parked.Reason = reason; reason != "" {
+		if reason != "" {
+			parked.Reason = reason
 			logParked(d.log, parked)
 		}
 	}

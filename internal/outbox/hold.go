@@ -65,9 +65,9 @@ func (d *dispatcher) hold(ctx context.Context, e event.Event, fault error) error
 	return errors.Join(fmt.Errorf("deliver: %w", fault), d.store.SinkFault(ctx, d.name, fault.Error()))
 }
 
-// release clears this node's fault after a round without one. An advance does
+// clearFault clears this node's fault after a round without one. An advance does
 // that too, but there is none if an operator has parked or dropped the event.
-func (d *dispatcher) release(ctx context.Context) error {
+func (d *dispatcher) clearFault(ctx context.Context) error {
 	if d.heldBy == 0 {
 		return nil
 	}

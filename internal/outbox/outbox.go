@@ -28,7 +28,7 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Outbox feeds the configured sinks, and lets operators tend all of them.
+// Outbox feeds the configured sinks, and lets operators see and repair all of them.
 type Outbox struct {
 	options     Options
 	dispatchers map[SinkName]*dispatcher
@@ -44,7 +44,7 @@ func Open(ctx context.Context, options Options) (*Outbox, error) {
 		}
 		o.dispatchers[name] = &dispatcher{
 			name: name, sink: options.Sinks[name], store: options.Store, watcher: options.Watcher,
-			holder: options.Holder, log: options.Log, retry: chore.NewBell(),
+			node: options.Holder, log: options.Log, retry: chore.NewBell(),
 		}
 	}
 	return o, nil

@@ -1,4 +1,3 @@
-// Package outbox delivers committed events to sinks, each at its own pace.
 package outbox
 
 import (
@@ -61,10 +60,10 @@ type Store interface {
 	// SinkRegister adds a sink whose position is after every committed event.
 	// A known sink is left as it is.
 	SinkRegister(ctx context.Context, name SinkName) error
-	// SinkLease takes or renews the sink for holder and returns its position.
-	// It returns ErrLeased while another holder's lease runs, or ErrNoSink. A ttl
+	// SinkLease takes or renews the sink for a node and returns its position.
+	// It returns ErrLeased while another node's lease runs, or ErrNoSink. A ttl
 	// of zero gives the lease up.
-	SinkLease(ctx context.Context, name SinkName, holder string, ttl time.Duration) (event.Cursor, error)
+	SinkLease(ctx context.Context, name SinkName, node string, ttl time.Duration) (event.Cursor, error)
 	// SinkPosition returns the cursor up to which the sink is fed, or ErrNoSink.
 	SinkPosition(ctx context.Context, name SinkName) (event.Cursor, error)
 	// SinkAdvance moves the position up to the given cursor, never back, and

@@ -13,9 +13,10 @@ import (
 
 const (
 	watchEvery = 100 * time.Millisecond
-	// watchRest times the length of a look passes before the next one, so that a
-	// stream of rings does not become a stream of queries.
-	watchRest = 20
+	// After each read of the outbox the watcher pauses for pauseFactor times as long
+	// as the read took. Otherwise a busy hub, which asks for a read at every commit,
+	// would spend its database on them.
+	pauseFactor = 20
 	// maxTail is the most events that are read to learn whom to wake; past it, everyone is.
 	maxTail = 1000
 	// partnerSignals is how many signals the partners share. A shared one only
@@ -44,11 +45,11 @@ func (s *signal) fire() {
 }
 
 // Watcher follows the outbox for one node and wakes those who wait for events,
-// whichever node committed them. Take the channel first and then look, so that
+// whichever node committed them. Take the channel first and then read, so that
 // nothing falls in between.
 type Watcher struct {
 	store Store
-	// Bell makes the watcher look at once.
+	// Bell makes the watcher read at once.
 	Bell chore.Bell
 
 	head     atomic.Int64
@@ -64,7 +65,7 @@ func NewWatcher(store Store) *Watcher {
 
 // Chore numbers committed events and wakes the waiters.
 func (w *Watcher) Chore() chore.Chore {
-	return chore.Chore{Name: "watch events", Every: watchEvery, Bell: w.Bell, Do: w.look}
+	return chore.Chore{Name: "watch events", Every: watchEvery, Bell: w.Bell, Do: w.readNews}
 }
 
 // Head returns the highest cursor that the watcher has seen.
@@ -90,7 +91,9 @@ func (w *Watcher) partnersWait() bool {
 	return false
 }
 
-func (w *Watcher) look(ctx context.Context) error {
+// readNews wakes those whom the new events concern. If it has not read the events,
+// because they are too many or nobody waited, it wakes all partners.
+func (w *Watcher) readNews(ctx context.Context) error {
 	seen, began := w.Head(), time.Now()
 	head, err := w.store.EventsHead(ctx)
 	if err != nil || head == seen {
@@ -114,6 +117,6 @@ func (w *Watcher) look(ctx context.Context) error {
 			w.partners[i].fire()
 		}
 	}
-	backoff.Sleep(ctx, min(watchRest*time.Since(began), watchEvery))
+	backoff.Sleep(ctx, min(pauseFactor*time.Since(began), watchEvery))
 	return nil
 }

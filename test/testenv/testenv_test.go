@@ -66,7 +66,7 @@ func TestMissingProgramIsANamedSkipButFailsInCI(t *testing.T) {
 	}
 	recorded, err := os.ReadFile(skips)
 	check(t, err)
-	equal(t, string(recorded), filepath.Join("internal", "testenv")+": needs no-such-program\n")
+	equal(t, string(recorded), filepath.Join("test", "testenv")+": needs no-such-program\n")
 }
 
 func TestServersDieWithTheTestProcess(t *testing.T) {

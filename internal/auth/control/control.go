@@ -29,18 +29,18 @@ type View struct {
 	Switches
 	readAt  time.Time // from before the read
 	paused  map[string]bool
-	revoked map[holder]time.Time
+	revoked map[principal]time.Time
 }
 
-type holder struct{ kind, name string }
+type principal struct{ kind, name string }
 
-// RevokedAt returns when a holder's tokens were last revoked.
+// RevokedAt returns when a principal's tokens were last revoked.
 func (v *View) RevokedAt(kind, name string) (time.Time, bool) {
-	at, found := v.revoked[holder{kind, name}]
+	at, found := v.revoked[principal{kind, name}]
 	return at, found
 }
 
-// Service keeps a node's view of the switches fresh, and throws them.
+// Service keeps a node's view of the switches fresh, and sets them.
 type Service struct {
 	// Guard, if set, stops work where no operator has: on stores that are not the hub's own.
 	Guard *identity.Guard
@@ -81,7 +81,7 @@ func (s *Service) View(ctx context.Context) (*View, error) {
 		if view := s.view.Load(); view.readAt.After(oldest) {
 			return view, nil
 		}
-		if err := s.join(ctx); err != nil {
+		if err := s.refreshShared(ctx); err != nil {
 			return nil, fmt.Errorf("read pauses and revocations: %w", err)
 		}
 	}
@@ -110,8 +110,8 @@ func (s *Service) Incomplete(ctx context.Context, target string) (bool, error) {
 	return slices.ContainsFunc(view.Pauses, func(p Pause) bool { return p.AfterRestore && (target == "" || p.Target == target) }), nil
 }
 
-// join waits for the read under way, or makes one.
-func (s *Service) join(ctx context.Context) error {
+// refreshShared waits for the read under way, or makes one, so that many requests cause one query.
+func (s *Service) refreshShared(ctx context.Context) error {
 	mine := &read{done: make(chan struct{})}
 	for !s.reading.CompareAndSwap(nil, mine) {
 		if theirs := s.reading.Load(); theirs != nil {
@@ -128,7 +128,7 @@ func (s *Service) join(ctx context.Context) error {
 func (s *Service) refresh(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	view := &View{readAt: time.Now(), paused: map[string]bool{}, revoked: map[holder]time.Time{}}
+	view := &View{readAt: time.Now(), paused: map[string]bool{}, revoked: map[principal]time.Time{}}
 	if view.Switches, err = s.store.SwitchesGet(ctx); err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (s *Service) refresh(ctx context.Context) (err error) {
 		view.paused[pause.Target] = true
 	}
 	for _, revocation := range view.Revocations {
-		view.revoked[holder{revocation.Kind, revocation.Name}] = revocation.At
+		view.revoked[principal{revocation.Kind, revocation.Name}] = revocation.At
 	}
 	for {
 		if known := s.view.Load(); known.readAt.After(view.readAt) || s.view.CompareAndSwap(known, view) {
@@ -147,22 +147,23 @@ func (s *Service) refresh(ctx context.Context) (err error) {
 
 // Pause holds back a target's new work.
 func (s *Service) Pause(ctx context.Context, target string, intent audit.Intent) error {
-	return s.spread(ctx, s.store.PausePut(ctx, *intent.Entry(audit.TargetPause, target, "")))
+	return s.awaitInForce(ctx, s.store.PausePut(ctx, *intent.Entry(audit.TargetPause, target, "")))
 }
 
 // Resume ends a pause.
 func (s *Service) Resume(ctx context.Context, target string, intent audit.Intent) error {
-	return s.spread(ctx, s.store.PauseDelete(ctx, *intent.Entry(audit.TargetResume, target, "")))
+	return s.awaitInForce(ctx, s.store.PauseDelete(ctx, *intent.Entry(audit.TargetResume, target, "")))
 }
 
-// Revoke voids the tokens that a holder was issued so far.
+// Revoke voids the tokens that a principal was issued so far.
 func (s *Service) Revoke(ctx context.Context, kind, name string, intent audit.Intent) (Revocation, error) {
 	revocation := Revocation{kind, name, time.Now().UTC().Truncate(time.Microsecond)}
-	return revocation, s.spread(ctx, s.store.RevocationPut(ctx, revocation, *intent.Entry(audit.TokenRevoke, name, kind)))
+	return revocation, s.awaitInForce(ctx, s.store.RevocationPut(ctx, revocation, *intent.Entry(audit.TokenRevoke, name, kind)))
 }
 
-// spread waits until a change that committed is in force.
-func (s *Service) spread(ctx context.Context, commit error) error {
+// awaitInForce waits until a change that committed is in force. Other nodes cannot
+// be told, but none uses a view that is older than maxAge.
+func (s *Service) awaitInForce(ctx context.Context, commit error) error {
 	if commit != nil {
 		return commit
 	}

@@ -1,5 +1,5 @@
-// Package control holds the switches that operators throw for the whole
-// cluster: paused targets and revoked tokens.
+// Package control holds the switches that operators set for the whole cluster:
+// paused targets and revoked tokens.
 package control
 
 import (
@@ -23,7 +23,7 @@ type Pause struct {
 // RestorePause is the audit detail of a pause that a restore sets.
 const RestorePause = "the ledger may lack GUIDs that were executed"
 
-// Revocation voids the tokens that one holder was issued up to At.
+// Revocation voids the tokens that one principal was issued up to At.
 type Revocation struct {
 	Kind string    `json:"kind"` // partner, app or operator
 	Name string    `json:"name"`
@@ -46,6 +46,6 @@ type Store interface {
 	PausePut(ctx context.Context, entry audit.Entry) error
 	// PauseDelete resumes entry.Subject. It is no error if it was not paused.
 	PauseDelete(ctx context.Context, entry audit.Entry) error
-	// RevocationPut keeps the later At if the holder was revoked before.
+	// RevocationPut keeps the later At if the principal was revoked before.
 	RevocationPut(ctx context.Context, revocation Revocation, entry audit.Entry) error
 }

@@ -14,9 +14,9 @@ import (
 // maxRetryAfter keeps one wrong header from silencing a sink for days.
 const maxRetryAfter = 15 * time.Minute
 
-// judge says what an answer means. Of the answer it shows only the status code,
+// classify says what an answer means. Of the answer it shows only the status code,
 // since the rest is the endpoint's to choose.
-func (s *Sink) judge(answer *http.Response) error {
+func (s *Sink) classify(answer *http.Response) error {
 	status := answer.StatusCode
 	if status/100 == 2 {
 		return nil

@@ -104,7 +104,7 @@ func (s *Sink) post(ctx context.Context, e event.Event) error {
 	// The status alone counts, so a body that never ends must not hold up the next event.
 	defer time.AfterFunc(time.Second, cancel).Stop()
 	_, _ = io.CopyN(io.Discard, answer.Body, maxAnswer)
-	return s.judge(answer)
+	return s.classify(answer)
 }
 
 // unreachable words a network fault. An answer that is not HTTP is quoted in

@@ -19,7 +19,7 @@ const alwaysProbeAbove = 1 << 20
 type Client struct {
 	network, address string
 	waits            waits
-	trust            trust
+	lastProbe        probeResult
 	probing          chan struct{} // holds a token while a scan probes for all
 }
 
@@ -38,9 +38,9 @@ func New(address string) *Client {
 // Scan implements [exchange.Scanner]. A daemon that would skip files in silence
 // still finds threats, but its OK gives [ErrSilentLimits].
 func (c *Client) Scan(ctx context.Context, payload io.Reader) (exchange.Verdict, error) {
-	doubt := c.probeIfDue(ctx)
-	if doubt != nil && !errors.Is(doubt, ErrSilentLimits) {
-		return exchange.Verdict{}, doubt
+	probeErr := c.probeIfDue(ctx)
+	if probeErr != nil && !errors.Is(probeErr, ErrSilentLimits) {
+		return exchange.Verdict{}, probeErr
 	}
 	got, sent, err := c.ask(ctx, payload)
 	if err != nil {
@@ -50,13 +50,13 @@ func (c *Client) Scan(ctx context.Context, payload io.Reader) (exchange.Verdict,
 		return got.verdict(), nil
 	}
 	// The daemon that said OK may have started since the last probe.
-	if doubt == nil && sent > alwaysProbeAbove {
-		doubt = c.Probe(ctx)
-	} else if doubt == nil {
-		doubt = c.probeIfDue(ctx)
+	if probeErr == nil && sent > alwaysProbeAbove {
+		probeErr = c.Probe(ctx)
+	} else if probeErr == nil {
+		probeErr = c.probeIfDue(ctx)
 	}
-	if doubt != nil {
-		return exchange.Verdict{}, doubt
+	if probeErr != nil {
+		return exchange.Verdict{}, probeErr
 	}
 	return got.verdict(), nil
 }

@@ -35,7 +35,7 @@ var errPayload = errors.New("read the payload")
 func (c *Client) ask(ctx context.Context, payload io.Reader) (got reply, sent int64, err error) {
 	defer func() {
 		if err != nil && !errors.Is(err, errPayload) {
-			c.trust.doubt()
+			c.lastProbe.reset()
 		}
 		if err != nil && ctx.Err() != nil {
 			err = ctx.Err()

@@ -18,8 +18,8 @@ import (
 
 const (
 	tarBlock = 512
-	// claimSize is the size of the archive that claiming returns.
-	claimSize = 2 * tarBlock
+	// tarHeadSize is the size of the archive that tarOfSize returns.
+	tarHeadSize = 2 * tarBlock
 )
 
 // Limits are the sizes at which a daemon stops scanning.
@@ -61,7 +61,7 @@ func (c *Client) Limits(ctx context.Context) (Limits, error) {
 	fits, exceeds := int64(0), int64(1<<31)
 	for exceeds-fits > 1 {
 		size := (fits + exceeds) / 2
-		archive, err := claiming(size)
+		archive, err := tarOfSize(size)
 		if err != nil {
 			return Limits{}, err
 		}
@@ -79,13 +79,13 @@ func (c *Client) Limits(ctx context.Context) (Limits, error) {
 	case strings.HasSuffix(objection, ".MaxFileSize"):
 		return Limits{Largest: fits, Trims: true}, nil
 	case strings.HasSuffix(objection, ".MaxScanSize"):
-		return Limits{Largest: fits + claimSize}, nil // the archive itself counts
+		return Limits{Largest: fits + tarHeadSize}, nil // the archive itself counts
 	}
 	return Limits{}, fmt.Errorf("clamd at %s does not name the limit that a file exceeds: its answer is %q", c.address, cmp.Or(objection, "OK"))
 }
 
-// claiming returns the start of a tar archive whose member claims that size.
-func claiming(size int64) ([]byte, error) {
+// tarOfSize returns the start of a tar archive whose member is said to have that size.
+func tarOfSize(size int64) ([]byte, error) {
 	var archive bytes.Buffer
 	if err := tar.NewWriter(&archive).WriteHeader(&tar.Header{Name: "waybill-probe", Size: size, Format: tar.FormatUSTAR}); err != nil {
 		return nil, err

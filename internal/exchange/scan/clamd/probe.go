@@ -31,12 +31,12 @@ var probes = []func() ([]byte, error){
 func (c *Client) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	since := c.trust.doubtsSoFar()
+	since := c.lastProbe.resetsSoFar()
 	if err := c.probe(ctx); err != nil {
-		c.trust.doubt()
+		c.lastProbe.reset()
 		return fmt.Errorf("clamd at %s: %w", c.address, err)
 	}
-	c.trust.grant(since)
+	c.lastProbe.succeeded(since)
 	return nil
 }
 
@@ -61,7 +61,7 @@ func (c *Client) probe(ctx context.Context) error {
 
 // probeIfDue lets one of many concurrent scans probe for all of them.
 func (c *Client) probeIfDue(ctx context.Context) error {
-	if c.trust.holds() {
+	if c.lastProbe.valid() {
 		return nil
 	}
 	select {
@@ -70,43 +70,43 @@ func (c *Client) probeIfDue(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if c.trust.holds() {
+	if c.lastProbe.valid() {
 		return nil
 	}
 	return c.Probe(ctx)
 }
 
-// trust remembers a good probe until the daemon may have restarted with other settings.
-type trust struct {
+// probeResult remembers a good probe until the daemon may have restarted with other settings.
+type probeResult struct {
 	mu     sync.Mutex
 	until  time.Time
-	doubts int
+	resets int
 }
 
-func (t *trust) holds() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return time.Now().Before(t.until)
+func (p *probeResult) valid() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Now().Before(p.until)
 }
 
-func (t *trust) doubt() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.until, t.doubts = time.Time{}, t.doubts+1
+func (p *probeResult) reset() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.until, p.resets = time.Time{}, p.resets+1
 }
 
-func (t *trust) doubtsSoFar() int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.doubts
+func (p *probeResult) resetsSoFar() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.resets
 }
 
-// grant records a good probe, unless a connection has failed since it began.
-func (t *trust) grant(doubtsBefore int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.doubts == doubtsBefore {
-		t.until = time.Now().Add(probeEvery)
+// succeeded records a good probe, unless a connection has failed since it began.
+func (p *probeResult) succeeded(resetsBefore int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.resets == resetsBefore {
+		p.until = time.Now().Add(probeEvery)
 	}
 }
 

@@ -25,11 +25,11 @@ const (
 	pollers            = 4
 	defaultMaxReceives = 10
 
-	// applyTimeout and settleTimeout together stay within visibilityTimeout, so
+	// applyTimeout and finishTimeout together stay within visibilityTimeout, so
 	// that no other node gets a message which is being worked on.
 	applyTimeout  = 20 * time.Second
-	settleTimeout = 8 * time.Second
-	// stopGrace is how long a message may still be settled once Run's context has ended.
+	finishTimeout = 8 * time.Second
+	// stopGrace is how long a message may still be deleted or handed back once Run's context has ended.
 	stopGrace = time.Second
 
 	maxQueueDelay   = 30 * time.Second
@@ -158,7 +158,7 @@ func isFault(err error) bool {
 	return err != nil && !bad && !errors.Is(err, exchange.ErrReportVoid) && !errors.Is(err, exchange.ErrReportEarly)
 }
 
-// handle applies a verdict and settles its message. It returns why the verdict was not applied.
+// handle applies a verdict and then deletes its message or hands it back. It returns why the verdict was not applied.
 func (l *Listener) handle(ctx context.Context, message types.Message) error {
 	log := l.log.With("sqs_message", aws.ToString(message.MessageId))
 	receives, _ := strconv.Atoi(message.Attributes[string(receiveCount)])
@@ -173,7 +173,7 @@ func (l *Listener) handle(ctx context.Context, message types.Message) error {
 	// Being cut off by a shutdown is no reason to give a verdict up.
 	reason := dropReason(report, err, receives >= l.maxReceives && ctx.Err() == nil)
 
-	ctx, cancel := settleContext(ctx)
+	ctx, cancel := finishContext(ctx)
 	defer cancel()
 	if err != nil && reason == "" {
 		level := slog.LevelWarn
@@ -221,9 +221,9 @@ func dropReason(report exchange.Report, err error, lastReceive bool) DropReason 
 	}
 }
 
-// settleContext outlives ctx by stopGrace, so that a shutdown hands its messages back.
-func settleContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	settle, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+// finishContext outlives ctx by stopGrace, so that a shutdown hands its messages back.
+func finishContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	finish, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })
-	return settle, func() { stop(); cancel() }
+	return finish, func() { stop(); cancel() }
 }
