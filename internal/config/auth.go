@@ -1,39 +1,88 @@
 package config
 
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
 // Auth says whose tokens are accepted.
 type Auth struct {
-	System   string   `yaml:"system"` // the first part of every role
-	Audience string   `yaml:"audience"`
+	System   string   `yaml:"system" default:"waybill"` // the first part of every role
+	Audience string   `yaml:"audience" default:"waybill"`
 	Issuers  []Issuer `yaml:"issuers"`
 	Local    Local    `yaml:"local"`
 }
 
-// LocalIssuer is the iss claim of the tokens that the hub signs itself.
-const LocalIssuer = "waybill:local"
+func (a *Auth) derive(given origins) {
+	for i := range a.Issuers {
+		a.Issuers[i].derive()
+	}
+	if !given.has("auth.local.enabled") {
+		a.Local.Enabled = len(a.Issuers) == 0
+	}
+}
+
+// systemSyntax leaves out "_", at which a role is split, and the characters that mark a role's parts.
+var systemSyntax = regexp.MustCompile(`^[^_@%#:!\s]+$`)
+
+func (a Auth) check(r *report) {
+	if !systemSyntax.MatchString(a.System) {
+		r.refuse("auth.system", "no role could name %q: leave out spaces and _ @ %% # : !", a.System)
+	}
+	if len(a.Issuers) == 0 && !a.Local.Enabled {
+		r.refuse("auth.local.enabled", "no token could be accepted: switch it on, or set auth.issuers")
+	}
+	seen := map[string]bool{}
+	for i, issuer := range a.Issuers {
+		key := itemKey("auth.issuers", i)
+		switch {
+		case issuer.Issuer == LocalIssuer:
+			r.refuse(key+".issuer", "%q is kept for the hub's own tokens", LocalIssuer)
+		case seen[issuer.Issuer]:
+			r.refuse(key+".issuer", "%q is listed twice", issuer.Issuer)
+		case r.given.has(key + ".jwks_url"):
+			r.checkURL(key+".jwks_url", issuer.JWKSURL)
+		default:
+			r.checkURL(key+".issuer", issuer.Issuer) // the keys' address is made from it
+		}
+		seen[issuer.Issuer] = true
+		r.checkNotEmptied(key+".contexts", len(issuer.Contexts))
+		r.checkNotEmptied(key+".algorithms", len(issuer.Algorithms))
+	}
+}
 
 // Issuer is an OpenID Connect provider, or any other signer that publishes a JWKS.
 type Issuer struct {
 	Issuer     string   `yaml:"issuer" config:"required"`
 	JWKSURL    string   `yaml:"jwks_url"`
-	Contexts   []string `yaml:"contexts" oneof:"USER SYS B2B"`
-	Algorithms []string `yaml:"algorithms" oneof:"RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA"`
+	Contexts   []string `yaml:"contexts" default:"USER,SYS" oneof:"USER SYS B2B"`
+	Algorithms []string `yaml:"algorithms" default:"RS256,RS384,RS512,PS256,PS384,PS512,ES256,ES384,ES512,EdDSA" oneof:"RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA"`
 }
 
 // NewIssuer returns the issuer of that name with every default filled in.
 func NewIssuer(issuer string) Issuer {
-	i := Issuer{Issuer: issuer}
-	i.setDefaults()
+	i := withDefaults[Issuer]()
+	i.Issuer = issuer
 	i.derive()
 	return i
 }
 
-func (i *Issuer) setDefaults() {
-	i.Contexts = []string{"USER", "SYS"}
-	i.Algorithms = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
+func (i *Issuer) derive() {
+	i.JWKSURL = cmp.Or(i.JWKSURL, strings.TrimSuffix(i.Issuer, "/")+"/protocol/openid-connect/certs") // where Keycloak has them
 }
+
+// LocalIssuer is the iss claim of the tokens that the hub signs itself.
+const LocalIssuer = "waybill:local"
 
 // Local describes the hub's own signing key.
 type Local struct {
 	Enabled bool   `yaml:"enabled"`
 	KeyFile string `yaml:"key_file" config:"path"`
+}
+
+// TokenKeyFile returns the path of the local signing key: auth.local.key_file, or token.key in the data folder.
+func (c Config) TokenKeyFile() string {
+	return cmp.Or(c.Auth.Local.KeyFile, filepath.Join(c.Data, "token.key"))
 }

@@ -1,17 +1,17 @@
-// Package config reads and checks Waybill's settings.
-//
-// [Load] merges the file, WAYBILL_* variables and flags, fills in every default and refuses what
-// cannot work, so the rest of the program reads plain values. docs/configuration.md describes each key.
 package config
 
-import "time"
+import (
+	"regexp"
+	"strings"
+	"time"
+)
 
 // Config holds every setting. A nil pointer means that the optional part is not configured.
 type Config struct {
-	Listen   string    `yaml:"listen"`
+	Listen   string    `yaml:"listen" default:"127.0.0.1:8080"`
 	TLS      ServerTLS `yaml:"tls"`
 	BasePath string    `yaml:"base_path"` // empty, or with a leading and no trailing slash
-	Data     string    `yaml:"data" config:"path"`
+	Data     string    `yaml:"data" default:"waybill-data" config:"path"`
 	Log      Log       `yaml:"log"`
 	Tracing  Tracing   `yaml:"tracing"`
 	Database Database  `yaml:"database"`
@@ -28,12 +28,91 @@ type Config struct {
 	Warnings []Problem `yaml:"-"`
 }
 
+// Default returns the settings of a hub that is started with no file, variable or flag.
+// Auth.Local.KeyFile is left empty, so that [Config.TokenKeyFile] follows a change of Data.
+func Default() Config {
+	c := withDefaults[Config]()
+	c.derive(origins{})
+	return c
+}
+
+// derive fills in the defaults that depend on other settings, and puts values in their normal form.
+func (c *Config) derive(given origins) {
+	if c.BasePath = strings.Trim(c.BasePath, "/"); c.BasePath != "" {
+		c.BasePath = "/" + c.BasePath
+	}
+	c.Storage.derive()
+	c.Exchange.derive(given)
+	c.Scan.derive(given, c.Storage)
+	c.Events.derive(c.Auth)
+	c.Auth.derive(given)
+	c.Relay.derive()
+	for i := range c.Routes {
+		c.Routes[i].derive()
+	}
+}
+
+var basePathSyntax = regexp.MustCompile(`^(/\.*[\w~-][\w.~-]*)*$`)
+
+// check reports every setting that cannot work. A missing required key is the decoder's to report.
+func (c *Config) check(r *report) {
+	r.checkHostPort("listen", c.Listen, forListening)
+	r.checkPair("tls", "cert_file", c.TLS.CertFile, "key_file", c.TLS.KeyFile)
+	if !basePathSyntax.MatchString(c.BasePath) {
+		r.refuse("base_path", "write a path of letters, digits and . _ ~ -, such as /message-exchange")
+	}
+	r.checkURL("tracing.endpoint", c.Tracing.Endpoint)
+	c.Database.check(r)
+	if c.Storage.S3 != nil {
+		c.Storage.S3.check(r)
+	}
+	c.Exchange.check(r)
+	c.Scan.check(r, c.Storage)
+	c.Events.check(r)
+	c.Auth.check(r)
+	c.Relay.check(r)
+	checkRoutes(r, c.Routes, c.Relay)
+	c.checkSinkNames(r)
+	if longest := c.Relay.LongestCall(); c.DrainTime() < longest {
+		r.warn("shutdown.drain", "a call may take %s (timeout and max_processing), and one that the drain cuts off becomes UNKNOWN", longest)
+	}
+}
+
+// checkSinkNames refuses two sinks of one name, which would share a position in the outbox and miss events.
+func (c *Config) checkSinkNames(r *report) {
+	keyOf := map[string]string{}
+	checkSink := func(key, name string) {
+		if r.given.has(key + ".name") {
+			r.checkName(key+".name", name)
+		}
+		if other, taken := keyOf[name]; taken && name != "" {
+			r.refuse(key+".name", "%s has the same name: give each sink its own", other)
+		}
+		keyOf[name] = key
+	}
+	if c.Events.Kafka != nil {
+		checkSink("events.kafka", c.Events.Kafka.Name)
+	}
+	for i, hook := range c.Events.Webhooks {
+		checkSink(itemKey("events.webhooks", i), hook.Name)
+	}
+	for i, route := range c.Routes {
+		checkSink(itemKey("routes", i), route.Name)
+	}
+}
+
 // Log says what is logged and how.
 type Log struct {
-	Level  string `yaml:"level" oneof:"debug info warn error"`
-	Format string `yaml:"format" oneof:"text json"`
+	Level  string `yaml:"level" default:"info" oneof:"debug info warn error"`
+	Format string `yaml:"format" default:"text" oneof:"text json"`
 	// Requests adds a line for each request.
 	Requests bool `yaml:"requests"`
+}
+
+// Tracing names an OTLP/HTTP collector. An empty Endpoint switches tracing off.
+type Tracing struct {
+	Endpoint    string  `yaml:"endpoint"`
+	SampleRatio float64 `yaml:"sample_ratio" default:"1"`
 }
 
 // Shutdown times the end of a node.
@@ -44,55 +123,6 @@ type Shutdown struct {
 	Drain Duration `yaml:"drain"`
 }
 
-// Tracing names an OTLP/HTTP collector. An empty Endpoint switches tracing off.
-type Tracing struct {
-	Endpoint    string  `yaml:"endpoint"`
-	SampleRatio float64 `yaml:"sample_ratio"`
-}
-
-// Database names PostgreSQL. An empty URL selects SQLite in the data folder.
-type Database struct {
-	URL            Secret `yaml:"url"`
-	ReplicaURL     Secret `yaml:"replica_url"`
-	Schema         string `yaml:"schema"` // empty: the connection's search path
-	MaxConnections int    `yaml:"max_connections"`
-}
-
-// Storage says where payloads are kept: in the data folder unless S3 is set.
-type Storage struct {
-	S3 *S3 `yaml:"s3"`
-}
-
-// S3 names the two buckets. Empty Endpoint, Region and keys are left to the AWS SDK's default chain.
-type S3 struct {
-	Endpoint       string `yaml:"endpoint"`
-	Region         string `yaml:"region"`
-	PartnerBucket  string `yaml:"partner_bucket" config:"required"`
-	InternalBucket string `yaml:"internal_bucket" config:"required"`
-	AccessKey      string `yaml:"access_key"`
-	SecretKey      Secret `yaml:"secret_key"`
-}
-
-// Exchange holds the limits and the retention of messages.
-type Exchange struct {
-	MediaTypes           []string `yaml:"media_types"` // lower case; empty: any
-	MaxBody              Size     `yaml:"max_body"`
-	SpoolQuota           Size     `yaml:"spool_quota"`
-	MaxUploads           int      `yaml:"max_uploads"`
-	MaxUploadsPerPartner int      `yaml:"max_uploads_per_partner"`
-	Retention            Duration `yaml:"retention"` // whole days
-	Housekeeping         bool     `yaml:"housekeeping"`
-	LegacyTags           bool     `yaml:"legacy_tags"`
-}
-
-// Default returns the settings of a hub that is started with no file, variable or flag.
-// Auth.Local.KeyFile is left empty, so that [Config.TokenKeyFile] follows a change of Data.
-func Default() Config {
-	c := defaults()
-	c.derive(origins{})
-	return c
-}
-
 // DrainTime returns shutdown.drain. Its default lets the slowest target's call end and be recorded.
 func (c Config) DrainTime() time.Duration {
 	const forRequests, forRecording = 25 * time.Second, 2 * time.Second
@@ -100,34 +130,4 @@ func (c Config) DrainTime() time.Duration {
 		return c.Shutdown.Drain.Std()
 	}
 	return max(forRequests, c.Relay.LongestCall()+forRecording)
-}
-
-// LongestCall is how long the answer of the slowest target is awaited.
-func (r Relay) LongestCall() (longest time.Duration) {
-	for _, target := range r.Targets {
-		longest = max(longest, target.Timeout.Std()+target.MaxProcessing.Std())
-	}
-	return longest
-}
-
-// defaults returns the defaults that depend on no other setting.
-func defaults() Config {
-	return Config{
-		Listen:   "127.0.0.1:8080",
-		Data:     "waybill-data",
-		Log:      Log{Level: "info", Format: "text"},
-		Tracing:  Tracing{SampleRatio: 1},
-		Database: Database{MaxConnections: 16},
-		Exchange: Exchange{
-			MaxBody:              200 * MB,
-			SpoolQuota:           4 * GB,
-			MaxUploads:           256,
-			MaxUploadsPerPartner: 128,
-			Retention:            14 * Day,
-			Housekeeping:         true,
-		},
-		Scan:  Scan{MaxWait: Duration(time.Hour)},
-		Auth:  Auth{System: "waybill", Audience: "waybill"},
-		Relay: Relay{Retention: 7 * Day, MaxBody: MiB, MaxAnswer: MiB},
-	}
 }

@@ -13,16 +13,18 @@ import (
 // maxDuration keeps sums of durations far from overflow.
 const maxDuration = 36500 * Day
 
-// decoder fills a struct from the tree. Unlike the YAML library's, it goes on after a mistake
-// and remembers where each key was given, so that later checks can name the line too.
+// decoder fills a struct from the tree. It goes on after a mistake, and remembers where each key
+// was given, so that later checks can name the line too.
+//
+// The libraries cannot do that. The YAML library's decoder names a line but no key, quotes the
+// value, which may be a secret, and reads the number 010 as 8. mapstructure knows no lines, and
+// after one mistake in an optional part it drops that part, so its other problems go unreported.
 type decoder struct {
 	*report
 	env map[string]string
 }
 
-// defaulter is a part of the configuration that has defaults of its own.
-type defaulter interface{ setDefaults() }
-
+// decode sets v, the value of key, from n. tag is that of the field which holds v.
 func (d decoder) decode(key string, n *node, v reflect.Value, tag reflect.StructTag) {
 	d.given[key] = n.origin
 	switch v.Kind() {
@@ -30,9 +32,7 @@ func (d decoder) decode(key string, n *node, v reflect.Value, tag reflect.Struct
 		v.Set(reflect.New(v.Type().Elem()))
 		d.decode(key, n, v.Elem(), tag)
 	case reflect.Struct:
-		if part, ok := v.Addr().Interface().(defaulter); ok {
-			part.setDefaults()
-		}
+		setDefaults(v)
 		if d.isMapping(key, n) {
 			d.decodeStruct(key, n, v)
 		}
@@ -49,6 +49,7 @@ func (d decoder) decode(key string, n *node, v reflect.Value, tag reflect.Struct
 	}
 }
 
+// isMapping refuses a value or a list. A key with nothing after it counts as an empty mapping.
 func (d decoder) isMapping(key string, n *node) bool {
 	if n.kind == scalar || n.kind == list {
 		d.refuseAt(n.origin, key, `expected keys and values ("key: value")`)
@@ -91,7 +92,8 @@ func (d decoder) decodeList(key string, n *node, v reflect.Value, tag reflect.St
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
 		key, slot := itemKey(key, i), v.Index(i)
-		if d.decode(key, item, slot, tag); slot.Kind() == reflect.String && slot.Len() == 0 {
+		d.decode(key, item, slot, tag)
+		if slot.Kind() == reflect.String && slot.Len() == 0 {
 			d.refuse(key, "is empty")
 		}
 	}
@@ -100,7 +102,8 @@ func (d decoder) decodeList(key string, n *node, v reflect.Value, tag reflect.St
 	}
 }
 
-// looksLikeSeveral reports whether a list's item holds a separator that its writer has not plainly meant as text.
+// looksLikeSeveral reports whether a list's item holds a separator that its writer has not plainly
+// meant as text. Within brackets a space is plain, and so is whatever stands in quotes.
 func (d decoder) looksLikeSeveral(item *node, inList bool) bool {
 	text, separators := item.text, ",; "
 	if inList {
@@ -115,6 +118,7 @@ func (d decoder) looksLikeSeveral(item *node, inList bool) bool {
 	return strings.ContainsAny(strings.TrimSpace(text), separators)
 }
 
+// decodeScalar expands ${NAME} only in the file: what a variable or flag holds is taken as it is.
 func (d decoder) decodeScalar(n *node, v reflect.Value, tag reflect.StructTag) error {
 	if n.kind == list || n.kind == mapping {
 		return errors.New("expected a single value; put quotes around one that starts with { or [")
@@ -137,7 +141,7 @@ func (d decoder) decodeScalar(n *node, v reflect.Value, tag reflect.StructTag) e
 	case v.Kind() != reflect.String:
 		return parseInto(v.Addr().Interface(), text, hasOption(tag, "zero"))
 	case hasOption(tag, "path"):
-		text = n.origin.resolve(text)
+		text = n.origin.locate(text)
 	case tag.Get("oneof") != "":
 		allowed := strings.Fields(tag.Get("oneof"))
 		i := slices.IndexFunc(allowed, func(s string) bool { return strings.EqualFold(s, text) })

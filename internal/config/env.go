@@ -16,9 +16,11 @@ const (
 
 var (
 	// notSettings belong to the client commands and the tests.
-	notSettings = regexp.MustCompile(`^WAYBILL_(CONFIG|URL|TOKEN|CA_FILE|TEST_.*)=`)
+	notSettings = regexp.MustCompile(`^WAYBILL_(CONFIG|URL|TOKEN|CA_FILE|TEST_.*)$`)
 	// serviceLinks are what Kubernetes sets in every pod beside a service whose name starts with "waybill".
 	serviceLinks = regexp.MustCompile(`^\w+(_SERVICE_(HOST|PORT\w*)=|_PORT=(tcp|udp|sctp)://|_PORT_\d+_(TCP|UDP|SCTP)\w*=)`)
+	// indexSyntax is 0 to 99, which bounds the items that one variable can add to a list.
+	indexSyntax = regexp.MustCompile(`^[1-9]?[0-9]$`)
 )
 
 func parseEnviron(environ []string) map[string]string {
@@ -33,73 +35,84 @@ func parseEnviron(environ []string) map[string]string {
 
 // applyVariables lays WAYBILL_* variables over the tree. One that names no key is refused, unless
 // the file refers to it: a misspelt WAYBILL_DATABASE_URL must not start a hub on SQLite.
-func applyVariables(root *node, env map[string]string, referenced map[string]bool, r *report) {
+//
+// A library such as caarlos0/env looks up one fixed name for each field. That finds neither a
+// misspelt variable nor one that holds a target's name, such as WAYBILL_RELAY_TARGETS_BANK_URL.
+func applyVariables(root *node, env map[string]string, references []string, r *report) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		rest, ours := strings.CutPrefix(name, variablePrefix)
-		text := env[name]
-		if !ours || strings.TrimSpace(text) == "" || notSettings.MatchString(name+"=") {
+		text, at := env[name], origin{source: name}
+		if !ours || strings.TrimSpace(text) == "" || notSettings.MatchString(name) {
 			continue
 		}
-		at := origin{source: name}
-		if path, t := resolveVariable(rest, reflect.TypeFor[Config](), root); t != nil {
-			growLists(root, path, at)
-			root.set(path, variableNode(text, t, at))
-		} else if !referenced[name] && !serviceLinks.MatchString(name+"="+text) {
+		if path, ok := pathOf(rest, configType, root); ok {
+			setVariable(root, path, text, at)
+		} else if !slices.Contains(references, "${"+name+"}") && !serviceLinks.MatchString(name+"="+text) {
 			r.refuseAt(at, "", "unknown variable; the nearest known one is %s", nearest(name, knownVariables()))
 		}
 	}
 }
 
-func variableNode(text string, t reflect.Type, at origin) *node {
+func setVariable(root *node, path []setting, text string, at origin) {
+	n, t := root, configType
+	for _, step := range path {
+		if t.Kind() == reflect.Slice {
+			index, _ := strconv.Atoi(step.name) // it has passed indexSyntax
+			n = n.ensureItem(index, at)
+		} else {
+			n = n.ensureMember(step.name, at)
+		}
+		t = step.Type
+	}
+	n.override(textNode(text, t, at))
+}
+
+// textNode holds the text of a variable or a default, for a key of type t. Commas part a list's items.
+func textNode(text string, t reflect.Type, at origin) *node {
 	if t.Kind() != reflect.Slice {
 		return &node{kind: scalar, text: text, origin: at}
 	}
 	n := &node{kind: list, origin: at}
 	for item := range strings.SplitSeq(text, ",") {
-		n.children = append(n.children, &node{kind: scalar, text: item, origin: at})
+		n.children = append(n.children, textNode(item, t.Elem(), at))
 	}
 	return n
 }
 
-// resolveVariable finds the key that a name such as DATABASE_URL spells below type t, and that key's
-// type, which is nil if there is none. n is what has been given there so far, and may be nil.
-func resolveVariable(name string, t reflect.Type, n *node) ([]string, reflect.Type) {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
+// pathOf finds the key that a name such as DATABASE_URL spells below type t, where n is what has
+// been given so far. "_" both parts keys and stands within them, so each way to split the name is tried.
+func pathOf(name string, t reflect.Type, n *node) ([]setting, bool) {
 	if isLeaf(t) {
-		if name != "" {
-			return nil, nil
-		}
-		return nil, t
+		return nil, name == ""
 	}
 	for _, next := range candidates(name, t, n) {
 		if rest, ok := strings.CutPrefix(name+"_", variableName(next.name)+"_"); ok {
-			if path, leaf := resolveVariable(strings.TrimSuffix(rest, "_"), next.Type, n.child(next.name)); leaf != nil {
-				return append([]string{next.name}, path...), leaf
+			child, _ := n.child(next.name)
+			if path, ok := pathOf(strings.TrimSuffix(rest, "_"), next.Type, child); ok {
+				return append([]setting{next}, path...), true
 			}
 		}
 	}
-	return nil, nil
+	return nil, false
 }
 
 // candidates lists the keys below t that name could start with.
 func candidates(name string, t reflect.Type, n *node) []setting {
-	if t.Kind() == reflect.Struct {
-		return settingsOf(t)
-	}
 	var found []setting
 	add := func(name string) { found = append(found, setting{name, reflect.StructField{Type: t.Elem()}}) }
-	word, _, _ := strings.Cut(name, "_")
-	switch {
+	switch word, _, _ := strings.Cut(name, "_"); {
+	case t.Kind() == reflect.Pointer:
+		return settingsOf(t.Elem())
+	case t.Kind() == reflect.Struct:
+		return settingsOf(t)
 	case t == reflect.TypeFor[Match](): // its rules have no stable position
-	case t.Kind() == reflect.Slice && isIndex(word):
+	case t.Kind() == reflect.Slice && indexSyntax.MatchString(word):
 		add(word)
 	case t.Kind() == reflect.Map:
-		if n != nil {
-			for _, entry := range n.children {
-				add(entry.name)
-			}
+		// The entries that exist come first, so that CORE_BANK_URL finds "core-bank".
+		// Any other entry's name is a single word.
+		for _, entry := range n.children {
+			add(entry.name)
 		}
 		if word != "" {
 			add(strings.ToLower(word))
@@ -108,39 +121,14 @@ func candidates(name string, t reflect.Type, n *node) []setting {
 	return found
 }
 
-// isIndex accepts 0 to 99, as strconv.Itoa writes them.
-var isIndex = regexp.MustCompile(`^[1-9]?[0-9]$`).MatchString
-
-// growLists gives the list on path, if there is one, the item that path names.
-func growLists(root *node, path []string, at origin) {
-	t, n := reflect.TypeFor[Config](), root
-	for i, name := range path {
-		if t.Kind() == reflect.Slice {
-			grown := &node{kind: list, origin: at}
-			if n != nil {
-				grown.origin = n.origin
-				for _, item := range n.items() {
-					grown.children = append(grown.children, new(*item))
-				}
-			}
-			for index, _ := strconv.Atoi(name); len(grown.children) <= index; {
-				grown.children = append(grown.children, &node{kind: mapping, origin: at})
-			}
-			root.set(path[:i], grown)
-			return
-		}
-		t, n = typeBelow(t, name), n.child(name)
-	}
-}
-
 func variableName(key string) string {
-	return strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
+	return strings.ToUpper(strings.NewReplacer(".", "_", "-", "_", "[]", "_0").Replace(key))
 }
 
 func knownVariables() []string {
 	var names []string
-	for _, key := range allKeys(reflect.TypeFor[Config](), "") {
-		names = append(names, variablePrefix+variableName(strings.ReplaceAll(key, "[]", ".0")))
+	for _, key := range allKeys(configType, "") {
+		names = append(names, variablePrefix+variableName(key))
 	}
 	return names
 }

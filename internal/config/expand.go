@@ -12,6 +12,7 @@ var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}|\$\{`)
 
 // expand replaces each ${NAME} in a parsed value, once: what a variable holds is only ever text.
 // An empty variable is refused like an unset one, since an empty database.url would select SQLite.
+// [os.Expand] would also replace $NAME, which a password may hold.
 func expand(text string, env map[string]string) (string, error) {
 	var missing []string
 	var malformed bool
@@ -38,18 +39,11 @@ func expand(text string, env map[string]string) (string, error) {
 	return expanded, nil
 }
 
-// referencedVariables returns the names that appear as ${NAME} in the tree.
-func (n *node) referencedVariables() map[string]bool {
-	names := map[string]bool{}
-	var walk func(*node)
-	walk = func(n *node) {
-		for _, m := range reference.FindAllStringSubmatch(n.text, -1) {
-			names[m[1]] = true
-		}
-		for _, c := range n.children {
-			walk(c)
-		}
+// references returns each ${NAME} that the tree holds, as it is written.
+func (n *node) references() []string {
+	found := reference.FindAllString(n.text, -1)
+	for _, child := range n.children {
+		found = append(found, child.references()...)
 	}
-	walk(n)
-	return names
+	return found
 }

@@ -48,6 +48,7 @@ func readFile(path string, r *report) *node {
 			r.refuseAt(origin{path, line}, "", "%s", message)
 			return nil
 		}
+		// An empty document is passed over, so that "---" may also end the file.
 		switch next := conv.convert("", doc.Content[0], 0); {
 		case conv.exhausted():
 			r.refuseAt(origin{source: path}, "", "nested deeper than %d levels, or larger than %s with its aliases written out", maxDepth, maxExpanded)
@@ -87,6 +88,8 @@ func cannotRead(err error) error {
 }
 
 // converter turns YAML into nodes. It writes out aliases and merge keys, within a budget.
+// The YAML library does that only as it decodes, which loses the lines of keys, and it looks for
+// a repeated key by comparing every pair, which is too slow for a file of maxFileSize.
 type converter struct {
 	*report
 	path   string
@@ -97,7 +100,8 @@ func (c *converter) exhausted() bool { return c.budget < 0 }
 
 func (c *converter) convert(key string, y *yaml.Node, depth int) *node {
 	n := &node{origin: origin{c.path, y.Line}}
-	if c.budget -= nodeCost + len(key) + len(y.Value); depth > maxDepth {
+	c.budget -= nodeCost + len(key) + len(y.Value)
+	if depth > maxDepth { // also ends an alias that contains itself
 		c.budget = -1
 	}
 	if c.exhausted() {
@@ -126,6 +130,7 @@ func (c *converter) convert(key string, y *yaml.Node, depth int) *node {
 	return n
 }
 
+// members converts a mapping. Its own keys beat those that "<<" brings in, wherever they stand.
 func (c *converter) members(parent string, y *yaml.Node, depth int) []*node {
 	var members, merged []*node
 	lineOf := map[string]int{}

@@ -27,11 +27,11 @@ func Load(src Sources) (Config, error) {
 			return Config{}, r.err()
 		}
 	}
-	referenced := root.referencedVariables()
-	applyFlags(root, src, r) // first, so that variables can name a flag's target
-	applyVariables(root, env, referenced, r)
+	references := root.references() // before a flag or variable replaces the value that holds one
+	applyFlags(root, src, r)        // first, so that variables can name a flag's target
+	applyVariables(root, env, references, r)
 
-	c := defaults()
+	var c Config
 	decoder{r, env}.decode("", root, reflect.ValueOf(&c).Elem(), "")
 	c.derive(r.given)
 	c.Auth.Local.KeyFile = c.TokenKeyFile()
@@ -45,7 +45,11 @@ func Load(src Sources) (Config, error) {
 
 func applyFlags(root *node, src Sources, r *report) {
 	set := func(flag, text string, path ...string) {
-		root.set(path, &node{kind: scalar, text: text, origin: origin{source: flag}, fromFlag: true})
+		n, at := root, origin{source: flag}
+		for _, name := range path {
+			n = n.ensureMember(name, at)
+		}
+		n.override(&node{kind: scalar, text: text, origin: at, fromFlag: true})
 	}
 	if src.Data != "" {
 		set("--data", src.Data, "data")
@@ -56,7 +60,8 @@ func applyFlags(root *node, src Sources, r *report) {
 	seen := map[string]bool{}
 	for _, target := range src.Targets {
 		name, url, ok := strings.Cut(target, "=")
-		switch name = strings.TrimSpace(name); {
+		name = strings.TrimSpace(name)
+		switch {
 		case !ok || strings.Contains(name, "://"):
 			r.refuseAt(origin{source: "--target"}, "", "write NAME=URL, such as bank=http://127.0.0.1:9000")
 		case seen[name]:

@@ -214,7 +214,11 @@ func TestEveryKeyHasAVariable(t *testing.T) {
 	isMatch := regexp.MustCompile(`(approved|not_executed|unknown|found|absent)$`)
 	for _, key := range allKeys(reflect.TypeFor[Config](), "") {
 		want := strings.Split(strings.ToLower(strings.ReplaceAll(key, "[]", ".0")), ".")
-		got, _ := resolveVariable(variableName(strings.Join(want, ".")), reflect.TypeFor[Config](), nil)
+		path, _ := pathOf(variableName(strings.Join(want, ".")), configType, &node{})
+		var got []string
+		for _, step := range path {
+			got = append(got, step.name)
+		}
 		if !isMatch.MatchString(key) && !slices.Equal(got, want) {
 			t.Errorf("the variable for %s sets %v", key, got)
 		}
@@ -287,4 +291,40 @@ relay: {targets: {a: {url: "u:hunter2@127.0.0.1", headers: {X-Key: "hunter2\n."}
 	if text := out.String() + err.Error(); strings.Contains(text, "hunter2") || strings.Contains(text, hookSecret) {
 		t.Errorf("a secret shows: %q", regexp.MustCompile(`.{0,60}(hunter2|whsec_\w)`).FindAllString(text, -1))
 	}
+}
+
+func TestDefaultsComeFromTags(t *testing.T) {
+	type part struct {
+		Wait Duration `yaml:"wait" default:"2d"`
+	}
+	type section struct {
+		Modes    []string `yaml:"modes" default:"a,b" oneof:"A B"`
+		Limit    Size     `yaml:"limit" default:"1KiB"`
+		Always   part     `yaml:"always"`
+		Optional *part    `yaml:"optional"`
+	}
+	equal(t, "defaults", withDefaults[section](), section{[]string{"A", "B"}, KiB, part{2 * Day}, nil})
+}
+
+func TestAWrongDefaultDoesNotPassAsZero(t *testing.T) {
+	type section struct {
+		Wait Duration `yaml:"wait" default:"soon"`
+	}
+	defer func() {
+		if got := fmt.Sprint(recover()); !strings.Contains(got, `wait: "soon" is not a duration`) {
+			t.Errorf("got %s", got)
+		}
+	}()
+	withDefaults[section]()
+}
+
+func TestVariablesAddToAListOfSections(t *testing.T) {
+	c := loadText(t, "auth: {issuers: {issuer: 'http://127.0.0.1:1'}}", // one item, without brackets
+		"WAYBILL_AUTH_ISSUERS_0_CONTEXTS=b2b", "WAYBILL_AUTH_ISSUERS_1_ISSUER=http://127.0.0.1:2")
+	first := NewIssuer("http://127.0.0.1:1")
+	first.Contexts = []string{"B2B"}
+	equal(t, "issuers", c.Auth.Issuers, []Issuer{first, NewIssuer("http://127.0.0.1:2")})
+
+	gap := problemsOf(t, Sources{Env: []string{"WAYBILL_AUTH_ISSUERS_1_ISSUER=http://127.0.0.1:2"}})
+	equal(t, "a gap", gap.Error(), "WAYBILL_AUTH_ISSUERS_1_ISSUER: auth.issuers[0].issuer: is required")
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // Match recognises a backend's answer. It holds when any of its rules does, so an empty one never holds.
@@ -39,3 +40,38 @@ func (m Match) Codes() []string {
 
 // Names reports whether some rule names the code.
 func (m Match) Names(code string) bool { return slices.Contains(m.Codes(), code) }
+
+func (m Match) check(r *report, key, codeField string) {
+	for i, rule := range m {
+		key := itemKey(key, i)
+		// A condition that is given but empty would silently widen the rule.
+		r.checkNotEmptied(key+".status", len(rule.Status))
+		r.checkNotEmptied(key+".codes", len(rule.Codes))
+		r.checkNotEmptied(key+".body_contains", len(rule.BodyContains))
+		for j, status := range rule.Status {
+			if status < 200 || status > 599 {
+				r.refuse(itemKey(key+".status", j), "%d is not an HTTP status from 200 to 599", status)
+			}
+		}
+		if len(rule.Codes) > 0 && codeField == "" {
+			r.refuse(key+".codes", "needs a code_field that says where the code is")
+		}
+		if rule.empty() {
+			r.refuse(key, "a rule needs status, codes or body_contains")
+		}
+	}
+}
+
+// covers reports whether some rule of m holds for every answer that other holds for.
+func (m Match) covers(other Rule) bool {
+	return slices.ContainsFunc(m, func(r Rule) bool {
+		return !r.empty() && allows(r.Status, other.Status) && allows(r.Codes, other.Codes) &&
+			strings.Contains(other.BodyContains, r.BodyContains)
+	})
+}
+
+// allows reports whether the condition wide lets through all that narrow does. An empty one lets through anything.
+func allows[T comparable](wide, narrow []T) bool {
+	return len(wide) == 0 ||
+		len(narrow) > 0 && !slices.ContainsFunc(narrow, func(v T) bool { return !slices.Contains(wide, v) })
+}

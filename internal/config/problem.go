@@ -60,7 +60,8 @@ type report struct {
 
 func newReport() *report { return &report{given: origins{}, refused: map[string]bool{}} }
 
-// refuse records a problem, unless the key or a parent has one already: what follows from it is noise.
+// refuse records a problem at the place where key was given. It records none if the key or a
+// parent has one already, since the second would only follow from the first.
 func (r *report) refuse(key, format string, args ...any) {
 	for k := key; k != ""; k = parentKey(k) {
 		if r.refused[k] {
@@ -94,3 +95,32 @@ func (r *report) err() error {
 	slices.SortStableFunc(r.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return r.problems
 }
+
+// origins holds the keys that were given, and where.
+type origins map[string]origin
+
+func (o origins) has(key string) bool {
+	_, ok := o[key]
+	return ok
+}
+
+// of returns where key was given or, if it is missing, where its nearest parent was.
+func (o origins) of(key string) origin {
+	for ; key != ""; key = parentKey(key) {
+		if o.has(key) {
+			return o[key]
+		}
+	}
+	return origin{source: o[""].source}
+}
+
+func parentKey(key string) string { return key[:max(0, strings.LastIndexAny(key, ".["))] }
+
+func childKey(parent, name string) string {
+	if parent == "" {
+		return name
+	}
+	return parent + "." + name
+}
+
+func itemKey(list string, i int) string { return list + "[" + strconv.Itoa(i) + "]" }

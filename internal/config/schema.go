@@ -4,16 +4,13 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/agext/levenshtein"
 )
 
-// setting is a key of a struct. Its tags are the whole schema:
-//
-//	yaml:"name"        the key
-//	oneof:"a b"        the allowed values, read in any letter case
-//	config:"required"  it has no default
-//	config:"path"      a path, which in the file is relative to the file
-//	config:"verbatim"  spaces around the value are kept
-//	config:"zero"      a duration that may be zero
+var configType = reflect.TypeFor[Config]()
+
+// setting is a key of a struct. The package's comment lists the tags that describe it.
 type setting struct {
 	name string
 	reflect.StructField
@@ -33,28 +30,35 @@ func hasOption(tag reflect.StructTag, option string) bool {
 	return slices.Contains(strings.Fields(tag.Get("config")), option)
 }
 
-// isLeaf reports whether t is a single value or a list of them.
-func isLeaf(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Struct, reflect.Map, reflect.Pointer:
-		return false
-	case reflect.Slice:
-		return isLeaf(t.Elem())
-	default:
-		return true
+// withDefaults returns a section with the defaults that its tags give.
+func withDefaults[Section any]() (section Section) {
+	setDefaults(reflect.ValueOf(&section).Elem())
+	return section
+}
+
+// setDefaults reads each default as it would read the user's value. Optional parts stay nil, and
+// get their defaults when they are decoded.
+func setDefaults(section reflect.Value) {
+	d := decoder{report: newReport()}
+	for _, s := range settingsOf(section.Type()) {
+		field := section.FieldByIndex(s.Index)
+		if text, ok := s.Tag.Lookup("default"); ok {
+			d.decode(s.name, textNode(text, s.Type, origin{}), field, s.Tag)
+		} else if field.Kind() == reflect.Struct {
+			setDefaults(field)
+		}
+	}
+	if err := d.err(); err != nil {
+		panic("config: a default tag of " + section.Type().Name() + " is wrong: " + err.Error())
 	}
 }
 
-// typeBelow returns the type of a key or entry that t is known to have.
-func typeBelow(t reflect.Type, name string) reflect.Type {
-	if t.Kind() == reflect.Pointer {
+// isLeaf reports whether t is a single value or a list of them.
+func isLeaf(t reflect.Type) bool {
+	if t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
-	if t.Kind() != reflect.Struct {
-		return t.Elem()
-	}
-	settings := settingsOf(t)
-	return settings[slices.IndexFunc(settings, func(s setting) bool { return s.name == name })].Type
+	return t.Kind() != reflect.Struct && t.Kind() != reflect.Map && t.Kind() != reflect.Pointer
 }
 
 // allKeys lists the keys below t, with "[]" for a list's item and NAME for a map's entry.
@@ -79,27 +83,8 @@ func allKeys(t reflect.Type, key string) []string {
 // nearest returns the known word that takes the fewest edits to reach from word. known is not empty.
 func nearest(word string, known []string) string {
 	word = strings.ToLower(word[:min(len(word), 100)])
-	return slices.MinFunc(known, func(a, b string) int {
-		return editDistance(word, strings.ToLower(a)) - editDistance(word, strings.ToLower(b))
-	})
-}
-
-// editDistance counts insertions and deletions, so that a word is near a longer one that contains it.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			cost := min(row[j], row[j+1]) + 1
-			if a[i] == b[j] {
-				cost = diagonal
-			}
-			diagonal, row[j+1] = row[j+1], cost
-		}
-	}
-	return row[len(b)]
+	// A substitution counts as a deletion and an insertion, so that a word is near a longer one that contains it.
+	costs := levenshtein.NewParams().SubCost(2)
+	distance := func(other string) int { return levenshtein.Distance(word, strings.ToLower(other), costs) }
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 }

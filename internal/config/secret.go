@@ -25,10 +25,3 @@ func (Secret) LogValue() slog.Value { return slog.StringValue(redacted) }
 
 // MarshalText hides the value from JSON and YAML encoders.
 func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
-
-// String names the buckets. Without it, %s of a Config would bypass the secret's methods,
-// as fmt does for whatever lies behind a pointer that the verb does not fit.
-func (s S3) String() string { return "S3 buckets " + s.PartnerBucket + " and " + s.InternalBucket }
-
-// String names the sink, for the same reason as [S3.String].
-func (k Kafka) String() string { return "Kafka sink " + k.Name }

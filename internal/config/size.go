@@ -32,6 +32,9 @@ var sizeUnits = []struct {
 var sizeSyntax = regexp.MustCompile(`^(\d{1,19}(?:\.\d{1,9})?)([a-z]*)$`)
 
 // ParseSize reads a number of bytes with an optional unit, such as "200MB" or "1.5 GiB", in any letter case.
+//
+// No library gives the exact value or a refusal: go-humanize reads "1,5MB" as 15 MB and "1.001KB"
+// as 1000 bytes, and go-units does not tell MB from MiB.
 func ParseSize(s string) (Size, error) {
 	if m := sizeSyntax.FindStringSubmatch(compact(s)); m != nil {
 		for _, unit := range sizeUnits {
