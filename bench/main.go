@@ -43,12 +43,19 @@ func main() {
 	binary := flag.String("binary", "", "measure this `file` in place of a fresh build")
 	released := flag.String("released", "", "compare with this `file` in place of a build of the last release")
 	chart := flag.String("chart", "", "write a chart to this SVG `file`")
+	pagePath := flag.String("page", "", "replace the tables in this Markdown `file`, without targets or verdicts")
 	flag.Parse()
 
 	var t program
 	defer t.cleanUp()
 	selected, err := regexp.Compile(*only)
 	check(&t, err)
+	// A page that cannot take the tables is found before the run, which is long.
+	var manual page
+	if *pagePath != "" {
+		manual, err = readPage(*pagePath)
+		check(&t, err)
+	}
 	if *binary == "" {
 		*binary = build(&t, "..")
 	}
@@ -61,6 +68,9 @@ func main() {
 	report(os.Stdout, results)
 	if *chart != "" {
 		check(&t, os.WriteFile(*chart, drawChart(results), 0o644))
+	}
+	if *pagePath != "" {
+		check(&t, os.WriteFile(*pagePath, manual.with(results), 0o644))
 	}
 }
 

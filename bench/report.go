@@ -64,16 +64,31 @@ func goals() []goal {
 	return all
 }
 
-// row words a goal as a line of the table, or returns "" if its trials did not run.
-func (g goal) row(results map[name]result) string {
+// measured returns the goal's figure, as a ratio if the goal compares two trials.
+// It reports false if one of them did not run.
+func (g goal) measured(results map[name]result) (float64, bool) {
 	of, ran := results[g.of]
 	against, compared := results[g.against]
-	if !ran || !compared && g.against != (name{}) {
+	switch {
+	case ran && compared:
+		return of.median(g.figure) / against.median(g.figure), true
+	case ran && !g.compares():
+		return of.median(g.figure), true
+	}
+	return 0, false
+}
+
+func (g goal) compares() bool { return g.against != name{} }
+
+// row words a goal with its verdict as a line of a table, or returns "" if its trials did not run.
+func (g goal) row(results map[name]result) string {
+	value, ran := g.measured(results)
+	if !ran {
 		return ""
 	}
-	value, format := of.median(g.figure), "%.0f MB"
-	if compared {
-		value, format = value/against.median(g.figure), "%.2f×"
+	format := "%.0f MB"
+	if g.compares() {
+		format = "%.2f×"
 	}
 	sign, meets := "≥", func(bound float64) bool { return value >= bound }
 	if g.aim < g.reach {
@@ -89,12 +104,25 @@ func (g goal) row(results map[name]result) string {
 		g.of.work, g.of.contender, g.against.contender, value, sign, g.reach, g.aim, verdict)
 }
 
-// report writes the results as Markdown tables.
+// ratioRow words only the ratio that a goal is about, or returns "" if there is none.
+func (g goal) ratioRow(results map[name]result) string {
+	ratio, ran := g.measured(results)
+	if !ran || !g.compares() {
+		return ""
+	}
+	return fmt.Sprintf("| %s | %s | %s | %.2f× |\n", g.of.work, g.of.contender, g.against.contender, ratio)
+}
+
+// report writes the results, and how they compare with the goals, as Markdown tables.
 func report(out io.Writer, results []result) {
+	writeFigures(out, results)
+	fmt.Fprintln(out, "\n| Work | Contender | Against | Result | Target | Aim | Meets |\n|---|---|---|--:|--:|--:|---|")
+	writeGoals(out, results, goal.row)
+}
+
+func writeFigures(out io.Writer, results []result) {
 	fmt.Fprintln(out, "| Work | Contender | Per second | Slowest to fastest round | p50, ms | p99, ms | CPU, µs | Peak MB |\n|---|---|--:|--:|--:|--:|--:|--:|")
-	byName := map[name]result{}
 	for _, r := range results {
-		byName[r.name] = r
 		rates := r.sorted(rate)
 		spread := ""
 		if rates[0] > 0 {
@@ -103,12 +131,19 @@ func report(out io.Writer, results []result) {
 		fmt.Fprintf(out, "| %s | %s | %s | %s | %s | %s | %s | %s |\n", r.work, r.contender,
 			number(r.median(rate)), spread, number(r.median(p50)), number(r.median(p99)), number(r.median(cpu)), number(r.median(megabytes)))
 	}
-	fmt.Fprintln(out, "\n| Work | Contender | Against | Result | Target | Aim | Meets |\n|---|---|---|--:|--:|--:|---|")
+}
+
+// writeGoals writes a row for each goal, in the order of the results.
+func writeGoals(out io.Writer, results []result, row func(goal, map[name]result) string) {
+	byName := map[name]result{}
+	for _, r := range results {
+		byName[r.name] = r
+	}
 	all := goals()
 	for _, r := range results {
 		for _, g := range all {
 			if g.of == r.name {
-				fmt.Fprint(out, g.row(byName))
+				fmt.Fprint(out, row(g, byName))
 			}
 		}
 	}
