@@ -16,6 +16,8 @@ var (
 	link        = regexp.MustCompile(`(?m)(?:\]\(|^\[[^\]]+\]: +)([^)\s]+)`)
 	heading     = regexp.MustCompile(`(?m)^#+ +(.*\S)`)
 	notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
+	// packagePath finds a folder as the go command is given it.
+	packagePath = regexp.MustCompile(`\B\./((?:client|cmd|internal|test)(?:/\w+)*)`)
 )
 
 // anchors names a page's headings as GitHub does.
@@ -34,7 +36,8 @@ func (p page) anchors() map[string]bool {
 
 func TestLinksResolveAndTheReadmeHasEveryGuide(t *testing.T) {
 	pages := allPages(t)
-	inReadme := map[string]bool{"README.md": true}
+	// GitHub shows these two by itself.
+	inReadme := map[string]bool{"README.md": true, "SECURITY.md": true}
 	for _, p := range pages {
 		for _, found := range link.FindAllStringSubmatch(codeSpan.ReplaceAllString(p.prose, ""), -1) {
 			target, err := url.Parse(found[1])
@@ -60,6 +63,20 @@ func TestLinksResolveAndTheReadmeHasEveryGuide(t *testing.T) {
 	for _, p := range pages {
 		if !inReadme[p.name] {
 			t.Errorf("README.md has no link to %s", p.name)
+		}
+	}
+}
+
+func TestNamedPackagesExist(t *testing.T) {
+	for _, p := range allPages(t) {
+		text := p.prose
+		for _, b := range p.blocks {
+			text += b.text
+		}
+		for _, found := range packagePath.FindAllStringSubmatch(text, -1) {
+			if _, err := fs.Stat(repository, found[1]); err != nil {
+				t.Errorf("%s names %s: %v", p.name, found[0], err)
+			}
 		}
 	}
 }

@@ -34,14 +34,14 @@ var notRun = []excuse{
 	{"CONTRIBUTING.md", "make test", "it would run this test again"},
 	{"docs/commands.md", "waybill ledger settle transfer-4711", "the runbook's walk runs the same commands"},
 	{"docs/commands.md", "waybill ledger list --state UNKNOWN --csv", "the runbook's walk runs the same commands"},
-	{"docs/events.md", "WAYBILL_TEST_KAFKA_BROKERS=", "it needs the reader's own Kafka"},
 	{"docs/install.md", "make build", "it writes to the checkout, and test/cli plays the demo"},
 	{"docs/install.md", "make dist", "it installs a system service, as root"},
 	{"docs/install.md", "docker build", "it needs Docker"},
 	{"docs/install.md", "docker compose", "it needs Docker"},
-	{"docs/install.md", "make test", "it would run this test again"},
 	{"docs/moving.md", "waybill migrate --from waybill-data --config cluster.yaml --undo", "it needs an unfinished move, which test/move makes and undoes"},
 	{"docs/performance.md", wholePage, "a benchmark needs minutes on an idle machine"},
+	{"docs/testing.md", "make test", "it would run this test again"},
+	{"docs/testing.md", "WAYBILL_TEST_KAFKA_BROKERS=", "it needs the reader's own Kafka"},
 }
 
 func (e excuse) covers(p page, b block) bool {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func followAuthentication(r *reader) {
@@ -64,4 +65,63 @@ func followMonitoring(r *reader) {
 	r.openBank()
 	r.site.Configure("%s", r.localise(bankConfig))
 	r.shows(r.next(), "ok", "bank", "warning", "lookup")
+}
+
+func followRunbook(r *reader) {
+	followRunbookOnTransactions(r)
+	followRunbookOnADeadScanner(r)
+}
+
+// followRunbookOnADeadScanner goes on with the hub, the bank and the operator's shell that the page has so far.
+func followRunbookOnADeadScanner(r *reader) {
+	clamd := testenv.StartClamd(r.t, testenv.ClamdOptions{})
+	r.standIns[clamdAddress] = clamd.Address
+	restartWith := func(maxWait string) {
+		r.site.Configure("%s", r.localise(bankConfig+`
+routes: [{message_type: Transfer, partners: [acme], target: bank}]
+scan: {clamd: {address: "`+clamdAddress+`"}, max_wait: `+maxWait+`}`))
+		equal(r, "the hub's exit code", r.hub.Stop(), 0)
+		r.hub.Start()
+	}
+	partner, app, operator := r.hub.Partner("acme"), r.hub.App("erp"), r.hub.Admin()
+	receipt := func(id string) string { return partnerMessages + "/" + id + "/status" }
+	// logs holds the page's quotation and the hub's line to each other.
+	logs := func(line string, count int) {
+		r.shows(r.page.prose, "`"+line+"`")
+		r.hub.AwaitLog(r.t, count, line)
+	}
+
+	// One message outlasts scan.max_wait during the outage, and one does not.
+	failed, pending := hubtest.NewID(), hubtest.NewID()
+	restartWith("1ms")
+	clamd.Stop()
+	partner.Upload(failed, "<transfer/>", "message-type", "Transfer").Want(http.StatusCreated)
+	r.await(partner, receipt(failed), "SCAN_FAILED")
+	logs("no message can be scanned, so all wait", 1)
+	restartWith("1h")
+	partner.Upload(pending, "<order/>").Want(http.StatusCreated)
+	logs("no message can be scanned, so all wait", 2)
+
+	for _, id := range []string{failed, pending} {
+		r.shows(app.Get(internalMessages+"/"+id).Want(http.StatusForbidden).Body, `"code":"blocked"`)
+	}
+	r.shows(app.Get(feed).Body, failed, "SCAN_FAILED")
+	r.shows(operator.Get(overview).Body, `"fault":"clamd at `+clamd.Address)
+	r.await(r.hub.With(""), "/metrics", `waybill_messages_held{status="SCAN_PENDING"} 1`)
+	r.hub.With("").Get("/readyz").Want(http.StatusOK)
+
+	// A failed check would end the shell, which stops at the first error.
+	const doctor = "waybill doctor --config waybill.yaml"
+	r.standIns[doctor] = doctor + ` || echo "exit code $?"`
+	r.shows(r.next(), "failed   scan.clamd", "exit code 1", pending, failed, "no verdict within 1ms: clamd at")
+
+	clamd.Start()
+	logs("scans succeed again", 1)
+	r.await(partner, receipt(pending), "NO_THREATS_FOUND")
+	partner.Upload(failed, "<transfer/>", "message-type", "Transfer").Want(http.StatusCreated)
+	r.shows(partner.Get(receipt(failed)).Body, "SCAN_FAILED")
+
+	r.enter("ID=" + failed)
+	r.shows(r.next(), "NO_THREATS_FOUND")
+	r.await(partner, receipt(failed), "replyMessageId")
 }

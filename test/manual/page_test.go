@@ -38,7 +38,7 @@ func allPages(t *testing.T) (pages []page) {
 	if err != nil || len(guides) == 0 {
 		t.Fatalf("found no guides: %v", err)
 	}
-	for _, name := range append(guides, "README.md", "CONTRIBUTING.md") {
+	for _, name := range append(guides, "README.md", "CONTRIBUTING.md", "SECURITY.md") {
 		pages = append(pages, readPage(t, name))
 	}
 	return pages

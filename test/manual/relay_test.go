@@ -67,7 +67,7 @@ func followRelay(r *reader) {
 	equal(r, "the debits", samplebank.DefaultOpeningBalance-bank.Balance("acme"), 350)
 }
 
-func followRunbook(r *reader) {
+func followRunbookOnTransactions(r *reader) {
 	bank := r.openBank()
 	r.serve(`relay: {targets: {bank: {url: "http://` + bankAddress + `", timeout: 10s, max_processing: 1ms}}}`)
 	mobile := r.hub.App("mobile")
