@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,58 +17,26 @@ const (
 	recordFor = time.Hour
 )
 
-// attempt is a claim whose commit was acknowledged: the right to send once.
-type attempt struct {
-	slot  *slot
+// claim is an entry that this node is writing, or has written, for a request.
+type claim struct {
 	entry Entry
-	// began is from before the claim was submitted, so the local deadlines are
+	// began is from before the write was submitted, so the local deadlines are
 	// never later than the stored ones.
 	began time.Time
+}
+
+// attempt is one try at sending an entry. It starts only when the commit of its
+// claim has been acknowledged, which is the right to send once.
+type attempt struct {
+	claim
+	slot *slot
 	// stream, if set, is the body. The attempt closes it.
 	stream     io.ReadCloser
 	streamSize int64
 }
 
-func (a *attempt) overdue() string {
+func (a *attempt) overdueReason() string {
 	return fmt.Sprintf("no answer within %s", a.slot.target.Window.Timeout)
-}
-
-func unknownStanding(reason string) Standing {
-	return Standing{State: Unknown, Code: CodeUnknown, Reason: reason}
-}
-
-// await starts the attempt, and waits for it until the target's timeout.
-func (l *Ledger) await(a *attempt) Standing {
-	timeout := a.slot.target.Window.Timeout
-	result := l.start(a)
-	patience := time.NewTimer(max(timeout-time.Since(a.began), 0) + recordGrace)
-	defer patience.Stop()
-	select {
-	case standing := <-result:
-		return standing
-	case <-patience.C:
-	}
-	move := a.entry.guard(Sent)
-	move.To, move.Code, move.Reason = Unknown, CodeUnknown, a.overdue()
-	if err := l.move(&a.entry, move); errors.Is(err, ErrStale) {
-		return l.reread(a)
-	}
-	return move.standing()
-}
-
-// start makes the call in a goroutine that the ledger owns. The channel yields
-// once, when the outcome is committed or the first try at that has failed.
-func (l *Ledger) start(a *attempt) <-chan Standing {
-	result := make(chan Standing, 1)
-	l.closing.RLock()
-	defer l.closing.RUnlock()
-	if l.closed {
-		a.release()
-		result <- unknownStanding("the hub is shutting down")
-		return result
-	}
-	l.calls.Go(func() { l.record(a, l.send(a), result) })
-	return result
 }
 
 func (a *attempt) release() {
@@ -79,83 +46,144 @@ func (a *attempt) release() {
 	a.slot.release()
 }
 
+func unknown(reason string) Summary {
+	return Summary{State: Unknown, Code: CodeUnknown, Reason: reason}
+}
+
+// await starts the attempt, and waits for it until the target's timeout. The call
+// goes on after that, and a late answer still makes the entry Done.
+func (l *Ledger) await(a *attempt) Summary {
+	result := l.start(a)
+	timeout := time.NewTimer(max(a.slot.target.Window.Timeout-time.Since(a.began), 0) + recordGrace)
+	defer timeout.Stop()
+	select {
+	case summary := <-result:
+		return summary
+	case <-timeout.C:
+	}
+	summary, err := l.move(timeOut, &a.entry, details{reason: a.overdueReason()})
+	if errors.Is(err, ErrStale) {
+		return l.reread(a)
+	}
+	return summary // Unknown is true even if it could not be committed
+}
+
+// start makes the call in a goroutine that the ledger owns. The channel yields
+// once, when the outcome is committed or the first try at that has failed.
+func (l *Ledger) start(a *attempt) <-chan Summary {
+	result := make(chan Summary, 1)
+	l.closing.RLock()
+	defer l.closing.RUnlock()
+	if l.closed {
+		a.release()
+		result <- unknown("the hub is shutting down")
+		return result
+	}
+	l.calls.Go(func() { l.record(a, l.send(a), result) })
+	return result
+}
+
+// send makes the call. No byte leaves after the timeout, however long the claim
+// took: the stored ResolveAfter counts on that.
 func (l *Ledger) send(a *attempt) Outcome {
 	defer a.release()
 	t := a.slot.target
-	call := Call{GUID: a.entry.GUID, Caller: a.entry.Caller, Request: a.entry.Request, WriteBy: a.began.Add(t.Window.Timeout)}
-	call.AnswerBy = call.WriteBy.Add(t.Window.Processing)
-	if a.stream != nil {
-		call.Stream, call.StreamSize = a.stream, a.streamSize
-	}
-	if !time.Now().Before(call.WriteBy) {
+	writeBy := a.began.Add(t.Window.Timeout)
+	if !time.Now().Before(writeBy) {
 		return Outcome{Result: NotExecuted, Blame: BlameHub, Reason: "nothing was sent: the ledger took longer than the timeout"}
 	}
-	a.slot.call()
+	a.slot.beginCall()
 	// A backend that hangs has failed at the timeout, though its answer is still awaited.
-	overdue := time.AfterFunc(time.Until(call.WriteBy), func() { l.judge(a, Outcome{Reason: a.overdue()}) })
-	outcome := t.Backend.Send(l.life, call)
+	overdue := time.AfterFunc(time.Until(writeBy), func() { l.tellBreaker(a, Outcome{Reason: a.overdueReason()}) })
+	outcome := t.Backend.Send(l.life, Call{
+		GUID: a.entry.GUID, Caller: a.entry.Caller, Request: a.entry.Request, Stream: a.stream, StreamSize: a.streamSize,
+		WriteBy: writeBy, AnswerBy: writeBy.Add(t.Window.Processing),
+	})
 	if overdue.Stop() || outcome.Result == Executed {
-		l.judge(a, outcome)
+		l.tellBreaker(a, outcome)
 	}
 	return outcome
 }
 
-// record commits an outcome, and keeps trying while the ledger is away.
-func (l *Ledger) record(a *attempt, outcome Outcome, result chan<- Standing) {
-	move := a.entry.guard(Sent, Unknown)
-	move.Reason = outcome.Reason
-	move = a.slot.target.conclude(&a.entry, move, outcome)
-	commit := func() error { return l.move(&a.entry, move) }
-	if outcome.Result == NotExecuted && outcome.Blame == BlameHub {
-		move, commit = l.giveBack(a, outcome.Reason)
+// ending returns the transition that an attempt's outcome calls for.
+func ending(outcome Outcome) *transition {
+	switch {
+	case outcome.Result == Executed:
+		return endExecuted
+	case outcome.Result == NotExecuted && outcome.Blame == BlameHub:
+		return giveBack
+	case outcome.Result == NotExecuted:
+		return endNotExecuted
+	default:
+		return endUndecided
+	}
+}
+
+// record commits an outcome. It keeps trying while the ledger is away, since this
+// goroutine may hold the only copy of the backend's answer. The guard of the move
+// makes a repeat harmless.
+func (l *Ledger) record(a *attempt, outcome Outcome, result chan<- Summary) {
+	t, d := ending(outcome), details{reason: outcome.Reason, outcome: outcome}
+	commit := func() (_ Summary, err error) {
+		if t.guard == sameSentAt && d.sentAt.IsZero() {
+			if d.sentAt, err = l.sentAt(a); err != nil {
+				return Summary{}, err
+			}
+		}
+		return l.move(t, &a.entry, d)
 	}
 
-	err := commit()
+	summary, err := commit()
 	switch {
 	case err == nil:
-		result <- move.standing()
+		result <- summary
 		return
 	case errors.Is(err, ErrStale):
 		result <- l.reread(a)
 	default:
-		result <- unknownStanding("the outcome could not be committed yet")
+		result <- unknown("the outcome could not be committed yet")
 		l.Log.Warn("an outcome could not be committed and will be tried again", "guid", a.entry.GUID, "error", err)
 	}
 	giveUpAt := time.Now().Add(recordFor)
 	for failures := 1; unlessStale(err) != nil; failures++ {
 		if time.Now().After(giveUpAt) || !backoff.Sleep(l.life, backoff.Delay(failures, time.Second/4, 2*time.Second)) {
-			l.Log.Error("an outcome was never committed; the entry will be UNKNOWN", "guid", a.entry.GUID, "code", move.Code, "error", err)
+			l.Log.Error("an outcome was never committed; the entry will be UNKNOWN", "guid", a.entry.GUID, "code", l.preview(t, &a.entry, d).Code, "error", err)
 			return
 		}
-		err = commit()
+		_, err = commit()
 	}
 	if err != nil && outcome.Result == Executed {
 		l.checkOverruled(a)
 	}
 }
 
-// conclude completes a move with what an outcome means for the entry.
-func (p *Policy) conclude(entry *Entry, move Move, outcome Outcome) Move {
-	switch outcome.Result {
-	case Executed:
-		return p.finished(move, outcome.Code, cmp.Or(outcome.Class, ClassExecuted), outcome.Answer)
-	case NotExecuted:
-		return p.notExecuted(entry, move)
-	default:
-		move.To, move.Code = Unknown, CodeUnknown
-		return move
+// sentAt reads when an attempt that is to be given back began, by the database's clock.
+//
+// The next attempt gets the same number, so the number cannot guard a repeat of
+// that commit: if the first try had committed after all, the repeat would call
+// the next attempt unsent. So the time is read once, before the first try, while
+// the number still means this attempt.
+func (l *Ledger) sentAt(a *attempt) (time.Time, error) {
+	entry, err := l.get(a.entry.GUID)
+	if err != nil {
+		return time.Time{}, err
 	}
+	if entry.Seq != a.entry.Seq || entry.Attempts != a.entry.Attempts {
+		return time.Time{}, ErrStale
+	}
+	return entry.SentAt, nil
 }
 
 // reread answers for an attempt that someone else has concluded.
-func (l *Ledger) reread(a *attempt) Standing {
+func (l *Ledger) reread(a *attempt) Summary {
 	entry, err := l.get(a.entry.GUID)
 	if err != nil || entry.Seq != a.entry.Seq {
-		return unknownStanding("the outcome could not be read")
+		return unknown("the outcome could not be read")
 	}
-	standing := entry.standing()
-	standing.Replayed = standing.Replayed && (entry.SettledBy != "" || entry.Attempts != a.entry.Attempts)
-	return standing
+	summary := entry.summary()
+	// The answer to this very attempt is no replay, though it was read from the store.
+	summary.Replayed = summary.Replayed && (entry.SettledBy != "" || entry.Attempts != a.entry.Attempts)
+	return summary
 }
 
 // checkOverruled raises the alarm if an attempt that the backend executed was

@@ -73,9 +73,9 @@ func withLedger(t *testing.T, maxConcurrent int, test func(caller)) {
 func (c caller) want(heldBack bool, guids ...relay.GUID) {
 	c.t.Helper()
 	for _, guid := range guids {
-		standing, err := c.ledger.Submit(c.t.Context(), relay.Submission{GUID: guid, Target: "bank"})
-		if err != nil || strings.HasPrefix(standing.Reason, "held back") != heldBack {
-			c.t.Errorf("%s: got %+v, %v; want held back: %t", guid, standing, err, heldBack)
+		summary, err := c.ledger.Submit(c.t.Context(), relay.Submission{GUID: guid, Target: "bank"})
+		if err != nil || strings.HasPrefix(summary.Reason, "held back") != heldBack {
+			c.t.Errorf("%s: got %+v, %v; want held back: %t", guid, summary, err, heldBack)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package relay
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"strings"
 
 	"github.com/waybill/waybill/internal/lib/ascii"
@@ -12,16 +11,6 @@ import (
 
 // MaxGUID is the length of the longest GUID.
 const MaxGUID = 255
-
-// InvalidError reports a request that can never succeed as it is. Nothing was
-// written or sent.
-type InvalidError struct{ Cause string }
-
-func (e *InvalidError) Error() string { return e.Cause }
-
-func invalid(format string, args ...any) error {
-	return &InvalidError{fmt.Sprintf(format, args...)}
-}
 
 var unescapeQuoted = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 

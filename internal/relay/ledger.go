@@ -18,22 +18,12 @@ import (
 const (
 	// MaxQueued bounds the Received entries of one target that callers can add.
 	MaxQueued = 100_000
-	// PageSize is how many entries one step of Resolve or Reprocess takes.
+	// PageSize is how many entries one page of Resolve or Reprocess takes.
 	PageSize = 100
 
-	pausedReason = "held back: the target is paused"
 	storeTimeout = 5 * time.Second
 	// pageWidth is how many entries of a page are worked on at once.
 	pageWidth = 16
-)
-
-// Errors of a Ledger that callers act on, beside *InvalidError and ErrNotFound.
-var (
-	ErrNoTarget = errors.New("no such target")
-	ErrConflict = errors.New("the GUID belongs to another caller or another request")
-	ErrNoLedger = errors.New("the ledger cannot be reached")
-	// ErrIncomplete is an ErrNoLedger for a GUID that the ledger may have lost.
-	ErrIncomplete = fmt.Errorf("%w: it was restored, and may lack this GUID", ErrNoLedger)
 )
 
 // Pauses tells which targets an operator has paused.
@@ -99,7 +89,7 @@ func New(options Options) *Ledger {
 // Chores returns the ledger's background work.
 func (l *Ledger) Chores() []chore.Chore {
 	chores := []chore.Chore{
-		{Name: "recover", Every: time.Second, Do: l.recoverOverdue},
+		{Name: "recover", Every: time.Second, Do: l.markOverdue},
 		{Name: "count queues", Every: 10 * time.Second, Do: l.countQueues},
 		{Name: "tidy counts", Every: 10 * time.Second, Do: func(ctx context.Context) error { return l.Store.EntriesTidy(ctx) }},
 		{Name: "purge", Every: min(max(l.Retention/2, time.Second), time.Minute), Do: l.purgeExpired},
@@ -164,38 +154,24 @@ func (l *Ledger) Health() []TargetHealth {
 	return all
 }
 
-// admit returns a slot, or why the target's work is held back.
-func (l *Ledger) admit(ctx context.Context, t *target, purpose purpose) (granted *slot, heldBack string, err error) {
+// takeSlot returns a slot of a target that is not paused. The error is a
+// *HeldBackError or ErrNoLedger.
+func (l *Ledger) takeSlot(ctx context.Context, t *target, purpose purpose) (*slot, error) {
 	paused, err := l.Pauses.Paused(ctx, string(t.Name))
 	if err != nil {
-		return nil, "", noLedger(err)
+		return nil, noLedger(err)
 	}
 	if paused {
-		return nil, pausedReason, nil
+		return nil, errPaused
 	}
-	granted, heldBack = t.admit(purpose)
-	return granted, heldBack, nil
+	return t.takeSlot(purpose)
 }
 
-// move commits a move within the store's time, whatever becomes of the caller.
-func (l *Ledger) move(entry *Entry, move Move) error {
-	ctx, cancel := context.WithTimeout(l.life, storeTimeout)
-	defer cancel()
-	began := time.Now()
-	err := l.Store.EntryMove(ctx, move)
-	if err != nil {
-		return err
+// wakeSender tells this node's worker for a target that an entry is Received.
+func (l *Ledger) wakeSender(name TargetName) {
+	if t := l.targets[name]; t != nil {
+		t.work.Ring()
 	}
-	l.logState(entry, move.standing())
-	switch {
-	case move.To == Done && entry.Routing != nil:
-		l.Replies.Ring()
-	case move.To == Done:
-		l.recent.put(entry, move.standing(), l.Retention-time.Since(began))
-	case move.To == Received && l.targets[entry.Target] != nil:
-		l.targets[entry.Target].work.Ring()
-	}
-	return nil
 }
 
 func (l *Ledger) get(guid GUID) (Entry, error) {
@@ -220,40 +196,27 @@ func (l *Ledger) Entry(ctx context.Context, guid GUID) (Entry, error) {
 	return Entry{}, ErrNotFound
 }
 
-// postpone puts off the background work on an entry, unless it has moved on.
-func (l *Ledger) postpone(ctx context.Context, entry *Entry, wait time.Duration, reason string) error {
-	return unlessStale(l.Store.EntryPostpone(ctx, entry.postponement(wait, reason)))
+// Postpone puts off the background work on an entry, unless it has moved on.
+func Postpone(ctx context.Context, store Store, entry *Entry, wait time.Duration, reason string) error {
+	return unlessStale(store.EntryPostpone(ctx, entry.postponement(wait, reason)))
 }
 
 func (e *Entry) postponement(wait time.Duration, reason string) Postponement {
 	return Postponement{e.GUID, e.Seq, e.State, e.Attempts, wait, reason}
 }
 
-// eachPage calls do with every page of entries, oldest first.
-func (l *Ledger) eachPage(ctx context.Context, filter Filter, do func([]Entry) error) error {
-	filter.OldestFirst, filter.Limit = true, PageSize
+// EachPage calls do with every page of filter.Limit entries, oldest first. Each
+// page begins after the last, so an entry that stays due is not met twice.
+func EachPage(ctx context.Context, store Store, filter Filter, do func([]Entry) error) error {
+	filter.OldestFirst = true
 	for {
-		page, err := l.Store.EntriesList(ctx, filter)
+		page, err := store.EntriesList(ctx, filter)
 		if err != nil || len(page) == 0 {
 			return err
 		}
-		if err := do(page); err != nil || len(page) < PageSize {
-			return unlessHeldBack(err)
-		}
 		filter.PastSeq = page[len(page)-1].Seq
+		if err := do(page); err != nil || len(page) < filter.Limit {
+			return err
+		}
 	}
 }
-
-// guard starts a move that holds only while the entry is at this attempt.
-func (e *Entry) guard(from ...State) Move {
-	return Move{GUID: e.GUID, Seq: e.Seq, Attempt: e.Attempts, From: from}
-}
-
-func unlessStale(err error) error {
-	if errors.Is(err, ErrStale) {
-		return nil
-	}
-	return err
-}
-
-func noLedger(err error) error { return fmt.Errorf("%w: %w", ErrNoLedger, err) }

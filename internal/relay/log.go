@@ -8,7 +8,7 @@ func (l *Ledger) logOf(entry *Entry) *slog.Logger {
 }
 
 // logState leaves a trace of a committed state, unless all went well.
-func (l *Ledger) logState(entry *Entry, now Standing) {
+func (l *Ledger) logState(entry *Entry, now Summary) {
 	switch {
 	case now.State == Unknown:
 		l.logOf(entry).Warn("a transaction is UNKNOWN", "attempt", entry.Attempts, "reason", now.Reason)
@@ -23,9 +23,9 @@ func (l *Ledger) logState(entry *Entry, now Standing) {
 	}
 }
 
-// judge tells the breaker how an attempt went, and logs it if that opens or closes.
-func (l *Ledger) judge(a *attempt, outcome Outcome) {
-	switch wasOpen, isOpen := a.slot.judge(outcome); {
+// tellBreaker tells the breaker how an attempt went, and logs it if that opens or closes.
+func (l *Ledger) tellBreaker(a *attempt, outcome Outcome) {
+	switch wasOpen, isOpen := a.slot.report(outcome); {
 	case isOpen && !wasOpen:
 		l.logOf(&a.entry).Warn("a target's breaker opened", "failures", breakerFailures, "reason", outcome.Reason)
 	case wasOpen && !isOpen:

@@ -14,8 +14,8 @@ const (
 	// turnsPerSecond keeps the background's turns short, so that other nodes and
 	// operators wait little for theirs.
 	turnsPerSecond = 4
-	// resolveStepSeconds is how much of a target's rate one step of Resolve takes.
-	resolveStepSeconds = 5
+	// resolvePageSeconds is how much of a target's rate one page of Resolve takes.
+	resolvePageSeconds = 5
 )
 
 // awaitTurn returns when so many lookups may begin within the target's rate,
@@ -48,7 +48,7 @@ func (l *Ledger) resolveDue(ctx context.Context, t *target) error {
 		}
 		err = chore.Each(turn, pageWidth, func(_ int, entry Entry) error {
 			if entry.Now.Before(entry.ResolveAfter) {
-				return l.postpone(ctx, &entry, entry.ResolveAfter.Sub(entry.Now), entry.Reason)
+				return Postpone(ctx, l.Store, &entry, entry.ResolveAfter.Sub(entry.Now), entry.Reason)
 			}
 			_, err := l.resolve(ctx, &t.Policy, entry, nil)
 			return err
@@ -76,12 +76,12 @@ func (l *Ledger) dueLookups(ctx context.Context, t *target, size int) ([]Entry, 
 	return turn, err
 }
 
-// resolveStepSize keeps a step of Resolve to seconds, also at a slow target.
-func (l *Ledger) resolveStepSize(only TargetName) int {
+// resolvePageSize keeps a page of Resolve to seconds, also at a slow target.
+func (l *Ledger) resolvePageSize(only TargetName) int {
 	size := PageSize
 	for name, t := range l.targets {
 		if t.LookupEvery > 0 && (only == "" || only == name) {
-			size = min(size, resolveStepSeconds*min(t.LookupRate, PageSize))
+			size = min(size, resolvePageSeconds*min(t.LookupRate, PageSize))
 		}
 	}
 	return size

@@ -11,16 +11,16 @@ import (
 const purgeBatch = 250
 
 // Purge deletes the Done entries that are older than the retention, and counts them.
-func (l *Ledger) Purge(ctx context.Context, pass Pass) (int, error) {
-	if pass.DryRun {
-		return l.Store.EntriesPurge(ctx, Purge{Target: pass.Target, Age: l.Retention, Limit: purgeBatch, DryRun: true})
+func (l *Ledger) Purge(ctx context.Context, request Pass) (int, error) {
+	if request.DryRun {
+		return l.Store.EntriesPurge(ctx, Purge{Target: request.Target, Age: l.Retention, Limit: purgeBatch, DryRun: true})
 	}
-	entry := pass.Intent.Entry(audit.LedgerPurge, cmp.Or(string(pass.Target), "all targets"), "DONE for more than "+l.Retention.String())
+	entry := request.Intent.Entry(audit.LedgerPurge, cmp.Or(string(request.Target), "all targets"), "DONE for more than "+l.Retention.String())
 	if err := l.Audit.AuditAppend(ctx, *entry); err != nil {
 		return 0, err
 	}
 	defer l.recent.forget()
-	return l.purge(ctx, pass.Target)
+	return l.purge(ctx, request.Target)
 }
 
 func (l *Ledger) purgeExpired(ctx context.Context) error {

@@ -35,8 +35,9 @@ type remembered struct {
 	until        time.Time
 }
 
-// put remembers a Done for lasts at most, after which a purge may free its GUID.
-func (r *recent) put(entry *Entry, done Standing, lasts time.Duration) {
+// put remembers a caller's small answer for lasts at most, after which a purge may
+// free its GUID. It ignores whatever is not Done.
+func (r *recent) put(entry *Entry, done Summary, lasts time.Duration) {
 	answer := done.Answer
 	if done.State != Done || answer == nil || answer.TooLarge || len(answer.Body) > recentAnswer || entry.Routing != nil {
 		return
@@ -54,7 +55,7 @@ func (r *recent) put(entry *Entry, done Standing, lasts time.Duration) {
 }
 
 // replay answers a resend. Any other request under the GUID is left to the ledger.
-func (r *recent) replay(entry *Entry) (Standing, bool) {
+func (r *recent) replay(entry *Entry) (Summary, bool) {
 	r.mu.Lock()
 	kept := r.young[entry.GUID]
 	if kept == nil {
@@ -62,10 +63,10 @@ func (r *recent) replay(entry *Entry) (Standing, bool) {
 	}
 	r.mu.Unlock()
 	if kept == nil || kept.fingerprint != entry.Fingerprint || !time.Now().Before(kept.until) {
-		return Standing{}, false
+		return Summary{}, false
 	}
 	answer := &Answer{Status: kept.status, Header: DecodeHeader(kept.header), Body: kept.body}
-	return Standing{State: Done, Code: kept.code, Class: kept.class, Answer: answer, SettledBy: kept.settledBy, Replayed: true}, true
+	return Summary{State: Done, Code: kept.code, Class: kept.class, Answer: answer, SettledBy: kept.settledBy, Replayed: true}, true
 }
 
 func (r *recent) forget() {

@@ -19,7 +19,7 @@ func TestTheMemoryOfAnswersIsBoundedAndKeepsTheLatest(t *testing.T) {
 		count := 2*generation + 1
 		entry := func(i int) *Entry { return &Entry{GUID: GUID(fmt.Sprint(i))} }
 		for i := range count {
-			memory.put(entry(i), Standing{State: Done, Answer: answer}, time.Hour)
+			memory.put(entry(i), Summary{State: Done, Answer: answer}, time.Hour)
 			if held := len(memory.young) + len(memory.old); held > 2*generation {
 				t.Fatalf("%s: it holds %d answers of %d bytes", name, held, size)
 			}
@@ -35,17 +35,17 @@ func TestTheMemoryOfAnswersIsBoundedAndKeepsTheLatest(t *testing.T) {
 func TestOnlyACallersSmallAndFinalAnswerIsRemembered(t *testing.T) {
 	small := &Answer{Status: 200}
 	for name, c := range map[string]struct {
-		routing  *Routing
-		standing Standing
+		routing *Routing
+		summary Summary
 	}{
-		"not final": {nil, Standing{State: Unknown, Answer: small}},
-		"cancelled": {nil, Standing{State: Done, Code: CodeCancelled}},
-		"not kept":  {nil, Standing{State: Done, Answer: &Answer{Status: 200, TooLarge: true}}},
-		"large":     {nil, Standing{State: Done, Answer: &Answer{Status: 200, Body: make([]byte, recentAnswer+1)}}},
-		"routed":    {&Routing{}, Standing{State: Done, Answer: small}},
+		"not final": {nil, Summary{State: Unknown, Answer: small}},
+		"cancelled": {nil, Summary{State: Done, Code: CodeCancelled}},
+		"not kept":  {nil, Summary{State: Done, Answer: &Answer{Status: 200, TooLarge: true}}},
+		"large":     {nil, Summary{State: Done, Answer: &Answer{Status: 200, Body: make([]byte, recentAnswer+1)}}},
+		"routed":    {&Routing{}, Summary{State: Done, Answer: small}},
 	} {
 		var memory recent
-		memory.put(&Entry{GUID: "g", Routing: c.routing}, c.standing, time.Hour)
+		memory.put(&Entry{GUID: "g", Routing: c.routing}, c.summary, time.Hour)
 		if got, known := memory.replay(&Entry{GUID: "g"}); known {
 			t.Errorf("%s: got %+v", name, got)
 		}

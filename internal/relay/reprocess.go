@@ -11,45 +11,42 @@ import (
 )
 
 // Reprocess sends a page of Failed entries again, up to their target's MaxAttempts.
-func (l *Ledger) Reprocess(ctx context.Context, pass Pass) (Report, error) {
-	return l.step(ctx, pass, Failed, PageSize, func(entry Entry) (Change, error) {
+func (l *Ledger) Reprocess(ctx context.Context, request Pass) (Report, error) {
+	return l.onPage(ctx, request, Failed, PageSize, func(entry Entry) (Change, error) {
 		if t := l.targets[entry.Target]; t != nil && entry.Attempts >= t.MaxAttempts {
-			return entry.unchanged(true, fmt.Sprintf("it has had %d attempts, which is max_attempts: name its GUID to send it once more", entry.Attempts)), nil
+			return entry.skipped(fmt.Sprintf("it has had %d attempts, which is max_attempts: name its GUID to send it once more", entry.Attempts)), nil
 		}
-		return l.reprocess(ctx, entry, pass)
+		return l.sendAgain(ctx, entry, request)
 	})
 }
 
 // ReprocessOne sends one Failed entry again, however many attempts it has had.
-func (l *Ledger) ReprocessOne(ctx context.Context, guid GUID, pass Pass) (Change, error) {
-	entry, err := l.named(ctx, guid, pass)
+func (l *Ledger) ReprocessOne(ctx context.Context, guid GUID, request Pass) (Change, error) {
+	entry, err := l.named(ctx, guid, request)
 	switch {
 	case err != nil:
 		return Change{}, err
 	case entry.State != Failed:
 		return Change{}, refuse("it is %s, and only a FAILED transaction is sent again", entry.State)
 	}
-	return l.reprocess(ctx, entry, pass)
+	return l.sendAgain(ctx, entry, request)
 }
 
-func (l *Ledger) reprocess(ctx context.Context, entry Entry, pass Pass) (Change, error) {
+func (l *Ledger) sendAgain(ctx context.Context, entry Entry, request Pass) (Change, error) {
 	t := l.targets[entry.Target]
 	switch {
 	case t == nil:
-		return entry.unchanged(true, "its target is no longer configured"), nil
-	case pass.DryRun:
-		return entry.unchanged(false, "would be sent again"), nil
+		return entry.skipped("its target is no longer configured"), nil
+	case request.DryRun:
+		return entry.unchanged("would be sent again"), nil
 	}
 	granted, err := l.awaitSlot(ctx, t)
 	if held, ok := errors.AsType[*HeldBackError](err); ok {
-		return entry.unchanged(true, held.Reason), nil
+		return entry.skipped(held.Reason), nil
 	} else if err != nil {
 		return Change{}, err
 	}
-	claimed, err := l.claimStored(ctx, granted, entry, Move{
-		Reason: "sent again by an operator",
-		Audit:  pass.Intent.Entry(audit.LedgerReprocess, string(entry.GUID), describe(&entry, Sent)),
-	})
+	claimed, err := l.claimStored(ctx, granted, entry, reprocess, details{reason: "sent again by an operator", intent: &request.Intent, action: audit.LedgerReprocess})
 	if claimed != nil {
 		return entry.changed(l.await(claimed)), nil
 	}
@@ -58,7 +55,7 @@ func (l *Ledger) reprocess(ctx context.Context, entry Entry, pass Pass) (Change,
 	}
 	// The gate or another sender came first.
 	now, err := l.Store.EntryGet(ctx, entry.GUID)
-	change := entry.changed(now.standing())
+	change := entry.changed(now.summary())
 	change.Skipped = true
 	return change, err
 }
@@ -68,9 +65,9 @@ func (l *Ledger) reprocess(ctx context.Context, entry Entry, pass Pass) (Change,
 func (l *Ledger) awaitSlot(ctx context.Context, t *target) (*slot, error) {
 	giveUpAt := time.Now().Add(breakerMaxWait + time.Second)
 	for {
-		granted, err := l.admitBackground(ctx, t)
-		held, ok := errors.AsType[*HeldBackError](err)
-		if !ok || held.Reason == pausedReason || time.Now().After(giveUpAt) || !backoff.Sleep(ctx, 20*time.Millisecond) {
+		granted, err := l.takeSlot(ctx, t, forBackground)
+		_, heldBack := errors.AsType[*HeldBackError](err)
+		if !heldBack || errors.Is(err, errPaused) || time.Now().After(giveUpAt) || !backoff.Sleep(ctx, 20*time.Millisecond) {
 			return granted, err
 		}
 	}
@@ -84,7 +81,7 @@ func (l *Ledger) reprocessDue(ctx context.Context, t *target) error {
 		if err != nil {
 			return err
 		}
-		if progress, err := l.startAll(ctx, t, page, "sent again on schedule"); err != nil || !progress || len(page) < PageSize {
+		if progress, err := l.startAll(ctx, t, page, claimFailed, "sent again on schedule"); err != nil || !progress || len(page) < PageSize {
 			return unlessHeldBack(err)
 		}
 	}

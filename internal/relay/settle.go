@@ -5,19 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/waybill/waybill/internal/audit"
 )
-
-// RefusedError reports an operator's decision that the entry's state does not
-// allow. Nothing was changed.
-type RefusedError struct{ Reason string }
-
-func (e *RefusedError) Error() string { return e.Reason }
-
-func refuse(format string, args ...any) error { return &RefusedError{fmt.Sprintf(format, args...)} }
 
 // Settlement is an operator's finding about an Unknown entry.
 type Settlement struct {
@@ -51,32 +42,27 @@ func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, 
 	if err != nil {
 		return Change{}, err
 	}
-	policy := l.policyOf(&entry)
-	code, class := policy.settled(s)
+	code, class := l.policyOf(&entry).settled(s)
 	switch {
 	case s.Attempt != nil && *s.Attempt != entry.Attempts:
 		return Change{}, refuse("the finding is about attempt %d, but the latest is attempt %d: ask the backend again", *s.Attempt, entry.Attempts)
 	case s.agreesWith(&entry, code):
-		return entry.unchanged(true, "it is settled that way already"), nil
+		return entry.skipped("it is settled that way already"), nil
 	case entry.State != Unknown:
 		return Change{}, refuse("it is %s, and only an UNKNOWN transaction can be settled", entry.State)
 	}
-	move := entry.guard(Unknown)
-	if s.Answer != nil {
-		move = policy.finished(move, code, class, s.Answer)
-	} else {
+	t := settleExecuted
+	if s.Answer == nil {
+		t = settleNotExecuted
 		if err := l.checkAbsence(ctx, &entry, s); err != nil {
 			return Change{}, err
 		}
-		move = policy.notExecuted(&entry, move)
-		move.AfterResolve = true
 	}
-	move.SettledBy, move.Reason = ByOperator, "settled by an operator"
-	move.Audit = intent.Entry(audit.LedgerSettle, string(entry.GUID), describe(&entry, move.To))
+	d := details{reason: "settled by an operator", outcome: Outcome{Answer: s.Answer, Code: code, Class: class}, intent: &intent, action: audit.LedgerSettle}
 	if dryRun {
-		return entry.changed(move.standing()), nil
+		return entry.changed(l.preview(t, &entry, d)), nil
 	}
-	return l.decide(&entry, move)
+	return l.decide(t, &entry, d)
 }
 
 // settled returns the code and the class of a settlement's answer, if it has one.
@@ -129,21 +115,20 @@ func (l *Ledger) Cancel(ctx context.Context, guid GUID, intent audit.Intent) (Ch
 	case err != nil:
 		return Change{}, err
 	case entry.State == Done && entry.Answer == nil:
-		return entry.unchanged(true, "it is cancelled already"), nil
+		return entry.skipped("it is cancelled already"), nil
 	case entry.State != Failed && entry.State != Received:
 		return Change{}, refuse("it is %s, and only a FAILED or RECEIVED transaction can be cancelled", entry.State)
 	}
-	move := l.policyOf(&entry).cancelled(entry.guard(Failed, Received))
-	move.SettledBy, move.Reason = ByOperator, "cancelled by an operator"
-	move.Audit = intent.Entry(audit.LedgerCancel, string(guid), describe(&entry, Done))
-	return l.decide(&entry, move)
+	return l.decide(cancelOnCommand, &entry, details{reason: "cancelled by an operator", intent: &intent, action: audit.LedgerCancel})
 }
 
-func (l *Ledger) decide(entry *Entry, move Move) (Change, error) {
-	if err := l.move(entry, move); errors.Is(err, ErrStale) {
+// decide commits an operator's decision, which is void if the entry has moved on.
+func (l *Ledger) decide(t *transition, entry *Entry, d details) (Change, error) {
+	moved, err := l.move(t, entry, d)
+	if errors.Is(err, ErrStale) {
 		return Change{}, refuse("it changed meanwhile: look at it again")
 	} else if err != nil {
 		return Change{}, err
 	}
-	return entry.changed(move.standing()), nil
+	return entry.changed(moved), nil
 }

@@ -35,7 +35,7 @@ type Window struct {
 	Processing time.Duration
 }
 
-// Move is one guarded change of an entry.
+// Move is one guarded change of an entry. Only the table of transitions makes one.
 //
 // It sets State, Code, Class, Reason, Answer, SettledBy and UpdatedAt, and clears
 // Postponed. A move to Sent raises Attempts. NextAt becomes Deadline for Sent,

@@ -67,10 +67,10 @@ func transfer(guid relay.GUID) relay.Submission {
 }
 
 // submit sends a transfer, and tells whether the answer came without the store.
-func (s *site) submit(ledger *relay.Ledger, guid relay.GUID) (standing relay.Standing, fromMemory bool) {
+func (s *site) submit(ledger *relay.Ledger, guid relay.GUID) (summary relay.Summary, fromMemory bool) {
 	before := s.inserts.Load()
-	standing = must(ledger.Submit(s.t.Context(), transfer(guid)))
-	return standing, s.inserts.Load() == before
+	summary = must(ledger.Submit(s.t.Context(), transfer(guid)))
+	return summary, s.inserts.Load() == before
 }
 
 // work does one round of a chore.

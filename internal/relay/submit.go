@@ -25,8 +25,9 @@ type Submission struct {
 	Flaw error
 }
 
-// Standing is what the ledger has committed about a GUID.
-type Standing struct {
+// Summary is what a caller is told of its GUID. The ledger has committed it,
+// unless it is Unknown, which promises nothing.
+type Summary struct {
 	State  State
 	Code   Code
 	Class  Class
@@ -40,162 +41,144 @@ type Standing struct {
 	Accepted bool
 }
 
-func (e *Entry) standing() Standing {
-	return Standing{State: e.State, Code: e.Code, Class: e.Class, Reason: e.Reason, Answer: e.Answer, SettledBy: e.SettledBy, Replayed: e.State == Done}
+func (e *Entry) summary() Summary {
+	return Summary{State: e.State, Code: e.Code, Class: e.Class, Reason: e.Reason, Answer: e.Answer, SettledBy: e.SettledBy, Replayed: e.State == Done}
 }
 
-func (m *Move) standing() Standing {
-	return Standing{State: m.To, Code: m.Code, Class: m.Class, Reason: m.Reason, Answer: m.Answer, SettledBy: m.SettledBy}
-}
-
-// Submit sends a request unless its GUID may have been executed, and returns
-// where the GUID stands. The error is ErrNoTarget, ErrConflict, ErrNoLedger or
-// the submission's Flaw, and with each this call has sent nothing.
-func (l *Ledger) Submit(ctx context.Context, s Submission) (Standing, error) {
+// Submit sends a request unless its GUID may have been executed, and tells what
+// became of the GUID. The error is ErrNoTarget, ErrConflict, ErrNoLedger or the
+// submission's Flaw, and with each this call has sent nothing.
+//
+// It does not ask who the caller is: a door goes through Admit.
+func (l *Ledger) Submit(ctx context.Context, s Submission) (Summary, error) {
 	t, err := l.target(s.Target)
 	if err != nil {
-		return Standing{}, err
+		return Summary{}, err
 	}
 	entry := Entry{GUID: s.GUID, Target: s.Target, Caller: s.Caller, Request: s.Request, Fingerprint: t.fingerprint(s.Caller, &s.Request)}
 	incomplete, err := l.Pauses.Incomplete(ctx, string(s.Target))
 	if err != nil {
-		return Standing{}, noLedger(err)
+		return Summary{}, noLedger(err)
 	}
 	if incomplete {
 		l.recent.forget() // a restore may have taken those answers back
 	}
-	if standing, known := l.recent.replay(&entry); known {
-		return standing, nil
+	if summary, known := l.recent.replay(&entry); known {
+		return summary, nil
 	}
+	// In these two cases no new entry may be written, but an existing one still answers.
 	if incomplete || s.Flaw != nil {
-		standing, err := l.lookFor(&entry)
+		summary, err := l.lookFor(&entry)
 		switch {
 		case errors.Is(err, ErrNotFound) && incomplete:
-			return Standing{}, ErrIncomplete
-		case errors.Is(err, ErrNoLedger), err == nil && standing.State != Failed:
-			return standing, err
+			return Summary{}, ErrIncomplete
+		case errors.Is(err, ErrNoLedger), err == nil && summary.State != Failed:
+			return summary, err
 		case s.Flaw != nil || err != nil:
-			return Standing{}, cmp.Or(s.Flaw, err)
+			return Summary{}, cmp.Or(s.Flaw, err)
 		}
 	}
 	if s.Async {
-		if t.queueFull() {
-			return l.holdBack(entry, fmt.Sprintf("held back: %d requests wait for the target already", MaxQueued))
-		}
-		return l.receive(t, entry)
+		return l.queue(t, entry)
 	}
-	granted, heldBack, err := l.admit(ctx, t, forCaller)
-	if err != nil {
-		return Standing{}, err
-	}
-	if heldBack != "" {
-		return l.holdBack(entry, heldBack)
-	}
-	claimed, standing, err := l.claim(granted, entry)
-	if claimed == nil {
-		granted.release()
-		return standing, err
-	}
-	return l.await(claimed), nil
+	return l.sendNow(ctx, t, entry)
 }
 
-// lookFor tells where a request stands, and writes nothing. The error is
+// lookFor tells what became of a request, and writes nothing. The error is
 // ErrNotFound, ErrConflict or ErrNoLedger.
-func (l *Ledger) lookFor(entry *Entry) (Standing, error) {
+func (l *Ledger) lookFor(entry *Entry) (Summary, error) {
 	stored, err := l.get(entry.GUID)
-	if errors.Is(err, ErrNotFound) {
-		return Standing{}, err
-	} else if err != nil {
-		return Standing{}, noLedger(err)
+	if err != nil {
+		return Summary{}, noLedgerUnless(ErrNotFound, err)
 	}
 	if _, err := l.resent(&stored, entry); err != nil {
-		return Standing{}, err
+		return Summary{}, err
 	}
-	return stored.standing(), nil
+	return stored.summary(), nil
 }
 
-// claim returns an attempt if this request has won the right to send.
-func (l *Ledger) claim(granted *slot, entry Entry) (*attempt, Standing, error) {
-	entry.State, entry.Code, entry.Attempts = Sent, CodeInProgress, 1
-	for range maxRaces {
-		began := time.Now()
-		stored, inserted, err := l.insert(entry, granted.target.Window)
-		switch {
-		case err != nil:
-			return nil, Standing{}, err
-		case inserted:
-			return &attempt{slot: granted, entry: stored, began: began}, Standing{}, nil
-		case stored.State != Failed:
-			return nil, stored.standing(), nil
-		}
-		claimed, err := l.claimAgain(granted, stored, Move{Reason: "sent again by its caller", Request: &stored.Request})
-		if !errors.Is(err, ErrStale) {
-			return claimed, Standing{}, err
-		}
-	}
-	return nil, Standing{State: Sent, Code: CodeInProgress}, nil
-}
-
-// claimAgain moves a Failed or Received entry to Sent. It takes Reason, Request,
-// Audit and SkipLocked from why. The error is ErrStale or ErrNoLedger.
-func (l *Ledger) claimAgain(granted *slot, entry Entry, why Move) (*attempt, error) {
-	move := entry.guard(entry.State)
-	move.To, move.Code, move.Window = Sent, CodeInProgress, granted.target.Window
-	move.Reason, move.Request, move.Audit, move.SkipLocked = why.Reason, why.Request, why.Audit, why.SkipLocked
-	began := time.Now()
-	if err := l.move(&entry, move); errors.Is(err, ErrStale) {
-		return nil, err
+// sendNow takes the slot before the claim, so that nothing has to wait once the
+// attempt's time is running.
+func (l *Ledger) sendNow(ctx context.Context, t *target, entry Entry) (Summary, error) {
+	granted, err := l.takeSlot(ctx, t, forCaller)
+	if held, ok := errors.AsType[*HeldBackError](err); ok {
+		return l.holdBack(entry, held.Reason)
 	} else if err != nil {
-		return nil, noLedger(err)
+		return Summary{}, err
 	}
-	entry.State = Sent
-	entry.Attempts++
-	return &attempt{slot: granted, entry: entry, began: began}, nil
+	a := &attempt{slot: granted}
+	won, summary, err := l.enter(&a.claim, entry, claimNew, claimAgain, details{reason: "sent again by its caller", window: t.Window})
+	if !won {
+		a.release()
+		return summary, err
+	}
+	return l.await(a), nil
+}
+
+// queue stores a request for the workers.
+func (l *Ledger) queue(t *target, entry Entry) (Summary, error) {
+	if t.queued.Load() >= MaxQueued {
+		return l.holdBack(entry, fmt.Sprintf("held back: %d requests wait for the target already", MaxQueued))
+	}
+	won, summary, err := l.enter(&claim{}, entry, queueNew, queueAgain, details{reason: "queued again by its caller"})
+	if !won {
+		return summary, err
+	}
+	t.queued.Add(1)
+	t.work.Ring()
+	return Summary{State: Received, Code: CodeInProgress, Accepted: true}, nil
+}
+
+// enter writes a caller's request to the ledger: by the transition first if its
+// GUID is new, and by again, with d's reason, if that has Failed. If this call
+// won the write, c is its claim. Otherwise the summary tells of the one that did.
+func (l *Ledger) enter(c *claim, entry Entry, first, again *transition, d details) (won bool, _ Summary, err error) {
+	for range maxRaces {
+		c.began = time.Now()
+		c.entry, won, err = l.insert(first, entry, details{window: d.window})
+		if won || err != nil {
+			return won, Summary{}, err
+		}
+		if c.entry.State != Failed {
+			return false, c.entry.summary(), nil
+		}
+		d.request = new(c.entry.Request)
+		if err := l.renew(c, again, d); !errors.Is(err, ErrStale) {
+			return err == nil, Summary{}, err
+		}
+	}
+	// Others keep winning the entry, so one of them is sending it.
+	return false, Summary{State: Sent, Code: CodeInProgress}, nil
+}
+
+// renew claims the stored entry in c once more. The error is ErrStale or ErrNoLedger.
+func (l *Ledger) renew(c *claim, t *transition, d details) error {
+	c.began = time.Now()
+	moved, err := l.move(t, &c.entry, d)
+	if err != nil {
+		return noLedgerUnless(ErrStale, err)
+	}
+	c.entry.State = moved.State
+	if moved.State == Sent {
+		c.entry.Attempts++
+	}
+	return nil
 }
 
 // holdBack answers without sending. It still goes through the ledger, since
 // "not executed" would be a lie about a GUID that was sent before.
-func (l *Ledger) holdBack(entry Entry, reason string) (Standing, error) {
-	entry.State, entry.Code, entry.Reason = Failed, CodeNotExecuted, reason
-	stored, inserted, err := l.insert(entry, Window{})
+func (l *Ledger) holdBack(entry Entry, reason string) (Summary, error) {
+	stored, inserted, err := l.insert(holdBackNew, entry, details{reason: reason})
 	if err != nil {
-		return Standing{}, err
+		return Summary{}, err
 	}
 	if inserted {
-		l.logState(&stored, stored.standing())
+		l.logState(&stored, stored.summary())
 	}
 	if stored.State == Failed {
 		stored.Reason = reason
 	}
-	return stored.standing(), nil
-}
-
-// receive stores a request for the workers.
-func (l *Ledger) receive(t *target, entry Entry) (Standing, error) {
-	accepted := Standing{State: Received, Code: CodeInProgress, Accepted: true}
-	entry.State, entry.Code, entry.Async = Received, CodeInProgress, true
-	for range maxRaces {
-		stored, inserted, err := l.insert(entry, Window{})
-		switch {
-		case err != nil:
-			return Standing{}, err
-		case inserted:
-			t.noteQueued()
-			return accepted, nil
-		case stored.State != Failed:
-			return stored.standing(), nil
-		}
-		move := stored.guard(Failed)
-		move.To, move.Code, move.Reason = Received, CodeInProgress, "queued again by its caller"
-		move.MakeAsync, move.Request = true, &stored.Request
-		if err := l.move(&stored, move); err == nil {
-			t.noteQueued()
-			return accepted, nil
-		} else if !errors.Is(err, ErrStale) {
-			return Standing{}, noLedger(err)
-		}
-	}
-	return Standing{State: Sent, Code: CodeInProgress}, nil
+	return stored.summary(), nil
 }
 
 // Enqueue commits a routed entry as Received, unless it is there already. The
@@ -203,22 +186,19 @@ func (l *Ledger) receive(t *target, entry Entry) (Standing, error) {
 // digest as Fingerprint. The error is ErrConflict or ErrNoLedger. While the
 // config changes, the target may be known only to other nodes.
 func (l *Ledger) Enqueue(entry Entry) error {
-	entry.State, entry.Code, entry.Async = Received, CodeInProgress, true
-	if _, _, err := l.insert(entry, Window{}); err != nil {
+	if _, _, err := l.insert(handOver, entry, details{}); err != nil {
 		return err
 	}
-	if t := l.targets[entry.Target]; t != nil {
-		t.work.Ring()
-	}
+	l.wakeSender(entry.Target)
 	return nil
 }
 
 // insert returns the entry that holds the GUID, if it is the same request. Its
 // Request is what a new attempt would send.
-func (l *Ledger) insert(entry Entry, window Window) (stored Entry, inserted bool, err error) {
+func (l *Ledger) insert(t *transition, entry Entry, d details) (stored Entry, inserted bool, err error) {
 	ctx, cancel := context.WithTimeout(l.life, storeTimeout)
 	defer cancel()
-	if stored, inserted, err = l.Store.EntryInsert(ctx, entry, window); err != nil {
+	if stored, inserted, err = t.insert(ctx, l.Store, entry, d); err != nil {
 		return Entry{}, false, noLedger(err)
 	}
 	if !inserted {
@@ -226,8 +206,6 @@ func (l *Ledger) insert(entry Entry, window Window) (stored Entry, inserted bool
 			return Entry{}, false, err
 		}
 	}
-	if stored.State == Done {
-		l.recent.put(&stored, stored.standing(), l.Retention-stored.Now.Sub(stored.UpdatedAt))
-	}
+	l.recent.put(&stored, stored.summary(), l.Retention-stored.Now.Sub(stored.UpdatedAt))
 	return stored, inserted, nil
 }

@@ -3,6 +3,7 @@ package relay
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/waybill/waybill/internal/lib/backoff"
@@ -12,9 +13,9 @@ import (
 const (
 	breakerFailures = 5
 	breakerMaxWait  = 4 * time.Second
-	// hubRest is how long background work waits after the hub could not make a call.
-	hubRest = time.Second
-	// maxSlotWait bounds the wait for slots whose holders are still at the ledger.
+	// hubFaultWait is how long background work waits after the hub could not make a call.
+	hubFaultWait = time.Second
+	// maxSlotWait bounds the wait for slots whose claims are still being committed.
 	maxSlotWait = time.Second
 )
 
@@ -33,18 +34,25 @@ type target struct {
 	Policy
 	work chore.Bell
 
-	mu         sync.Mutex
-	taken      int // slots
-	calling    int // those of them that have reached the backend
-	background int
-	changed    chan struct{} // closes when taken or calling does; nil while nobody waits
-	failures   int
-	fault      string
-	probes     int // failed probes since the breaker opened
-	probing    bool
-	probeAt    time.Time
-	restUntil  time.Time
-	queued     int // Received entries, as last counted
+	// queued is the Received entries at the last count, and those that this node has added since.
+	queued atomic.Int64
+
+	mu sync.Mutex
+
+	// The slots bound the calls under way.
+	taken      int
+	calling    int           // those that have reached the backend
+	background int           // those that are forBackground
+	changed    chan struct{} // closes when taken or calling changes; nil while nobody waits
+
+	// The breaker keeps requests from a failing backend. Held back they are Failed
+	// and safe to send again, where a call would leave them Unknown.
+	failures      int    // in a row
+	fault         string // the reason of the latest
+	probes        int    // failed probes since the breaker opened
+	probing       bool
+	probeAt       time.Time
+	hubFaultUntil time.Time
 }
 
 // purpose is what a slot is for.
@@ -66,53 +74,57 @@ type slot struct {
 	probe, calling bool
 }
 
-// admit returns a slot, or why there is none. A slot is taken before the claim,
-// and a resend gives its own back unused. So a caller waits for those that have
-// not reached the backend, or resends would hold new requests back.
-func (t *target) admit(purpose purpose) (granted *slot, heldBack string) {
-	var patience <-chan time.Time
+// takeSlot returns a slot, or a *HeldBackError. A slot is taken before the claim,
+// and a resend gives its own back unused. So a caller waits for the slots that
+// have not reached the backend, or resends would hold new requests back.
+func (t *target) takeSlot(purpose purpose) (*slot, error) {
+	var timeout <-chan time.Time
 	for {
-		granted, heldBack, changed := t.tryAdmit(purpose)
+		granted, changed, err := t.trySlot(purpose)
 		if changed == nil {
-			return granted, heldBack
+			return granted, err
 		}
-		if patience == nil {
-			patience = time.After(maxSlotWait)
+		if timeout == nil {
+			timeout = time.After(maxSlotWait)
 		}
 		select {
 		case <-changed:
-		case <-patience:
-			return nil, heldBack
+		case <-timeout:
+			return nil, err
 		}
 	}
 }
 
-func (t *target) tryAdmit(purpose purpose) (granted *slot, heldBack string, worthWaiting <-chan struct{}) {
+// trySlot does not wait. With an error, changed is set if a wait is worthwhile.
+func (t *target) trySlot(purpose purpose) (granted *slot, changed <-chan struct{}, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	open := t.failures >= breakerFailures && purpose != forRead
-	if open && (t.probing || time.Now().Before(t.probeAt)) {
-		return nil, "held back: the target's breaker is open after repeated failures", nil
-	}
-	if purpose == forBackground && time.Now().Before(t.restUntil) {
-		return nil, "held back: the hub could not open a connection just now", nil
-	}
-	if t.taken >= t.MaxConcurrent || purpose == forBackground && t.background >= (t.MaxConcurrent+1)/2 {
-		if purpose != forBackground && t.calling < t.taken {
+	background := purpose == forBackground
+	// An open breaker lets one call through at a time, as a probe.
+	probe := t.breakerOpen() && purpose != forRead
+	switch {
+	case probe && (t.probing || time.Now().Before(t.probeAt)):
+		return nil, nil, &HeldBackError{"held back: the target's breaker is open after repeated failures"}
+	case background && time.Now().Before(t.hubFaultUntil):
+		return nil, nil, &HeldBackError{"held back: the hub could not open a connection just now"}
+	case t.taken >= t.MaxConcurrent || background && t.background >= (t.MaxConcurrent+1)/2:
+		if !background && t.calling < t.taken {
 			if t.changed == nil {
 				t.changed = make(chan struct{})
 			}
-			worthWaiting = t.changed
+			changed = t.changed
 		}
-		return nil, fmt.Sprintf("held back: the target is busy (max_concurrent is %d)", t.MaxConcurrent), worthWaiting
+		return nil, changed, &HeldBackError{fmt.Sprintf("held back: the target is busy (max_concurrent is %d)", t.MaxConcurrent)}
 	}
 	t.taken++
-	if purpose == forBackground {
+	if background {
 		t.background++
 	}
-	t.probing = t.probing || open
-	return &slot{target: t, purpose: purpose, probe: open}, "", nil
+	t.probing = t.probing || probe
+	return &slot{target: t, purpose: purpose, probe: probe}, nil, nil
 }
+
+func (t *target) breakerOpen() bool { return t.failures >= breakerFailures }
 
 func (t *target) wakeWaiters() {
 	if t.changed != nil {
@@ -121,8 +133,8 @@ func (t *target) wakeWaiters() {
 	}
 }
 
-// call notes that the slot's request goes to the backend.
-func (s *slot) call() {
+// beginCall notes that the slot's request goes to the backend.
+func (s *slot) beginCall() {
 	t := s.target
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -131,17 +143,18 @@ func (s *slot) call() {
 	t.wakeWaiters()
 }
 
-// judge tells the breaker how the call went.
-func (s *slot) judge(outcome Outcome) (wasOpen, isOpen bool) {
+// report tells the breaker how the call went. A request that could not be
+// written says nothing about the backend, and is not counted.
+func (s *slot) report(outcome Outcome) (wasOpen, isOpen bool) {
 	t := s.target
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	wasOpen = t.failures >= breakerFailures
+	wasOpen = t.breakerOpen()
 	switch {
 	case outcome.Result == Executed:
 		t.failures, t.probes, t.fault = 0, 0, ""
 	case outcome.Blame == BlameHub:
-		t.fault, t.restUntil = outcome.Reason, time.Now().Add(hubRest)
+		t.fault, t.hubFaultUntil = outcome.Reason, time.Now().Add(hubFaultWait)
 	case outcome.Blame == BlameBackend:
 		t.failures++
 		t.fault = outcome.Reason
@@ -151,7 +164,7 @@ func (s *slot) judge(outcome Outcome) (wasOpen, isOpen bool) {
 		}
 	}
 	s.endProbe()
-	return wasOpen, t.failures >= breakerFailures
+	return wasOpen, t.breakerOpen()
 }
 
 func (s *slot) endProbe() {
@@ -172,7 +185,7 @@ func (s *slot) release() {
 	if s.purpose == forBackground {
 		t.background--
 		if s.calling {
-			t.work.Ring()
+			t.work.Ring() // a Received entry may be waiting for this slot
 		}
 	}
 	t.wakeWaiters()
@@ -181,25 +194,5 @@ func (s *slot) release() {
 func (t *target) health() TargetHealth {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return TargetHealth{t.Name, t.failures >= breakerFailures, t.calling, t.LookupEvery > 0, t.fault}
-}
-
-func (t *target) queueFull() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.queued >= MaxQueued
-}
-
-// noteQueued counts one more Received entry, until the next count of all.
-func (t *target) noteQueued() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.queued++
-	t.work.Ring()
-}
-
-func (t *target) setQueued(count int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.queued = count
+	return TargetHealth{t.Name, t.breakerOpen(), t.calling, t.LookupEvery > 0, t.fault}
 }

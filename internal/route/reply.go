@@ -3,7 +3,6 @@ package route
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"mime"
 	"net/http"
@@ -50,17 +49,9 @@ func (r Replier) Chore() chore.Chore {
 }
 
 func (r Replier) replyAll(ctx context.Context) error {
-	// A row that another session has locked stays due, so each page begins after the last.
-	for filter := (relay.Filter{ReplyPending: true, Due: true, OldestFirst: true, Limit: relay.PageSize}); ; {
-		page, err := r.Store.EntriesList(ctx, filter)
-		if err == nil {
-			err = chore.Each(page, replyWidth, func(_ int, listed relay.Entry) error { return r.reply(ctx, listed.GUID) })
-		}
-		if err != nil || len(page) < relay.PageSize {
-			return err
-		}
-		filter.PastSeq = page[len(page)-1].Seq
-	}
+	return relay.EachPage(ctx, r.Store, relay.Filter{ReplyPending: true, Due: true, Limit: relay.PageSize}, func(page []relay.Entry) error {
+		return chore.Each(page, replyWidth, func(_ int, listed relay.Entry) error { return r.reply(ctx, listed.GUID) })
+	})
 }
 
 func (r Replier) reply(ctx context.Context, guid relay.GUID) error {
@@ -75,14 +66,8 @@ func (r Replier) reply(ctx context.Context, guid relay.GUID) error {
 	if err == nil {
 		return r.Store.EntryReplied(ctx, guid, entry.Seq, "replied with message "+string(upload.Message.ID))
 	}
-	err = r.Store.EntryPostpone(ctx, relay.Postponement{
-		GUID: guid, Seq: entry.Seq, State: relay.Done, Attempt: entry.Attempts,
-		For: backoff.Delay(entry.Postponed+1, time.Second, time.Minute), Reason: "the reply could not be published: " + err.Error(),
-	})
-	if errors.Is(err, relay.ErrStale) {
-		return nil
-	}
-	return err
+	wait := backoff.Delay(entry.Postponed+1, time.Second, time.Minute)
+	return relay.Postpone(ctx, r.Store, &entry, wait, "the reply could not be published: "+err.Error())
 }
 
 // replyTo must give the same bytes each time, so that a repeat is the same message.

@@ -65,7 +65,7 @@ func (h *history) bankAnswered(guid relay.GUID, answer *relay.Answer) bool {
 
 func (h *history) checkPayments() {
 	for _, p := range h.payments {
-		told := p.standing
+		told := p.summary
 		// E901 and E903 may be said without a commit: they promise nothing.
 		promises := told.State == relay.Done || told.State == relay.Failed || told.State == relay.Received
 		committed := slices.ContainsFunc(h.moves, func(m ledgerMove) bool {

@@ -124,26 +124,26 @@ func (n *node) poll(partner exchange.PartnerID) int {
 }
 
 // pay relays a request. The code is CodeNoLedger where there was no answer.
-func (n *node) pay(guid relay.GUID) relay.Standing { return n.submit(guid, false) }
+func (n *node) pay(guid relay.GUID) relay.Summary { return n.submit(guid, false) }
 
-func (n *node) payLater(guid relay.GUID) relay.Standing { return n.submit(guid, true) }
+func (n *node) payLater(guid relay.GUID) relay.Summary { return n.submit(guid, true) }
 
-func (n *node) submit(guid relay.GUID, async bool) relay.Standing {
+func (n *node) submit(guid relay.GUID, async bool) relay.Summary {
 	h := n.world.history
 	began := h.now()
-	standing, err := n.hub.Ledger.Submit(n.life, relay.Submission{
+	summary, err := n.hub.Ledger.Submit(n.life, relay.Submission{
 		GUID: guid, Caller: "mobile", Target: bankName, Async: async,
 		Request: relay.Request{Method: "POST", Path: "/transfers", Body: []byte("pay " + guid)},
 	})
 	switch {
 	case n.stopped(), errors.Is(err, relay.ErrNoLedger):
-		return relay.Standing{Code: relay.CodeNoLedger}
+		return relay.Summary{Code: relay.CodeNoLedger}
 	case err != nil:
 		h.blame(asScripted, "%s was refused: %v", guid, err)
-		return relay.Standing{}
+		return relay.Summary{}
 	}
-	h.add(func(now moment) { h.payments = append(h.payments, payment{span{began, now}, guid, standing}) })
-	return standing
+	h.add(func(now moment) { h.payments = append(h.payments, payment{span{began, now}, guid, summary}) })
+	return summary
 }
 
 // settleByHand is a careful operator, who believes "absent" only after resolve_after.

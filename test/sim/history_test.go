@@ -87,8 +87,8 @@ type listing struct {
 
 type payment struct {
 	span
-	guid     relay.GUID
-	standing relay.Standing
+	guid    relay.GUID
+	summary relay.Summary
 }
 
 // clearance is a clean verdict.

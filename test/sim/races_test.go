@@ -62,8 +62,8 @@ func holdUpload(n *node, at string, kind content) *held[answer] {
 	return hold(n, at, func() answer { return n.upload(acme, first, kind) })
 }
 
-func holdPayment(n *node, at string) *held[relay.Standing] {
-	return hold(n, at, func() relay.Standing { return n.pay(rent) })
+func holdPayment(n *node, at string) *held[relay.Summary] {
+	return hold(n, at, func() relay.Summary { return n.pay(rent) })
 }
 
 var lateTwin = race{site{verdicts: byScanner}, func(w *world, a, b *node) {

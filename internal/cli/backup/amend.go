@@ -2,7 +2,6 @@ package backup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,8 +25,6 @@ const (
 	writeWidth = 128
 	// skipAheadOfClock is how far cursors move if they are beyond the clock already.
 	skipAheadOfClock = 1_000_000_000
-
-	restoredReason = "restored from a backup: it may have been executed since"
 )
 
 // amendment makes a restored database safe to go on from. The hub went on after
@@ -104,45 +101,31 @@ func (a *amendment) pause(ctx context.Context, target relay.TargetName) error {
 	return a.db.PausePut(ctx, *why.Entry(audit.TargetPause, string(target), control.RestorePause))
 }
 
-// markUnfinishedUnknown reads the whole ledger, since a target that the hub is
-// given by a flag is named nowhere else, and must be paused too.
-func (a *amendment) markUnfinishedUnknown(ctx context.Context) error {
-	for filter := (relay.Filter{OldestFirst: true, Limit: pageSize}); ; {
-		page, err := a.db.EntriesList(ctx, filter)
-		if err != nil || len(page) == 0 {
-			return err
-		}
-		filter.PastSeq = page[len(page)-1].Seq
-		for i := range page {
-			if err := a.pause(ctx, page[i].Target); err != nil {
-				return err
-			}
-		}
-		page = slices.DeleteFunc(page, func(e relay.Entry) bool { return e.State == relay.Done })
-		if err := chore.Each(page, writeWidth, func(_ int, e relay.Entry) error { return a.markUnknown(ctx, e) }); err != nil {
-			return err
-		}
-		a.report.Unfinished += len(page)
-	}
-}
-
-// markUnknown starts over where a running node records the end of a call meanwhile.
-func (a *amendment) markUnknown(ctx context.Context, e relay.Entry) error {
-	for e.State != relay.Done {
-		window := a.window(e.Target)
-		window.Processing = max(window.Processing, e.ResolveAfter.Sub(e.Deadline))
-		err := a.db.EntryMove(ctx, relay.Move{
-			GUID: e.GUID, Seq: e.Seq, Attempt: e.Attempts, From: []relay.State{e.State},
-			To: relay.Unknown, Code: relay.CodeUnknown, Reason: restoredReason, Window: window,
-		})
-		if !errors.Is(err, relay.ErrStale) {
-			return err
-		}
-		if e, err = a.db.EntryGet(ctx, e.GUID); err != nil {
+func (a *amendment) pauseTargetsOf(ctx context.Context, entries []relay.Entry) error {
+	for i := range entries {
+		if err := a.pause(ctx, entries[i].Target); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// markUnfinishedUnknown reads the whole ledger, since a target that the hub is
+// given by a flag is named nowhere else, and must be paused too.
+func (a *amendment) markUnfinishedUnknown(ctx context.Context) error {
+	return relay.EachPage(ctx, a.db, relay.Filter{Limit: pageSize}, func(page []relay.Entry) error {
+		if err := a.pauseTargetsOf(ctx, page); err != nil {
+			return err
+		}
+		page = slices.DeleteFunc(page, func(e relay.Entry) bool { return e.State == relay.Done })
+		if err := chore.Each(page, writeWidth, func(_ int, e relay.Entry) error {
+			return relay.MarkUnknownAfterRestore(ctx, a.db, e, a.window(e.Target))
+		}); err != nil {
+			return err
+		}
+		a.report.Unfinished += len(page)
+		return nil
+	})
 }
 
 // window is the wait for a call that the lost hub may have made a moment ago.

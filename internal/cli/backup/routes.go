@@ -100,20 +100,18 @@ func (a *amendment) markAnnounced(ctx context.Context, r route.Route, sink outbo
 
 // insertUnknown leaves a GUID that the ledger has as it is.
 func (a *amendment) insertUnknown(ctx context.Context, entries []relay.Entry) error {
-	for i := range entries { // a promised route may have left the config, and its target too
-		if err := a.pause(ctx, entries[i].Target); err != nil {
-			return err
-		}
+	// A promised route may have left the config, and its target too.
+	if err := a.pauseTargetsOf(ctx, entries); err != nil {
+		return err
 	}
 	var count atomic.Int64
 	err := chore.Each(entries, writeWidth, func(_ int, e relay.Entry) error {
-		e.State, e.Code, e.Reason, e.Async = relay.Unknown, relay.CodeUnknown, restoredReason, true
 		record, err := a.db.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: exchange.MessageID(e.GUID)})
 		if m := record.Message; err != nil || m != nil && m.RouteClosed && m.Route == nil {
 			return err // it passed the gate without a route, and none will send it
 		}
 		e.Fingerprint = relay.Fingerprint(record.Digest())
-		_, inserted, err := a.db.EntryInsert(ctx, e, a.window(e.Target))
+		inserted, err := relay.InsertUnknownAfterRestore(ctx, a.db, e, a.window(e.Target))
 		if inserted {
 			count.Add(1)
 		}

@@ -55,7 +55,7 @@ func (s *Server) relay(c *call) error {
 		return cmp.Or(submission.Flaw, err)
 	}
 	c.guid = submission.GUID
-	standing, err := s.Hub.Ledger.Submit(c.context(), submission)
+	summary, err := s.Hub.Ledger.Submit(c.context(), submission)
 	if errors.Is(err, relay.ErrConflict) {
 		return c.coded(submission.GUID, "", problem.New(problem.Code(relay.CodeConflict),
 			"%v; this call sent nothing, but the first request may have been executed: ask for its state at %s before anything else, "+
@@ -63,11 +63,11 @@ func (s *Server) relay(c *call) error {
 	} else if err != nil {
 		return ledgerProblem(c, err)
 	}
-	if !holdAnswer(&memory, standing.Answer, standing.Replayed) {
+	if !holdAnswer(&memory, summary.Answer, summary.Replayed) {
 		return c.coded(submission.GUID, "", problem.New(problem.Code(relay.CodeNoLedger),
 			"the request was executed earlier and its answer is stored, but too many answers are still being read; send it again shortly, with the same GUID"))
 	}
-	return s.tell(c, submission.GUID, standing)
+	return s.tell(c, submission.GUID, summary)
 }
 
 // holdAnswer counts an answer against the quota while a client reads it. Only a
@@ -175,30 +175,30 @@ var advice = map[relay.Code]string{
 }
 
 // tell answers with where a GUID stands.
-func (s *Server) tell(c *call, guid relay.GUID, standing relay.Standing) error {
+func (s *Server) tell(c *call, guid relay.GUID, summary relay.Summary) error {
 	header := c.Header()
-	if standing.Replayed {
+	if summary.Replayed {
 		header["Idempotent-Replayed"] = []string{"true"}
 	}
-	if standing.State == relay.Done && standing.SettledBy != "" {
-		header["Waybill-Settled-By"] = []string{string(standing.SettledBy)}
+	if summary.State == relay.Done && summary.SettledBy != "" {
+		header["Waybill-Settled-By"] = []string{string(summary.SettledBy)}
 	}
 	switch {
-	case standing.Answer != nil:
-		c.mark(standing.State, standing.Code)
-		c.pass(standing.Answer)
+	case summary.Answer != nil:
+		c.mark(summary.State, summary.Code)
+		c.pass(summary.Answer)
 		return nil
-	case standing.Accepted:
-		c.mark(standing.State, standing.Code)
+	case summary.Accepted:
+		c.mark(summary.State, summary.Code)
 		header.Set("Location", s.transactionPath(guid))
 		header.Set("Preference-Applied", "respond-async")
-		return sendJSON(c, http.StatusAccepted, map[string]string{"guid": string(guid), "state": string(standing.State), "code": string(standing.Code)})
+		return sendJSON(c, http.StatusAccepted, map[string]string{"guid": string(guid), "state": string(summary.State), "code": string(summary.Code)})
 	}
-	p := problem.New(problem.Code(standing.Code), "%s", advice[standing.Code])
-	if standing.Reason != "" && standing.Code != relay.CodeInProgress {
-		p.Detail += " (" + standing.Reason + ")"
+	p := problem.New(problem.Code(summary.Code), "%s", advice[summary.Code])
+	if summary.Reason != "" && summary.Code != relay.CodeInProgress {
+		p.Detail += " (" + summary.Reason + ")"
 	}
-	return c.coded(guid, standing.State, p)
+	return c.coded(guid, summary.State, p)
 }
 
 // pass writes a backend's answer as it came.

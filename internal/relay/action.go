@@ -1,0 +1,86 @@
+package relay
+
+import (
+	"context"
+
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/lib/chore"
+)
+
+// Pass is an operator's request for an action on one entry, or on one page of many.
+type Pass struct {
+	Target TargetName // empty for all
+	// PastSeq continues after an earlier page's Report.Next.
+	PastSeq int64
+	// Attempt, if set, is the one at which a named entry was chosen.
+	Attempt *int
+	DryRun  bool
+	Intent  audit.Intent
+}
+
+// Change says what an action did to one entry, or would do.
+type Change struct {
+	GUID   GUID       `json:"guid"`
+	Target TargetName `json:"target"`
+	From   State      `json:"from"`
+	// State is where the entry is now. In a dry run of Settle it is where it would be.
+	State State `json:"state"`
+	Code  Code  `json:"code"`
+	// Class is set for Done.
+	Class Class `json:"outcome,omitempty"`
+	// Skipped marks an entry that the action could not, or need not, work on.
+	Skipped bool   `json:"skipped"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Report says what an action did to one page of entries.
+type Report struct {
+	Changes []Change
+	// Next is zero after the last page.
+	Next int64
+}
+
+func (e *Entry) changed(to Summary) Change {
+	return Change{e.GUID, e.Target, e.State, to.State, to.Code, to.Class, false, to.Reason}
+}
+
+func (e *Entry) unchanged(reason string) Change {
+	return Change{e.GUID, e.Target, e.State, e.State, e.Code, e.Class, false, reason}
+}
+
+func (e *Entry) skipped(reason string) Change {
+	return Change{e.GUID, e.Target, e.State, e.State, e.Code, e.Class, true, reason}
+}
+
+// onPage works on the next page of entries in one state.
+func (l *Ledger) onPage(ctx context.Context, request Pass, state State, size int, do func(Entry) (Change, error)) (Report, error) {
+	if _, err := l.target(request.Target); err != nil && request.Target != "" {
+		return Report{}, err
+	}
+	page, err := l.Store.EntriesList(ctx, Filter{State: state, Target: request.Target, OldestFirst: true, PastSeq: request.PastSeq, Limit: size})
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Changes: make([]Change, len(page))}
+	if len(page) == size {
+		report.Next = page[size-1].Seq
+	}
+	err = chore.Each(page, pageWidth, func(i int, entry Entry) (err error) {
+		report.Changes[i], err = do(entry)
+		return err
+	})
+	return report, err
+}
+
+// named returns the one entry that an action is about.
+func (l *Ledger) named(ctx context.Context, guid GUID, request Pass) (Entry, error) {
+	entry, err := l.Store.EntryGet(ctx, guid)
+	switch {
+	case err != nil:
+	case request.Target != "" && request.Target != entry.Target:
+		err = refuse("its target is %s", entry.Target)
+	case request.Attempt != nil && *request.Attempt != entry.Attempts:
+		err = refuse("it was chosen at attempt %d, but the latest is attempt %d: look at it again", *request.Attempt, entry.Attempts)
+	}
+	return entry, err
+}
