@@ -1,49 +1,56 @@
-// Package client calls a hub's HTTP API, for the command line and the demo.
 package client
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/waybill/waybill/internal/lib/backoff"
-	"github.com/waybill/waybill/internal/lib/buildinfo"
-	"github.com/waybill/waybill/internal/lib/plaintext"
 )
 
+// The defaults of [Options].
 const (
-	// DefaultTimeout is how long the hub may stay silent.
-	DefaultTimeout = 2 * time.Minute
-
-	firstPause   = 500 * time.Millisecond
-	longestPause = 30 * time.Second
-	maxAnswer    = 256 << 20
+	DefaultTimeout   = 2 * time.Minute
+	DefaultRetries   = 4
+	DefaultResendFor = 5 * time.Minute
 )
 
-// Options say where the hub is and how to call it.
+// Options say where the hub is and how to call it. Only URL and Token are needed.
 type Options struct {
 	// URL includes the hub's base path, if it has one.
-	URL, Token string
-	// CAFile, if set, holds the only authorities to trust.
-	CAFile string
-	// Retries bounds the repeats of one request. An operator's order is never repeated.
-	Retries int
-	// Timeout bounds a silence and not a transfer, so a large file may take longer.
+	URL string
+	// Token is the bearer token. It may be left out if Transport signs the requests in.
+	Token string
+	// UserAgent names the program to the hub and, through the relay, to backends.
+	UserAgent string
+
+	// Timeout is how long the hub may stay silent during one try. It does not bound
+	// a transfer that keeps moving; the context does. Zero means [DefaultTimeout].
 	Timeout time.Duration
+	// Retries is how often a read, an upload or a confirmation is repeated after a
+	// transient fault. Zero means [DefaultRetries], and a negative number none.
+	Retries int
+	// ResendFor is how long [Client.Relay] and [Client.Submit] go on resending, from
+	// their first try. To outlast a backend's timeout, it must be above the target's
+	// timeout and max_processing together. Zero means [DefaultResendFor], and a
+	// negative duration a single try.
+	ResendFor time.Duration
 	// OnRetry, if set, is told of each fault before the pause that follows it.
+	// Calls that run at the same time call it at the same time.
 	OnRetry func(fault error, pause time.Duration)
+
+	// TLSConfig, if set, configures the client's own transport, as for a private authority.
+	TLSConfig *tls.Config
+	// Transport, if set, replaces that transport, as for tracing or for tokens that
+	// are renewed. It must not repeat requests: a try that the client knows nothing
+	// of could arrive after the hub has said "not executed".
+	Transport http.RoundTripper
 }
 
-// Client is one holder's connection to a hub.
+// Client calls one hub as one principal. It is safe for concurrent use, and
+// keeps its connections open between calls.
 type Client struct {
 	options Options
 	http    *http.Client
@@ -52,149 +59,47 @@ type Client struct {
 // New checks the options. It does not call the hub.
 func New(options Options) (*Client, error) {
 	options.URL = strings.TrimRight(strings.TrimSpace(options.URL), "/")
-	base, err := url.Parse(options.URL)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || strings.ContainsAny(options.URL, "?#") {
+	switch {
+	case !isHubURL(options.URL):
 		return nil, errors.New("the hub's URL must be like https://hub.example:8080, with no user or query")
+	case !isVisibleASCII(options.Token), options.Token == "" && options.Transport == nil:
+		return nil, errors.New("the token must be one word of ASCII, as `waybill token` prints it")
+	case options.Timeout < 0:
+		return nil, errors.New("the timeout must not be negative")
+	case options.Transport != nil && options.TLSConfig != nil:
+		return nil, errors.New("a Transport does its own TLS, so leave TLSConfig out")
 	}
-	if options.Token, err = bareToken(options.Token); err != nil {
-		return nil, err
-	}
+	options.UserAgent = cmp.Or(options.UserAgent, "waybill-go")
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
-	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DisableCompression: true, IdleConnTimeout: 30 * time.Second, ExpectContinueTimeout: time.Second,
-	}
-	if options.CAFile != "" {
-		pem, err := plaintext.ReadFile(options.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("the CA file: %w", err)
+	options.Retries = cmp.Or(options.Retries, DefaultRetries)
+	options.ResendFor = cmp.Or(options.ResendFor, DefaultResendFor)
+	if options.Transport == nil {
+		options.Transport = &http.Transport{
+			Proxy:                 http.ProxyFromEnvironment,
+			TLSClientConfig:       options.TLSConfig.Clone(),
+			DisableCompression:    true, // payloads and answers arrive byte for byte
+			MaxIdleConnsPerHost:   100,
+			IdleConnTimeout:       30 * time.Second,
+			ExpectContinueTimeout: time.Second,
 		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("the CA file %s holds no PEM certificate", options.CAFile)
-		}
 	}
-	// The hub never redirects, and following one could turn a PUT into a GET.
+	// The hub never redirects. Following a proxy's redirect could turn a PUT into
+	// a GET, or take a relayed request to a place that has no ledger.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{options, &http.Client{Transport: transport, CheckRedirect: stay}}, nil
+	return &Client{options, &http.Client{Transport: options.Transport, CheckRedirect: stay}}, nil
 }
 
 // Close ends the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// request is one call of the API.
-type request struct {
-	method, path string
-	query        url.Values
-	header       map[string]string
-	body         *io.SectionReader
-	// want is the status of success, if that is not 200.
-	want int
-	// hold is how long the hub was asked to wait for news.
-	hold time.Duration
-	// sent is told how much of the body has left.
-	sent Progress
-	// read takes a successful answer. It starts afresh on each attempt.
-	read func(response *http.Response, body io.Reader) error
+func isHubURL(text string) bool {
+	base, err := url.Parse(text)
+	if err != nil || strings.ContainsAny(text, "?#") {
+		return false
+	}
+	return (base.Scheme == "http" || base.Scheme == "https") && base.Host != "" && base.User == nil
 }
 
-// do repeats GET and PUT, which the hub makes idempotent, after a passing fault.
-func (c *Client) do(ctx context.Context, r request) error {
-	for failures := 1; ; failures++ {
-		err := c.attempt(ctx, r)
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case !Passing(err) || r.method == http.MethodPost || failures > c.options.Retries:
-			return err
-		}
-		pause := backoff.Delay(failures, firstPause, longestPause)
-		if refusal, ok := errors.AsType[*Refusal](err); ok {
-			pause = max(pause, min(refusal.RetryAfter, longestPause))
-		}
-		if c.options.OnRetry != nil {
-			c.options.OnRetry(err, pause)
-		}
-		if !backoff.Sleep(ctx, pause) {
-			return ctx.Err()
-		}
-	}
-}
-
-func (c *Client) attempt(ctx context.Context, r request) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	patience := c.options.Timeout + r.hold
-	watchdog := time.AfterFunc(patience, func() { cancel(fmt.Errorf("silent for %s", patience)) })
-	defer watchdog.Stop()
-
-	out, err := c.prepare(ctx, r)
-	if err != nil {
-		return err
-	}
-	if r.body != nil && r.body.Size() > 0 {
-		out.ContentLength = r.body.Size()
-		out.Body = io.NopCloser(&meter{reader: io.NewSectionReader(r.body, 0, r.body.Size()), moved: func(done int64) {
-			watchdog.Reset(patience)
-			r.sent.report(done, r.body.Size())
-		}})
-	}
-	response, err := c.http.Do(out)
-	if err != nil {
-		return linkError(c.options.URL, r.method, cmp.Or(context.Cause(ctx), err))
-	}
-	defer response.Body.Close()
-	if response.StatusCode != cmp.Or(r.want, http.StatusOK) {
-		return refusalOf(response)
-	}
-	if r.read == nil {
-		return nil
-	}
-	body := &meter{reader: response.Body, moved: func(int64) { watchdog.Reset(patience) }}
-	if err = r.read(response, body); body.fault != nil {
-		return &LinkError{URL: c.options.URL, Cause: cmp.Or(context.Cause(ctx), body.fault), InDoubt: r.method == http.MethodPost, begun: true}
-	}
-	return err
-}
-
-func (c *Client) prepare(ctx context.Context, r request) (*http.Request, error) {
-	query := url.Values{}
-	for name, values := range r.query {
-		if values[0] != "" {
-			query[name] = values
-		}
-	}
-	if r.hold > 0 {
-		query.Set("wait", fmt.Sprintf("%dms", r.hold.Milliseconds()))
-	}
-	out, err := http.NewRequestWithContext(ctx, r.method, c.options.URL+r.path, nil)
-	if err != nil {
-		return nil, err
-	}
-	out.URL.RawQuery = query.Encode()
-	out.Header.Set("Authorization", "Bearer "+c.options.Token)
-	out.Header.Set("User-Agent", "waybill/"+buildinfo.Version())
-	for name, value := range r.header {
-		if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }) {
-			return nil, &InputError{fmt.Sprintf("the value for %s has a control character, which no header can carry", name)}
-		}
-		if value != "" {
-			out.Header.Set(name, value)
-		}
-	}
-	return out, nil
-}
-
-// decode makes a request whose answer is JSON.
-func decode[Answer any](ctx context.Context, c *Client, r request) (answer Answer, err error) {
-	r.read = func(response *http.Response, body io.Reader) error {
-		text, err := io.ReadAll(io.LimitReader(body, maxAnswer))
-		if err == nil && json.Unmarshal(text, &answer) != nil {
-			return fmt.Errorf("%s does not answer as a hub does, but with %.60q: check the URL", c.options.URL, response.Header.Get("Content-Type"))
-		}
-		return err
-	}
-	err = c.do(ctx, r)
-	return answer, err
+func isVisibleASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
 }

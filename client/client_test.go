@@ -3,8 +3,10 @@ package client_test
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/pem"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -16,9 +18,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"go.uber.org/goleak"
 
 	"github.com/waybill/waybill/client"
+	"github.com/waybill/waybill/client/wire"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -31,7 +35,7 @@ func standIn(t *testing.T, options client.Options, handle func(w http.ResponseWr
 	var calls atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, int(calls.Add(1))) }))
 	t.Cleanup(server.Close)
-	options.URL, options.Token = server.URL+"/", "\ufeffBearer secret\r\n"
+	options.URL, options.Token = server.URL+"/", "secret"
 	hub, err := client.New(options)
 	if err != nil {
 		t.Fatal(err)
@@ -41,7 +45,7 @@ func standIn(t *testing.T, options client.Options, handle func(w http.ResponseWr
 }
 
 func order() client.Upload {
-	return client.Upload{ID: id, Partner: "acme", Type: "Order", Content: io.NewSectionReader(strings.NewReader("<order/>"), 0, 8)}
+	return client.Upload{ID: id, Partner: "acme", Type: "Order", Body: strings.NewReader("<order/>")}
 }
 
 func breakOff(w http.ResponseWriter) {
@@ -49,6 +53,11 @@ func breakOff(w http.ResponseWriter) {
 	io.WriteString(w, "the start of a longer body")
 	w.(http.Flusher).Flush()
 	panic(http.ErrAbortHandler)
+}
+
+func brokenOff(err error) bool {
+	broken, ok := errors.AsType[*client.ConnectionError](err)
+	return ok && broken.Partial
 }
 
 func TestAnUploadIsRepeatedWhole(t *testing.T) {
@@ -62,12 +71,12 @@ func TestAnUploadIsRepeatedWhole(t *testing.T) {
 		}
 		w.WriteHeader(map[int]int{2: 502, 3: 201}[call])
 	})
-	if err := hub.Send(t.Context(), order()); err != nil || calls.Load() != 3 {
+	if _, err := hub.Send(t.Context(), order()); err != nil || calls.Load() != 3 {
 		t.Errorf("%v after %d calls", err, calls.Load())
 	}
 }
 
-func TestOnlyPassingFaultsAreRepeated(t *testing.T) {
+func TestOnlyTransientFaultsAreRepeated(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		status int
@@ -87,7 +96,7 @@ func TestOnlyPassingFaultsAreRepeated(t *testing.T) {
 			w.WriteHeader(c.status)
 			io.WriteString(w, c.body)
 		})
-		if err := hub.Send(t.Context(), order()); err == nil || calls.Load() != c.calls {
+		if _, err := hub.Send(t.Context(), order()); err == nil || calls.Load() != c.calls {
 			t.Errorf("%d: %v after %d calls, want an error after %d", c.status, err, calls.Load(), c.calls)
 		}
 	}
@@ -95,8 +104,8 @@ func TestOnlyPassingFaultsAreRepeated(t *testing.T) {
 
 func TestSilenceEndsAnAttempt(t *testing.T) {
 	t.Parallel()
-	hub, _ := standIn(t, client.Options{Timeout: 50 * time.Millisecond}, func(_ http.ResponseWriter, r *http.Request, _ int) { <-r.Context().Done() })
-	if _, err := client.Get[struct{}](t.Context(), hub, "/api/admin/v1/outbox", nil); !client.Passing(err) || !strings.Contains(err.Error(), "silent for 50ms") {
+	hub, _ := standIn(t, client.Options{Retries: -1, Timeout: 50 * time.Millisecond}, func(_ http.ResponseWriter, r *http.Request, _ int) { <-r.Context().Done() })
+	if _, err := client.Get[struct{}](t.Context(), hub, "/api/admin/v1/outbox", nil); !client.IsTransient(err) || !strings.Contains(err.Error(), "silent for 50ms") {
 		t.Error(err)
 	}
 }
@@ -107,7 +116,7 @@ func TestAnInterruptEndsTheRetries(t *testing.T) {
 	defer cancel()
 	hub, calls := standIn(t, client.Options{Retries: 100, OnRetry: func(error, time.Duration) { cancel() }},
 		func(w http.ResponseWriter, _ *http.Request, _ int) { w.WriteHeader(503) })
-	if err := hub.Send(ctx, order()); !errors.Is(err, context.Canceled) || calls.Load() != 1 {
+	if _, err := hub.Send(ctx, order()); !errors.Is(err, context.Canceled) || calls.Load() != 1 {
 		t.Errorf("%v after %d calls", err, calls.Load())
 	}
 }
@@ -126,16 +135,16 @@ func TestADownloadIsWholeOrAbsent(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"older", "whole"} {
-		_, err := hub.Save(t.Context(), client.Download{ID: id}, path)
+		_, err := hub.DownloadFile(t.Context(), client.Download{ID: id}, path)
 		got, _ := os.ReadFile(path)
 		files, _ := os.ReadDir(dir)
 		info, _ := os.Stat(path)
-		if string(got) != want || len(files) != 1 || client.BrokenOff(err) != (want == "older") || info.Mode().Perm() != 0o600 {
+		if string(got) != want || len(files) != 1 || brokenOff(err) != (want == "older") || info.Mode().Perm() != 0o600 {
 			t.Errorf("want %q alone, got %q (%v) among %v: %v", want, got, info.Mode(), files, err)
 		}
 	}
 	var out strings.Builder
-	if _, err := hub.Copy(t.Context(), client.Download{ID: id}, &out); err != nil || out.String() != "whole" {
+	if _, err := hub.Download(t.Context(), client.Download{ID: id}, &out); err != nil || out.String() != "whole" {
 		t.Errorf("copied %q: %v", &out, err)
 	}
 }
@@ -145,7 +154,7 @@ func TestAListedIDCannotBeAPath(t *testing.T) {
 	hub, _ := standIn(t, client.Options{}, func(w http.ResponseWriter, _ *http.Request, _ int) {
 		io.WriteString(w, `{"messages":[{"messageId":"../outside"}]}`)
 	})
-	if list, err := hub.List(t.Context(), client.Poll{}, 0); err == nil {
+	if list, err := hub.List(t.Context(), client.ListQuery{}); err == nil {
 		t.Error(list)
 	}
 }
@@ -156,40 +165,83 @@ func TestAPrivateAuthority(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	file := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	send := func(caFile string) error {
-		hub, err := client.New(client.Options{URL: server.URL, Token: "t", CAFile: caFile})
+	send := func(trust *tls.Config) error {
+		hub, err := client.New(client.Options{URL: server.URL, Token: "t", TLSConfig: trust})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer hub.Close()
-		return hub.Send(t.Context(), order())
+		_, err = hub.Send(t.Context(), order())
+		return err
 	}
-	if err := send(file); err != nil {
+	authorities := x509.NewCertPool()
+	authorities.AddCert(server.Certificate())
+	if err := send(&tls.Config{RootCAs: authorities}); err != nil {
 		t.Error(err)
 	}
-	if err := send(""); err == nil || client.Passing(err) || !strings.Contains(err.Error(), "--ca-file") {
+	if err := send(nil); err == nil || client.IsTransient(err) || !strings.Contains(err.Error(), "is not trusted") {
 		t.Errorf("without the authority: %v", err)
+	}
+}
+
+func TestOptionsThatCannotWorkAreRefused(t *testing.T) {
+	t.Parallel()
+	const url = "http://127.0.0.1:1"
+	for name, options := range map[string]client.Options{
+		"no URL":             {Token: "t"},
+		"a user in the URL":  {URL: "http://me@127.0.0.1:1", Token: "t"},
+		"a query in the URL": {URL: url + "?a", Token: "t"},
+		"no token":           {URL: url},
+		"two words":          {URL: url, Token: "Bearer t"},
+		"a negative timeout": {URL: url, Token: "t", Timeout: -1},
+		"TLS twice":          {URL: url, Token: "t", TLSConfig: &tls.Config{}, Transport: &http.Transport{}},
+	} {
+		if _, err := client.New(options); err == nil {
+			t.Errorf("%s is taken", name)
+		}
 	}
 }
 
 func TestDerivedIDs(t *testing.T) {
 	t.Parallel()
-	digest, other := sha256.Sum256([]byte("<order/>")), sha256.Sum256([]byte("<other/>"))
-	upload := order()
+	hub, _ := standIn(t, client.Options{}, func(w http.ResponseWriter, _ *http.Request, _ int) { w.WriteHeader(201) })
+	derive := func(upload client.Upload, content string) wire.MessageID {
+		upload.Body = strings.NewReader(content)
+		stored, err := hub.Publish(t.Context(), upload)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return stored.ID
+	}
+	upload := client.Upload{Partner: "acme", Type: "Order"}
 	// A change here would make cron send every old file as a new message.
-	if got := upload.DerivedID(digest[:]); got != "53fe230e-7945-86bc-8fd4-23eb6928315a" {
-		t.Errorf("the derivation has changed: %s", got)
+	first := derive(upload, "<order/>")
+	if first != "53fe230e-7945-86bc-8fd4-23eb6928315a" {
+		t.Errorf("the derivation has changed: %s", first)
 	}
 	for _, u := range []client.Upload{{Partner: "acm", Type: "eOrder"}, {Partner: "bolt", Type: "Order"}, {Partner: "acme", Type: "Offer"}, {Partner: "acme", Type: "Order", Topic: "t"}} {
-		if u.DerivedID(digest[:]) == upload.DerivedID(digest[:]) {
+		if derive(u, "<order/>") == first {
 			t.Errorf("%+v has the same id", u)
 		}
 	}
-	if upload.DerivedID(other[:]) == upload.DerivedID(digest[:]) {
+	if derive(upload, "<other/>") == first {
 		t.Error("other content has the same id")
+	}
+	space := uuid.MustParse("5d1f0c52-8a7e-4b39-9c64-2e7b1f3a6d08")
+	want := uuid.NewHash(sha256.New(), space, fmt.Appendf(nil, "%x/%x/%x/key/%x", "acme", "Order", "t", "rent-é"), 8)
+	if got := derive(client.Upload{Partner: "acme", Type: "Order", Topic: "t", Key: "rent-é"}, "any"); string(got) != want.String() {
+		t.Errorf("the derivation from a key has changed: %s, want %s", got, want)
+	}
+}
+
+func TestRandomIDsAreUUIDs(t *testing.T) {
+	t.Parallel()
+	seen := map[string]bool{}
+	for _, text := range []string{string(client.NewGUID()), string(client.NewGUID()), string(client.NewMessageID())} {
+		parsed, err := uuid.Parse(text)
+		if err != nil || parsed.String() != text || parsed.Version() != 4 || parsed.Variant() != uuid.RFC4122 || seen[text] {
+			t.Errorf("%s: %v", text, err)
+		}
+		seen[text] = true
 	}
 }

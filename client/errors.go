@@ -13,102 +13,108 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/waybill/waybill/internal/server/problem"
+	"github.com/waybill/waybill/client/wire"
 )
 
 const maxProblem = 64 << 10
 
-// InputError reports a request that cannot be made. Nothing was sent.
-type InputError struct{ Cause string }
+// InputError reports a request that cannot be made as it is. Nothing was sent.
+type InputError struct{ reason string }
 
-func (e *InputError) Error() string { return e.Cause }
+func (e *InputError) Error() string { return e.reason }
 
-// Refusal is an answer other than success. Its Code is blank if it came from
-// something other than a hub, such as a proxy.
-type Refusal struct {
-	problem.Problem
+func inputError(format string, args ...any) error {
+	return &InputError{fmt.Sprintf(format, args...)}
+}
+
+// ResponseError is an answer other than success. Its Code is blank if it came
+// from something other than a hub, such as a proxy.
+type ResponseError struct {
+	wire.Problem
+	// RetryAfter is the pause that the answer asks for, or zero.
 	RetryAfter time.Duration
 }
 
-func (r *Refusal) Error() string {
-	if r.Status >= http.StatusInternalServerError && r.RequestID != "" {
-		return fmt.Sprintf("%s (HTTP %d, request %s)", r.Detail, r.Status, r.RequestID)
+func (e *ResponseError) Error() string {
+	if e.Status >= http.StatusInternalServerError && e.RequestID != "" {
+		return fmt.Sprintf("%s (HTTP %d, request %s)", e.Detail, e.Status, e.RequestID)
 	}
-	return fmt.Sprintf("%s (HTTP %d)", r.Detail, r.Status)
+	return fmt.Sprintf("%s (HTTP %d)", e.Detail, e.Status)
 }
 
-func refusalOf(response *http.Response) *Refusal {
-	var r Refusal
-	if json.NewDecoder(io.LimitReader(response.Body, maxProblem)).Decode(&r.Problem) != nil || r.Code == "" || r.Detail == "" {
-		r.Problem = problem.Problem{
+// transientStatuses are those with which a proxy says "try again".
+var transientStatuses = []int{
+	http.StatusRequestTimeout, http.StatusTooManyRequests,
+	http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+}
+
+func responseError(response *http.Response) *ResponseError {
+	var e ResponseError
+	err := json.NewDecoder(io.LimitReader(response.Body, maxProblem)).Decode(&e.Problem)
+	if err != nil || e.Code == "" || e.Detail == "" {
+		e.Problem = wire.Problem{
 			Detail:    "the answer is not a hub's: check the URL, and any proxy on the way",
-			Retryable: slices.Contains([]int{408, 429, 502, 503, 504}, response.StatusCode),
+			Retryable: slices.Contains(transientStatuses, response.StatusCode),
 		}
 	}
-	r.Status = response.StatusCode
+	e.Status = response.StatusCode
 	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); err == nil {
-		r.RetryAfter = time.Duration(seconds) * time.Second
+		e.RetryAfter = time.Duration(seconds) * time.Second
 	}
-	return &r
+	return &e
 }
 
-// LinkError reports that no whole answer came.
-type LinkError struct {
-	URL   string
-	Cause error
-	// InDoubt marks an operator's order that may have reached the hub.
-	InDoubt bool
-	// begun marks an answer that started well.
-	begun bool
+// ConnectionError reports that no whole answer came. The request may have reached the hub.
+type ConnectionError struct {
+	// URL is the hub's.
+	URL string
+	// Partial says that the answer began well and then broke off. That is also
+	// how the hub ends the download of a large payload that turns out to be damaged.
+	Partial bool
+	Err     error
 }
 
-func (e *LinkError) Error() string {
-	text := fmt.Sprintf("no answer from %s: %v", e.URL, e.Cause)
-	if e.begun {
-		text = fmt.Sprintf("the answer from %s broke off: %v", e.URL, e.Cause)
+func (e *ConnectionError) Error() string {
+	if e.Partial {
+		return fmt.Sprintf("the answer from %s broke off: %v", e.URL, e.Err)
 	}
-	if e.InDoubt {
-		text += "; the order may have taken effect, which `waybill audit` shows"
-	}
-	return text
+	return fmt.Sprintf("no answer from %s: %v", e.URL, e.Err)
 }
 
-func (e *LinkError) Unwrap() error { return e.Cause }
+func (e *ConnectionError) Unwrap() error { return e.Err }
 
-// linkError sets apart the faults that no repeat can mend.
-func linkError(hub, method string, err error) error {
+// connectionError returns a *ConnectionError, but for the faults that no retry can mend.
+func connectionError(hub string, err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return fmt.Errorf("%s is not trusted: %w; name a private authority with --ca-file", hub, err)
+		return fmt.Errorf("%s is not trusted: %w", hub, err)
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return fmt.Errorf("%s does not speak TLS: check the URL", hub)
 	}
-	op, isOp := errors.AsType[*net.OpError](err)
-	return &LinkError{URL: hub, Cause: err, InDoubt: method == http.MethodPost && (!isOp || op.Op != "dial")}
+	return &ConnectionError{URL: hub, Err: err}
 }
 
-// Passing reports whether err is a fault of the network or the hub that may be
-// over soon. A message that waits for its scan is not a fault: see AwaitsScan.
-func Passing(err error) bool {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return refusal.Retryable && refusal.Code != problem.Blocked
+// failedToDial reports whether err says that a connection could not be opened.
+func failedToDial(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "dial"
+}
+
+// IsTransient reports whether err is a fault of the network or the hub that may
+// be over soon. A message that waits for its scan is no fault: see [AwaitsScan].
+func IsTransient(err error) bool {
+	if response, ok := errors.AsType[*ResponseError](err); ok {
+		return response.Retryable && response.Code != wire.ProblemBlocked && response.Code != wire.ProblemNothingNew
 	}
-	_, lost := errors.AsType[*LinkError](err)
+	_, lost := errors.AsType[*ConnectionError](err)
 	return lost
 }
 
-// BrokenOff reports whether the hub began an answer and did not finish it, as
-// it does with a large payload that turns out to be damaged.
-func BrokenOff(err error) bool {
-	link, ok := errors.AsType[*LinkError](err)
-	return ok && link.begun
-}
-
-// AwaitsScan reports whether err is the gate holding a message that may yet be let through.
+// AwaitsScan reports whether err is the malware gate holding a message that may yet be let through.
 func AwaitsScan(err error) bool {
-	refusal, ok := errors.AsType[*Refusal](err)
-	return ok && refusal.Code == problem.Blocked && refusal.Retryable
+	response, ok := errors.AsType[*ResponseError](err)
+	return ok && response.Code == wire.ProblemBlocked && response.Retryable
 }

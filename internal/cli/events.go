@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client"
+	"github.com/waybill/waybill/client/wire"
 )
 
 func eventsCommand() *cobra.Command {
@@ -17,24 +18,20 @@ func eventsCommand() *cobra.Command {
 	start := command.Flags().String("after", "", "only what follows this `cursor`")
 	stream := streamFlags(command)
 	return remote(command, func(s *session, _ []string) error {
-		after, err := event.ParseCursor(*start)
+		after, err := wire.ParseCursor(*start)
 		if err != nil {
 			return usage("--after: %w", err)
 		}
-		report := streamed(s, "CURSOR,TIME,EVENT,MESSAGE,PARTNER,TYPE,SCAN", func(e event.Event) []string {
-			return []string{e.Cursor.String(), moment(e.Time), string(e.Type), e.MessageID, e.BpID, e.MessageType, e.ScanStatus}
+		report := streamed(s, "CURSOR,TIME,EVENT,MESSAGE,PARTNER,TYPE,SCAN", func(e wire.Event) []string {
+			return []string{e.Cursor.String(), moment(e.Time), string(e.Type), string(e.MessageID), e.Partner, e.MessageType, string(e.ScanStatus)}
 		})
-		total, err := stream.read(s, func(hold time.Duration) (int, error) {
-			page, err := s.hub.Events(s.ctx, after, hold)
+		return stream.read(s, "There are no new events.", func(wait time.Duration) (int, error) {
+			page, err := s.hub.Events(s.ctx, client.EventQuery{After: after, Wait: wait})
 			if err != nil || len(page) == 0 {
 				return 0, err
 			}
 			after = page[len(page)-1].Cursor
 			return len(page), report(page...)
 		})
-		if err == nil && total == 0 && isTerminal(s.errOut) {
-			s.note("There are no new events.")
-		}
-		return err
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"github.com/waybill/waybill/client"
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/server/problem"
 )
 
 // The exit codes are public: none may change its meaning.
@@ -30,26 +30,29 @@ type exitError struct {
 
 func (e *exitError) Unwrap() error { return e.error }
 
-// usage reports a command line, or a file that it names, that cannot work as it is.
-func usage(format string, args ...any) error {
-	return &exitError{exitUsage, fmt.Errorf(format, args...)}
+func exitWith(code int, format string, args ...any) error {
+	return &exitError{code, fmt.Errorf(format, args...)}
 }
 
+// usage reports a command line, or a file that it names, that cannot work as it is.
+func usage(format string, args ...any) error { return exitWith(exitUsage, format, args...) }
+
+// exitCode tells a script what to do next: mend the command, sign in, or try again later.
 func exitCode(err error) int {
 	if chosen, ok := errors.AsType[*exitError](err); ok {
 		return chosen.code
 	}
 	_, badInput := errors.AsType[*client.InputError](err)
 	_, badGUID := errors.AsType[*relay.InvalidError](err)
-	refusal, refused := errors.AsType[*client.Refusal](err)
+	refusal, refused := errors.AsType[*client.ResponseError](err)
 	switch {
 	case badInput || badGUID:
 		return exitUsage
-	case client.Passing(err) || client.AwaitsScan(err):
+	case client.IsTransient(err) || client.AwaitsScan(err):
 		return exitLater
 	case !refused:
 		return exitFailure
-	case refusal.Code == problem.Blocked:
+	case refusal.Code == wire.ProblemBlocked:
 		return exitRefused
 	case refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden:
 		return exitDenied

@@ -30,7 +30,7 @@ func reasonFlag(command *cobra.Command) *admin.Why {
 	return &why
 }
 
-// decisionFlag is reasonFlag for a deed that needs a reason.
+// decisionFlag is reasonFlag for an action that needs a reason.
 func decisionFlag(command *cobra.Command) *admin.Why {
 	why := reasonFlag(command)
 	cobra.CheckErr(command.MarkFlagRequired("reason"))
@@ -59,7 +59,7 @@ func partnerFlag(command *cobra.Command) (partner func(*session) (string, error)
 		if id := strings.TrimSpace(*given); id != "" {
 			return id, nil
 		}
-		switch named := s.hub.Partners(); len(named) {
+		switch named := partnersIn(s.token); len(named) {
 		case 0:
 			return "", usage("the token names no partner: use a partner's token, or give --partner")
 		case 1:

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -9,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/client"
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 )
 
@@ -17,9 +17,9 @@ const maxOnScreen = 1 << 20
 
 // downloaded is the result of get with --output.
 type downloaded struct {
-	ID   exchange.MessageID `json:"messageId"`
-	File string             `json:"file"`
-	Size int64              `json:"size"`
+	ID   wire.MessageID `json:"messageId"`
+	File string         `json:"file"`
+	Size int64          `json:"size"`
 }
 
 func getCommand() *cobra.Command {
@@ -39,8 +39,8 @@ was published for it.`,
 	command.MarkFlagsMutuallyExclusive("inbound", "partner")
 	command.MarkFlagsMutuallyExclusive("inbound", "ack")
 	return aboutMessage(command, func(s *session, id exchange.MessageID) (err error) {
-		download := client.Download{ID: id, Progress: s.progress.report}
-		if *confirm || flags.Changed("partner") || !*inbound && len(s.hub.Partners()) > 0 {
+		download := client.Download{ID: wire.MessageID(id)}
+		if *confirm || flags.Changed("partner") || !*inbound && len(partnersIn(s.token)) > 0 {
 			if download.Partner, err = partner(s); err != nil {
 				return err
 			}
@@ -48,19 +48,17 @@ was published for it.`,
 		if *file == "" || s.json && *file == "-" {
 			return usage("name a file with --output; --json needs one, as the message itself goes to standard output otherwise")
 		}
-		result := downloaded{ID: id, File: *file}
-		err = s.until(wait.Std(), func() (bool, error) {
-			err := s.progress.during("Receiving", func() (err error) {
-				if *file == "-" {
-					return s.printMessage(download)
-				}
-				result.Size, err = s.hub.Save(s.ctx, download, *file)
-				return err
-			})
+		result := downloaded{ID: download.ID, File: *file}
+		err = s.until(wait.Std(), func() (final bool, err error) {
+			if *file == "-" {
+				err = s.printMessage(download)
+			} else {
+				result.Size, err = s.save(download, *file)
+			}
 			return !client.AwaitsScan(err), err
 		})
 		if err == nil && *confirm {
-			err = s.hub.Confirm(s.ctx, download.Partner, id)
+			err = s.hub.Confirm(s.ctx, download.Partner, download.ID)
 		}
 		if *file == "-" {
 			return err
@@ -69,14 +67,24 @@ was published for it.`,
 	})
 }
 
-// printMessage keeps every byte, but for a terminal, which a stranger's bytes could command.
+// save puts a message in a file, and returns its size.
+func (s *session) save(download client.Download, file string) (int64, error) {
+	download.Progress = s.progress.start("Receiving")
+	defer s.progress.stop()
+	message, err := s.hub.DownloadFile(s.ctx, download, file)
+	return message.Size, err
+}
+
+// printMessage keeps every byte, unless it prints on a terminal, which a stranger's bytes could command.
 func (s *session) printMessage(download client.Download) error {
+	download.Progress = s.progress.start("Receiving")
+	defer s.progress.stop()
 	if !isTerminal(s.out.writer) {
-		_, err := s.hub.Copy(s.ctx, download, s.out)
+		_, err := s.hub.Download(s.ctx, download, s.out)
 		return err
 	}
 	var text screenful
-	if _, err := s.hub.Copy(s.ctx, download, &text); err != nil {
+	if _, err := s.hub.Download(s.ctx, download, &text); err != nil {
 		return err
 	}
 	if !utf8.Valid(text) {
@@ -86,8 +94,9 @@ func (s *session) printMessage(download client.Download) error {
 	return err
 }
 
-var errNotForScreen = &exitError{exitUsage, errors.New("the message is too large for a terminal, or not text: give --output")}
+var errNotForScreen = usage("the message is too large for a terminal, or not text: give --output")
 
+// screenful is a buffer that takes no more than maxOnScreen.
 type screenful []byte
 
 func (s *screenful) Write(p []byte) (int, error) {

@@ -1,12 +1,14 @@
 package cli
 
 import (
-	"io"
 	"path/filepath"
 	"strings"
 
 	"github.com/waybill/waybill/internal/relay/field"
 )
+
+// sniffedBytes is how much of a file's start mediaTypeOf needs.
+const sniffedBytes = 512
 
 // mediaTypes is fixed, as the system's own table differs from machine to
 // machine and would let a sender choose an extension that runs.
@@ -16,15 +18,13 @@ var mediaTypes = []struct{ extension, mediaType string }{
 }
 
 // mediaTypeOf goes by a file's name, and else by how it begins.
-func mediaTypeOf(name string, content io.ReaderAt) string {
+func mediaTypeOf(name string, start []byte) string {
 	for _, known := range mediaTypes {
 		if strings.EqualFold(filepath.Ext(name), known.extension) {
 			return known.mediaType
 		}
 	}
-	start := make([]byte, 512)
-	n, _ := content.ReadAt(start, 0) // a short file ends early
-	return field.FormatOf(start[:n]).MediaType("application/octet-stream")
+	return field.FormatOf(start).MediaType("application/octet-stream")
 }
 
 func extensionOf(mediaType string) string {

@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"fmt"
-	"time"
-
 	"github.com/waybill/waybill/internal/cli/move"
 	"github.com/waybill/waybill/internal/config"
 )
 
 func (s *session) move(cfg config.Config, order move.Order) error {
-	if isTerminal(s.errOut) {
-		s.progress.terminal = s.errOut
+	if s.progress.terminal != nil {
 		order.Progress = s.progress.reportStage
 	}
 	report, err := move.Run(s.ctx, cfg, order)
@@ -61,16 +57,4 @@ func (s *session) undoMove(cfg config.Config, order move.Order) error {
 		s.say("The move is undone: start the hub in %s with its earlier config.", order.From)
 		s.say("No hub starts on what has arrived in the new stores. Empty them before another move.")
 	})
-}
-
-// reportStage shows how many of a stage's items are done.
-func (p *progressLine) reportStage(stage string, done, total int64) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if time.Since(p.drawn) < redraw {
-		return
-	}
-	line := fmt.Sprintf("%s: %d of %d (%d%%)", stage, done, total, done*100/max(total, 1))
-	p.drawn, p.width = time.Now(), max(p.width, len(line))
-	fmt.Fprintf(p.terminal, "\r%-*s", p.width, line)
 }

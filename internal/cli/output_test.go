@@ -32,12 +32,22 @@ func TestProgressIsForLargeFilesAndLeavesNoTrace(t *testing.T) {
 	for total, want := range map[int64]string{1 << 20: "", 8 << 20: "\r" + line + "\r" + strings.Repeat(" ", len(line)) + "\r"} {
 		var screen strings.Builder
 		progress := progressLine{terminal: &screen}
-		_ = progress.during("Sending", func() error {
-			progress.report(total/4, total)
-			return nil
-		})
+		progress.start("Sending")(total/4, total)
+		progress.stop()
 		if progress.report(total/2, total); screen.String() != want {
 			t.Errorf("got %q, want %q", &screen, want)
 		}
+	}
+}
+
+func TestLaterRowsLineUpAndALongCellMovesNoOther(t *testing.T) {
+	var out strings.Builder
+	long := strings.Repeat("x", widestColumn+10)
+	printRows := newTable(&session{out: &output{writer: &out}}, "A,B", func(text string) []string { return []string{text, "b"} })
+	for _, text := range []string{"first", "a", long, "a"} {
+		printRows([]string{text})
+	}
+	if want := "A      B\nfirst  b\na      b\n" + long + "  b\na" + strings.Repeat(" ", widestColumn+1) + "b\n"; out.String() != want {
+		t.Errorf("got %q, want %q", &out, want)
 	}
 }

@@ -2,15 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/server/api"
+	"github.com/waybill/waybill/client/wire"
 )
 
 func sendCommand() *cobra.Command {
@@ -41,11 +38,9 @@ again makes no second message. To send the same content anew, give a --key.`,
 					return true, err
 				}
 				result.Receipt = &receipt
-				final, err := judge(&receipt)
-				if route := receipt.Route; err == nil && route != nil {
-					s.note("The backend's code is %s, and the reply is the message %s.", route.Code, route.ReplyMessageID)
-				} else if err == nil {
-					s.note("%s", unrouted(&receipt))
+				final, err := isFinal(&receipt)
+				if err == nil {
+					s.note("%s", routeNote(&receipt))
 				}
 				return final, err
 			})
@@ -53,8 +48,12 @@ again makes no second message. To send the same content anew, give a --key.`,
 	})
 }
 
-// unrouted is a note and no error: most messages are meant for an application.
-func unrouted(receipt *api.Receipt) string {
+// routeNote says where a message's reply is. To have no route is no error: most
+// messages are meant for an application.
+func routeNote(receipt *wire.Receipt) string {
+	if route := receipt.Route; route != nil {
+		return fmt.Sprintf("The backend's code is %s, and the reply is the message %s.", route.Code, route.ReplyMessageID)
+	}
 	note := fmt.Sprintf("The message is stored, but no route took it, so no reply will come from a backend. An application can collect it as the type %q.", receipt.MessageType)
 	if receipt.RoutedAs != "" {
 		note += fmt.Sprintf(" A route takes the type %q: if you meant that, send it again with that --type.", receipt.RoutedAs)
@@ -62,22 +61,23 @@ func unrouted(receipt *api.Receipt) string {
 	return note
 }
 
-// judge says whether a message has come as far as it will without an operator.
-func judge(receipt *api.Receipt) (final bool, err error) {
+// isFinal says whether a message has come as far as it will without an operator,
+// and gives the error to end with if the wait is over now.
+func isFinal(receipt *wire.Receipt) (final bool, err error) {
 	route := receipt.Route
 	switch {
-	case receipt.ScanStatus == exchange.ThreatsFound:
-		return true, &exitError{exitRefused, errors.New("the scanner found a threat, so the message will not be delivered")}
-	case receipt.ScanStatus == exchange.ScanFailed:
-		return true, &exitError{exitLater, errors.New("the message is stored, but its scan failed: the hub's operator can rescan or release it")}
-	case receipt.ScanStatus == exchange.ScanPending:
-		return false, &exitError{exitLater, errors.New("the message is stored, and still waits for its scan")}
-	case route != nil && route.Code == relay.CodeConflict:
-		return true, &exitError{exitRefused, errors.New(route.Detail)}
+	case receipt.ScanStatus == wire.ScanThreatsFound:
+		return true, exitWith(exitRefused, "the scanner found a threat, so the message will not be delivered")
+	case receipt.ScanStatus == wire.ScanFailed:
+		return true, exitWith(exitLater, "the message is stored, but its scan failed: the hub's operator can rescan or release it")
+	case receipt.ScanStatus == wire.ScanPending:
+		return false, exitWith(exitLater, "the message is stored, and still waits for its scan")
+	case route != nil && route.Code == wire.CodeConflict:
+		return true, exitWith(exitRefused, "%s", route.Detail)
 	case route != nil && route.ReplyMessageID == "":
-		return false, &exitError{exitLater, fmt.Errorf("the message is stored, and has no reply yet: %s", cmp.Or(route.Detail, "it is "+string(route.State)))}
-	case route != nil && route.Code == relay.CodeCancelled:
-		return true, &exitError{exitRefused, errors.New("the message was cancelled before the backend executed it")}
+		return false, exitWith(exitLater, "the message is stored, and has no reply yet: %s", cmp.Or(route.Detail, "it is "+string(route.State)))
+	case route != nil && route.Code == wire.CodeCancelled:
+		return true, exitWith(exitRefused, "the message was cancelled before the backend executed it")
 	}
 	return true, nil
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"strings"
@@ -14,12 +13,10 @@ import (
 	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/buildinfo"
 )
 
-const (
-	defaultURL     = "http://127.0.0.1:8080"
-	defaultRetries = 4
-)
+const defaultURL = "http://127.0.0.1:8080"
 
 // session is one run of a command. It has a hub if it goes through the HTTP API.
 type session struct {
@@ -31,11 +28,9 @@ type session struct {
 	out    *output
 	errOut io.Writer
 
+	// token is the one that hub sends.
+	token    string
 	progress progressLine
-}
-
-func newSession(command *cobra.Command, asJSON bool) *session {
-	return &session{ctx: command.Context(), json: asJSON, in: command.InOrStdin(), out: &output{writer: command.OutOrStdout()}, errOut: command.ErrOrStderr()}
 }
 
 // remote adds the flags that reach a hub, and makes run the command's work.
@@ -44,49 +39,51 @@ func remote(command *cobra.Command, run func(s *session, args []string) error) *
 	flags.String("url", "", "the hub's `URL` (WAYBILL_URL; default "+defaultURL+")")
 	flags.String("token", "", "the bearer `token`; prefer WAYBILL_TOKEN, which other users cannot see")
 	flags.String("ca-file", "", "trust the authorities in this PEM `file` (WAYBILL_CA_FILE)")
-	retries := flags.Uint16("retries", defaultRetries, "repeat a read or an upload up to `N` times after a passing fault")
+	retries := flags.Uint16("retries", client.DefaultRetries, "repeat a read or an upload up to `N` times after a passing fault")
 	timeout := config.Duration(client.DefaultTimeout)
 	flags.Var(&timeout, "timeout", "give an attempt up when the hub is silent for this long")
-	asJSON := flags.Bool("json", false, "print JSON")
 	// A flag that is given but blank, as by an unset shell variable, does not
-	// fall back: that could reach another hub, or act as another holder.
+	// fall back: that could reach another hub, or act as another principal.
 	setting := func(flag, variable, otherwise string) string {
 		if given := flags.Lookup(flag); given.Changed {
 			return given.Value.String()
 		}
 		return cmp.Or(strings.TrimSpace(os.Getenv(variable)), otherwise)
 	}
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		s := newSession(command, *asJSON)
-		if isTerminal(s.errOut) {
-			s.progress.terminal = s.errOut
+	return onMachine(command, func(s *session, args []string) (err error) {
+		pasted := setting("token", "WAYBILL_TOKEN", "")
+		if pasted == "" {
+			return exitWith(exitDenied, "there is no token: set WAYBILL_TOKEN or give --token; `waybill token` makes one on the hub's machine")
 		}
-		options := client.Options{
-			URL: setting("url", "WAYBILL_URL", defaultURL), Token: setting("token", "WAYBILL_TOKEN", ""), CAFile: setting("ca-file", "WAYBILL_CA_FILE", ""),
-			Retries: int(*retries), Timeout: timeout.Std(),
+		s.token = bareToken(pasted)
+		trust, caErr := trusting(setting("ca-file", "WAYBILL_CA_FILE", ""))
+		s.hub, err = client.New(client.Options{
+			URL: setting("url", "WAYBILL_URL", defaultURL), Token: s.token, TLSConfig: trust, UserAgent: "waybill/" + buildinfo.Version(),
+			Timeout: timeout.Std(), Retries: cmp.Or(int(*retries), -1), // to the client, zero means its default
 			OnRetry: func(fault error, pause time.Duration) {
 				s.note("%v; trying again in %s", fault, pause.Round(100*time.Millisecond))
 			},
-		}
-		if options.Token == "" {
-			return &exitError{exitDenied, errors.New("there is no token: set WAYBILL_TOKEN or give --token; `waybill token` makes one on the hub's machine")}
-		}
-		if s.hub, err = client.New(options); err != nil {
+		})
+		if err := cmp.Or(err, caErr); err != nil {
 			return usage("%w", err)
 		}
 		defer s.hub.Close()
 		s.admin = &adminclient.Client{Client: s.hub}
 		err = run(s, args)
-		return cmp.Or(err, s.out.fault)
-	}
-	return command
+		return cmp.Or(withTrustAdvice(err), s.out.fault)
+	})
 }
 
-// onMachine is remote for a command that works on the hub's own files, with no client.
+// onMachine adds --json, and makes run the command's work. Its session has no
+// hub, which suits a command that works on the hub's own files.
 func onMachine(command *cobra.Command, run func(s *session, args []string) error) *cobra.Command {
 	asJSON := command.Flags().Bool("json", false, "print JSON")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		return run(newSession(command, *asJSON), args)
+		s := &session{ctx: command.Context(), json: *asJSON, in: command.InOrStdin(), out: &output{writer: command.OutOrStdout()}, errOut: command.ErrOrStderr()}
+		if isTerminal(s.errOut) {
+			s.progress.terminal = s.errOut
+		}
+		return run(s, args)
 	}
 	return command
 }

@@ -1,45 +1,43 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/client"
-	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/server/api"
-	"github.com/waybill/waybill/internal/server/problem"
+	"github.com/waybill/waybill/client/wire"
 )
 
 // uploaded is the result of send and publish for one file.
 type uploaded struct {
-	ID      exchange.MessageID `json:"messageId"`
-	File    string             `json:"file"`
-	Size    int64              `json:"size"`
-	SHA256  string             `json:"sha256"`
-	Repeat  *client.Repeat     `json:"repeat,omitempty"`
-	Receipt *api.Receipt       `json:"receipt,omitempty"`
+	ID      wire.MessageID `json:"messageId"`
+	File    string         `json:"file"`
+	Size    int64          `json:"size"`
+	SHA256  string         `json:"sha256"`
+	Repeat  *client.Repeat `json:"repeat,omitempty"`
+	Receipt *wire.Receipt  `json:"receipt,omitempty"`
 }
 
 // uploader is what send and publish share.
-type uploader struct {
-	client.Upload
-	id, key string
-}
+type uploader struct{ client.Upload }
+
+// putFunc is the client's Send or Publish.
+type putFunc func(context.Context, client.Upload) (client.Stored, error)
 
 func uploadFlags(command *cobra.Command) *uploader {
 	var u uploader
 	flags := command.Flags()
 	flags.StringVar(&u.Type, "type", "", "the message's `type`, such as Order")
-	flags.StringVar(&u.id, "id", "", "the message's `UUID` (default: derived, so that the same file is the same message)")
-	flags.StringVar(&u.key, "key", "", "derive the id from this `text` in place of the content, such as an invoice's number")
+	flags.StringVar((*string)(&u.ID), "id", "", "the message's `UUID` (default: derived, so that the same file is the same message)")
+	flags.StringVar(&u.Key, "key", "", "derive the id from this `text` in place of the content, such as an invoice's number")
 	flags.StringVar(&u.ContentType, "content-type", "", "the media `type` (default: by the file's name or start)")
 	flags.StringVar(&u.PartnerTopic, "partner-topic", "", "the partner's own `topic`")
 	flags.StringVar(&u.Reference, "reference", "", "the partner's own `reference`")
@@ -52,12 +50,12 @@ func uploadFlags(command *cobra.Command) *uploader {
 			return errors.New("--id and --key each decide the id, so give one of them")
 		case keyed && len(args) > 1:
 			return errors.New("--key names one message, so give one file")
-		case keyed && strings.TrimSpace(u.key) == "":
+		case keyed && strings.TrimSpace(u.Key) == "":
 			return errors.New("--key is blank: is a variable not set?")
 		case given && len(args) > 1:
 			return errors.New("--id names one message, so give one file")
 		case given:
-			_, err := parseID(u.id)
+			_, err := parseID(string(u.ID))
 			return err
 		}
 		return nil
@@ -67,9 +65,8 @@ func uploadFlags(command *cobra.Command) *uploader {
 
 // each stores the files in turn and then lets after add to each result. One
 // that is turned down does not hold back the others.
-func (u *uploader) each(s *session, names []string, put func(context.Context, client.Upload) error, after func(*uploaded) error) error {
-	var last error
-	var failed int
+func (u *uploader) each(s *session, names []string, put putFunc, after func(*uploaded) error) error {
+	var faults []error
 	for _, name := range names {
 		result, err := u.upload(s, name, put)
 		if err == nil {
@@ -83,14 +80,15 @@ func (u *uploader) each(s *session, names []string, put func(context.Context, cl
 		if err == nil {
 			continue
 		}
-		if len(names) == 1 || s.ctx.Err() != nil || client.Passing(err) || exitCode(err) == exitDenied {
+		// These faults would meet every further file too.
+		if len(names) == 1 || s.ctx.Err() != nil || client.IsTransient(err) || exitCode(err) == exitDenied {
 			return err
 		}
-		s.note("%s: %v", name, err)
-		last, failed = err, failed+1
+		s.note("%s: %v", name, withTrustAdvice(err))
+		faults = append(faults, err)
 	}
-	if failed > 0 {
-		return &exitError{exitCode(last), fmt.Errorf("%d of %d files did not go through", failed, len(names))}
+	if failed := len(faults); failed > 0 {
+		return exitWith(exitCode(faults[failed-1]), "%d of %d files did not go through", failed, len(names))
 	}
 	return nil
 }
@@ -119,69 +117,31 @@ func (u *uploader) tellRepeat(s *session, result *uploaded) error {
 		s.note("%s was first sent at %s, so this made no second message.", result.File, at)
 		return nil
 	}
-	return &exitError{exitRefused, fmt.Errorf("no message was made: this content was first sent at %s, with another %s. To send it as a message of its own, give a new --key",
-		at, strings.Join(differ, " and "))}
+	return exitWith(exitRefused, "no message was made: this content was first sent at %s, with another %s. To send it as a message of its own, give a new --key",
+		at, strings.Join(differ, " and "))
 }
 
-func (u *uploader) upload(s *session, name string, put func(context.Context, client.Upload) error) (uploaded, error) {
-	snapshot, err := s.snapshot(name)
+func (u *uploader) upload(s *session, name string, put putFunc) (uploaded, error) {
+	source, err := s.openUpload(name)
 	if err != nil {
 		return uploaded{}, err
 	}
-	defer snapshot.Close()
+	defer source.Close()
+	start, err := io.ReadAll(io.LimitReader(source, sniffedBytes))
+	if err != nil {
+		return uploaded{}, err
+	}
+	if name == "-" && len(start) == 0 {
+		return uploaded{}, usage("standard input is empty, and was not sent: has the command before the pipe failed?")
+	}
 	upload := u.Upload
-	upload.Partner, upload.Type, upload.Topic = strings.TrimSpace(u.Partner), strings.TrimSpace(u.Type), strings.TrimSpace(u.Topic)
-	upload.Content, upload.SHA256, upload.Progress = snapshot.SectionReader, snapshot.SHA256, s.progress.report
-	if upload.ContentType == "" {
-		upload.ContentType = mediaTypeOf(name, snapshot)
-	}
-	switch {
-	case u.id != "":
-		if upload.ID, err = parseID(u.id); err != nil {
-			return uploaded{}, err
-		}
-	case u.key != "":
-		upload.ID = upload.KeyedID(strings.TrimSpace(u.key))
-	default:
-		upload.ID = upload.DerivedID(snapshot.SHA256)
-	}
-	result := uploaded{ID: upload.ID, File: name, Size: snapshot.Size(), SHA256: hex.EncodeToString(snapshot.SHA256)}
-	upload.Repeated = func(repeat client.Repeat) { result.Repeat = &repeat }
-	err = s.progress.during("Sending", func() error { return put(s.ctx, upload) })
-	if refusal, ok := errors.AsType[*client.Refusal](err); ok && refusal.Code == problem.Conflict && u.key != "" {
+	upload.Partner, upload.Type, upload.Topic, upload.Key = strings.TrimSpace(u.Partner), strings.TrimSpace(u.Type), strings.TrimSpace(u.Topic), strings.TrimSpace(u.Key)
+	upload.ContentType = cmp.Or(u.ContentType, mediaTypeOf(name, start))
+	upload.Body, upload.Progress = io.MultiReader(bytes.NewReader(start), source), s.progress.start("Sending")
+	defer s.progress.stop()
+	stored, err := put(s.ctx, upload)
+	if refusal, ok := errors.AsType[*client.ResponseError](err); ok && refusal.Code == wire.ProblemConflict && u.Key != "" {
 		err = fmt.Errorf("another file was sent under this --key: %w", err)
 	}
-	return result, err
-}
-
-func (s *session) snapshot(name string) (*client.Snapshot, error) {
-	if name == "-" {
-		snapshot, err := client.TakeSnapshot(s.stdin())
-		if err == nil && snapshot.Size() == 0 {
-			snapshot.Close()
-			return nil, usage("standard input is empty, and was not sent: has the command before the pipe failed?")
-		}
-		return snapshot, err
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, usage("%w", err)
-	}
-	defer file.Close()
-	before, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if before.IsDir() {
-		return nil, usage("%s is a folder: name the files in it", name)
-	}
-	snapshot, err := client.TakeSnapshot(file)
-	if err != nil || !before.Mode().IsRegular() {
-		return snapshot, err
-	}
-	if after, err := file.Stat(); err != nil || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
-		snapshot.Close()
-		return nil, &exitError{exitLater, fmt.Errorf("%s is still being written, and was not sent", name)}
-	}
-	return snapshot, nil
+	return uploaded{ID: stored.ID, File: name, Size: stored.Size, SHA256: stored.SHA256, Repeat: stored.Repeat}, err
 }

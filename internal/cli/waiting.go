@@ -9,8 +9,8 @@ import (
 	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
-// longestHold stays below the idle limit of common proxies.
-const longestHold = 30 * time.Second
+// longestWait is the most that one request asks the hub to wait. It stays below the idle limit of common proxies.
+const longestWait = 30 * time.Second
 
 func waitFlag(command *cobra.Command, help string) *config.Duration {
 	var wait config.Duration
@@ -18,7 +18,7 @@ func waitFlag(command *cobra.Command, help string) *config.Duration {
 	return &wait
 }
 
-// until asks again and again, and gives the last answer when wait is over.
+// until asks again and again until an answer is final or wait is over, and returns the last one.
 func (s *session) until(wait time.Duration, ask func() (final bool, err error)) error {
 	deadline := time.Now().Add(wait)
 	for round := 1; ; round++ {
@@ -48,28 +48,32 @@ func streamFlags(command *cobra.Command) stream {
 	return flags
 }
 
-// read takes pages until one is empty and there is no more cause to wait. It
-// returns how many items they had.
-func (f stream) read(s *session, page func(hold time.Duration) (items int, err error)) (total int, err error) {
-	deadline := time.Now().Add(f.wait.Std())
+// read takes pages until one is empty and there is no more cause to wait. If all
+// were empty, it notes ifNone, but only on a terminal: cron mails whatever is printed.
+func (f stream) read(s *session, ifNone string, page func(wait time.Duration) (items int, err error)) error {
+	deadline, total := time.Now().Add(f.wait.Std()), 0
 	for {
-		var hold time.Duration
+		var wait time.Duration
 		if *f.follow {
-			hold = longestHold
+			wait = longestWait
 		} else if total == 0 {
-			hold = min(max(time.Until(deadline), 0), longestHold)
+			wait = min(max(time.Until(deadline), 0), longestWait)
 		}
 		began := time.Now()
-		items, err := page(hold)
+		items, err := page(wait)
 		total += items
+		interrupted := *f.follow && s.ctx.Err() != nil // that is how following ends, so it is no error
 		switch {
-		case *f.follow && s.ctx.Err() != nil:
-			return total, nil //nolint:nilerr // an interrupt is how following ends
-		case err != nil || items == 0 && hold == 0:
-			return total, err
+		case err != nil && !interrupted:
+			return err
+		case interrupted || items == 0 && wait == 0:
+			if total == 0 && isTerminal(s.errOut) {
+				s.note("%s", ifNone)
+			}
+			return nil
 		case items == 0:
 			// A node that is stopping answers at once, and must not be hammered.
-			backoff.Sleep(s.ctx, min(hold, time.Second)-time.Since(began))
+			backoff.Sleep(s.ctx, min(wait, time.Second)-time.Since(began))
 		}
 	}
 }
@@ -77,10 +81,10 @@ func (f stream) read(s *session, page func(hold time.Duration) (items int, err e
 // streamed returns a printer for a list that comes in parts: JSON Lines, or a
 // table that has its header once.
 func streamed[Item any](s *session, header string, row func(Item) []string) func(items ...Item) error {
-	layout := newLayout(header)
+	printRows := newTable(s, header, row)
 	return func(items ...Item) error {
 		if !s.json {
-			printRows(s, layout, items, row)
+			printRows(items)
 			return s.out.fault
 		}
 		for _, item := range items {

@@ -17,7 +17,7 @@ import (
 // database is needed, and no other scanner on the machine takes alarm.
 const marker = "WAYBILL-DEMO-PRETEND-VIRUS"
 
-const clamdPatience = 8 * time.Second
+const clamdStartLimit = 8 * time.Second
 
 const clamdSettings = `Foreground yes
 TCPAddr %s
@@ -42,7 +42,7 @@ func FindClamd() string {
 
 // startClamd runs a daemon of the demo's own.
 func (s *stage) startClamd(ctx context.Context) (address string, err error) {
-	if address, err = free(anyPort); err != nil {
+	if address, err = freeAddress(anyPort); err != nil {
 		return "", err
 	}
 	host, port, _ := strings.Cut(address, ":")
@@ -62,7 +62,7 @@ func (s *stage) startClamd(ctx context.Context) (address string, err error) {
 	if err := daemon.Start(); err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, clamdPatience)
+	ctx, cancel := context.WithTimeout(ctx, clamdStartLimit)
 	defer cancel()
 	ended := make(chan struct{})
 	var exit error
@@ -70,10 +70,9 @@ func (s *stage) startClamd(ctx context.Context) (address string, err error) {
 		defer close(ended)
 		exit = daemon.Wait()
 	}()
-	s.closers = append(s.closers, func() error {
+	s.closers = append(s.closers, func() {
 		_ = daemon.Process.Kill() // Ctrl-C may have ended it already
 		<-ended
-		return nil
 	})
 	return address, await(ctx, "its port", func() (bool, error) {
 		select {

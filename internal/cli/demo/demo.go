@@ -1,5 +1,3 @@
-// Package demo plays Waybill's main flows on a real hub and a sample bank, and
-// checks each result before it tells of it.
 package demo
 
 import (
@@ -14,8 +12,8 @@ import (
 	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
-// patience bounds the whole play, which takes a few seconds on an idle machine.
-const patience = 90 * time.Second
+// timeLimit bounds the whole play, which takes a few seconds on an idle machine.
+const timeLimit = 90 * time.Second
 
 // Options say how to run the demo.
 type Options struct {
@@ -37,7 +35,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	s := &stage{Options: options, dir: dir}
 	defer func() { err = errors.Join(err, s.close(), os.RemoveAll(dir)) }()
-	playing, cancel := context.WithTimeout(ctx, patience)
+	playing, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	if err := s.open(playing); err != nil {
 		return cmp.Or(ctx.Err(), err)

@@ -9,63 +9,62 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/waybill/waybill/client"
-	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 )
 
+// message can be uploaded again and again, since the client reads its body in place.
 func message(messageType, contentType, body string) client.Upload {
-	return client.Upload{
-		ID: exchange.MessageID(uuid.NewString()), Partner: partnerID, Type: messageType, ContentType: contentType,
-		Content: io.NewSectionReader(strings.NewReader(body), 0, int64(len(body))),
-	}
+	return client.Upload{ID: client.NewMessageID(), Partner: partnerID, Type: messageType, ContentType: contentType, Body: strings.NewReader(body)}
 }
 
-func (h holder) read(ctx context.Context, download client.Download) (string, error) {
-	var body strings.Builder
-	_, err := h.Copy(ctx, download, &body)
-	return body.String(), err
+// send uploads a message as the partner.
+func (s *stage) send(ctx context.Context, upload client.Upload) error {
+	_, err := s.partner.Send(ctx, upload)
+	return err
+}
+
+// expectDownload fails the demo unless the message has that content.
+func (p principal) expectDownload(ctx context.Context, download client.Download, want string) error {
+	var got strings.Builder
+	_, err := p.Download(ctx, download, &got)
+	return cmp.Or(err, expect("the download", got.String(), want))
 }
 
 // refused returns the hub's words if it turned a request down with that status.
 func refused(err error, status int) (string, error) {
-	refusal, ok := errors.AsType[*client.Refusal](err)
+	refusal, ok := errors.AsType[*client.ResponseError](err)
 	if !ok {
 		return "", cmp.Or(err, fmt.Errorf("the hub agreed where it should have answered %d", status))
 	}
 	return refusal.Detail, expect("the refusal's status", refusal.Status, status)
 }
 
-// announced waits for the event that tells applications of an upload.
-func (s *stage) announced(ctx context.Context, id exchange.MessageID) (status exchange.ScanStatus, err error) {
-	err = await(ctx, "the message's event", func() (bool, error) {
-		events, err := s.application.Events(ctx, 0, 0)
+// expectEvent waits for the event that tells applications of an upload, and checks its scan status.
+func (s *stage) expectEvent(ctx context.Context, id wire.MessageID, want wire.ScanStatus) error {
+	return await(ctx, "the message's event", func() (bool, error) {
+		events, err := s.application.Events(ctx, client.EventQuery{})
 		for _, e := range events {
-			if e.Type == event.MessageReceived && e.MessageID == string(id) {
-				status = exchange.ScanStatus(e.ScanStatus)
-				return true, nil
+			if e.Type == wire.EventMessageReceived && e.MessageID == id {
+				return true, expect("the message's scan status", e.ScanStatus, want)
 			}
 		}
 		return false, err
 	})
-	return status, err
 }
 
 func (s *stage) upload(ctx context.Context) error {
 	const body = "<order><item>bolts</item><count>100</count></order>"
 	order := message("Order", "application/xml", body)
-	if err := s.partner.Send(ctx, order); err != nil {
+	if err := s.send(ctx, order); err != nil {
 		return err
 	}
 	s.tell("%s uploads an order under an id of its choice: 201, stored.", partnerID)
 
-	if err := s.partner.Send(ctx, order); err != nil {
+	if err := s.send(ctx, order); err != nil {
 		return err
 	}
-	stored, err := s.operator.Messages(ctx, admin.MessageQuery{})
+	stored, err := client.Get[struct{ Messages []struct{} }](ctx, s.operator.Client, "/api/admin/v1/messages", nil)
 	if err := cmp.Or(err, expect("the number of messages", len(stored.Messages), 1)); err != nil {
 		return err
 	}
@@ -73,26 +72,21 @@ func (s *stage) upload(ctx context.Context) error {
 
 	other := message("Order", "application/xml", strings.Replace(body, "100", "900", 1))
 	other.ID = order.ID
-	words, err := refused(s.partner.Send(ctx, other), http.StatusConflict)
+	words, err := refused(s.send(ctx, other), http.StatusConflict)
 	if err != nil {
 		return err
 	}
 	s.tell("Another order under that id: 409, %q.", words)
 
-	status, err := s.announced(ctx, order.ID)
-	want := exchange.NoThreatsFound
+	status := wire.ScanNoThreatsFound
 	if s.noGate != "" {
-		want = exchange.NotScanned
+		status = wire.ScanNotScanned
 	}
-	if err := cmp.Or(err, expect("the order's scan status", status, want)); err != nil {
-		return err
-	}
-	got, err := s.application.read(ctx, client.Download{ID: order.ID})
-	if err := cmp.Or(err, expect("the download", got, body)); err != nil {
+	if err := cmp.Or(s.expectEvent(ctx, order.ID, status), s.application.expectDownload(ctx, client.Download{ID: order.ID}, body)); err != nil {
 		return err
 	}
 	s.tell("An event (%s) tells the application, which downloads the first order:", status)
-	s.tell("  %s", got)
+	s.tell("  %s", body)
 	return nil
 }
 
@@ -102,19 +96,18 @@ func (s *stage) gate(ctx context.Context) error {
 		return nil
 	}
 	infected := message("Order", "application/xml", "<order>"+marker+"</order>")
-	if err := s.partner.Send(ctx, infected); err != nil {
+	if err := s.send(ctx, infected); err != nil {
 		return err
 	}
 	s.tell("%s uploads a file with a harmless marker that this demo's ClamAV takes for a virus.", partnerID)
-	status, err := s.announced(ctx, infected.ID)
-	if err := cmp.Or(err, expect("the marked file's scan status", status, exchange.ThreatsFound)); err != nil {
+	if err := s.expectEvent(ctx, infected.ID, wire.ScanThreatsFound); err != nil {
 		return err
 	}
-	_, err = s.application.read(ctx, client.Download{ID: infected.ID})
+	_, err := s.application.Download(ctx, client.Download{ID: infected.ID}, io.Discard)
 	if _, err := refused(err, http.StatusForbidden); err != nil {
 		return err
 	}
-	s.tell("The verdict is %s. The application asks for the file all the same: 403.", status)
+	s.tell("The verdict is %s. The application asks for the file all the same: 403.", wire.ScanThreatsFound)
 	return nil
 }
 
@@ -122,27 +115,26 @@ func (s *stage) publish(ctx context.Context) error {
 	const body = "<invoice><total>42.00</total></invoice>"
 	invoice := message("Invoice", "application/xml", body)
 	invoice.Topic = "invoices"
-	if err := s.application.Publish(ctx, invoice); err != nil {
+	if _, err := s.application.Publish(ctx, invoice); err != nil {
 		return err
 	}
 	s.tell("The application leaves an invoice for %s: 201, stored.", partnerID)
 
-	poll := client.Poll{Partner: partnerID}
-	waiting, err := s.partner.List(ctx, poll, 0)
+	poll := client.ListQuery{Partner: partnerID}
+	waiting, err := s.partner.List(ctx, poll)
 	if err := cmp.Or(err, expect("the number of waiting messages", len(waiting), 1)); err != nil {
 		return err
 	}
-	got, err := s.partner.read(ctx, client.Download{ID: waiting[0].ID, Partner: partnerID})
-	if err := cmp.Or(err, expect("the download", got, body)); err != nil {
+	if err := s.partner.expectDownload(ctx, client.Download{ID: waiting[0].MessageID, Partner: partnerID}, body); err != nil {
 		return err
 	}
 	s.tell("%s polls, finds it and downloads it:", partnerID)
-	s.tell("  %s", got)
+	s.tell("  %s", body)
 
-	if err := s.partner.Confirm(ctx, partnerID, waiting[0].ID); err != nil {
+	if err := s.partner.Confirm(ctx, partnerID, waiting[0].MessageID); err != nil {
 		return err
 	}
-	waiting, err = s.partner.List(ctx, poll, 0)
+	waiting, err = s.partner.List(ctx, poll)
 	if err := cmp.Or(err, expect("the number of waiting messages", len(waiting), 0)); err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/google/uuid"
+	"github.com/waybill/waybill/client"
 )
 
 const invitation = `
@@ -42,6 +42,6 @@ func (s *stage) invite() {
 	}
 	fmt.Fprint(s.Out, strings.NewReplacer(
 		"{url}", s.url, "{partner}", s.partner.token, "{app}", s.application.token, "{operator}", s.operator.token,
-		"{id}", uuid.NewString(), "{waybill}", program,
+		"{id}", string(client.NewMessageID()), "{waybill}", program,
 	).Replace(invitation))
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/auth"
-	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/cli/demo/samplebank"
 	"github.com/waybill/waybill/internal/config"
 )
@@ -53,14 +52,16 @@ type stage struct {
 	// noGate says why nothing is scanned, or is blank.
 	noGate string
 
-	partner, application, operator holder
-	// stopped is closed when the hub has ended.
+	partner, application, operator principal
+	// stopped is closed when the hub has ended, and fault then says why.
 	stopped chan struct{}
-	closers []func() error
+	fault   error
+	closers []func()
 }
 
-type holder struct {
-	adminclient.Client
+// principal is a partner, an application or an operator, signed in.
+type principal struct {
+	*client.Client
 	token string
 }
 
@@ -90,17 +91,17 @@ func (s *stage) open(ctx context.Context) error {
 		return err
 	}
 	return cmp.Or(
-		s.admit(cfg, &s.partner, auth.Partner, partnerID),
-		s.admit(cfg, &s.application, auth.App, "shop"),
-		s.admit(cfg, &s.operator, auth.Operator, "you"))
+		s.signIn(cfg, &s.partner, auth.Partner, partnerID),
+		s.signIn(cfg, &s.application, auth.App, "shop"),
+		s.signIn(cfg, &s.operator, auth.Operator, "you"))
 }
 
 // close stops the parts, the last one started first.
-func (s *stage) close() (err error) {
+func (s *stage) close() error {
 	for _, closer := range slices.Backward(s.closers) {
-		err = cmp.Or(err, closer())
+		closer()
 	}
-	return err
+	return s.fault
 }
 
 // address is the one that the other commands use by default, if they will get the chance.
@@ -108,15 +109,12 @@ func (s *stage) address() string {
 	if s.Listen != "" || s.Exit {
 		return cmp.Or(s.Listen, anyPort)
 	}
-	address, err := free(usualAddress)
-	if err != nil {
-		return anyPort
-	}
-	return address
+	address, _ := freeAddress(usualAddress) // it is blank if that one is taken
+	return cmp.Or(address, anyPort)
 }
 
-// free returns the address that a listener would get just now.
-func free(address string) (string, error) {
+// freeAddress returns the address that a listener would get just now.
+func freeAddress(address string) (string, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return "", err
@@ -132,10 +130,9 @@ func (s *stage) startBank() (url string, err error) {
 	s.bank = samplebank.New(samplebank.Options{OpeningBalance: openingBalance, Behave: misbehave})
 	server, ended := &http.Server{Handler: s.bank, ReadHeaderTimeout: time.Minute}, make(chan error, 1)
 	go func() { ended <- server.Serve(listener) }()
-	s.closers = append(s.closers, func() error {
-		s.bank.Close()
-		defer func() { <-ended }()
-		return server.Close()
+	s.closers = append(s.closers, func() {
+		_ = server.Close() // the bank has nothing to save
+		<-ended
 	})
 	return "http://" + listener.Addr().String(), nil
 }
@@ -143,17 +140,15 @@ func (s *stage) startBank() (url string, err error) {
 func (s *stage) startHub(ctx context.Context, cfg config.Config) error {
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	listening := make(chan string, 1)
-	var fault error
 	s.stopped = make(chan struct{})
 	go func() {
 		defer close(s.stopped)
-		fault = app.Serve(running, cfg, app.NewLog(cfg.Log, s.Log), func(url string) { listening <- url })
+		s.fault = app.Serve(running, cfg, app.NewLog(cfg.Log, s.Log), func(url string) { listening <- url })
 	}()
-	s.closers = append(s.closers, func() error {
+	s.closers = append(s.closers, func() {
 		s.bank.Close() // the hub would wait for the answers that the bank holds back
 		stop()
 		<-s.stopped
-		return fault
 	})
 	select {
 	case s.url = <-listening:
@@ -165,16 +160,14 @@ func (s *stage) startHub(ctx context.Context, cfg config.Config) error {
 	}
 }
 
-func (s *stage) admit(cfg config.Config, h *holder, kind, name string) (err error) {
-	if h.token, err = auth.Mint(cfg, auth.Grant{Kind: kind, Name: name}); err != nil {
+func (s *stage) signIn(cfg config.Config, p *principal, kind, name string) (err error) {
+	if p.token, err = auth.Mint(cfg, auth.Grant{Kind: kind, Name: name}); err != nil {
 		return err
 	}
-	if h.Client.Client, err = client.New(client.Options{URL: s.url, Token: h.token}); err != nil {
+	// The story tells of each try, so the client repeats nothing by itself.
+	if p.Client, err = client.New(client.Options{URL: s.url, Token: p.token, Retries: -1, ResendFor: -1}); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, func() error {
-		h.Close()
-		return nil
-	})
+	s.closers = append(s.closers, p.Close)
 	return nil
 }

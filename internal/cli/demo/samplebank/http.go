@@ -11,7 +11,7 @@ import (
 // maxBody bounds a transfer's body; a larger one is a bad body.
 const maxBody = 16 << 20
 
-// ServeHTTP serves the routes in the package's comment. It does without
+// ServeHTTP serves the endpoints in the package's comment. It does without
 // http.ServeMux, which would redirect a GUID such as "..".
 func (b *Bank) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	guid, isLookup := strings.CutPrefix(r.URL.Path, "/transactions/")
@@ -25,8 +25,8 @@ func (b *Bank) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case isRead && isAccount && account != "":
 		reply{Account: account, Balance: new(b.Balance(account))}.with(http.StatusOK).send(w)
 	default:
-		const routes = "the bank serves POST /transfers, GET /transactions/{guid} and GET /accounts/{id}"
-		reply{Code: "NO_SUCH_ROUTE", Message: routes}.with(http.StatusNotFound).send(w)
+		const endpoints = "the bank serves POST /transfers, GET /transactions/{guid} and GET /accounts/{id}"
+		reply{Code: "NO_SUCH_ROUTE", Message: endpoints}.with(http.StatusNotFound).send(w)
 	}
 }
 
@@ -65,11 +65,7 @@ func (b *Bank) serveTransfer(w http.ResponseWriter, r *http.Request) {
 	gone := r.Context().Done()
 	b.sleep(behaviour.DelayAfter+request.delay(), gone)
 	if behaviour.Hold != nil {
-		select {
-		case <-behaviour.Hold:
-		case <-b.closed:
-		case <-gone:
-		}
+		await(b, behaviour.Hold, gone)
 	}
 	if behaviour.Drop {
 		panic(http.ErrAbortHandler) // net/http's way to close without an answer.
@@ -78,11 +74,15 @@ func (b *Bank) serveTransfer(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *Bank) sleep(duration time.Duration, cancel <-chan struct{}) {
-	if duration <= 0 {
-		return
+	if duration > 0 {
+		await(b, time.After(duration), cancel)
 	}
+}
+
+// await waits for an event, unless the bank closes or the wait is cancelled first.
+func await[T any](b *Bank, event <-chan T, cancel <-chan struct{}) {
 	select {
-	case <-time.After(duration):
+	case <-event:
 	case <-b.closed:
 	case <-cancel:
 	}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/waybill/waybill/internal/lib/plaintext"
+)
+
+// bareToken takes a token as it is pasted, or read from a file. The client
+// refuses what is still more than one word.
+func bareToken(text string) string {
+	words := strings.Fields(plaintext.Decode(text))
+	if len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
+		return words[1]
+	}
+	return strings.Join(words, " ")
+}
+
+// partnersIn returns the ids that a token names, sorted. Checking the token is left to the hub.
+func partnersIn(token string) []string {
+	claims := jwt.MapClaims{}
+	if _, _, err := jwt.NewParser().ParseUnverified(token, claims); err != nil {
+		return nil
+	}
+	roles, _ := claims["bproles"].(map[string]any)
+	return slices.Sorted(maps.Keys(roles))
+}
+
+// trusting trusts only the authorities in a PEM file or, without one, the system's.
+func trusting(caFile string) (*tls.Config, error) {
+	if caFile == "" {
+		return nil, nil
+	}
+	pem, err := plaintext.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("the CA file: %w", err)
+	}
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("the CA file %s holds no PEM certificate", caFile)
+	}
+	return &tls.Config{RootCAs: authorities}, nil
+}
+
+// withTrustAdvice names the flag that mends an error about the hub's certificate.
+func withTrustAdvice(err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("%w; name a private authority with --ca-file", err)
+	}
+	return err
+}
