@@ -14,6 +14,7 @@ import (
 	"github.com/waybill/waybill/internal/lib/buildinfo"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/lib/ratelog"
+	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/api"
 	"github.com/waybill/waybill/internal/server/console"
 	"github.com/waybill/waybill/internal/store/identity"
@@ -77,8 +78,11 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 		}
 		hub.Chores = append(hub.Chores, parts.Guard.While(identity.ChangeMessages, untilStopped("read verdicts", verdicts.Run))...)
 	}
+	mailboxes := mailbox.New(mailbox.Options{
+		Config: cfg.Exchange, Exchange: hub.Exchange, Store: parts.Store, Routes: hub.Routes, Watcher: hub.Watcher, Spool: uploads, Guard: parts.Guard,
+	})
 	handler := api.New(api.Options{
-		Config: cfg, Hub: hub.Service, Watcher: hub.Watcher, Verifier: verifier, Spool: uploads,
+		Config: cfg, Mailboxes: mailboxes, Hub: hub.Service, Verifier: verifier,
 		Ready: ready.Check, Telemetry: instruments, Metrics: instruments.Handler(), Log: log, RefusalLog: refusals, RequestLog: unbounded,
 	})
 	handler.Console = console.New(console.Options{Hub: hub.Service, Authenticate: handler.Authenticate, BasePath: cfg.BasePath, Log: log})
@@ -91,7 +95,9 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 	if listening != nil {
 		listening(url)
 	}
-	return hub.run(ctx, handler.HTTPServer(), listener, shutdown{handler.Leave, cfg.Shutdown.Delay.Std(), cfg.DrainTime()}, log)
+	server := handler.HTTPServer()
+	server.RegisterOnShutdown(mailboxes.Drain)
+	return hub.run(ctx, server, listener, shutdown{handler.Leave, cfg.Shutdown.Delay.Std(), cfg.DrainTime()}, log)
 }
 
 // untilStopped makes a chore of work that paces itself.

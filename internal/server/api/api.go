@@ -1,4 +1,3 @@
-// Package api serves the hub's HTTP routes.
 package api
 
 import (
@@ -13,9 +12,8 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/quota"
-	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
 )
@@ -25,11 +23,6 @@ const (
 	maxHeader     = 64 << 10
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
-	maxWait       = 2 * time.Minute
-	maxWaiting    = 12_000
-	maxDownloads  = 1024
-	// listMemory bounds the lists that are being written to clients.
-	listMemory = 64 << 20
 	// relayMemory bounds the bodies of relay requests in progress. Each counts
 	// as relayWeight at least, which also bounds their number.
 	relayMemory = 256 << 20
@@ -38,8 +31,8 @@ const (
 
 // Telemetry watches requests.
 type Telemetry interface {
-	// Begin is called once for each request. Route is a pattern, never a path.
-	Begin(r *http.Request, route string) Span
+	// Begin is called once for each request. Pattern is its endpoint's, never a path.
+	Begin(r *http.Request, pattern string) Span
 }
 
 // Span is one request being watched.
@@ -53,11 +46,10 @@ type Span interface {
 // Options are the parts of a Server.
 type Options struct {
 	Config config.Config
-	// Hub holds the exchange, the ledger and their stores.
-	Hub      *admin.Service
-	Watcher  *outbox.Watcher
-	Verifier *auth.Verifier
-	Spool    *spool.Spool
+	// Mailboxes serves partners and applications, and Hub the relay and operators.
+	Mailboxes *mailbox.Service
+	Hub       *admin.Service
+	Verifier  *auth.Verifier
 	// Ready reports whether the parts that every request needs work. Anyone can cause a call, so it must be cheap.
 	Ready     func(context.Context) error
 	Telemetry Telemetry
@@ -72,9 +64,8 @@ type Options struct {
 // Server is the hub's http.Handler.
 type Server struct {
 	Options
-	routes []route
-
-	uploads, spooled, downloads, lists, waits, relays *quota.Quota
+	routes []endpoint
+	relays *quota.Quota
 
 	leaving  atomic.Bool
 	draining chan struct{}
@@ -83,24 +74,14 @@ type Server struct {
 
 // New returns a server.
 func New(options Options) *Server {
-	limits := options.Config.Exchange
 	relayTotal := max(relayMemory, 4*options.Config.Relay.MaxBody.Bytes())
-	s := &Server{
-		Options:   options,
-		uploads:   quota.New("uploads", int64(limits.MaxUploads), int64(limits.MaxUploadsPerPartner)),
-		spooled:   quota.New("large uploads", limits.SpoolQuota.Bytes(), max(limits.SpoolQuota.Bytes()/4*3, limits.MaxBody.Bytes())),
-		lists:     quota.New("lists", listMemory, listMemory/2),
-		downloads: quota.New("downloads", maxDownloads, maxDownloads/2),
-		waits:     quota.New("waiting requests", maxWaiting, maxWaiting/2),
-		relays:    quota.New("relay requests", relayTotal, relayTotal/4),
-		draining:  make(chan struct{}),
-	}
+	s := &Server{Options: options, relays: quota.New("relay requests", relayTotal, relayTotal/4), draining: make(chan struct{})}
 	s.drain = sync.OnceFunc(func() { close(s.draining) })
 	s.routes = s.table()
 	return s
 }
 
-// HTTPServer returns a server for s whose Shutdown also ends the waiting requests.
+// HTTPServer returns a server for s whose Shutdown also stops the reading of bodies that nobody needs.
 func (s *Server) HTTPServer() *http.Server {
 	server := &http.Server{
 		Handler: s, MaxHeaderBytes: maxHeader, ReadHeaderTimeout: headerTimeout, ReadTimeout: stallTimeout, IdleTimeout: idleTimeout,
@@ -113,29 +94,27 @@ func (s *Server) HTTPServer() *http.Server {
 // Leave makes /readyz fail while requests are still served.
 func (s *Server) Leave() { s.leaving.Store(true) }
 
-// ServeHTTP checks in MES's order: token, path, method, and then the route's own rules.
+// ServeHTTP checks in MES's order: token, path, method, and then the endpoint's own rules.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := newCall(w, r)
-	route, allowed := s.match(c)
-	c.span = s.Telemetry.Begin(r, route.pattern)
-	defer s.finish(c, route)
+	e, allowed := s.match(c)
+	c.span = s.Telemetry.Begin(r, e.pattern)
+	defer s.finish(c, e)
 	if s.leaving.Load() {
 		// A connection that the drain closes while idle may be about to carry a request.
 		w.Header().Set("Connection", "close")
 	}
 
 	var err error
-	if !route.public {
-		c.principal, err = s.holderOf(r.Context(), bearer(r))
+	if e.callers.needToken() {
+		err = s.signIn(c.context(), c, bearer(r))
 	}
 	switch {
-	case err != nil && strings.Contains(route.pattern, relayPrefix):
+	case err != nil && e.callers.kind == relayCallers:
 		err = ledgerProblem(c, err)
 	case err != nil:
-	case route.serve != nil:
-		if err = s.checkStores(c, route); err == nil {
-			err = route.serve(c)
-		}
+	case e != &noEndpoint:
+		err = s.dispatch(c, e)
 	case len(allowed) > 0:
 		c.Header().Set("Allow", strings.Join(allowed, ", "))
 		err = problem.New(problem.MethodNotAllowed, "this path takes %s", strings.Join(allowed, ", "))
@@ -145,7 +124,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.conclude(c, err)
 }
 
-func (s *Server) finish(c *call, route *route) {
+func (s *Server) finish(c *call, e *endpoint) {
 	c.span.End(c.status, c.target, c.state, c.code)
-	s.log(c, route)
+	s.log(c, e)
 }

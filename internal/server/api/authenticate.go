@@ -2,11 +2,15 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/lib/quota"
+	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
@@ -30,36 +34,43 @@ func (s *Server) console(c *call) error {
 	return nil
 }
 
-// Authenticate returns the holder of a token that is valid and not revoked.
+// Authenticate signs the console's user in, and tells the request's log who that was
+// or why it failed.
 func (s *Server) Authenticate(ctx context.Context, token string) (*auth.Principal, error) {
-	holder, err := s.holderOf(ctx, token)
-	if c, ok := ctx.Value(consoleCall{}).(*call); ok {
-		c.principal = holder
-		if err != nil && token != "" {
-			c.refusal = problem.From(err)
-		}
+	c, logged := ctx.Value(consoleCall{}).(*call)
+	if !logged {
+		c = new(call)
 	}
-	if err != nil {
-		return nil, err
+	err := s.signIn(ctx, c, token)
+	if err != nil && token != "" {
+		c.refusal = problem.From(err)
 	}
-	return holder, nil
+	return c.principal, err
 }
 
-// holderOf returns the holder of a revoked token beside the error, for the log.
-func (s *Server) holderOf(ctx context.Context, token string) (*auth.Principal, error) {
+// signIn sets the call's principal, which is nil after an error.
+func (s *Server) signIn(ctx context.Context, c *call, token string) (err error) {
+	c.principal, c.who = nil, ""
 	if token == "" {
-		return nil, problem.New(problem.Unauthenticated, `the request has no token: send "Authorization: Bearer TOKEN"`)
+		return problem.New(problem.Unauthenticated, `the request has no token: send "Authorization: Bearer TOKEN"`)
 	}
-	holder, err := s.Verifier.Verify(ctx, token)
-	if err != nil {
-		return nil, err
+	c.principal, err = signin.Service{Verifier: s.Verifier, Control: s.Hub.Control}.Token(ctx, token)
+	if err == nil {
+		c.who = c.principal.Subject
+	} else if known, ok := errors.AsType[*signin.Error](err); ok {
+		c.who = known.Subject
 	}
-	switches, err := s.Hub.Control.View(ctx)
-	if err == nil && holder.Revoked(switches) {
-		err = problem.New(problem.Unauthenticated, "the token has been revoked")
-	}
-	return holder, err
+	return err
 }
 
-// appUser keeps applications apart from partners of the same name.
+// waiting returns a wait during which the call's token is checked again.
+func (s *Server) waiting(c *call, wait time.Duration) mailbox.Wait {
+	return mailbox.Wait{For: wait, SignIn: func(ctx context.Context) error {
+		_, err := s.Authenticate(ctx, bearer(c.request))
+		return err
+	}}
+}
+
+// appUser is whose share of the relay's quota a call spends. The line end keeps the
+// name apart from a target's before it.
 func appUser(c *call) quota.User { return quota.User("\n" + c.principal.Subject) }

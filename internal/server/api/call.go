@@ -41,6 +41,7 @@ type call struct {
 
 	// These are for the metrics and the log.
 	began   time.Time
+	who     string // also for a token that is revoked
 	status  int
 	refusal *problem.Problem
 	target  relay.TargetName
@@ -129,7 +130,7 @@ func marshal[T any](value T) ([]byte, error) {
 	return bytes.TrimSuffix(body.Bytes(), []byte("\n")), err
 }
 
-// conclude ends a call that its route has answered, or has refused with err.
+// conclude ends a call that its endpoint has answered, or has refused with err.
 func (s *Server) conclude(c *call, err error) {
 	if err != nil {
 		p := problem.From(err)

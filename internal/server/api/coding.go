@@ -51,7 +51,8 @@ type gunzipper struct {
 
 func (g *gunzipper) Read(p []byte) (int, error) {
 	n, err := g.unpacked.Read(p)
-	if g.given += int64(n); g.given > g.limit {
+	g.given += int64(n)
+	if g.given > g.limit {
 		return 0, problem.New(problem.TooLarge, "the body unpacks to more than the limit of %d bytes", g.limit)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -1,52 +1,66 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net/http"
 	"sync"
 
-	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/lib/quota"
+	"github.com/waybill/waybill/internal/mailbox"
 )
 
 const downloadChunk = 128 << 10
 
 var chunks = sync.Pool{New: func() any { return new([downloadChunk]byte) }}
 
-// collect serves a partner's message to an application.
-func (s *Server) collect(c *call) error {
+// messageRequest is about one of a partner's messages.
+type messageRequest struct {
+	version version
+	id      exchange.MessageID
+	partner exchange.PartnerID
+}
+
+func (v version) parseMessage(c *call) (messageRequest, error) {
+	in := input{call: c}
+	r := messageRequest{v, in.messageID(), in.partner()}
+	return r, in.err
+}
+
+func parseCollect(c *call) (exchange.MessageID, error) {
 	in := input{call: c}
 	id := in.messageID()
-	if err := in.asApp(auth.InboundRead); err != nil {
-		return err
-	}
-	return s.serve(c, appUser(c), func() (*exchange.Payload, error) {
-		return s.Hub.Exchange.OpenInbound(c.context(), id, c.accepts)
+	return id, in.err
+}
+
+// collect serves a partner's message to an application.
+func (s *Server) collect(c *call, id exchange.MessageID) error {
+	return s.Mailboxes.App(c.principal).Collect(c.context(), id, c.accepts, func(download mailbox.Download) error {
+		return s.deliver(c, download)
 	})
 }
 
 // download serves a message to its partner.
-func (s *Server) download(c *call, v version) error {
-	in := input{call: c}
-	id, partner := in.messageID(), in.partner()
-	if err := in.asPartner(auth.OutboundRead, partner); err != nil {
-		return err
-	}
-	return s.serve(c, quota.User(partner), func() (*exchange.Payload, error) {
-		// MES serves a v3 client messages of any type, if it asks for XML.
-		payload, err := s.Hub.Exchange.OpenOutbound(c.context(), partner, id, func(contentType string) bool {
-			return c.accepts(contentType) || v == v3 && c.accepts(typeXML)
-		})
-		if err == nil && v == v4 {
-			c.describe(&payload.Message, v)
+func (s *Server) download(c *call, r messageRequest) error {
+	// MES serves a v3 client messages of any type, if it asks for XML.
+	accepts := func(contentType string) bool { return c.accepts(contentType) || r.version == v3 && c.accepts(typeXML) }
+	return s.Mailboxes.Partner(c.principal, r.partner).Download(c.context(), r.id, accepts, func(download mailbox.Download) error {
+		if r.version == v4 {
+			c.describe(&download.Message, v4)
 		}
-		return payload, err
+		return s.deliver(c, download)
 	})
 }
 
+// confirm records that a partner has a message.
+func (s *Server) confirm(c *call, r messageRequest) error {
+	if err := s.Mailboxes.Partner(c.principal, r.partner).Confirm(c.context(), r.id); err != nil {
+		return err
+	}
+	return c.send(http.StatusNoContent, "", nil)
+}
+
+// describe puts a message's labels into the answer's headers.
 func (c *call) describe(m *exchange.Message, v version) {
 	c.Header().Set("message-id", string(m.ID))
 	if v == v3 {
@@ -61,18 +75,10 @@ func (c *call) describe(m *exchange.Message, v version) {
 	}
 }
 
-// serve streams the payload that open returns.
-func (s *Server) serve(c *call, holder quota.User, open func() (*exchange.Payload, error)) error {
-	place := s.downloads.For(holder)
-	if err := place.Add(1); err != nil {
-		return err
-	}
-	defer place.Release()
-	payload, err := open()
-	if err != nil {
-		return err
-	}
-	defer payload.Close()
+// deliver streams a download. Once the header has gone, a fault can no longer be
+// told as a problem.
+func (s *Server) deliver(c *call, download mailbox.Download) error {
+	payload := download.Payload
 	if c.request.Method == http.MethodHead {
 		c.begin(http.StatusOK, payload.Message.FullType(), payload.Size)
 		return nil
@@ -87,7 +93,7 @@ func (s *Server) serve(c *call, holder quota.User, open func() (*exchange.Payloa
 	if !whole {
 		panic(http.ErrAbortHandler) // the one way to tell every kind of client that the body is not whole
 	}
-	if err := s.Hub.Exchange.Collected(context.WithoutCancel(c.context()), &payload.Message); err != nil {
+	if err := download.Delivered(c.context()); err != nil {
 		s.Log.Warn("a download could not be noted", "requestId", c.id, "messageId", payload.Message.ID, "error", err)
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/server/problem"
@@ -95,8 +94,6 @@ func (in *input) duration(name string) time.Duration {
 	return d.Std()
 }
 
-func (in *input) wait() time.Duration { return min(in.duration("wait"), maxWait) }
-
 // flag reports whether a parameter has the one value that it can take.
 func (in *input) flag(name, value string) bool {
 	text := strings.TrimSpace(in.param(name))
@@ -117,23 +114,3 @@ func (in *input) uuid(name, text string) exchange.MessageID {
 }
 
 func (in *input) partner() exchange.PartnerID { return exchange.PartnerID(in.requiredHeader("bp-id")) }
-
-// asPartner returns the first mistake, or else refuses a token without the role for that partner.
-func (in *input) asPartner(permission auth.Permission, partner exchange.PartnerID) error {
-	switch {
-	case in.err != nil || in.principal.CanPartner(permission, string(partner)):
-		return in.err
-	case in.principal.HasRole(permission):
-		return problem.New(problem.Forbidden, "the token is not for the partner that bp-id names")
-	default:
-		return problem.New(problem.Forbidden, "the token lacks the role %s", permission)
-	}
-}
-
-// asApp is asPartner for the internal routes.
-func (in *input) asApp(permission auth.Permission) error {
-	if in.err != nil || in.principal.CanInternal(permission) {
-		return in.err
-	}
-	return problem.New(problem.Forbidden, "the token lacks the role %s in userroles", permission)
-}

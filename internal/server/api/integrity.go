@@ -29,9 +29,9 @@ func (c *call) checkBytes(sent []byte) error {
 	}))
 }
 
-// checkSpooled is checkBytes for a body in the spool.
-func (c *call) checkSpooled(sent *spool.Body) error {
-	return cmp.Or(c.checkRange(sent.Size()), c.checkDigests(func(hash crypto.Hash) ([]byte, error) {
+// Verify is checkBytes for a body in the spool.
+func (w wrapping) Verify(sent *spool.Body) error {
+	return cmp.Or(w.checkRange(sent.Size()), w.checkDigests(func(hash crypto.Hash) ([]byte, error) {
 		if hash == crypto.SHA256 {
 			sum := sent.SHA256()
 			return sum[:], nil

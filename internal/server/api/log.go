@@ -13,21 +13,21 @@ import (
 const maxLogged = 300
 
 // log writes the lines of a call that has ended.
-func (s *Server) log(c *call, route *route) {
+func (s *Server) log(c *call, e *endpoint) {
 	ctx := context.Background()
 	switch p := c.refusal; {
 	case p == nil || p.Code == problem.NothingNew || c.context().Err() != nil && p.Cause != nil:
 		// An empty mailbox is no trouble, nor is work that ended because its client left.
 	case p.Cause != nil:
-		s.Log.LogAttrs(ctx, slog.LevelError, "a request failed", append(c.attributes(route), slog.Any("error", p.Cause))...)
+		s.Log.LogAttrs(ctx, slog.LevelError, "a request failed", append(c.attributes(e), slog.Any("error", p.Cause))...)
 	case p.Code == problem.InvalidXML: // its detail may quote the payload
-		s.RefusalLog.LogAttrs(ctx, slog.LevelInfo, "a request was refused", c.attributes(route)...)
+		s.RefusalLog.LogAttrs(ctx, slog.LevelInfo, "a request was refused", c.attributes(e)...)
 	default:
 		level := slog.LevelInfo
 		if p.Status >= http.StatusInternalServerError {
 			level = slog.LevelWarn
 		}
-		s.RefusalLog.LogAttrs(ctx, level, "a request was refused", append(c.attributes(route), slog.String("detail", cut(p.Detail)))...)
+		s.RefusalLog.LogAttrs(ctx, level, "a request was refused", append(c.attributes(e), slog.String("detail", cut(p.Detail)))...)
 	}
 
 	level := slog.LevelDebug
@@ -37,30 +37,28 @@ func (s *Server) log(c *call, route *route) {
 		return
 	}
 	line := slog.NewRecord(time.Now(), level, "request", 0)
-	line.AddAttrs(append(c.attributes(route), slog.Float64("seconds", time.Since(c.began).Round(time.Microsecond).Seconds()))...)
+	line.AddAttrs(append(c.attributes(e), slog.Float64("seconds", time.Since(c.began).Round(time.Microsecond).Seconds()))...)
 	_ = s.RequestLog.Handler().Handle(ctx, line) // whatever log.level is; a log that fails has no second channel
 }
 
 // attributes say who asked about what, and how it ended. A relayed path and the
 // query are left out, since they may hold account numbers.
-func (c *call) attributes(route *route) []slog.Attr {
+func (c *call) attributes(e *endpoint) []slog.Attr {
 	attrs := []slog.Attr{
-		slog.String("requestId", c.id), slog.String("method", cut(c.request.Method)), slog.String("route", route.pattern), slog.Int("status", c.status),
+		slog.String("requestId", c.id), slog.String("method", cut(c.request.Method)), slog.String("route", e.pattern), slog.Int("status", c.status),
 	}
 	add := func(key, value string) {
 		if value != "" {
 			attrs = append(attrs, slog.String(key, cut(value)))
 		}
 	}
-	if c.principal != nil {
-		add("who", c.principal.Subject)
-	}
+	add("who", c.who)
 	add("bpId", c.request.Header.Get("Bp-Id"))
 	add("from", c.request.RemoteAddr)
-	if route.parameter != "" {
-		add(route.parameter, c.parameter)
+	if e.parameter != "" {
+		add(e.parameter, c.parameter)
 	}
-	if route.pattern == relayPattern {
+	if e.pattern == relayPattern {
 		add("target", string(c.target))
 		add("guid", string(c.guid))
 	}

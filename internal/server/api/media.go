@@ -8,12 +8,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/waybill/waybill/internal/lib/plaintext"
+	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
 const (
 	typeJSON = "application/json"
-	typeXML  = "application/xml"
+	typeXML  = mailbox.TypeXML
 )
 
 // accepts reports whether the Accept header admits a media type. The most

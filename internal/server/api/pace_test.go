@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/mailbox"
 )
 
 // pipeListener hands a server connections that follow a synctest bubble's clock.
@@ -192,7 +193,7 @@ func TestTheLongestWaitOutlastsEveryTimeout(t *testing.T) {
 		conn := connect(t, func(c *call) error {
 			in := input{call: c}
 			select {
-			case <-time.After(in.wait()):
+			case <-time.After(min(in.duration("wait"), mailbox.MaxWait)):
 				return c.send(http.StatusOK, "", nil)
 			case <-c.context().Done():
 				return c.context().Err()

@@ -3,16 +3,19 @@ package api
 import (
 	"cmp"
 	"encoding/xml"
-	"errors"
 	"net/http"
+	"time"
 
-	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/lib/quota"
+	"github.com/waybill/waybill/internal/mailbox"
+	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
-const defaultListSize = 1000
+const (
+	defaultListSize = 1000
+	defaultFeedSize = 100
+)
 
 // listed has its members in MES's order. The v3 list shows the first four.
 type listed struct {
@@ -30,47 +33,48 @@ type messageList struct {
 	Messages []listed `json:"messages" xml:"message"`
 }
 
+var listTypes = map[version]string{v3: typeXML, v4: typeJSON}
+
 var emptyLists = map[version][]byte{v3: []byte("<messages/>"), v4: []byte(`{"messages":[]}`)}
 
-func (in *input) poll(v version) exchange.Poll {
+// pollRequest asks what follows a partner's cursor.
+type pollRequest struct {
+	exchange.Poll
+	version version
+	wait    time.Duration
+}
+
+func (in *input) poll(v version) pollRequest {
 	poll := exchange.Poll{Partner: in.partner(), Topic: in.param("topicName"), PartnerTopic: in.param("partnerTopic")}
 	if v == v4 {
 		poll.PartnerReference = in.param("partnerExternalReference")
 	}
-	return poll
+	return pollRequest{poll, v, in.duration("wait")}
+}
+
+func (v version) parseList(c *call) (pollRequest, error) {
+	if !c.accepts(listTypes[v]) {
+		return pollRequest{}, problem.New(problem.NotAcceptable, "this list is %s, which the Accept header excludes", listTypes[v])
+	}
+	in := input{call: c}
+	r := in.poll(v)
+	r.Group, r.Unacked, r.Limit = in.param("groupId"), in.flag("acked", "false"), int(in.number("size", 32, defaultListSize))
+	if cursor := cmp.Or(in.param("lastMessageId"), in.param("lastMessageID")); cursor != "" {
+		r.After = in.uuid("lastMessageId", cursor)
+	}
+	return r, in.err
 }
 
 // list tells a partner which messages follow its cursor.
-func (s *Server) list(c *call, v version) error {
-	contentType := typeJSON
-	if v == v3 {
-		contentType = typeXML
-	}
-	if !c.accepts(contentType) {
-		return problem.New(problem.NotAcceptable, "this list is %s, which the Accept header excludes", contentType)
-	}
-	in := input{call: c}
-	poll, wait := in.poll(v), in.wait()
-	poll.Group, poll.Unacked, poll.Limit = in.param("groupId"), in.flag("acked", "false"), int(in.number("size", 32, defaultListSize))
-	if cursor := cmp.Or(in.param("lastMessageId"), in.param("lastMessageID")); cursor != "" {
-		poll.After = in.uuid("lastMessageId", cursor)
-	}
-	if err := in.asPartner(auth.OutboundRead, poll.Partner); err != nil {
-		return err
-	}
-	var messages []exchange.Message
-	memory := s.lists.For(quota.User(poll.Partner))
-	defer memory.Release()
-	poll.Fresh = wait > 0 // what the replica lacks would bring no wake-up
-	err := s.await(c, quota.User(poll.Partner), wait, s.sentTo(poll.Partner), func() (found bool, err error) {
-		messages, err = s.Hub.Exchange.List(c.context(), poll, memory.Add)
-		return len(messages) > 0 || poll.Limit == 0, err
+func (s *Server) list(c *call, r pollRequest) error {
+	return s.Mailboxes.Partner(c.principal, r.Partner).List(c.context(), r.Poll, s.waiting(c, r.wait), func(messages []exchange.Message) error {
+		return c.sendList(r.version, messages)
 	})
-	if err != nil {
-		return err
-	}
+}
+
+func (c *call) sendList(v version, messages []exchange.Message) error {
 	if len(messages) == 0 {
-		return c.send(http.StatusOK, contentType, emptyLists[v])
+		return c.send(http.StatusOK, listTypes[v], emptyLists[v])
 	}
 	list := messageList{Messages: make([]listed, len(messages))}
 	for i, m := range messages {
@@ -86,36 +90,48 @@ func (s *Server) list(c *call, v version) error {
 	return c.send(http.StatusOK, typeXML, body)
 }
 
-// next serves the message that follows a partner's cursor.
-func (s *Server) next(c *call, v version) error {
+func (v version) parseNext(c *call) (pollRequest, error) {
 	if v == v3 && !c.accepts(typeXML) {
-		return problem.New(problem.NotAcceptable, "this API serves %s, which the Accept header excludes", typeXML)
+		return pollRequest{}, problem.New(problem.NotAcceptable, "this API serves %s, which the Accept header excludes", typeXML)
 	}
 	in := input{call: c}
-	cursor := in.messageID()
-	poll, wait := in.poll(v), in.wait()
-	if err := in.asPartner(auth.OutboundRead, poll.Partner); err != nil {
-		return err
-	}
-	poll.After, poll.Fresh = cursor, wait > 0
-	err := s.await(c, quota.User(poll.Partner), wait, s.sentTo(poll.Partner), func() (bool, error) {
-		err := s.serve(c, quota.User(poll.Partner), func() (*exchange.Payload, error) {
-			payload, err := s.Hub.Exchange.Next(c.context(), poll)
-			if err == nil {
-				c.describe(&payload.Message, v)
-			}
-			return payload, err
-		})
-		if errors.Is(err, exchange.ErrNothingNew) {
-			return false, nil
-		}
-		if errors.Is(err, exchange.ErrStillSearching) {
-			err = problem.New(problem.Overloaded, "%v", err)
-		}
-		return true, err
+	cursor, r := in.messageID(), in.poll(v)
+	r.After = cursor
+	return r, in.err
+}
+
+// next serves the message that follows a partner's cursor.
+func (s *Server) next(c *call, r pollRequest) error {
+	return s.Mailboxes.Partner(c.principal, r.Partner).Next(c.context(), r.Poll, s.waiting(c, r.wait), func(download mailbox.Download) error {
+		c.describe(&download.Message, r.version)
+		return s.deliver(c, download)
 	})
-	if err == nil && c.status == 0 {
-		return exchange.ErrNothingNew
+}
+
+type feedRequest struct {
+	size  int
+	wait  time.Duration
+	after event.Cursor
+}
+
+func parseFeed(c *call) (r feedRequest, err error) {
+	in := input{call: c}
+	r.size, r.wait = int(in.number("size", 32, defaultFeedSize)), in.duration("wait")
+	if r.after, err = event.ParseCursor(in.param("after")); err != nil {
+		in.fail("after: %v", err)
 	}
-	return err
+	return r, in.err
+}
+
+// feed tells an application which events follow its cursor.
+func (s *Server) feed(c *call, r feedRequest) error {
+	return s.Mailboxes.App(c.principal).Feed(c.context(), r.after, r.size, s.waiting(c, r.wait), encodeFeed, func(page []byte) error {
+		return c.send(http.StatusOK, typeJSON, page)
+	})
+}
+
+func encodeFeed(events []event.Event) ([]byte, error) {
+	return marshal(struct {
+		Events []event.Event `json:"events"`
+	}{append([]event.Event{}, events...)}) // none is [], and not null
 }

@@ -1,71 +1,48 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/mimepart"
-	"github.com/waybill/waybill/internal/lib/quota"
+	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
-const typeForm = "multipart/form-data"
+// wrapping is what HTTP puts around an upload: digests, gzip and a form. It is a
+// mailbox.Wrapping.
+type wrapping struct{ *call }
 
-// unwrap returns the message within a body: unpacked, and taken out of its form,
-// in which case m gets the file's type. A body without a wrapping is returned itself.
-func (s *Server) unwrap(c *call, room *spoolShare, m *exchange.Message, sent *spool.Body) (*spool.Body, error) {
-	packed, err := c.gzipped()
-	if err != nil {
+// Unpack undoes the Content-Encoding, and then takes the file out of a form.
+func (w wrapping) Unpack(sent *spool.Body, mediaType, parameters string, limit int64) (*mailbox.Unpacked, error) {
+	packed, err := w.gzipped()
+	if err != nil || !packed && mediaType != mailbox.TypeForm {
 		return nil, err
 	}
-	content := sent
-	if packed || m.ContentType == typeForm {
-		if content, err = s.unpack(c.context(), room, m, sent, packed); err != nil {
-			return nil, err
-		}
-	}
-	if m.ContentType == "multipart/byteranges" {
-		return nil, problem.New(problem.InvalidRequest, "multipart/byteranges holds parts of a file, but a body is taken only whole: send all of it")
-	}
-	if err := s.Hub.Exchange.CheckScannable(m, content.Reader()); errors.Is(err, exchange.ErrUnscannable) {
-		return nil, problem.New(problem.UnsupportedType, "%v", err)
-	} else if err != nil {
-		return nil, err
-	}
-	return content, nil
-}
-
-func (s *Server) unpack(ctx context.Context, room *spoolShare, m *exchange.Message, sent *spool.Body, packed bool) (_ *spool.Body, err error) {
-	var source io.Reader = whileWanted{ctx, sent.Reader()}
+	var source io.Reader = contextReader{w.context(), sent.Reader()}
 	if packed {
-		if source, err = gunzip(source, room.limit); err != nil {
+		if source, err = gunzip(source, limit); err != nil {
 			return nil, err
 		}
 	}
-	if m.ContentType != typeForm {
-		return room.read(source, -1)
+	if mediaType != mailbox.TypeForm {
+		return &mailbox.Unpacked{Reader: source, Type: mediaType, Parameters: parameters}, nil
 	}
-	file, err := mimepart.FormFile(source, m.TypeParameters)
+	file, err := mimepart.FormFile(source, parameters)
 	if err != nil {
-		return nil, formProblem(err)
+		return nil, err
 	}
-	if m.ContentType, m.TypeParameters = file.Type, file.Parameters; !slices.Contains(s.Config.Exchange.MediaTypes, typeForm) {
-		if err := s.checkType(m.ContentType); err != nil {
-			return nil, err
-		}
-	}
-	content, err := room.read(file, -1)
-	return content, formProblem(err)
+	return &mailbox.Unpacked{Reader: file, Type: file.Type, Parameters: file.Parameters}, nil
 }
 
-// formProblem words what is wrong with a form, and leaves other errors as they are.
+// formProblem words what is wrong with an upload's form, which may show only as its
+// file is read. It leaves other errors as they are: one of the gzip around the form,
+// and one about the parts of the file within.
 func formProblem(err error) error {
-	if _, worded := errors.AsType[*problem.Problem](err); worded {
+	if _, worded := errors.AsType[*problem.Problem](err); worded || errors.Is(err, exchange.ErrUnscannable) {
 		return err
 	}
 	if unreadable, ok := errors.AsType[*mimepart.Error](err); ok {
@@ -77,73 +54,15 @@ func formProblem(err error) error {
 	return err
 }
 
-// whileWanted ends the unpacking of a body whose sender has gone.
-type whileWanted struct {
+// contextReader ends the unpacking of a body whose sender has gone.
+type contextReader struct {
 	ctx context.Context
 	io.Reader
 }
 
-func (w whileWanted) Read(p []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
+func (r contextReader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
-	return w.Reader.Read(p)
-}
-
-// spoolShare holds one upload's bodies, as it was sent and as it was unpacked,
-// and charges them to its sender's share of the spool.
-type spoolShare struct {
-	quota.Reservation
-	share int64
-	spool *spool.Spool
-	// limit bounds each body.
-	limit  int64
-	bodies []*spool.Body
-}
-
-// read charges a declared length at once, and any other body as it comes.
-func (s *spoolShare) read(source io.Reader, declared int64) (*spool.Body, error) {
-	charged := &chargedReader{source: source, share: s, before: s.Held()}
-	if err := charged.cover(declared); err != nil {
-		return nil, err
-	}
-	body, err := s.spool.Read(charged, declared, s.limit)
-	if errors.Is(err, spool.ErrTooLarge) {
-		return nil, tooLarge(s.limit)
-	} else if err != nil {
-		return nil, err
-	}
-	s.bodies = append(s.bodies, body)
-	return body, nil
-}
-
-func (s *spoolShare) release() {
-	for _, body := range s.bodies {
-		_ = body.Close() // the next start removes a file that stays
-	}
-	s.Release()
-}
-
-type chargedReader struct {
-	source io.Reader
-	share  *spoolShare
-	// before is what the upload's earlier body holds.
-	before, read int64
-}
-
-func (r *chargedReader) cover(size int64) error {
-	s := r.share
-	switch size = min(size, s.limit); {
-	case size <= spool.MemoryLimit || r.before+size <= s.Held():
-		return nil
-	case r.before+size > s.share: // no retry could succeed
-		return problem.New(problem.TooLarge, "the body and what it unpacks to need more than the %d bytes that an upload may take of the spool: send the file as it is", s.share)
-	}
-	return s.Add(r.before + size - s.Held())
-}
-
-func (r *chargedReader) Read(p []byte) (int, error) {
-	n, err := r.source.Read(p)
-	r.read += int64(n)
-	return n, cmp.Or(r.cover(r.read), err)
+	return r.Reader.Read(p)
 }

@@ -3,18 +3,14 @@ package api
 import (
 	"cmp"
 	"maps"
-	"mime"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/mimepart"
-	"github.com/waybill/waybill/internal/lib/quota"
-	"github.com/waybill/waybill/internal/lib/xmlcheck"
+	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
@@ -26,162 +22,82 @@ const (
 	v4 version = "v4"
 )
 
-func (v version) serve(serve func(*call, version) error) func(*call) error {
-	return func(c *call) error { return serve(c, v) }
+func (v version) parseUpload(c *call) (mailbox.Upload, error) {
+	in := input{call: c}
+	upload := in.upload()
+	if v == v4 {
+		in.describe(&upload.Message)
+		return upload, cmp.Or(c.checkFraming(), in.err)
+	}
+	var mediaType string
+	mediaType, upload.Message.TypeParameters = mimepart.SplitType(in.header("Content-Type"))
+	if mediaType != typeXML && mediaType != "text/xml" {
+		// MES says this before any other mistake in the headers.
+		in.err = problem.New(problem.UnsupportedType, "this API takes only application/xml; /api/partner/v4 takes other types")
+	}
+	upload.XML = true
+	return upload, cmp.Or(c.checkFraming(), in.err)
 }
 
 // upload stores a partner's message.
-func (s *Server) upload(c *call, v version) error {
-	if err := s.checkLength(c); err != nil {
-		return err
-	}
+func (s *Server) upload(c *call, upload mailbox.Upload) error {
+	return c.sendStored(s.Mailboxes.Partner(c.principal, upload.Message.Partner).Send(c.context(), upload))
+}
+
+func parsePublish(c *call) (mailbox.Upload, error) {
 	in := input{call: c}
-	m := exchange.Message{Direction: exchange.Inbound, ID: in.messageID(), Partner: in.partner(), Type: in.requiredHeader("message-type")}
-	if v == v4 {
-		in.describe(&m)
-	} else {
-		if m.ContentType, m.TypeParameters = mimepart.SplitType(in.header("Content-Type")); m.ContentType != typeXML && m.ContentType != "text/xml" {
-			return problem.New(problem.UnsupportedType, "this API takes only application/xml; /api/partner/v4 takes other types")
-		}
-		m.ContentType = typeXML
+	upload := in.upload()
+	m := &upload.Message
+	m.Topic, m.Group = in.param("topicName"), in.param("groupId")
+	in.describe(m)
+	if m.Topic == "" {
+		in.fail("the topicName parameter is missing or blank")
 	}
-	if v == v4 && in.err == nil && c.principal.HasRole(auth.InboundWrite) {
-		in.err = s.checkSentType(m.ContentType)
-	}
-	if err := in.asPartner(auth.InboundWrite, m.Partner); err != nil {
-		return err
-	}
-	return s.store(c, quota.User(m.Partner), m, v == v3)
+	// MES looks into the metadata only after the role and the media type.
+	m.Metadata, upload.LabelFlaw = parseMetadata(in.header("mes-metadata"))
+	return upload, cmp.Or(c.checkFraming(), in.err)
 }
 
 // publish stores an application's message for a partner.
-func (s *Server) publish(c *call) error {
-	if err := s.checkLength(c); err != nil {
-		return err
-	}
-	in := input{call: c}
-	m := exchange.Message{
-		Direction: exchange.Outbound, ID: in.messageID(), Partner: in.partner(), Type: in.requiredHeader("message-type"),
-		Topic: in.param("topicName"), Group: in.param("groupId"),
-	}
-	if in.describe(&m); m.Topic == "" {
-		in.fail("the topicName parameter is missing or blank")
-	}
-	metadata := in.header("mes-metadata")
-	err := cmp.Or(in.asApp(auth.OutboundWrite), s.checkSentType(m.ContentType))
-	if err == nil {
-		m.Metadata, err = parseMetadata(metadata)
-	}
-	if err != nil {
-		return err
-	}
-	return s.store(c, appUser(c), m, false)
+func (s *Server) publish(c *call, upload mailbox.Upload) error {
+	return c.sendStored(s.Mailboxes.App(c.principal).Publish(c.context(), upload))
 }
 
-func (s *Server) checkLength(c *call) error {
-	if limit := s.Config.Exchange.MaxBody.Bytes(); c.request.ContentLength > limit {
-		return tooLarge(limit)
+// upload reads what all uploads have in common.
+func (in *input) upload() mailbox.Upload {
+	size := in.request.ContentLength
+	return mailbox.Upload{
+		Message: exchange.Message{ID: in.messageID(), Partner: in.partner(), Type: in.requiredHeader("message-type")},
+		Body:    &in.body, Size: size, BodyFlaw: in.checkRange(size), Wrapping: wrapping{in.call}, TraceParent: in.span.TraceParent(),
 	}
-	// For HTTP/1.0, net/http drops a Transfer-Encoding and reports an empty body.
+}
+
+// checkFraming refuses an upload that would be stored without its body: for
+// HTTP/1.0, net/http drops a Transfer-Encoding and reports an empty one.
+func (c *call) checkFraming() error {
 	if r := c.request; !r.ProtoAtLeast(1, 1) && r.Header["Content-Length"] == nil {
 		return problem.New(problem.InvalidRequest, "an upload over HTTP/1.0 needs a Content-Length")
 	}
 	return nil
 }
 
-// checkSentType lets a form pass, whose file has a type of its own.
-func (s *Server) checkSentType(mediaType string) error {
-	if mediaType == typeForm {
-		return nil
-	}
-	return s.checkType(mediaType)
-}
-
-func (s *Server) checkType(mediaType string) error {
-	if accepted := s.Config.Exchange.MediaTypes; len(accepted) > 0 && !slices.Contains(accepted, mediaType) {
-		return problem.New(problem.NotAcceptable, "the media type %.100s is not accepted; these are: %s", mediaType, strings.Join(accepted, ", "))
-	}
-	return nil
-}
-
+// describe reads the labels that the v3 upload lacks.
 func (in *input) describe(m *exchange.Message) {
-	if m.ContentType, m.TypeParameters = mimepart.SplitType(in.requiredHeader("Content-Type")); m.ContentType == "" {
+	m.ContentType, m.TypeParameters = mimepart.SplitType(in.requiredHeader("Content-Type"))
+	if m.ContentType == "" {
 		in.fail("the Content-Type header must name one media type, such as application/xml")
 	}
 	m.PartnerTopic, m.PartnerReference = in.header("partner-topic"), in.header("partner-external-reference")
 }
 
-// store reads the body whole, and only then writes anything.
-func (s *Server) store(c *call, holder quota.User, m exchange.Message, mustBeXML bool) error {
-	if err := cmp.Or(s.Hub.Exchange.Check(&m), c.checkRange(c.request.ContentLength)); err != nil {
-		return err
-	}
-	place := s.uploads.For(holder)
-	if err := place.Add(1); err != nil {
-		return err
-	}
-	defer place.Release()
-	room := spoolShare{Reservation: s.spooled.For(holder), share: s.spooled.Share(), spool: s.Spool, limit: s.Config.Exchange.MaxBody.Bytes()}
-	defer room.release()
-	earlier, err := s.receive(c, &room, &m, mustBeXML)
+func (c *call) sendStored(stored mailbox.Stored, err error) error {
 	if err != nil {
-		if problem.From(err).Code == problem.Unavailable && c.context().Err() == nil {
-			s.Hub.Exchange.CleanUpSoon()
-		}
-		return err
+		return formProblem(err)
 	}
-	if earlier != nil {
-		c.markRepeat(earlier, &m)
+	if stored.Earlier != nil {
+		c.markRepeat(stored.Earlier, &stored.Message)
 	}
 	return c.send(http.StatusCreated, "", nil)
-}
-
-// receive stores the message that the body holds, and gives m the type of that.
-// For a repeat it returns the message as it was stored before.
-func (s *Server) receive(c *call, room *spoolShare, m *exchange.Message, mustBeXML bool) (earlier *exchange.Message, err error) {
-	sent, err := room.read(&c.body, c.request.ContentLength)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.checkSpooled(sent); err != nil {
-		return nil, err
-	}
-	asSent := exchange.Upload{Message: *m, Content: sent, TraceParent: c.span.TraceParent(), RepeatOnly: true}
-	content, err := s.unwrap(c, room, m, sent)
-	if err == nil && mustBeXML {
-		err = checkXML(m, content)
-	}
-	if err == nil {
-		earlier, err = s.Hub.Exchange.Receive(c.context(), exchange.Upload{Message: *m, Content: content, TraceParent: asSent.TraceParent})
-	}
-	if err == nil || content == sent || !isFinal(err) {
-		return earlier, err
-	}
-	// MES and earlier releases stored a body as it came. A refusal of its retry
-	// would tell the sender that nothing was stored, and to use a new id.
-	earlier, repeatErr := s.Hub.Exchange.Receive(c.context(), asSent)
-	if repeatErr != nil && isFinal(repeatErr) {
-		return nil, err
-	}
-	*m = asSent.Message
-	return earlier, repeatErr
-}
-
-func isFinal(err error) bool { return !problem.From(err).Retryable }
-
-// checkXML drops a charset that is not true of the document, since a receiver
-// would believe it before the document's own declaration.
-func checkXML(m *exchange.Message, content *spool.Body) error {
-	parameters := mimepart.Parameters(m.TypeParameters)
-	if parameters["charset"] == "" {
-		return xmlcheck.Check(content.Reader())
-	}
-	fits, err := xmlcheck.CheckAs(content.Reader(), parameters["charset"])
-	if !fits {
-		delete(parameters, "charset")
-		_, m.TypeParameters = mimepart.SplitType(mime.FormatMediaType(m.ContentType, parameters))
-	}
-	return err
 }
 
 // The headers of a repeat's 201.
@@ -217,7 +133,19 @@ func (c *call) markRepeat(earlier, repeat *exchange.Message) {
 			differ = append(differ, name)
 		}
 	}
-	if slices.Sort(differ); len(differ) > 0 {
+	if len(differ) > 0 {
+		slices.Sort(differ)
 		c.Header().Set(LabelsDifferHeader, strings.Join(differ, ", "))
 	}
+}
+
+// Receipt tells a partner what became of its upload.
+type Receipt = mailbox.Receipt
+
+func (s *Server) receipt(c *call, r messageRequest) error {
+	receipt, err := s.Mailboxes.Partner(c.principal, r.partner).Receipt(c.context(), r.id)
+	if err != nil {
+		return err
+	}
+	return sendJSON(c, http.StatusOK, receipt)
 }

@@ -1,6 +1,7 @@
 package problem
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"os"
@@ -8,10 +9,12 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/lib/xmlcheck"
+	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/identity"
@@ -22,10 +25,12 @@ var plain = []struct {
 	code    Code
 	matches func(error) bool
 }{
+	{UnsupportedType, is(exchange.ErrUnscannable)},
 	{InvalidRequest, as[*exchange.InvalidError]},
 	{InvalidRequest, as[*relay.InvalidError]},
 	{InvalidRequest, as[*admin.InvalidError]},
 	{Unauthenticated, is(auth.ErrInvalidToken)},
+	{Unauthenticated, is(signin.ErrRevoked)},
 	{NothingNew, is(exchange.ErrNothingNew)},
 	{UnknownCursor, is(exchange.ErrUnknownCursor)},
 	{NotFound, is(exchange.ErrNotFound)},
@@ -41,8 +46,22 @@ var plain = []struct {
 	{Unavailable, as[*exchange.NoVerdictError]},
 	{Overloaded, is(spool.ErrFull)},
 	{Overloaded, is(exchange.ErrContended)},
+	{Overloaded, is(exchange.ErrStillSearching)},
 	{Overloaded, is(admin.ErrJobsBusy)},
 	{Unavailable, is(auth.ErrIssuerUnavailable)},
+}
+
+// mailboxRefusals has a detail where the client is helped by the name of a header or
+// a parameter, which the mailbox does not know.
+var mailboxRefusals = map[mailbox.Reason]struct {
+	code   Code
+	detail string
+}{
+	mailbox.NoRole:         {code: Forbidden},
+	mailbox.OtherPartner:   {Forbidden, "the token is not for the partner that bp-id names"},
+	mailbox.WrongMediaType: {code: NotAcceptable},
+	mailbox.TooLarge:       {code: TooLarge},
+	mailbox.BeyondFeed:     {UnknownCursor, "after lies beyond the feed's end, so events would be skipped; leave it out to begin at the oldest"},
 }
 
 func as[T error](err error) bool {
@@ -59,6 +78,10 @@ func is(target error) func(error) bool {
 func From(err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
+	}
+	if refused, ok := errors.AsType[*mailbox.RefusedError](err); ok {
+		kind := mailboxRefusals[refused.Reason]
+		return New(cmp.Or(kind.code, Refused), "%s", cmp.Or(kind.detail, refused.Error()))
 	}
 	for _, kind := range plain {
 		if kind.matches(err) {

@@ -10,9 +10,12 @@ import (
 	"testing"
 
 	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/lib/xmlcheck"
+	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -29,6 +32,13 @@ func TestFrom(t *testing.T) {
 		{auth.ErrInvalidToken, 401, "unauthenticated", false},
 		{&exchange.BlockedError{Status: exchange.ScanPending}, 403, "blocked", true},
 		{&exchange.BlockedError{Status: exchange.ThreatsFound}, 403, "blocked", false},
+		{&signin.Error{Cause: signin.ErrRevoked}, 401, "unauthenticated", false},
+		{&signin.Error{Cause: io.ErrClosedPipe}, 503, "unavailable", true},
+		{mailbox.PartnerSends.Check(&auth.Principal{}), 403, "forbidden", false},
+		{&mailbox.RefusedError{Reason: mailbox.OtherPartner}, 403, "forbidden", false},
+		{&mailbox.RefusedError{Reason: mailbox.BeyondFeed}, 404, "unknown_cursor", false},
+		{fmt.Errorf("%w: %w", exchange.ErrUnscannable, exchange.ErrNotFound), 415, "unsupported_media_type", false},
+		{exchange.ErrStillSearching, 503, "overloaded", true},
 		{exchange.ErrNotFound, 404, "not_found", false},
 		{relay.ErrNoTarget, 404, "not_found", false},
 		{exchange.ErrNothingNew, 404, "nothing_new", true},
@@ -37,6 +47,8 @@ func TestFrom(t *testing.T) {
 		{&spool.ReadError{Err: os.ErrDeadlineExceeded}, 408, "too_slow", true},
 		{&exchange.ConflictError{Cause: "x"}, 409, "conflict", false},
 		{&exchange.RefusedError{Reason: "x"}, 409, "refused", false},
+		{&quota.ExceededError{Share: true}, 429, "too_many_requests", true},
+		{&quota.ExceededError{}, 503, "overloaded", true},
 		{New(TooMany, "x"), 429, "too_many_requests", true},
 		{exchange.ErrAltered, 500, "payload_altered", false},
 		{spool.ErrFull, 503, "overloaded", true},

@@ -1,0 +1,123 @@
+package mailbox
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/identity"
+)
+
+// method is a call that succeeds for whoever may make it, on acme's mailbox.
+type method struct {
+	role string
+	app  bool
+	work identity.Work
+	call func(*auth.Principal) error
+}
+
+func (h *hub) methods() map[string]method {
+	ctx, deliver := h.t.Context(), h.into(new(string))
+	must(h.acme.Send(ctx, text(1, "in")))
+	must(h.erp.Publish(ctx, text(2, "out")))
+	must(h.erp.Publish(ctx, text(3, "out")))
+	acme := func(p *auth.Principal) Partner { return h.Partner(p, "acme") }
+	const read, change = identity.ReadMessages, identity.ChangeMessages
+	return map[string]method{
+		"Send":    {inWrite, false, change, func(p *auth.Principal) error { return second(acme(p).Send(ctx, text(1, "in"))) }},
+		"Receipt": {inWrite, false, read, func(p *auth.Principal) error { return second(acme(p).Receipt(ctx, id(1))) }},
+		"List": {outRead, false, read, func(p *auth.Principal) error {
+			return acme(p).List(ctx, exchange.Poll{Limit: 1}, Wait{}, func([]exchange.Message) error { return nil })
+		}},
+		"Next":     {outRead, false, read, func(p *auth.Principal) error { return acme(p).Next(ctx, exchange.Poll{After: id(2)}, Wait{}, deliver) }},
+		"Download": {outRead, false, read, func(p *auth.Principal) error { return acme(p).Download(ctx, id(2), nil, deliver) }},
+		"Confirm":  {outRead, false, change, func(p *auth.Principal) error { return acme(p).Confirm(ctx, id(2)) }},
+		"Publish":  {outWrite, true, change, func(p *auth.Principal) error { return second(h.App(p).Publish(ctx, text(2, "out"))) }},
+		"Collect":  {inRead, true, read, func(p *auth.Principal) error { return h.App(p).Collect(ctx, id(1), nil, deliver) }},
+		"Feed": {inRead, true, change, func(p *auth.Principal) error {
+			return h.App(p).Feed(ctx, 0, 1, Wait{}, func([]event.Event) ([]byte, error) { return nil, nil }, func([]byte) error { return nil })
+		}},
+	}
+}
+
+func second[T any](_ T, err error) error { return err }
+
+func TestNoMethodIsMissingFromTheseTests(t *testing.T) {
+	methods := newHub(t).methods()
+	for _, mailbox := range []reflect.Type{reflect.TypeFor[Partner](), reflect.TypeFor[App]()} {
+		for m := range mailbox.Methods() {
+			if _, tested := methods[m.Name]; !tested {
+				t.Errorf("%s.%s is not tested for its checks", mailbox.Name(), m.Name)
+			}
+		}
+	}
+}
+
+func TestEveryMethodNeedsItsRoleForThatPartner(t *testing.T) {
+	h := newHub(t)
+	for name, m := range h.methods() {
+		for _, role := range []string{inRead, inWrite, outRead, outWrite, "waybill_@admin", "waybill_@relay"} {
+			asUser, asOwner, asOther := NoRole, NoRole, NoRole
+			if role == m.role {
+				asUser = 0
+			}
+			if role == m.role && !m.app {
+				asOwner, asOther = 0, OtherPartner
+			}
+			for principal, want := range map[*auth.Principal]Reason{h.user(role): asUser, h.partner("acme", role): asOwner, h.partner("other", role): asOther} {
+				if err := m.call(principal); reasonOf(err) != want || want == 0 && err != nil {
+					t.Errorf("%s with %s: got %v, want the reason %d", name, role, err, want)
+				}
+			}
+		}
+	}
+}
+
+func TestEveryMethodStopsWithItsStores(t *testing.T) {
+	h := newHub(t)
+	for name, m := range h.methods() {
+		for _, h.barred = range []identity.Work{identity.ReadMessages, identity.ChangeMessages, identity.Act} {
+			if err := m.call(h.user("waybill")); errors.Is(err, errStopped) != (h.barred == m.work) {
+				t.Errorf("%s while %d is barred: got %v", name, h.barred, err)
+			}
+		}
+	}
+}
+
+func TestNobodyHasTheZeroRight(t *testing.T) {
+	if err := Right(0).Check(newHub(t).user("waybill")); reasonOf(err) != NoRole {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestARequestCannotNameAnotherMailbox(t *testing.T) {
+	h, ctx := newHub(t), t.Context()
+	other := h.Partner(h.partner("other", inWrite, outRead), "other")
+	if stored := must(other.Send(ctx, text(1, "in"))); stored.Message.Partner != "other" {
+		t.Errorf("the upload belongs to %s", stored.Message.Partner)
+	}
+	must(h.erp.Publish(ctx, text(2, "secret")))
+	must(h.erp.Publish(ctx, text(3, "secret")))
+	err := other.List(ctx, exchange.Poll{Partner: "acme", Limit: 10}, Wait{}, func(messages []exchange.Message) error {
+		if len(messages) > 0 {
+			t.Errorf("got %v", messages)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+	for name, err := range map[string]error{
+		"Receipt":  second(h.acme.Receipt(ctx, id(1))),
+		"Next":     other.Next(ctx, exchange.Poll{Partner: "acme", After: id(2)}, Wait{}, h.into(new(string))),
+		"Download": other.Download(ctx, id(2), nil, h.into(new(string))),
+		"Confirm":  other.Confirm(ctx, id(2)),
+	} {
+		if !errors.Is(err, exchange.ErrNotFound) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package mailbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox/event"
+)
+
+// maxFeedPage is the most events that one call of Feed gives.
+const maxFeedPage = 1000
+
+// List shows the partner's messages that follow the poll's cursor and pass its
+// filters, which may be none. They count against the partner's share of memory
+// until show returns, so a door writes them out within it.
+func (p Partner) List(ctx context.Context, poll exchange.Poll, wait Wait, show func([]exchange.Message) error) error {
+	if err := p.admit(ctx, PartnerFetches, nil); err != nil {
+		return err
+	}
+	poll = p.own(poll, wait)
+	memory := p.service.lists.For(p.user)
+	defer memory.Release()
+	var messages []exchange.Message
+	err := p.await(ctx, wait, func() (found bool, err error) {
+		messages, err = p.service.parts.Exchange.List(ctx, poll, memory.Add)
+		return len(messages) > 0 || poll.Limit == 0, err
+	})
+	if err != nil {
+		return err
+	}
+	return show(messages)
+}
+
+// own keeps a poll to this mailbox. One that waits reads from the primary: what a
+// replica lacks may have been announced already, and would bring no wake-up.
+func (p Partner) own(poll exchange.Poll, wait Wait) exchange.Poll {
+	poll.Partner, poll.Fresh = p.partner, wait.For > 0
+	return poll
+}
+
+// Next delivers the message that follows the poll's cursor, or returns exchange.ErrNothingNew.
+func (p Partner) Next(ctx context.Context, poll exchange.Poll, wait Wait, deliver Deliver) error {
+	if err := p.admit(ctx, PartnerFetches, nil); err != nil {
+		return err
+	}
+	poll = p.own(poll, wait)
+	result := exchange.ErrNothingNew
+	err := p.await(ctx, wait, func() (bool, error) {
+		result = p.download(deliver, func() (*exchange.Payload, error) { return p.service.parts.Exchange.Next(ctx, poll) })
+		return !errors.Is(result, exchange.ErrNothingNew), nil
+	})
+	return cmp.Or(err, result)
+}
+
+// Download delivers one of the partner's messages. Another partner's is exchange.ErrNotFound.
+func (p Partner) Download(ctx context.Context, id exchange.MessageID, accepts exchange.Accepts, deliver Deliver) error {
+	if err := p.admit(ctx, PartnerFetches, nil); err != nil {
+		return err
+	}
+	return p.download(deliver, func() (*exchange.Payload, error) {
+		return p.service.parts.Exchange.OpenOutbound(ctx, p.partner, id, accepts)
+	})
+}
+
+// Confirm records that the partner has a message. A repeat changes nothing.
+func (p Partner) Confirm(ctx context.Context, id exchange.MessageID) error {
+	if err := p.admit(ctx, PartnerConfirms, nil); err != nil {
+		return err
+	}
+	return p.service.parts.Exchange.Acknowledge(ctx, p.partner, id)
+}
+
+// Collect delivers a partner's message, if the malware gate lets it through.
+func (a App) Collect(ctx context.Context, id exchange.MessageID, accepts exchange.Accepts, deliver Deliver) error {
+	if err := a.admit(ctx, AppCollects, nil); err != nil {
+		return err
+	}
+	return a.download(deliver, func() (*exchange.Payload, error) { return a.service.parts.Exchange.OpenInbound(ctx, id, accepts) })
+}
+
+// Feed shows up to size events that follow a cursor, which may be none. What encode
+// makes of them counts against the application's share of memory until show returns.
+func (a App) Feed(ctx context.Context, after event.Cursor, size int, wait Wait, encode func([]event.Event) ([]byte, error), show func([]byte) error) error {
+	if err := a.admit(ctx, AppReadsFeed, nil); err != nil {
+		return err
+	}
+	var events []event.Event
+	err := a.await(ctx, wait, func() (bool, error) {
+		// This numbers what has just committed, so a writer finds its own event.
+		head, err := a.service.parts.Store.EventsHead(ctx)
+		if err == nil && after > head {
+			err = refuse(BeyondFeed, "the cursor lies beyond the feed's end, so events would be skipped")
+		}
+		if err != nil || head == after || size <= 0 {
+			return size <= 0, err
+		}
+		events, err = a.service.parts.Store.EventsAfter(ctx, after, min(size, maxFeedPage))
+		return len(events) > 0, err
+	})
+	if err != nil {
+		return err
+	}
+	page, err := encode(events)
+	if err != nil {
+		return err
+	}
+	memory := a.service.lists.For(a.user)
+	defer memory.Release()
+	if err := memory.Add(int64(len(page))); err != nil {
+		return err
+	}
+	return show(page)
+}
+
+// Deliver sends a message to the client. The message stays open, and takes one of the
+// node's places for downloads, until Deliver returns. Its error is passed on.
+type Deliver func(Download) error
+
+// Download is a message on its way to a client.
+type Download struct {
+	*exchange.Payload
+	exchange *exchange.Exchange
+}
+
+// Delivered notes that the client has been sent the last byte, which only the door
+// can know. It does so even if the client has left since.
+func (d Download) Delivered(ctx context.Context) error {
+	return d.exchange.Collected(context.WithoutCancel(ctx), &d.Message)
+}
+
+func (v *view) download(deliver Deliver, open func() (*exchange.Payload, error)) error {
+	place := v.service.downloads.For(v.user)
+	if err := place.Add(1); err != nil {
+		return err
+	}
+	defer place.Release()
+	payload, err := open()
+	if err != nil {
+		return err
+	}
+	defer payload.Close()
+	return deliver(Download{payload, v.service.parts.Exchange})
+}

@@ -1,0 +1,100 @@
+package mailbox
+
+import (
+	"context"
+	"sync"
+
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/quota"
+	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/route"
+	"github.com/waybill/waybill/internal/store/identity"
+)
+
+// The limits of one node that have no config key. No user gets more than half of one.
+const (
+	maxWaiting   = 12_000
+	maxDownloads = 1024
+	// listMemory bounds the lists and the pages of the feed that clients are still reading.
+	listMemory = 64 << 20
+)
+
+// Options are the parts of a Service.
+type Options struct {
+	Config   config.Exchange
+	Exchange *exchange.Exchange
+	// Store has the feed, and with Routes tells a receipt how far a message has come.
+	Store   route.Store
+	Routes  route.Routes
+	Watcher *outbox.Watcher
+	Spool   *spool.Spool
+	Guard   Guard
+}
+
+// Guard knows whether the hub's stores are its own, as an identity.Guard does.
+type Guard interface {
+	// Allows returns why the work must not be done now, or nil. It is called for every request.
+	Allows(context.Context, identity.Work) error
+}
+
+// Service hands out mailboxes. A node has one for all its doors, so that they
+// share its quotas. It is safe for concurrent use.
+type Service struct {
+	// parts is not embedded, or a door could reach the exchange without a principal.
+	parts Options
+
+	uploads, spooled, downloads, lists, waits *quota.Quota
+
+	draining chan struct{}
+	drain    sync.Once
+}
+
+// New returns a service.
+func New(options Options) *Service {
+	limits := options.Config
+	return &Service{
+		parts:     options,
+		uploads:   quota.New("uploads", int64(limits.MaxUploads), int64(limits.MaxUploadsPerPartner)),
+		spooled:   quota.New("large uploads", limits.SpoolQuota.Bytes(), max(limits.SpoolQuota.Bytes()/4*3, limits.MaxBody.Bytes())),
+		lists:     quota.New("lists", listMemory, listMemory/2),
+		downloads: quota.New("downloads", maxDownloads, maxDownloads/2),
+		waits:     quota.New("waiting requests", maxWaiting, maxWaiting/2),
+		draining:  make(chan struct{}),
+	}
+}
+
+// Drain ends every wait for news, later ones too, so that a node can shut down.
+func (s *Service) Drain() { s.drain.Do(func() { close(s.draining) }) }
+
+// Partner is one partner's mailbox, as one principal may use it.
+type Partner struct{ view }
+
+// App is the applications' side of all mailboxes, as one principal may use it.
+type App struct{ view }
+
+// view is who asks, and on whose account. Limits that differ by account belong
+// here: admit and the upload read theirs through it.
+type view struct {
+	service   *Service
+	principal *auth.Principal
+	// partner is empty for an application.
+	partner exchange.PartnerID
+	// user is whose share of each quota is spent.
+	user quota.User
+}
+
+// Partner returns the mailbox of a partner. It grants nothing: each of its methods
+// refuses a principal that may not act as that partner. It is for one request,
+// since it does not notice that the principal's token has expired or was revoked.
+func (s *Service) Partner(principal *auth.Principal, partner exchange.PartnerID) Partner {
+	return Partner{view{s, principal, partner, quota.User(partner)}}
+}
+
+// App is Partner for an application.
+func (s *Service) App(principal *auth.Principal) App {
+	// No partner's id holds a line end, so the two never share a quota.
+	return App{view{s, principal, "", quota.User("\n" + principal.Subject)}}
+}

@@ -1,0 +1,87 @@
+package api
+
+import (
+	"cmp"
+
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/mailbox"
+	"github.com/waybill/waybill/internal/server/problem"
+	"github.com/waybill/waybill/internal/store/identity"
+)
+
+// callers is an endpoint's statement of who may call it. The zero value admits nobody.
+type callers struct {
+	kind callerKind
+	// right names partners or applications, and the role that they need.
+	right mailbox.Right
+}
+
+type callerKind uint8
+
+const (
+	nobody callerKind = iota
+	anyone
+	// consoleSession leaves the sign-in to the console, which has a cookie for it.
+	consoleSession
+	withRight
+	relayCallers
+	operators
+)
+
+// needToken reports whether a request must sign in before it is told anything.
+func (who callers) needToken() bool { return who.kind != anyone && who.kind != consoleSession }
+
+// admit returns the refusal of a principal that the statement does not cover.
+func (who callers) admit(principal *auth.Principal) error {
+	switch {
+	case !who.needToken(), who.kind == relayCallers && principal.CanRelay(), who.kind == operators && principal.CanAdmin():
+		return nil
+	case who.kind == withRight:
+		return who.right.Check(principal)
+	case who.kind == relayCallers:
+		return problem.New(problem.Forbidden, "the token lacks the role @relay, or a subject")
+	case who.kind == operators:
+		return problem.New(problem.Forbidden, "the token lacks the role @admin, or a subject")
+	}
+	return problem.New(problem.Forbidden, "nobody may call this route")
+}
+
+// dispatch is the only way to an endpoint's handler.
+func (s *Server) dispatch(c *call, e *endpoint) error {
+	if e.acts {
+		if err := s.Hub.Control.Guard.Allows(c.context(), identity.Act); err != nil {
+			return err
+		}
+	}
+	err := e.callers.admit(c.principal)
+	switch {
+	case err == nil:
+		return e.serve(c)
+	case e.parse != nil:
+		// MES tells a caller what is wrong with a request before it looks at the role.
+		return s.refuseInTurn(c, e.callers.right, cmp.Or(e.parse(c), err))
+	}
+	return err
+}
+
+// refuseInTurn returns the door's refusal of a request that never reaches a mailbox,
+// unless the mailbox has one that comes first.
+func (s *Server) refuseInTurn(c *call, right mailbox.Right, refusal error) error {
+	return cmp.Or(s.Mailboxes.Precheck(c.context(), right, c.request.ContentLength), refusal)
+}
+
+// mailboxEndpoint makes the row of an endpoint for partners or applications.
+func mailboxEndpoint[Request any](s *Server, name string, right mailbox.Right, parse func(*call) (Request, error), serve func(*call, Request) error) endpoint {
+	e := newEndpoint(name, callers{withRight, right}, func(c *call) error {
+		request, err := parse(c)
+		if err != nil {
+			return s.refuseInTurn(c, right, err)
+		}
+		return serve(c, request)
+	})
+	e.parse = func(c *call) error {
+		_, err := parse(c)
+		return err
+	}
+	return e
+}

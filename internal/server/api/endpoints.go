@@ -1,0 +1,132 @@
+package api
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/waybill/waybill/internal/mailbox"
+)
+
+const (
+	relayPrefix  = "/relay/"
+	relayPattern = relayPrefix + "{target}/{path}"
+)
+
+// endpoint is one row of the table: a method and a path. The hub matches paths
+// itself, because http.ServeMux answers some with a redirect, and a client may
+// follow that without its body.
+type endpoint struct {
+	method  string
+	pattern string // with one {parameter} at most
+	callers callers
+	serve   func(*call) error
+	// parse, if set, finds the mistakes in a request's head, and does nothing else.
+	parse func(*call) error
+	// acts marks an operator's action that evidence against the hub's stores bars.
+	acts bool
+	// public is true if the callers are anyone. Probes and scrapers find such an
+	// endpoint without the base path too.
+	public bool
+
+	prefix, suffix string
+	parameter      string // its name, or empty
+}
+
+// newEndpoint takes a name such as "GET /jobs/{id}".
+func newEndpoint(name string, who callers, serve func(*call) error) endpoint {
+	e := endpoint{callers: who, serve: serve, public: who.kind == anyone}
+	e.method, e.pattern, _ = strings.Cut(name, " ")
+	e.prefix, e.parameter, _ = strings.Cut(e.pattern, "{")
+	e.parameter, e.suffix, _ = strings.Cut(e.parameter, "}")
+	return e
+}
+
+func (s *Server) table() (rows []endpoint) {
+	for _, v := range []version{v4, v3} {
+		messages := "/api/partner/" + string(v) + "/messages"
+		rows = append(rows,
+			mailboxEndpoint(s, "GET "+messages, mailbox.PartnerFetches, v.parseList, s.list),
+			mailboxEndpoint(s, "GET "+messages+"/{messageId}/next", mailbox.PartnerFetches, v.parseNext, s.next),
+			mailboxEndpoint(s, "GET "+messages+"/{messageId}", mailbox.PartnerFetches, v.parseMessage, s.download),
+			mailboxEndpoint(s, "PUT "+messages+"/{messageId}", mailbox.PartnerSends, v.parseUpload, s.upload))
+	}
+	rows = append(rows,
+		mailboxEndpoint(s, "GET /api/partner/v4/messages/{messageId}/status", mailbox.PartnerReadsReceipts, v4.parseMessage, s.receipt),
+		mailboxEndpoint(s, "PUT /api/partner/v4/messages/{messageId}/ack", mailbox.PartnerConfirms, v4.parseMessage, s.confirm),
+		mailboxEndpoint(s, "PUT /api/internal/v3/messages/{messageId}", mailbox.AppPublishes, parsePublish, s.publish),
+		mailboxEndpoint(s, "GET /api/internal/v3/messages/{messageId}", mailbox.AppCollects, parseCollect, s.collect),
+		mailboxEndpoint(s, "GET /api/internal/v3/events", mailbox.AppReadsFeed, parseFeed, s.feed),
+		newEndpoint("GET /api/relay/v1/transactions/{guid}", callers{kind: relayCallers}, s.transaction))
+	s.addAdmin(func(name string, serve func(*call) error) {
+		e := newEndpoint(name, callers{kind: operators}, serve)
+		// A pause and a revocation only stop things, so nothing bars them.
+		e.acts = e.method != http.MethodGet && !strings.HasSuffix(name, "/pause") && !strings.HasSuffix(name, "/revoke")
+		rows = append(rows, e)
+	})
+	s.addPublic(func(name string, serve func(*call) error) {
+		rows = append(rows, newEndpoint(name, callers{kind: anyone}, serve))
+	})
+	return rows
+}
+
+// noEndpoint asks for a token too, so a stranger does not learn which paths exist.
+var noEndpoint = endpoint{pattern: "unknown"}
+
+// match finds the request's endpoint and sets its parameter. Without one, it
+// returns the methods that the path would take. The relay and the console take any
+// method and path below their own, so their rows stand here and not in the table.
+func (s *Server) match(c *call) (found *endpoint, allowed []string) {
+	path, based := strings.CutPrefix(c.path(), s.Config.BasePath)
+	if based && strings.HasPrefix(path, relayPrefix) {
+		c.parameter = path[len(relayPrefix):]
+		return &endpoint{pattern: relayPattern, callers: callers{kind: relayCallers}, serve: s.relay}, nil
+	}
+	if based && s.Console != nil && (path == "/console" || strings.HasPrefix(path, "/console/")) {
+		return &endpoint{pattern: "/console/", callers: callers{kind: consoleSession}, serve: s.console}, nil
+	}
+	path = strings.TrimSuffix(path, "/")
+	if based && s.Console != nil && path == "" && c.request.Method == http.MethodGet {
+		return &endpoint{pattern: "/", callers: callers{kind: anyone}, serve: handler(http.RedirectHandler(s.Config.BasePath+"/console/", http.StatusFound))}, nil
+	}
+	method := c.request.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	for i := range s.routes {
+		e := &s.routes[i]
+		parameter, matches := e.match(path)
+		if !matches || !based && !e.public {
+			continue
+		}
+		if e.method == method {
+			c.parameter = parameter
+			return e, nil
+		}
+		allowed = append(allowed, e.method)
+		if e.method == http.MethodGet {
+			allowed = append(allowed, http.MethodHead)
+		}
+	}
+	return &noEndpoint, allowed
+}
+
+func (e *endpoint) match(path string) (parameter string, matches bool) {
+	if e.parameter == "" {
+		return "", path == e.pattern
+	}
+	escaped, starts := strings.CutPrefix(path, e.prefix)
+	escaped, ends := strings.CutSuffix(escaped, e.suffix)
+	if !starts || !ends || escaped == "" || strings.Contains(escaped, "/") {
+		return "", false
+	}
+	parameter, err := url.PathUnescape(escaped)
+	return parameter, err == nil
+}
+
+func handler(h http.Handler) func(*call) error {
+	return func(c *call) error {
+		h.ServeHTTP(c, c.request)
+		return nil
+	}
+}
