@@ -38,7 +38,8 @@ func Default() Config {
 
 // derive fills in the defaults that depend on other settings, and puts values in their normal form.
 func (c *Config) derive(given origins) {
-	if c.BasePath = strings.Trim(c.BasePath, "/"); c.BasePath != "" {
+	c.BasePath = strings.Trim(c.BasePath, "/")
+	if c.BasePath != "" {
 		c.BasePath = "/" + c.BasePath
 	}
 	c.Storage.derive()

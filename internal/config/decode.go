@@ -17,8 +17,9 @@ const maxDuration = 36500 * Day
 // was given, so that later checks can name the line too.
 //
 // The libraries cannot do that. The YAML library's decoder names a line but no key, quotes the
-// value, which may be a secret, and reads the number 010 as 8. mapstructure knows no lines, and
-// after one mistake in an optional part it drops that part, so its other problems go unreported.
+// value, which may be a secret, and reads the number 010 as 8. mapstructure (in koanf and viper too)
+// shows a hook neither the key nor its tags, and visits maps in random order: making up for that
+// takes more code than this walk.
 type decoder struct {
 	*report
 	env map[string]string

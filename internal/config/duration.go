@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -25,9 +26,7 @@ func ParseDuration(s string) (Duration, error) {
 	var days float64
 	if m := leadingDays.FindStringSubmatch(text); m != nil {
 		days, _ = strconv.ParseFloat(m[1], 64) // too many digits give +Inf, which is refused below
-		if text = m[2]; text == "" {
-			text = "0"
-		}
+		text = cmp.Or(m[2], "0")
 	}
 	rest, err := time.ParseDuration(text)
 	if err != nil || rest < 0 || days*float64(Day)+float64(rest) >= math.MaxInt64 {

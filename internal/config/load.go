@@ -23,7 +23,8 @@ func Load(src Sources) (Config, error) {
 
 	root := &node{kind: mapping}
 	if file := cmp.Or(src.File, strings.TrimSpace(env[fileVariable])); file != "" {
-		if root = readFile(file, r); root == nil {
+		root = readFile(file, r)
+		if root == nil {
 			return Config{}, r.err()
 		}
 	}
