@@ -11,28 +11,32 @@ const (
 	entryCost   = 512      // counted for each entry, beside its token
 )
 
-// verified is the outcome of checking a token, and what that outcome rests on.
-type verified struct {
+// verifiedToken is the principal of a valid token, with the issuer and the keys that it was checked against.
+type verifiedToken struct {
 	principal *Principal
 	issuer    *issuer
 	keys      *keySet
 }
 
-// holds reports whether the outcome still stands. Any change to the issuer's keys ends it.
-func (v verified) holds(now time.Time) bool {
+// stillValid reports whether the check need not be made again. After any change to the issuer's keys it must be.
+func (v verifiedToken) stillValid(now time.Time) bool {
 	return v.issuer.keys.Load() == v.keys && !v.issuer.expired(v.principal, now)
 }
 
-// cache spares a client's later requests the signature check. Only valid tokens enter it.
-type cache struct {
+// tokenCache spares a client's later requests the signature check. Only valid tokens enter it.
+// An LRU cache such as golang-lru would take an exclusive lock on every request, and bound the
+// number of tokens but not their bytes.
+type tokenCache struct {
 	mu      sync.RWMutex
-	entries map[string]verified
-	free    int
+	entries map[string]verifiedToken
+	free    int // bytes
 }
 
-func newCache(budget int) *cache { return &cache{entries: map[string]verified{}, free: budget} }
+func newTokenCache(budget int) *tokenCache {
+	return &tokenCache{entries: map[string]verifiedToken{}, free: budget}
+}
 
-func (c *cache) get(token string) (verified, bool) {
+func (c *tokenCache) get(token string) (verifiedToken, bool) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	v, ok := c.entries[token]
@@ -40,7 +44,7 @@ func (c *cache) get(token string) (verified, bool) {
 }
 
 // put evicts at random, by the map's order. That needs no write on a hit, and a mistake costs one check.
-func (c *cache) put(token string, v verified) {
+func (c *tokenCache) put(token string, v verifiedToken) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, ok := c.entries[token]; !ok {

@@ -23,18 +23,20 @@ const (
 	contextPartner = "B2B"
 )
 
-// principalOf checks every claim and returns the holder. It knows nothing of the signature.
+// principalOf checks every claim and returns whom the token names. It knows nothing of the signature.
 // The claims are a map, not a struct, because encoding/json would take "UserRoles" for "userroles".
 func (v *Verifier) principalOf(claims jwt.MapClaims, from *issuer, now time.Time) (*Principal, error) {
-	context, _ := claims["ctx"].(string)
-	if !slices.Contains(from.contexts, context) {
+	tokenContext, _ := claims["ctx"].(string)
+	if !slices.Contains(from.contexts, tokenContext) {
 		return nil, fmt.Errorf("its ctx claim must be %s for this issuer", strings.Join(from.contexts, " or "))
 	}
 	audience, err := claims.GetAudience()
 	if err != nil {
 		return nil, errors.New("its aud claim is neither text nor a list of text")
 	}
-	exempt := !from.local() && (context == contextPartner || isAbsent(claims["aud"])) // as in MES
+	// MES does not check the audience of a partner's token, or of one that names none. The hub's
+	// own tokens always name it.
+	exempt := !from.local() && (tokenContext == contextPartner || isAbsent(claims["aud"]))
 	if !exempt && !slices.Contains(audience, v.audience) {
 		return nil, fmt.Errorf("its aud claim does not name %q", v.audience)
 	}
@@ -60,6 +62,7 @@ func (v *Verifier) principalOf(claims jwt.MapClaims, from *issuer, now time.Time
 	return p, nil
 }
 
+// readTimes sets when the token was issued and when it expires, and refuses it outside that span.
 func (p *Principal) readTimes(claims jwt.MapClaims, from *issuer, now time.Time) error {
 	var notBefore time.Time
 	for name, into := range map[string]*time.Time{"exp": &p.ExpiresAt, "iat": &p.IssuedAt, "nbf": &notBefore} {

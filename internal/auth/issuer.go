@@ -30,6 +30,13 @@ const (
 )
 
 // issuer is a signer that the hub trusts, with the keys that it is known to have.
+//
+// When an issuer replaces its key, every client with an old token names an unknown key, and the
+// issuer may go down just then. Old tokens must be refused promptly and cause few fetches, while
+// new ones are accepted, which the libraries' key-set caches do not give. go-oidc fetches without
+// a limit, and each such request waits for the answer. jwkset, and keyfunc above it, either queues
+// requests at its rate limit or refuses good tokens that arrive during a fetch. It also waits for
+// the issuer at the start, and rejects a whole set for one malformed key, so it only parses keys here.
 type issuer struct {
 	contexts   []string
 	algorithms []string
@@ -44,13 +51,14 @@ type issuer struct {
 
 	mu      sync.Mutex
 	running *fetch // at most one at a time, so an older answer never replaces a newer one
-	failing bool
+	failing bool   // the last fetch failed
 }
 
 // fetch is one request for the keys.
 type fetch struct {
-	started time.Time
-	done    chan struct{}
+	started      time.Time
+	afterFailure bool // the fetch before it failed, so this one is not worth waiting for
+	done         chan struct{}
 }
 
 func newLocalIssuer(key ed25519.PrivateKey) *issuer {
@@ -87,19 +95,13 @@ func (i *issuer) keysFor(ctx context.Context, keyID string) *keySet {
 	if keys := i.keys.Load(); keys.has(keyID) || i.local() {
 		return keys
 	}
-	i.mu.Lock()
-	running, failing := i.running, i.failing
-	mine := running == nil && !i.keys.Load().has(keyID) && i.demand.Allow()
-	if mine {
-		i.begin()
-	}
-	i.mu.Unlock()
-
+	// The keys are read again under the lock, since a fetch may have ended in between.
+	running, reserved := i.joinOrReserve(func() bool { return !i.keys.Load().has(keyID) && i.demand.Allow() })
 	switch {
-	case mine:
+	case reserved:
 		// Others may be waiting for this fetch, so it outlives a client that hangs up.
-		_ = i.finish(context.WithoutCancel(ctx), demandWait) // logged there
-	case running != nil && !failing:
+		_ = i.runFetch(context.WithoutCancel(ctx), demandWait) // logged there
+	case running != nil && !running.afterFailure:
 		wait, cancel := context.WithDeadline(ctx, running.started.Add(demandWait))
 		defer cancel()
 		select {
@@ -110,6 +112,7 @@ func (i *issuer) keysFor(ctx context.Context, keyID string) *keySet {
 	return i.keys.Load()
 }
 
+// keepFresh fetches the keys every minute until ctx ends, and sooner after a failure.
 func (i *issuer) keepFresh(ctx context.Context) {
 	for retry := firstRetry; ; {
 		pause := refreshEvery
@@ -124,17 +127,12 @@ func (i *issuer) keepFresh(ctx context.Context) {
 	}
 }
 
-// refresh fetches the keys, after any fetch that is running.
+// refresh fetches the keys. It waits for a running fetch and then makes its own, whose error it returns.
 func (i *issuer) refresh(ctx context.Context) error {
 	for {
-		i.mu.Lock()
-		running := i.running
-		if running == nil {
-			i.begin()
-		}
-		i.mu.Unlock()
-		if running == nil {
-			return i.finish(ctx, refreshTimeout)
+		running, reserved := i.joinOrReserve(func() bool { return true })
+		if reserved {
+			return i.runFetch(ctx, refreshTimeout)
 		}
 		select {
 		case <-running.done:
@@ -154,14 +152,24 @@ func (i *issuer) check(ctx context.Context) error {
 	return nil
 }
 
-// begin reserves the one fetch. The caller holds mu, and calls finish after releasing it.
-func (i *issuer) begin() { i.running = &fetch{started: time.Now(), done: make(chan struct{})} }
+// joinOrReserve returns the fetch that is running. If there is none and wanted agrees, it reserves
+// the next one, and the caller must then call runFetch.
+func (i *issuer) joinOrReserve(wanted func() bool) (running *fetch, reserved bool) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.running != nil || !wanted() {
+		return i.running, false
+	}
+	i.running = &fetch{started: time.Now(), afterFailure: i.failing, done: make(chan struct{})}
+	return i.running, true
+}
 
-// finish makes the fetch that begin reserved. After a failure the known keys stay.
-func (i *issuer) finish(ctx context.Context, timeout time.Duration) error {
+// runFetch makes the reserved fetch, and wakes those who wait for it. After a failure the known keys stay.
+func (i *issuer) runFetch(ctx context.Context, timeout time.Duration) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	keys, err := fetchKeys(limited, i.client, i.url)
+	// An unchanged set keeps its pointer, and with it the verified tokens in the cache.
 	if old := i.keys.Load(); err == nil && (old == nil || old.digest != keys.digest) {
 		i.keys.Store(keys)
 		i.log.Info("read the issuer's keys", "keys", len(keys.keys))
@@ -174,6 +182,7 @@ func (i *issuer) finish(ctx context.Context, timeout time.Duration) error {
 	i.running = nil
 	i.mu.Unlock()
 
+	// An outage is logged when it begins and when it ends, not at each try.
 	if err != nil && !wasFailing && ctx.Err() == nil {
 		i.log.Warn("cannot fetch the issuer's keys; known keys keep working", "error", err)
 	} else if err == nil && wasFailing {

@@ -28,7 +28,7 @@ const (
 // keySet is an issuer's signing keys at one moment. It never changes.
 type keySet struct {
 	keys   []publicKey
-	digest [sha256.Size]byte // of the document, to tell whether a fetch brought news
+	digest [sha256.Size]byte // of the document, to tell whether a fetch has changed anything
 }
 
 type publicKey struct {
@@ -37,17 +37,17 @@ type publicKey struct {
 	key       crypto.PublicKey
 }
 
-// answersTo reports whether a token with that kid header may mean this key. One without may mean any.
-func (k publicKey) answersTo(keyID string) bool { return keyID == "" || k.id == keyID }
+// matches reports whether a token with that kid header may mean this key. One without may mean any.
+func (k publicKey) matches(keyID string) bool { return keyID == "" || k.id == keyID }
 
 func (s *keySet) has(keyID string) bool {
-	return s != nil && slices.ContainsFunc(s.keys, func(k publicKey) bool { return k.answersTo(keyID) })
+	return s != nil && slices.ContainsFunc(s.keys, func(k publicKey) bool { return k.matches(keyID) })
 }
 
 // signed reports whether one of the keys made the signature. A method refuses a key of another type.
 func (s *keySet) signed(keyID string, method jwt.SigningMethod, text string, signature []byte) bool {
 	return slices.ContainsFunc(s.keys, func(k publicKey) bool {
-		return k.answersTo(keyID) && (k.algorithm == "" || k.algorithm == method.Alg()) &&
+		return k.matches(keyID) && (k.algorithm == "" || k.algorithm == method.Alg()) &&
 			method.Verify(text, signature, k.key) == nil
 	})
 }
@@ -78,6 +78,7 @@ func fetchKeys(ctx context.Context, client *http.Client, url string) (*keySet, e
 	return keys, nil
 }
 
+// checkRedirect keeps keys that were asked for over TLS from arriving without it.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > maxRedirects {
 		return errors.New("too many redirects")

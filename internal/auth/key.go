@@ -53,7 +53,7 @@ func readKey(path string) (ed25519.PrivateKey, error) {
 	return nil, errors.New("not an Ed25519 private key in PEM: restore the file, or remove it and mint every token again")
 }
 
-// createKey lets the first writer win.
+// createKey makes a key, and keeps the file of another process that was faster.
 func createKey(path string) error {
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
@@ -71,4 +71,20 @@ func createKey(path string) error {
 		return nil
 	}
 	return err
+}
+
+// CopyKey copies a token key's file. It keeps a key that is there already, which
+// may have replaced the other on purpose, and reports whether that one differs.
+func CopyKey(from, to string) (otherKept bool, err error) {
+	key, err := os.ReadFile(from)
+	if err != nil {
+		return false, err
+	}
+	if present, err := os.ReadFile(to); !errors.Is(err, fs.ErrNotExist) {
+		return !bytes.Equal(present, key), err
+	}
+	if err := durable.MkdirAll(filepath.Dir(to)); err != nil {
+		return false, err
+	}
+	return false, durable.WriteFile(to, key)
 }

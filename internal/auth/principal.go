@@ -1,5 +1,3 @@
-// Package auth verifies bearer tokens, says what their holders may do, and signs the hub's own.
-// docs/authentication.md describes tokens, roles and revocation.
 package auth
 
 import "time"
@@ -25,14 +23,14 @@ func (p Permission) String() string {
 	return "no role"
 }
 
-// The kinds of holder that a token is minted for and revoked by.
+// The kinds of principal that a token is minted for and revoked by.
 const (
 	Partner  = "partner"
 	App      = "app"
 	Operator = "operator"
 )
 
-// Principal is the holder of a verified token. Requests share it, so it must not be changed.
+// Principal is who has signed in with a verified token. Requests share it, so it must not be changed.
 type Principal struct {
 	Subject   string    // empty if the token has none
 	IssuedAt  time.Time // zero if the token has no iat
@@ -48,12 +46,12 @@ func (p *Principal) HasRole(perm Permission) bool {
 	return (p.user.exchange | p.anyPartner).includes(perm)
 }
 
-// CanPartner reports whether the token may use a partner route as that partner.
+// CanPartner reports whether the token may use a partner endpoint as that partner.
 func (p *Principal) CanPartner(perm Permission, bpID string) bool {
 	return (p.user.exchange | p.partners[bpID]).includes(perm)
 }
 
-// CanInternal reports whether the token may use an internal route. Partner roles never suffice.
+// CanInternal reports whether the token may use an internal endpoint. Partner roles never suffice.
 func (p *Principal) CanInternal(perm Permission) bool { return p.user.exchange.includes(perm) }
 
 // CanRelay reports whether the token may call backends. It needs a subject, which owns its GUIDs.
@@ -64,7 +62,7 @@ func (p *Principal) CanAdmin() bool { return p.user.admin && p.Subject != "" }
 
 func (p Permission) includes(wanted Permission) bool { return wanted != 0 && p&wanted == wanted }
 
-// Revocations tells when the tokens of a holder were last revoked.
+// Revocations tells when the tokens of a principal were last revoked.
 type Revocations interface {
 	// RevokedAt takes [Partner], [App] or [Operator]. It is called on every request, from many
 	// goroutines, and must not block.

@@ -32,7 +32,7 @@ type Verifier struct {
 	system, audience string
 	issuers          map[string]*issuer
 	parser           *jwt.Parser
-	cache            *cache
+	cache            *tokenCache
 }
 
 // NewVerifier trusts the configured issuers and, if it is enabled, the local key, which it creates
@@ -43,7 +43,7 @@ func NewVerifier(cfg config.Config, log *slog.Logger) (*Verifier, error) {
 		audience: cfg.Auth.Audience,
 		issuers:  map[string]*issuer{},
 		parser:   jwt.NewParser(jwt.WithStrictDecoding()),
-		cache:    newCache(cacheBudget),
+		cache:    newTokenCache(cacheBudget),
 	}
 	for _, settings := range cfg.Auth.Issuers {
 		v.issuers[settings.Issuer] = newRemoteIssuer(settings, log)
@@ -58,7 +58,7 @@ func NewVerifier(cfg config.Config, log *slog.Logger) (*Verifier, error) {
 	return v, nil
 }
 
-// Verify returns the holder of a token, given without "Bearer ". The error wraps [ErrInvalidToken] or
+// Verify returns the principal of a token, given without "Bearer ". The error wraps [ErrInvalidToken] or
 // [ErrIssuerUnavailable]. Revocation is not checked here: see [Principal.Revoked].
 //
 // A token that was seen before costs one map lookup and no allocation. One with an unknown key can
@@ -68,7 +68,7 @@ func (v *Verifier) Verify(ctx context.Context, token string) (*Principal, error)
 		return nil, fmt.Errorf("%w: it is longer than %d bytes", ErrInvalidToken, MaxTokenSize)
 	}
 	now := time.Now()
-	if known, ok := v.cache.get(token); ok && known.holds(now) {
+	if known, ok := v.cache.get(token); ok && known.stillValid(now) {
 		return known.principal, nil
 	}
 	result, err := v.verify(ctx, token, now)
@@ -81,46 +81,44 @@ func (v *Verifier) Verify(ctx context.Context, token string) (*Principal, error)
 	return result.principal, nil
 }
 
-func (v *Verifier) verify(ctx context.Context, text string, now time.Time) (verified, error) {
+// verify checks a token that is not in the cache. The library only parses it: its own checks
+// would begin with the signature, and their errors are not written for a client.
+func (v *Verifier) verify(ctx context.Context, text string, now time.Time) (verifiedToken, error) {
 	claims := jwt.MapClaims{}
 	token, parts, err := v.parser.ParseUnverified(text, claims)
 	if err != nil {
-		return verified{}, errors.New("it is not a signed JWT")
-	}
-	signature, err := v.parser.DecodeSegment(parts[2])
-	if err != nil {
-		return verified{}, errors.New("it is not a signed JWT")
+		return verifiedToken{}, errors.New("it is not a signed JWT")
 	}
 	name, _ := claims["iss"].(string)
 	from, ok := v.issuers[name]
 	if !ok {
-		return verified{}, errors.New("its issuer is not one that this hub trusts")
+		return verifiedToken{}, errors.New("its issuer is not one that this hub trusts")
 	}
 	if !slices.Contains(from.algorithms, token.Method.Alg()) {
-		return verified{}, errors.New("its algorithm is not allowed for its issuer")
+		return verifiedToken{}, errors.New("its algorithm is not allowed for its issuer")
 	}
 	if _, ok := token.Header["crit"]; ok {
-		return verified{}, errors.New("it has a crit header, and no extension is supported")
+		return verifiedToken{}, errors.New("it has a crit header, and no extension is supported")
 	}
 
 	// Claims come before the signature, so that expired tokens with retired keys cause no fetch.
 	principal, err := v.principalOf(claims, from, now)
 	if err != nil {
-		return verified{}, err
+		return verifiedToken{}, err
 	}
 	keyID, _ := token.Header["kid"].(string)
 	keys := from.keysFor(ctx, keyID)
 	switch {
 	case keys == nil:
-		return verified{}, ErrIssuerUnavailable
+		return verifiedToken{}, ErrIssuerUnavailable
 	case !keys.has(keyID):
-		return verified{}, errors.New("its issuer does not publish its key")
-	case keys.signed(keyID, token.Method, parts[0]+"."+parts[1], signature):
-		return verified{principal, from, keys}, nil
+		return verifiedToken{}, errors.New("its issuer does not publish its key")
+	case keys.signed(keyID, token.Method, parts[0]+"."+parts[1], token.Signature):
+		return verifiedToken{principal, from, keys}, nil
 	case from.local():
-		return verified{}, errors.New(`it was not signed with this hub's key: give "waybill token" the same --data or --config as the hub`)
+		return verifiedToken{}, errors.New(`it was not signed with this hub's key: give "waybill token" the same --data or --config as the hub`)
 	default:
-		return verified{}, errors.New("its signature is wrong")
+		return verifiedToken{}, errors.New("its signature is wrong")
 	}
 }
 

@@ -71,7 +71,7 @@ func TestPartnerRolesCountOnlyForTheirPartner(t *testing.T) {
 	for what, holds := range map[string]bool{
 		"a partner acts as itself":              p.HasRole(InboundWrite) && p.CanPartner(InboundWrite, "acme"),
 		"and as no other":                       !p.CanPartner(InboundWrite, "ACME") && !p.CanPartner(InboundWrite, "odd") && !p.CanPartner(InboundWrite, ""),
-		"and never on internal routes":          !p.CanInternal(InboundRead) && !p.CanInternal(OutboundWrite),
+		"and never on internal endpoints":       !p.CanInternal(InboundRead) && !p.CanInternal(OutboundWrite),
 		"nor as caller or operator":             !p.CanRelay() && !p.CanAdmin(),
 		"a user role counts for every partner":  wildcard.CanInternal(InboundRead) && wildcard.CanPartner(OutboundRead, "acme"),
 		"a wildcard is neither relay nor admin": !wildcard.CanRelay() && !wildcard.CanAdmin(),
@@ -154,11 +154,11 @@ func TestAKnownTokenCostsNoAllocation(t *testing.T) {
 
 func TestTheCacheKeepsToItsBudget(t *testing.T) {
 	const tokenSize, room = 8, 10
-	c := newCache(room * (tokenSize + entryCost))
+	c := newTokenCache(room * (tokenSize + entryCost))
 	for i := range 100 {
 		token := fmt.Sprintf("%0*d", tokenSize, i)
-		c.put(token, verified{})
-		c.put(token, verified{})
+		c.put(token, verifiedToken{})
+		c.put(token, verifiedToken{})
 		if _, ok := c.get(token); !ok || len(c.entries) != min(i+1, room) {
 			t.Fatalf("after %d tokens it holds %d; the last one: %v", i+1, len(c.entries), ok)
 		}

@@ -76,7 +76,8 @@ func NewUnstartedIssuer(t testing.TB, url string, method jwt.SigningMethod) *Iss
 // Config returns the settings that trust this issuer: for the given contexts, or else for all three.
 func (i *Issuer) Config(contexts ...string) config.Issuer {
 	settings := config.NewIssuer(i.URL)
-	if settings.Contexts = contexts; len(contexts) == 0 {
+	settings.Contexts = contexts
+	if len(contexts) == 0 {
 		settings.Contexts = []string{"USER", "SYS", "B2B"}
 	}
 	return settings

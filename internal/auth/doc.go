@@ -1,0 +1,8 @@
+// Package auth says who has signed in and what they may do, and signs the hub's own tokens.
+// docs/authentication.md describes tokens, roles and revocation.
+//
+// Start at [Verifier.Verify], which turns a bearer token into a [Principal]. On the way it checks
+// the claims (claims.go), adds up the roles (role.go), and finds the signing key among those of the
+// token's issuer (issuer.go, jwks.go). A door then asks the principal what it may do, and on every
+// request whether it is [Principal.Revoked]. [Mint] signs a token with the local key (key.go).
+package auth
