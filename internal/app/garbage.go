@@ -10,11 +10,17 @@ import (
 	"github.com/waybill/waybill/internal/lib/chore"
 )
 
-// garbageRoom is how much garbage may gather between two collections.
-const garbageRoom = 32 << 20
+// maxGarbage is how much garbage may gather between two collections.
+const maxGarbage = 32 << 20
 
 // boundGarbage keeps thousands of waiting requests from doubling the node's
 // memory, as Go lets a heap double between collections. GOGC switches it off.
+//
+// The runtime's own settings are fixed values, and none fits every load. A low
+// GOGC makes a small, busy heap pay for collections that it does not need. A
+// GOMEMLIMIT low enough to help is below what the limits on work in progress
+// allow, and past it the collector never rests. A limit taken from the cgroup
+// does nothing on a node that has none.
 func boundGarbage() []chore.Chore {
 	if os.Getenv("GOGC") != "" {
 		return nil
@@ -31,7 +37,8 @@ func boundGarbage() []chore.Chore {
 	}}}
 }
 
-// gcPercent moves in steps, because each change stops the world for a moment.
+// gcPercent returns the GOGC that lets about maxGarbage gather, from 25 to 100. It
+// moves in steps of 25, because each change stops the world for a moment.
 func gcPercent(inUse uint64) int {
-	return int(min(max(4*garbageRoom/max(inUse, 1), 1), 4)) * 25
+	return int(min(max(4*maxGarbage/max(inUse, 1), 1), 4)) * 25
 }
