@@ -1,4 +1,4 @@
-// Package buildinfo tells which version of Waybill is running.
+// Package buildinfo tells which version of the program is running.
 package buildinfo
 
 import "runtime/debug"

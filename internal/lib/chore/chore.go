@@ -1,4 +1,4 @@
-// Package chore runs background work again and again, and outlasts its faults.
+// Package chore repeats background work at an interval, and retries it after a failure.
 package chore
 
 import (
@@ -12,17 +12,17 @@ import (
 	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
-// maxBackoff is the longest wait after a fault, and so the longest that work
-// stays undone once the fault has passed.
+// maxBackoff is the longest wait after a failure, and so the longest that work
+// stays undone once the cause has gone.
 const maxBackoff = 10 * time.Second
 
-// Bell tells a chore that there is work, so that it need not wait for its turn.
+// Bell tells a chore that there is work, so that it need not wait for its interval to end.
 type Bell chan struct{}
 
-// NewBell returns a bell that remembers one ring.
+// NewBell returns a bell. Rings during a run cause one more run.
 func NewBell() Bell { return make(Bell, 1) }
 
-// Ring never blocks. A nil bell stays silent.
+// Ring never blocks, and does nothing on a nil bell.
 func (b Bell) Ring() {
 	select {
 	case b <- struct{}{}:
@@ -39,7 +39,7 @@ type Chore struct {
 	Do func(context.Context) error
 }
 
-// Run does each chore now and then at its pace, until ctx ends.
+// Run does each chore at once and then at its interval, until ctx ends.
 func Run(ctx context.Context, log *slog.Logger, chores ...Chore) {
 	var running sync.WaitGroup
 	for _, c := range chores {
@@ -49,8 +49,8 @@ func Run(ctx context.Context, log *slog.Logger, chores ...Chore) {
 }
 
 func (c Chore) run(ctx context.Context, log *slog.Logger) {
-	turn := time.NewTimer(c.Every)
-	defer turn.Stop()
+	interval := time.NewTimer(c.Every)
+	defer interval.Stop()
 	for failures := 0; ; {
 		err := c.Do(ctx)
 		if ctx.Err() != nil {
@@ -71,9 +71,9 @@ func (c Chore) run(ctx context.Context, log *slog.Logger) {
 			log.Info("background work succeeds again", "work", c.Name, "failures", failures)
 			failures = 0
 		}
-		turn.Reset(c.Every)
+		interval.Reset(c.Every)
 		select {
-		case <-turn.C:
+		case <-interval.C:
 		case <-c.Bell:
 		case <-ctx.Done():
 			return
@@ -93,8 +93,8 @@ func Each[T any](items []T, width int, do func(index int, item T) error) error {
 }
 
 // InBatches calls do until it handles fewer than size items, and adds them up.
-// It rests between batches, so that bulk work takes a fifth of the store's time
-// at most.
+// After each batch it waits four times as long as the batch took, up to a second,
+// so that bulk work leaves most of the time to other work.
 func InBatches(ctx context.Context, size int, do func() (int, error)) (total int, err error) {
 	for {
 		began := time.Now()

@@ -16,7 +16,7 @@ var ErrHeld = errors.New("the lock is held")
 // TryLock locks the file at path without waiting, and creates it if need be.
 // The caller must keep release until it is done, since the lock ends when
 // release is garbage collected. The file stays: removing it would let two
-// holders lock two different files.
+// processes lock two different files.
 func TryLock(path string) (release func() error, err error) {
 	lock := flock.New(path, flock.SetFlag(os.O_RDWR|os.O_CREATE)) // NFS locks only what is open for writing
 	locked, err := lock.TryLock()

@@ -43,26 +43,26 @@ func TestLockIsExclusiveUntilReleased(t *testing.T) {
 
 func TestLockEndsWithItsProcess(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lock")
-	holder := exec.CommandContext(t.Context(), os.Args[0])
-	holder.Env = append(os.Environ(), holdVariable+"="+path)
-	_, inErr := holder.StdinPipe()
-	out, outErr := holder.StdoutPipe()
-	if err := errors.Join(inErr, outErr, holder.Start()); err != nil {
+	child := exec.CommandContext(t.Context(), os.Args[0])
+	child.Env = append(os.Environ(), holdVariable+"="+path)
+	_, inErr := child.StdinPipe()
+	out, outErr := child.StdoutPipe()
+	if err := errors.Join(inErr, outErr, child.Start()); err != nil {
 		t.Fatal(err)
 	}
 	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "<nil>\n" {
-		t.Fatalf("the holder says %q", line)
+		t.Fatalf("the child says %q", line)
 	}
 	if _, err := TryLock(path); !errors.Is(err, ErrHeld) {
-		t.Errorf("while the holder lives: %v", err)
+		t.Errorf("while the child lives: %v", err)
 	}
-	if err := holder.Process.Kill(); err != nil {
+	if err := child.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
-	_ = holder.Wait() // It reports the kill.
+	_ = child.Wait() // It reports the kill.
 	release, err := TryLock(path)
 	if err != nil {
-		t.Fatalf("after the holder died: %v", err)
+		t.Fatalf("after the child died: %v", err)
 	}
 	if err := release(); err != nil {
 		t.Fatal(err)

@@ -1,4 +1,5 @@
-// Package keylock lines up the goroutines that work on the same key.
+// Package keylock lets one goroutine at a time work on a key. Unlike a wait for
+// a sync.Mutex, the wait ends with its context.
 package keylock
 
 import (
@@ -6,18 +7,18 @@ import (
 	"sync"
 )
 
-// Locks has one lock for each key in use, so that slow work on one key holds up
+// Locks has one lock for each key in use, so that slow work on one key delays
 // no other. The zero value is ready.
 type Locks[Key comparable] struct {
-	mu   sync.Mutex
-	held map[Key]*line
+	mu    sync.Mutex
+	inUse map[Key]*lock
 }
 
-// line is the holder of a key and those who wait for it. A release wakes only
-// the first of them, so a long line costs no more for each than a short one.
-type line struct {
-	turn  chan struct{} // full while the key is held
-	users int
+// lock is one key's lock. A release wakes only the first who waits for it, so
+// its cost does not grow with their number.
+type lock struct {
+	taken chan struct{} // full while the key is locked
+	users int           // the goroutine that has the lock, and those that wait
 }
 
 // Lock waits for the key. Once ctx has ended it fails, even if the key is free.
@@ -25,36 +26,38 @@ func (l *Locks[Key]) Lock(ctx context.Context, key Key) (unlock func(), err erro
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	joined := l.join(key)
+	keyLock := l.addUser(key)
 	select {
-	case joined.turn <- struct{}{}:
+	case keyLock.taken <- struct{}{}:
 		return func() {
-			<-joined.turn
-			l.leave(key, joined)
+			<-keyLock.taken
+			l.removeUser(key, keyLock)
 		}, nil
 	case <-ctx.Done():
-		l.leave(key, joined)
+		l.removeUser(key, keyLock)
 		return nil, ctx.Err()
 	}
 }
 
-func (l *Locks[Key]) join(key Key) *line {
+func (l *Locks[Key]) addUser(key Key) *lock {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.held == nil {
-		l.held = map[Key]*line{}
+	if l.inUse == nil {
+		l.inUse = map[Key]*lock{}
 	}
-	if l.held[key] == nil {
-		l.held[key] = &line{turn: make(chan struct{}, 1)}
+	if l.inUse[key] == nil {
+		l.inUse[key] = &lock{taken: make(chan struct{}, 1)}
 	}
-	l.held[key].users++
-	return l.held[key]
+	l.inUse[key].users++
+	return l.inUse[key]
 }
 
-func (l *Locks[Key]) leave(key Key, left *line) {
+// removeUser forgets the key with its last user, which bounds the map.
+func (l *Locks[Key]) removeUser(key Key, keyLock *lock) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if left.users--; left.users == 0 {
-		delete(l.held, key)
+	keyLock.users--
+	if keyLock.users == 0 {
+		delete(l.inUse, key)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func TestAKeyHasOneHolder(t *testing.T) {
+func TestAKeyIsLockedOnceAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var locks Locks[string]
 		take := func(key string) func() {
@@ -30,8 +30,8 @@ func TestAKeyHasOneHolder(t *testing.T) {
 		}
 
 		take("a")()
-		if len(locks.held) != 0 {
-			t.Errorf("%d keys are kept after their release", len(locks.held))
+		if len(locks.inUse) != 0 {
+			t.Errorf("%d keys are kept after their release", len(locks.inUse))
 		}
 	})
 }

@@ -29,14 +29,14 @@ func (e *Error) Unwrap() error { return e.Cause }
 
 func unreadable(format string, args ...any) error { return &Error{fmt.Errorf(format, args...)} }
 
-// quoting is a parser's error whose text may quote the body, which no log may hold.
-type quoting struct {
+// rewordedError gives a fixed text to a parser's error, whose own text may quote the body and so must not be logged.
+type rewordedError struct {
 	text  string
 	cause error
 }
 
-func (q quoting) Error() string { return q.text }
-func (q quoting) Unwrap() error { return q.cause }
+func (e rewordedError) Error() string { return e.text }
+func (e rewordedError) Unwrap() error { return e.cause }
 
 // Unencoded reports whether a Content-Transfer-Encoding leaves the bytes as they are.
 func Unencoded(transferEncoding string) bool {

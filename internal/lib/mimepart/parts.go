@@ -32,13 +32,14 @@ func openParts(body io.Reader, parameters string) (*partList, error) {
 func (l *partList) next() (*multipart.Part, error) {
 	part, err := l.reader.NextRawPart()
 	if err == nil {
-		if l.found++; l.found > MaxParts {
+		l.found++
+		if l.found > MaxParts {
 			return nil, errTooManyParts
 		}
 		return part, nil
 	}
 	if err != io.EOF { // A wrapped EOF means that the closing boundary is missing.
-		return nil, &Error{quoting{"it is cut short, does not follow its boundary, or has a part whose headers do not end with an empty line", err}}
+		return nil, &Error{rewordedError{"it is cut short, does not follow its boundary, or has a part whose headers do not end with an empty line", err}}
 	}
 	if _, err := io.Copy(io.Discard, &partReader{content: l.body}); err != nil {
 		return nil, err

@@ -21,19 +21,20 @@ func SplitType(contentType string) (bare, parameters string) {
 	if !strings.Contains(parameters, "=") {
 		return bare, "" // it says nothing, and a strict receiver would refuse it
 	}
-	// With parts, what cannot be read stays, so that no scan goes by another boundary than a receiver.
-	if parameters = strings.Trim(parameters, "; \t"); !HasParts(bare) && Parameters(parameters) == nil {
+	parameters = strings.Trim(parameters, "; \t")
+	// With parts, what cannot be read stays: dropping some of it could change which boundary counts.
+	if !HasParts(bare) && Parameters(parameters) == nil {
 		return bare, readable(parameters)
 	}
 	return bare, parameters
 }
 
-// maxMended bounds the parameters that readable tries.
-const maxMended = 8
+// maxRetried bounds the parameters that readable tries one by one.
+const maxRetried = 8
 
 // readable leaves out the parameters for which a strict receiver would refuse all.
 func readable(parameters string) (kept string) {
-	for _, one := range strings.SplitN(parameters, ";", maxMended) {
+	for _, one := range strings.SplitN(parameters, ";", maxRetried) {
 		if more := strings.Trim(kept+"; "+strings.TrimSpace(one), "; "); Parameters(more) != nil {
 			kept = more
 		}

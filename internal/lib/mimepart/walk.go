@@ -44,7 +44,8 @@ type place struct {
 }
 
 func (w *walker) body(body io.Reader, mediaType, parameters string, at place) error {
-	switch at.depth++; {
+	at.depth++
+	switch {
 	case !HasParts(mediaType):
 		content := &partReader{content: body}
 		err := w.visit(content, at.encoded)
@@ -66,7 +67,7 @@ func (w *walker) mail(body io.Reader, at place) error {
 	buffered := bufio.NewReader(head)
 	header, err := textproto.NewReader(buffered).ReadMIMEHeader()
 	if err != nil && (!errors.Is(err, io.EOF) || head.N == 0) { // a mail may end with its header
-		return &Error{quoting{"the header of a mail cannot be read", err}}
+		return &Error{rewordedError{"the header of a mail cannot be read", err}}
 	}
 	return w.part(header, io.MultiReader(buffered, body), "", at)
 }
@@ -87,7 +88,8 @@ func (w *walker) multipart(body io.Reader, mediaType, parameters string, at plac
 		} else if part == nil {
 			break
 		}
-		if w.parts++; w.parts > MaxParts {
+		w.parts++
+		if w.parts > MaxParts {
 			return errTooManyParts
 		}
 		if err := w.part(part.Header, part, defaultType, at); err != nil {
@@ -112,10 +114,13 @@ func (w *walker) part(header textproto.MIMEHeader, raw io.Reader, defaultType st
 		return unreadable("a part has several Content-Type headers")
 	} else if len(stated) == 1 {
 		_, unread := cutFurtherType(stated[0])
-		if mediaType, parameters = SplitType(stated[0]); mediaType == "" {
+		mediaType, parameters = SplitType(stated[0])
+		if mediaType == "" {
 			unread = stated[0]
 		}
-		if unread = strings.ToLower(unread); strings.Contains(unread, "multipart") || strings.Contains(unread, "message/") {
+		// Another reader might find parts by the text that was not understood here.
+		unread = strings.ToLower(unread)
+		if strings.Contains(unread, "multipart") || strings.Contains(unread, "message/") {
 			return unreadable("a part's Content-Type cannot be read")
 		}
 	}

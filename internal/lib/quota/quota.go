@@ -83,6 +83,7 @@ func (r *Reservation) Release() {
 	}
 }
 
+// add reserves amount if mustFit more would be within both the share and the total.
 func (r *Reservation) add(amount, mustFit int64) error {
 	q := r.quota
 	q.mu.Lock()
@@ -98,7 +99,8 @@ func (r *Reservation) count(amount int64) {
 	q := r.quota
 	r.held += amount
 	q.used += amount
-	if q.by[r.user] += amount; q.by[r.user] == 0 {
+	q.by[r.user] += amount
+	if q.by[r.user] == 0 {
 		delete(q.by, r.user)
 	}
 }

@@ -1,6 +1,6 @@
 // Package ratelog bounds how fast each kind of line reaches a log. A flood of
-// one trouble then neither fills the disk nor hides another, and what was left
-// out is counted.
+// one kind then neither fills the disk nor hides another, and what was left out
+// is counted. log/slog has no such handler.
 package ratelog
 
 import (
@@ -26,8 +26,8 @@ type Limit struct {
 	By string
 }
 
-// New returns a logger that writes to log within the limit. Debug lines all
-// pass. Flush writes the counts that are still due.
+// New returns a logger that writes to log within the limit. Debug lines are
+// not limited. Flush writes the counts that are still due.
 func New(log *slog.Logger, limit Limit) (limited *slog.Logger, flush func()) {
 	all := &allowances{limit: limit, out: log, kinds: map[kind]*allowance{}}
 	return slog.New(handler{log.Handler(), all}), all.flush
@@ -89,16 +89,16 @@ func (a *allowances) take(record *slog.Record) bool {
 	if a.kinds[k] == nil && len(a.kinds) >= maxKinds {
 		k = kind{message: "others"}
 	}
-	left := a.kinds[k]
-	if left == nil {
-		left = &allowance{Limiter: rate.NewLimiter(rate.Limit(a.limit.PerSecond), a.limit.Burst)}
-		a.kinds[k] = left
+	allowed := a.kinds[k]
+	if allowed == nil {
+		allowed = &allowance{Limiter: rate.NewLimiter(rate.Limit(a.limit.PerSecond), a.limit.Burst)}
+		a.kinds[k] = allowed
 	}
-	if left.Allow() {
+	if allowed.Allow() {
 		return true
 	}
-	left.leftOut++
-	left.level = record.Level
+	allowed.leftOut++
+	allowed.level = record.Level
 	if a.due == nil {
 		a.due = time.AfterFunc(countEvery, a.flush)
 	}
@@ -113,15 +113,15 @@ func (a *allowances) flush() {
 	}
 	a.due.Stop()
 	a.due = nil
-	for k, left := range a.kinds {
-		if left.leftOut == 0 {
+	for k, allowed := range a.kinds {
+		if allowed.leftOut == 0 {
 			continue
 		}
-		attrs := []slog.Attr{slog.String("like", k.message), slog.Int("count", left.leftOut)}
+		attrs := []slog.Attr{slog.String("like", k.message), slog.Int("count", allowed.leftOut)}
 		if k.value != "" {
 			attrs = append(attrs, slog.String(a.limit.By, k.value))
 		}
-		a.out.LogAttrs(context.Background(), left.level, "lines were left out", attrs...)
-		left.leftOut = 0
+		a.out.LogAttrs(context.Background(), allowed.level, "lines were left out", attrs...)
+		allowed.leftOut = 0
 	}
 }

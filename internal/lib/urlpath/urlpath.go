@@ -1,5 +1,5 @@
-// Package urlpath checks the paths that are sent to backends, whether they come
-// from a caller, a route or a lookup.
+// Package urlpath checks a path from outside before it is added to a base URL,
+// so that no server can read the result as lying above that URL.
 package urlpath
 
 import (
@@ -38,7 +38,7 @@ func Escape(path string) string {
 }
 
 // Check refuses a path that some server might read as lying outside the
-// target's URL. What it accepts is sent byte for byte, %2F and // included. The
+// base URL. What it accepts is sent byte for byte, %2F and // included. The
 // query only has to fit into a request line. Errors do not quote the input.
 func Check(escapedPathAndQuery string) error {
 	path, _, _ := strings.Cut(escapedPathAndQuery, "?")
@@ -76,7 +76,8 @@ func checkSegments(decoded string) error {
 		if end := strings.IndexAny(segment, ";?#\x00"); end >= 0 {
 			segment = segment[:end]
 		}
-		if segment = strings.TrimSpace(segment); segment == "." || segment == ".." {
+		segment = strings.TrimSpace(segment)
+		if segment == "." || segment == ".." {
 			return errors.New(`the path holds a "." or ".." segment, plain or encoded`)
 		}
 	}

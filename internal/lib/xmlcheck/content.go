@@ -50,7 +50,7 @@ func (s *scanner) comment() {
 }
 
 func (s *scanner) instruction() {
-	if bytes.EqualFold(s.passingName("a name after <?"), []byte("xml")) {
+	if bytes.EqualFold(s.temporaryName("a name after <?"), []byte("xml")) {
 		s.fail("the XML declaration must begin with <?xml version, and nothing may come before it, not even white space")
 	}
 	if s.accept("?>") {
@@ -68,7 +68,7 @@ func (s *scanner) reference() (char rune, entity []byte) {
 	if s.acceptByte('#') {
 		return s.characterReference(), nil
 	}
-	name := s.passingName("a name after &; write a literal & as &amp;")
+	name := s.temporaryName("a name after &; write a literal & as &amp;")
 	if !s.acceptByte(';') {
 		s.expected("; to end the reference; write a literal & as &amp;")
 	}
@@ -121,8 +121,8 @@ func digitValue(b byte) rune {
 	}
 }
 
-// passingName consumes a name, which is valid until the next call.
-func (s *scanner) passingName(what string) []byte {
+// temporaryName consumes a name, which is valid until the next call.
+func (s *scanner) temporaryName(what string) []byte {
 	s.scratch = s.appendName(s.scratch[:0], what)
 	return s.scratch
 }
@@ -138,7 +138,8 @@ func (s *scanner) appendName(names []byte, what string) []byte {
 	s.need(MaxNameLength + 1)
 	start := s.pos
 	for {
-		if s.pos += s.span(asciiName); s.pos == len(s.window) || s.window[s.pos] < utf8.RuneSelf {
+		s.pos += s.span(asciiName)
+		if s.pos == len(s.window) || s.window[s.pos] < utf8.RuneSelf {
 			break
 		}
 		r, size := utf8.DecodeRune(s.rest())

@@ -40,7 +40,7 @@ func (s *scanner) startTag() {
 	if string(prefix) == xmlnsPrefix {
 		s.fail("an element cannot have the prefix xmlns")
 	}
-	s.resolve(prefix)
+	s.namespaceOf(prefix)
 	s.checkAttributes()
 
 	isEmpty := s.acceptByte('/')
@@ -53,7 +53,7 @@ func (s *scanner) startTag() {
 }
 
 func (s *scanner) endTag() {
-	name := s.passingName("an element's name after </")
+	name := s.temporaryName("an element's name after </")
 	s.space()
 	if s.peek() != '>' {
 		s.expected("> to end the tag")
@@ -145,7 +145,7 @@ func (s *scanner) valueReference() (char rune, entity []byte) {
 // local name in the same namespace.
 func (s *scanner) checkAttributes() {
 	for i := range s.attributes {
-		s.attributes[i].namespace = s.resolve(s.attributes[i].prefix)
+		s.attributes[i].namespace = s.namespaceOf(s.attributes[i].prefix)
 	}
 	if len(s.attributes) < 2 {
 		return

@@ -51,11 +51,13 @@ func DetectCharset(head []byte) (Charset, error) {
 	if match == nil {
 		return Charset{}, nil
 	}
-	return charsetNamed(match[1])
+	return CharsetNamed(string(match[1]))
 }
 
-func charsetNamed(name []byte) (Charset, error) {
-	label := strings.ToLower(string(name))
+// CharsetNamed returns the charset that a label names, in a declaration or in a
+// Content-Type. The labels of UTF-16 give UTF-8, since only its bytes show UTF-16.
+func CharsetNamed(name string) (Charset, error) {
+	label := strings.ToLower(name)
 	switch label {
 	case "utf-8", "utf8":
 		return Charset{}, nil
@@ -73,5 +75,5 @@ func charsetNamed(name []byte) (Charset, error) {
 	if enc, err := htmlindex.Get(label); err == nil && enc != encoding.Replacement {
 		return Charset{Encoding: enc}, nil
 	}
-	return Charset{}, &SyntaxError{Line: 1, Column: 1, Cause: "encoding " + short(name) + " is not supported; use UTF-8"}
+	return Charset{}, &SyntaxError{Line: 1, Column: 1, Cause: "encoding " + short([]byte(name)) + " is not supported; use UTF-8"}
 }

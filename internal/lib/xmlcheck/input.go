@@ -110,7 +110,8 @@ func (in *input) span(set *byteSet) int {
 // skip consumes bytes for as long as they are in the set.
 func (in *input) skip(set *byteSet) {
 	for {
-		if in.pos += in.span(set); in.pos < len(in.window) || !in.need(1) {
+		in.pos += in.span(set)
+		if in.pos < len(in.window) || !in.need(1) {
 			return
 		}
 	}

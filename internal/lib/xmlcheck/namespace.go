@@ -56,8 +56,8 @@ func (s *scanner) split(name []byte) (prefix, local []byte) {
 	return prefix, local
 }
 
-// resolve returns a prefix's namespace, or "" for no prefix.
-func (s *scanner) resolve(prefix []byte) string {
+// namespaceOf returns a prefix's namespace, or "" for no prefix.
+func (s *scanner) namespaceOf(prefix []byte) string {
 	switch string(prefix) {
 	case "":
 		return ""

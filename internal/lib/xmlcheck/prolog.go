@@ -39,7 +39,7 @@ func (s *scanner) declaration() {
 func (s *scanner) doctype() {
 	s.hasDoctype = true
 	s.doctypeSpace()
-	s.passingName("the root element's name after <!DOCTYPE")
+	s.temporaryName("the root element's name after <!DOCTYPE")
 	s.space()
 	switch {
 	case s.accept("PUBLIC"):
@@ -84,7 +84,7 @@ func (s *scanner) internalSubset() {
 	for s.misc(); !s.acceptByte(']'); s.misc() {
 		switch {
 		case s.acceptByte('%'):
-			s.passingName("a name after %")
+			s.temporaryName("a name after %")
 			if !s.acceptByte(';') {
 				s.expected("; to end the reference")
 			}

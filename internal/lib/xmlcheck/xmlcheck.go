@@ -18,7 +18,7 @@ import (
 	"sync"
 )
 
-// A document that passes one of these limits is refused with a *SyntaxError.
+// A document that exceeds one of these limits is refused with a *SyntaxError.
 const (
 	// MaxDepth bounds the nesting of elements.
 	MaxDepth = 1000
@@ -54,7 +54,7 @@ func Check(r io.Reader) error {
 // CheckAs is Check for a document whose media type names a charset. That counts
 // where the document does not state its own encoding. Fits reports whether the
 // name is true of the document: one that is well-formed without it is not
-// refused for it, as MES and older hubs never looked at it.
+// refused for it, since senders often name the wrong charset.
 func CheckAs(document *io.SectionReader, name string) (fits bool, err error) {
 	whole := func() io.Reader { return io.NewSectionReader(document, 0, document.Size()) }
 	head, err := io.ReadAll(io.LimitReader(whole(), headSize))
@@ -65,7 +65,7 @@ func CheckAs(document *io.SectionReader, name string) (fits bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	named, unknown := charsetNamed([]byte(name))
+	named, unknown := CharsetNamed(name)
 	wide := own.Encoding == utf16Little || own.Encoding == utf16Big
 	switch {
 	case strings.HasPrefix(strings.ToLower(name), "utf-16"):
