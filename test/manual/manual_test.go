@@ -32,8 +32,6 @@ const wholePage = ""
 var notRun = []excuse{
 	{"README.md", "go run ./cmd/waybill demo", "test/cli plays the demo, and make test would run this test again"},
 	{"CONTRIBUTING.md", "make test", "it would run this test again"},
-	{"docs/commands.md", "waybill ledger settle transfer-4711", "the runbook's walk runs the same commands"},
-	{"docs/commands.md", "waybill ledger list --state UNKNOWN --csv", "the runbook's walk runs the same commands"},
 	{"docs/install.md", "make build", "it writes to the checkout, and test/cli plays the demo"},
 	{"docs/install.md", "make dist", "it installs a system service, as root"},
 	{"docs/install.md", "docker build", "it needs Docker"},
