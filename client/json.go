@@ -27,10 +27,8 @@ func Post[Result, Body any](ctx context.Context, c *Client, path string, body Bo
 	if err != nil {
 		return result, err
 	}
-	err = c.try(ctx, request{
-		method: http.MethodPost, path: path, header: http.Header{"Content-Type": {"application/json"}},
-		body: sectionOf(text), read: decodeInto(c, &result),
-	})
+	r := request{method: http.MethodPost, path: path, header: http.Header{"Content-Type": {"application/json"}}, body: sectionOf(text)}
+	err = c.try(ctx, decodingInto(&result, c, r))
 	if err == nil {
 		return result, nil
 	}
@@ -42,19 +40,20 @@ func Post[Result, Body any](ctx context.Context, c *Client, path string, body Bo
 
 func getJSON[Result any](ctx context.Context, c *Client, r request) (Result, error) {
 	var result Result
-	r.read = decodeInto(c, &result)
-	err := c.do(ctx, r)
+	err := c.do(ctx, decodingInto(&result, c, r))
 	return result, err
 }
 
-func decodeInto[Result any](c *Client, result *Result) func(*http.Response, io.Reader) error {
-	return func(response *http.Response, body io.Reader) error {
+// decodingInto returns r with a read that takes the answer's JSON.
+func decodingInto[Result any](result *Result, c *Client, r request) request {
+	r.read = func(response *http.Response, body io.Reader) error {
 		text, err := io.ReadAll(io.LimitReader(body, maxAnswer))
 		if err == nil && json.Unmarshal(text, result) != nil {
 			return fmt.Errorf("%s does not answer as a hub does, but with %.60q: check the URL", c.options.URL, response.Header.Get("Content-Type"))
 		}
 		return err
 	}
+	return r
 }
 
 func sectionOf(content []byte) *io.SectionReader {

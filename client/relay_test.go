@@ -255,8 +255,8 @@ func TestResendsKeepToTheirBounds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		hub, network := scripted(t, client.Options{ResendFor: 2 * time.Minute}, hubSays(504, "UNKNOWN", "E901", "Retry-After", "7"), unknown)
 		_, _ = hub.Relay(t.Context(), transfer()) // its end is checked elsewhere
-		for i, longest := range []time.Duration{7, 1, 2, 4, 8, 16, 30, 30} {
-			longest *= time.Second
+		for i, seconds := range []int{7, 1, 2, 4, 8, 16, 30, 30} {
+			longest := time.Duration(seconds) * time.Second
 			if pause := network.times[i+1].Sub(network.times[i]); pause > longest || pause < longest*4/5 {
 				t.Errorf("pause %d is %s, want about %s", i+1, pause, longest)
 			}
