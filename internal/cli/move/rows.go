@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/postgres"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -49,9 +50,9 @@ func countRows(source *sqlite.Bulk) (counts map[string]int64, sums Rows, err err
 func (t *table) query() string {
 	expressions := []string{t.key}
 	for _, c := range t.columns {
-		expressions = append(expressions, c.from)
+		expressions = append(expressions, cmp.Or(c.Expression, c.Name))
 	}
-	return `SELECT ` + strings.Join(expressions, ", ") + ` FROM ` + t.from + ` ORDER BY ` + t.order
+	return `SELECT ` + strings.Join(expressions, ", ") + ` FROM ` + t.from + t.join + ` ORDER BY ` + t.order
 }
 
 // read yields a table's rows, converted, and counts the texts that it has changed.
@@ -74,11 +75,12 @@ func (t *table) read(ctx context.Context, source *sqlite.Bulk, replaced *int64) 
 
 func (t *table) convert(key driver.Value, row []driver.Value, replaced *int64) error {
 	for i, c := range t.columns {
-		value, changed, err := c.kind.convert(row[i])
+		value, changed, err := convert(c, row[i])
 		if err != nil {
-			return fmt.Errorf("the row of SQLite's table %s with the %s %q cannot be moved because of its %s: %w", t.from, t.key, fmt.Sprint(key), c.to, err)
+			return fmt.Errorf("the row of SQLite's table %s with the %s %q cannot be moved because of its %s: %w", t.from, t.key, fmt.Sprint(key), c.Postgres, err)
 		}
-		if row[i] = value; changed {
+		row[i] = value
+		if changed {
 			*replaced++
 		}
 	}
@@ -93,8 +95,8 @@ func checkRows(ctx context.Context, source *sqlite.Bulk) error {
 		return err
 	}
 	for _, t := range tables {
-		t.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool {
-			return c.kind != name && c.kind != nameOrNull && c.kind != document || !slices.Contains(present[t.from], c.from)
+		t.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c column.Spec) bool {
+			return c.Kind != column.KindName && c.Kind != column.KindDocument || !slices.Contains(present[t.from], c.Name)
 		})
 		if len(t.columns) == 0 {
 			continue
@@ -172,8 +174,8 @@ func (c *rowCopy) copyTable(ctx context.Context, t *table, step func()) (digest,
 	}
 	c.report.Earlier += arrived
 	var columns []string
-	for _, column := range t.columns {
-		columns = append(columns, column.to)
+	for _, spec := range t.columns {
+		columns = append(columns, spec.Postgres)
 	}
 	pull, stop := iter.Pull2(t.read(ctx, c.source, &c.report.Replaced))
 	defer stop()
@@ -212,13 +214,13 @@ func (c *rowCopy) copyTable(ctx context.Context, t *table, step func()) (digest,
 // checkTable reads a table back, and holds it against the source's digest.
 func (c *rowCopy) checkTable(ctx context.Context, t *table, want digest, step func()) error {
 	var expressions []string
-	for _, column := range t.columns {
-		expressions = append(expressions, column.readBack())
+	for _, spec := range t.columns {
+		expressions = append(expressions, readBack(spec))
 	}
 	var got hasher
 	err := c.target.EachRow(ctx, t.to, expressions, func(row []driver.Value) (err error) {
-		for i, column := range t.columns {
-			if text, ok := row[i].(string); ok && column.kind == document {
+		for i, spec := range t.columns {
+			if text, ok := row[i].(string); ok && spec.Kind == column.KindDocument {
 				if row[i], _, err = normalJSON(text); err != nil {
 					return err
 				}

@@ -12,13 +12,8 @@ import (
 // These say why a table, or a column as TABLE.COLUMN, has no entry in tables.
 var (
 	unlistedInSQLite = map[string]string{
-		"entry.next_at":              "an expression copies it",
 		"entry_request.seq":          "the table's rows join their entries",
-		"entry_request.header":       "an expression copies it",
-		"entry_request.body":         "an expression copies it",
 		"entry_answer.seq":           "the table's rows join their entries",
-		"entry_answer.header":        "an expression copies it",
-		"entry_answer.body":          "an expression copies it",
 		"entry_step.seq":             "the table's rows join their entries",
 		"entry_step.number":          "it orders an entry's steps",
 		"entry_step.at":              "entrySteps copies it",
@@ -61,7 +56,11 @@ func TestEveryColumnIsMovedOrLeftOutOnPurpose(t *testing.T) {
 	read, written := map[string]bool{}, map[string]bool{}
 	for _, table := range tables {
 		for _, c := range table.columns {
-			read[table.from+"."+c.from], written[table.to+"."+c.to] = true, true
+			from := c.Name
+			if !strings.Contains(from, ".") { // a joined table's column has its table's name
+				from = table.from + "." + from
+			}
+			read[from], written[table.to+"."+c.Postgres] = true, true
 		}
 	}
 	source := must(d.file.bulk(t.Context()))(t)
@@ -81,7 +80,7 @@ func wantCovered(t *testing.T, database string, schema map[string][]string, move
 			name := table + "." + column
 			delete(unused, name)
 			if !moved[name] && unlisted[name] == "" && unlisted[table] == "" {
-				t.Errorf("a move forgets %s's %s: add it to tables, or say here why it stays behind", database, name)
+				t.Errorf("a move forgets %s's %s: add it to package schema or to tables, or say here why it stays behind", database, name)
 			}
 		}
 	}

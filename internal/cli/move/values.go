@@ -4,80 +4,63 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"database/sql/driver"
-	encoding "encoding/binary"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
-)
 
-// kind says how a value of SQLite becomes one of PostgreSQL. NULL stays NULL.
-type kind int
-
-const (
-	integer kind = iota
-	boolean
-	binary
-	// An instant is microseconds since the Unix epoch in SQLite.
-	instant
-	instantOrNull // zero becomes NULL
-	// A name arrives as it is, or the move is refused.
-	name
-	nameOrNull // empty becomes NULL
-	// In prose, what PostgreSQL cannot hold becomes U+FFFD, as in its own store.
-	prose
-	proseOrNull // empty becomes NULL
-	// A document is JSON for a jsonb column. Its strings are prose.
-	document
+	"github.com/waybill/waybill/internal/store/column"
 )
 
 var errNotText = errors.New("it holds a NUL or bytes that are not UTF-8, which PostgreSQL cannot store")
 
-func storable(text string) bool { return utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 }
-
-// convert returns the value to store, and whether characters were replaced in it.
-func (k kind) convert(value driver.Value) (converted driver.Value, replaced bool, err error) {
+// convert makes a value of SQLite one of PostgreSQL, and says whether characters
+// were replaced in it. NULL stays NULL.
+func convert(c column.Spec, value driver.Value) (converted driver.Value, replaced bool, err error) {
 	switch v := value.(type) {
 	case nil:
 		return nil, false, nil
 	case int64:
 		switch {
-		case k == integer:
-			return value, false, nil
-		case k == boolean:
-			return v != 0, false, nil
-		case k == instantOrNull && v == 0:
+		case v == 0 && c.ZeroIsNull:
 			return nil, false, nil
-		case k == instant || k == instantOrNull:
+		case c.Kind == column.KindInt:
+			return value, false, nil
+		case c.Kind == column.KindBool:
+			return v != 0, false, nil
+		case c.Kind == column.KindTime:
 			return time.UnixMicro(v).UTC(), false, nil
 		}
 	case []byte:
-		if k == binary {
+		if c.Kind == column.KindBytes {
 			return value, false, nil
 		}
-		return k.convertText(string(v))
+		return convertText(c, string(v))
 	case string:
-		return k.convertText(v)
+		return convertText(c, v)
 	}
 	return nil, false, fmt.Errorf("it holds an unexpected %T", value)
 }
 
-func (k kind) convertText(text string) (converted driver.Value, replaced bool, err error) {
+// convertText refuses a name that PostgreSQL cannot hold. Other text is mended as
+// its own store would mend it.
+func convertText(c column.Spec, text string) (converted driver.Value, replaced bool, err error) {
 	switch {
-	case text == "" && (k == nameOrNull || k == proseOrNull || k == document):
+	case text == "" && (c.ZeroIsNull || c.Kind == column.KindDocument):
 		return nil, false, nil
-	case k == document:
+	case c.Kind == column.KindDocument:
 		return normalJSON(text)
-	case k != name && k != nameOrNull && k != prose && k != proseOrNull:
+	case c.Kind != column.KindName && c.Kind != column.KindProse && c.Kind != column.KindJSON:
 		return nil, false, errors.New("it holds unexpected text")
-	case storable(text):
-		return text, false, nil
-	case k == name || k == nameOrNull:
+	}
+	mended := column.Printable(text)
+	if mended != text && c.Kind == column.KindName {
 		return nil, false, errNotText
 	}
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD"), true, nil
+	return mended, mended != text, nil
 }
 
 // An escaped backslash is passed over, so that the u0000 after it stays text.
@@ -101,12 +84,12 @@ func normalJSON(text string) (normal string, replaced bool, err error) {
 }
 
 // readBack returns the SQL that reads a column of PostgreSQL in the type that convert gives.
-func (c column) readBack() string {
-	quoted := `"` + c.to + `"`
-	switch c.kind {
-	case integer:
+func readBack(c column.Spec) string {
+	quoted := `"` + c.Postgres + `"`
+	switch c.Kind {
+	case column.KindInt:
 		return quoted + "::bigint"
-	case prose, document:
+	case column.KindJSON, column.KindDocument:
 		return quoted + "::text"
 	}
 	return quoted
@@ -130,7 +113,7 @@ func (h *hasher) add(row []driver.Value) (size int) {
 	h.buffer.Reset()
 	// Each value begins with a letter for its type and a number, so no two rows read alike.
 	begin := func(letter byte, number int64) {
-		h.buffer.Write(encoding.AppendVarint(append(h.buffer.AvailableBuffer(), letter), number))
+		h.buffer.Write(binary.AppendVarint(append(h.buffer.AvailableBuffer(), letter), number))
 	}
 	for _, value := range row {
 		switch v := value.(type) {
@@ -160,7 +143,7 @@ func (h *hasher) add(row []driver.Value) (size int) {
 	}
 	hash := sha256.Sum256(h.buffer.Bytes())
 	for i := range h.sum {
-		h.sum[i] += encoding.LittleEndian.Uint64(hash[8*i:])
+		h.sum[i] += binary.LittleEndian.Uint64(hash[8*i:])
 	}
 	h.rows++
 	return h.buffer.Len()

@@ -137,3 +137,12 @@ func (q *Queue[W]) gather(batch []job[W], next job[W]) []job[W] {
 		}
 	}
 }
+
+// Clone copies what a queued write reads, because a caller who gives up waiting
+// may go on to use the original.
+func Clone[T any](original *T) *T {
+	if original == nil {
+		return nil
+	}
+	return new(*original)
+}

@@ -3,9 +3,8 @@ package postgres
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store/column"
 )
 
 // KeyedRecord is a record with its key.
@@ -18,7 +17,7 @@ type KeyedRecord struct {
 // id, each with its key's newest row. The zero key lies before the first.
 func (s *Store) ClaimsList(ctx context.Context, after exchange.Key, limit int) ([]KeyedRecord, error) {
 	var all []KeyedRecord
-	for _, table := range []*messageTable{&inbound, &outbound} {
+	for _, table := range []*messageTable{inbound, outbound} {
 		if table.direction < after.Direction || len(all) >= limit {
 			continue
 		}
@@ -26,17 +25,13 @@ func (s *Store) ClaimsList(ctx context.Context, after exchange.Key, limit int) (
 		if table.direction == after.Direction {
 			afterID = after.ID
 		}
-		var page []KeyedRecord
-		err := s.primary.search(ctx, collect(query(table.sql(`
-			SELECT {columns}, `+recordColumns+`, c.message_id FROM {schema}.waybill_claims c`+
+		columns := append(column.Within(func(k *KeyedRecord) *exchange.Record { return &k.Record }, table.records.list...),
+			column.Name("message_id", func(k *KeyedRecord) *exchange.MessageID { return &k.Key.ID }),
+			column.Constant(func(k *KeyedRecord) *exchange.Direction { return &k.Key.Direction }, table.direction))
+		page, err := reading(columns).all(ctx, s.primary.search, table.sql(`FROM {schema}.waybill_claims c`+
 			newest(`c.message_id COLLATE "default"`)+`
 			WHERE c.direction = $1::text AND c.message_id > $2::text ORDER BY c.message_id LIMIT $3::bigint`),
-			string(table.direction), string(afterID), limit-len(all),
-		), &page, func(row pgx.CollectableRow) (keyed KeyedRecord, err error) {
-			keyed.Key.Direction = table.direction
-			keyed.Record, err = table.scanRecord(row, &keyed.Key.ID)
-			return keyed, err
-		}))
+			string(table.direction), string(afterID), limit-len(all))
 		if err != nil {
 			return nil, err
 		}

@@ -29,15 +29,11 @@ const (
 // that keeps a row locked. [writeQueue] then finds the write that needs the row.
 var giveUpOnLocks = query(`SELECT set_config('lock_timeout', '25ms', true)`)
 
-// submitter is a queue of reads or writes.
-type submitter[W any] interface {
-	Submit(ctx context.Context, write W) error
-}
-
-func submit[W any](ctx context.Context, db *database, queue submitter[W], write W) error {
+// submit puts a read or a write into a queue, and bounds the wait for it.
+func submit[W any](ctx context.Context, db *database, enqueue func(context.Context, W) error, write W) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, queueTimeout, errNoAnswer)
 	defer cancel()
-	err := queue.Submit(ctx, write)
+	err := enqueue(ctx, write)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return db.failure(withCause(ctx, err))
 	}

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // bulkStall ends bulk work that has not got one row further for this long.
@@ -177,29 +177,11 @@ func (b *Bulk) MessagesCount(ctx context.Context) (int64, error) {
 
 // MessagesAfter returns up to limit rows in ascending sequence, with what
 // describes their payloads. It reads only columns that every release has.
-func (b *Bulk) MessagesAfter(ctx context.Context, direction exchange.Direction, afterSeq int64, limit int) (records []exchange.Record, err error) {
+func (b *Bulk) MessagesAfter(ctx context.Context, direction exchange.Direction, afterSeq int64, limit int) ([]exchange.Record, error) {
 	table := tableOf(direction)
-	err = b.db.search(ctx, collect(query(table.sql(`
-		SELECT m."sequenceId", m."messageId", m."bpId", m."messageType", m."contentType", m."partnerTopic",
-			m."partnerExternalReference", {storedAt} AT TIME ZONE 'UTC', `+table.status+`::text,
-			c.digest, coalesce(c.size, 0), coalesce(c.stored, false), c.etag, clock_timestamp()
+	return readingRecords(schema.InEveryRelease(table.messages.list)).all(ctx, b.db.search, table.sql(`
 		FROM {table} m LEFT JOIN {schema}.waybill_claims c ON c.direction = $1::text AND c.message_id = m."messageId" COLLATE "C"
-		WHERE m."sequenceId" > $2::bigint ORDER BY m."sequenceId" LIMIT $3::bigint`), string(direction), afterSeq, limit,
-	), &records, func(row pgx.CollectableRow) (record exchange.Record, err error) {
-		m := &exchange.Message{Direction: direction}
-		var claim exchange.Claim
-		var digest []byte
-		err = row.Scan(&m.Seq, (*string)(&m.ID), (*string)(&m.Partner), orEmpty(&m.Type), orEmpty(&m.ContentType), orEmpty(&m.PartnerTopic),
-			orEmpty(&m.PartnerReference), &m.StoredAt, (*zeronull.Text)(&m.Status),
-			&digest, &claim.Size, &claim.Stored, (*zeronull.Text)(&claim.ETag), &record.Now)
-		record.Message = m
-		if digest != nil {
-			copy(claim.Digest[:], digest)
-			record.Claim = &claim
-		}
-		return record, err
-	}))
-	return records, err
+		WHERE m."sequenceId" > $2::bigint ORDER BY m."sequenceId" LIMIT $3::bigint`), string(direction), afterSeq, limit)
 }
 
 // ClaimsSetETag gives claims the ETags that their objects have in another
@@ -209,7 +191,7 @@ func (s *Store) ClaimsSetETag(ctx context.Context, etags map[exchange.Key]blob.E
 	for key, etag := range etags {
 		directions, ids, values = append(directions, string(key.Direction)), append(ids, string(key.ID)), append(values, string(etag))
 	}
-	return s.primary.sweep(ctx, query(`
+	return s.primary.housekeep(ctx, query(`
 		UPDATE {schema}.waybill_claims c SET etag = moved.etag
 		FROM unnest($1::text[], $2::text[], $3::text[]) AS moved (direction, id, etag)
 		WHERE c.direction = moved.direction AND c.message_id = moved.id`, directions, ids, values))

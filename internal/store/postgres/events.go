@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 const (
@@ -33,27 +32,18 @@ func (s *Store) EventsHead(ctx context.Context) (event.Cursor, error) {
 	return event.Cursor(head), nil
 }
 
-func scanEvent(row pgx.CollectableRow) (e event.Event, err error) {
-	var seq int64
-	err = row.Scan(&seq, &e)
-	e.Cursor = event.Cursor(seq)
-	return e, err
-}
+var events = reading(schema.Event.Without("message_id"))
 
 // EventsAfter implements [outbox.Store].
-func (s *Store) EventsAfter(ctx context.Context, after event.Cursor, limit int) (events []event.Event, err error) {
-	err = s.primary.read(ctx, collect(query(`
-		SELECT seq, body FROM {schema}.waybill_events WHERE seq > $1::bigint ORDER BY seq LIMIT $2::bigint`,
-		int64(after), limit), &events, scanEvent))
-	return events, err
+func (s *Store) EventsAfter(ctx context.Context, after event.Cursor, limit int) ([]event.Event, error) {
+	return events.all(ctx, s.primary.read,
+		`FROM {schema}.waybill_events WHERE seq > $1::bigint ORDER BY seq LIMIT $2::bigint`, int64(after), limit)
 }
 
 // EventsOf implements [outbox.Store]. An event that has no cursor yet has zero.
-func (s *Store) EventsOf(ctx context.Context, messageID string, limit int) (events []event.Event, err error) {
-	err = s.primary.read(ctx, collect(query(`
-		SELECT coalesce(seq, 0), body FROM {schema}.waybill_events WHERE message_id = $1::text ORDER BY id LIMIT $2::bigint`,
-		printable(messageID), limit), &events, scanEvent))
-	return events, err
+func (s *Store) EventsOf(ctx context.Context, messageID string, limit int) ([]event.Event, error) {
+	return events.all(ctx, s.primary.read,
+		`FROM {schema}.waybill_events WHERE message_id = $1::text ORDER BY id LIMIT $2::bigint`, printable(messageID), limit)
 }
 
 // EventsPurge implements [outbox.Store]. It stops at the first event that must

@@ -7,7 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/identity"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 var _ identity.Store = (*Store)(nil)
@@ -27,13 +29,14 @@ func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity
 	return s.primary.identity(ctx, node)
 }
 
+var identityState = reading(schema.Identity.Computing(column.SQL{
+	"counter": `(SELECT counter FROM {schema}.waybill_progress WHERE node = $1::text)`,
+}))
+
 // identity takes no answer from a standby, whose lag would look like lost commits.
 func (db *database) identity(ctx context.Context, node identity.NodeID) (s identity.State, err error) {
-	err = db.read(ctx, query(`
-		SELECT id, phase, move, former, began_empty, epoch, behind, last_seen,
-			coalesce((SELECT counter FROM {schema}.waybill_progress WHERE node = $1::text), 0), clock_timestamp()
-		FROM {schema}.waybill_store WHERE single AND NOT pg_is_in_recovery()`, printable(node),
-	).into(&s.ID, &s.Phase, &s.Move, &s.Former, &s.BeganEmpty, &s.Epoch, &s.Behind, &s.LastSeen, &s.Progress, &s.Now))
+	get := identityState.query(`FROM {schema}.waybill_store WHERE single AND NOT pg_is_in_recovery()`, printable(node))
+	err = db.read(ctx, identityState.into(get, &s))
 	if err == nil && s.Now.IsZero() {
 		err = errors.New("PostgreSQL does not say which store it holds: it is a standby, or is being restored")
 	}
@@ -56,7 +59,7 @@ func (s *Store) IdentityNewest(ctx context.Context) ([]identity.Message, error) 
 
 func (db *database) newestMessages(ctx context.Context) ([]identity.Message, error) {
 	var in, out []identity.Message
-	err := db.read(ctx, newestOf(&inbound, &in), newestOf(&outbound, &out))
+	err := db.read(ctx, newestOf(inbound, &in), newestOf(outbound, &out))
 	return append(in, out...), err
 }
 

@@ -5,27 +5,24 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
-// jobsPurged is how many old jobs a new one deletes. More than one clears a backlog.
-const jobsPurged = 2
+var (
+	jobs       = reading(schema.Job)
+	jobResults = reading(schema.JobResult)
+)
 
 // JobInsert implements [job.Store].
 func (s *Store) JobInsert(ctx context.Context, id job.ID, actor string, order job.Order, retention time.Duration) (bool, error) {
-	body, err := json.Marshal(order)
-	if err != nil {
-		return false, err
-	}
+	insert := query(`INSERT INTO {schema}.waybill_jobs (id, {columns}) VALUES ($1::text, {values}) ON CONFLICT DO NOTHING`, string(id))
 	var inserted int
-	err = s.primary.write(ctx,
+	err := s.primary.write(ctx,
 		query(`DELETE FROM {schema}.waybill_jobs WHERE id = ANY (ARRAY(
 			SELECT id FROM {schema}.waybill_jobs WHERE started_at < `+ago("$1")+`
-			ORDER BY started_at LIMIT $2::bigint FOR UPDATE SKIP LOCKED))`, retention, jobsPurged),
-		query(`INSERT INTO {schema}.waybill_jobs (id, actor, body) VALUES ($1::text, $2::text, $3::text::json) ON CONFLICT DO NOTHING`,
-			string(id), printable(actor), string(body)).counted(&inserted))
+			ORDER BY started_at LIMIT $2::bigint FOR UPDATE SKIP LOCKED))`, retention, schema.JobsPurged),
+		withRow(insert, schema.Job, &job.Record{Actor: actor, Order: order}).counted(&inserted))
 	return err == nil && inserted > 0, err
 }
 
@@ -52,10 +49,8 @@ func (s *Store) JobReport(ctx context.Context, id job.ID, results []job.Result, 
 // seen to have ended has them all.
 func (s *Store) JobGet(ctx context.Context, id job.ID) (r job.Record, err error) {
 	err = s.primary.read(ctx,
-		query(`SELECT actor, started_at, `+since("reported_at")+`, ended, body FROM {schema}.waybill_jobs WHERE id = $1::text`,
-			printable(id)).into(&r.Actor, &r.StartedAt, &r.Idle, &r.Ended, &r.Order),
-		collect(query(`SELECT body FROM {schema}.waybill_job_results WHERE job = $1::text ORDER BY number`, printable(id)),
-			&r.Results, pgx.RowTo[job.Result]))
+		jobs.into(jobs.query(`FROM {schema}.waybill_jobs WHERE id = $1::text`, printable(id)), &r),
+		jobResults.collect(jobResults.query(`FROM {schema}.waybill_job_results WHERE job = $1::text ORDER BY number`, printable(id)), &r.Results))
 	if err != nil {
 		return job.Record{}, err
 	}

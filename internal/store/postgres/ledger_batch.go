@@ -2,11 +2,10 @@ package postgres
 
 import (
 	"context"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/column"
 )
 
 // maxBatchedBytes sends a write with larger bodies on its own, so that a batch
@@ -23,7 +22,7 @@ func (s *Store) submitLedger(ctx context.Context, write ledgerWrite, size int) e
 	if size > maxBatchedBytes {
 		return whileLocked(ctx, func() error { return s.tryLarge(ctx, write) })
 	}
-	return submit(ctx, s.primary, s.ledger, write)
+	return submit(ctx, s.primary, s.ledger.Submit, write)
 }
 
 func (s *Store) tryLarge(ctx context.Context, write ledgerWrite) error {
@@ -81,43 +80,6 @@ func ledgerStatements(writes []ledgerWrite) []statement {
 	return statements
 }
 
-// rowsSQL is a statement that takes its rows as one array for each column.
-type rowsSQL struct{ many, one string }
-
-var unnested = regexp.MustCompile(`unnest\(([^)]*)\)`)
-
-// overRows also derives the statement for one row, which takes plain values.
-// Setting up the arrays would take the server longer than the write itself.
-func overRows(sql string) rowsSQL {
-	return rowsSQL{sql, unnested.ReplaceAllStringFunc(sql, func(call string) string {
-		return "(SELECT " + strings.ReplaceAll(unnested.FindStringSubmatch(call)[1], "[]", "") + ")"
-	})}
-}
-
-func (s rowsSQL) query(rows int, columns []any) statement {
-	if rows == 1 {
-		return query(s.one, columns...)
-	}
-	return query(s.many, columns...)
-}
-
-// argument gives a rowsSQL one column.
-func argument[W, T any](writes []W, value func(W) T) any {
-	if len(writes) == 1 {
-		return value(writes[0])
-	}
-	return column(writes, value)
-}
-
-// column makes one array argument for unnest.
-func column[W, T any](writes []W, value func(W) T) []T {
-	values := make([]T, len(writes))
-	for i, w := range writes {
-		values[i] = value(w)
-	}
-	return values
-}
-
 // withStep is the SQL for the history of the entry e with one more step.
 func withStep(at, state, attempt, reason string) string {
 	return `CASE WHEN jsonb_array_length(e.steps) < ` + strconv.Itoa(relay.MaxSteps) + ` THEN e.steps ELSE e.steps - 0 END || ` +
@@ -130,18 +92,21 @@ func step(at, state, attempt, reason string) string {
 		`, 'attempt', ` + attempt + `, 'reason', ` + reason + `))`
 }
 
-// windowSpan is the time from sending to a window's deadline or end, as an
-// argument in microseconds. It is negative for the zero Window.
-type windowSpan = int64
+// windowSpans are the times from sending to a window's deadline and to its end, in
+// microseconds. Both are -1 for the zero Window.
+var windowSpans = column.List[relay.Window]{
+	column.Param("to_deadline", column.KindInt, func(w *relay.Window) column.Value { return column.Value{Int: toDeadline(w)} }),
+	column.Param("to_end", column.KindInt, func(w *relay.Window) column.Value {
+		return column.Value{Int: toDeadline(w) + max(w.Processing.Microseconds(), 0)}
+	}),
+}
 
-func toDeadline(w relay.Window) windowSpan {
-	if w == (relay.Window{}) {
+func toDeadline(w *relay.Window) int64 {
+	if *w == (relay.Window{}) {
 		return -1
 	}
 	return max(w.Timeout.Microseconds(), 0)
 }
-
-func toEnd(w relay.Window) windowSpan { return toDeadline(w) + max(w.Processing.Microseconds(), 0) }
 
 // windowColumns turn the spans of a row w into times, or NULLs, as of clock.now.
 const windowColumns = `

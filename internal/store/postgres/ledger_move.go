@@ -5,31 +5,32 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 type entryMove struct {
 	relay.Move
-	// answer and request are zero where the Move has none.
-	answer  relay.Answer
-	request relay.Request
 	applied bool
 }
 
 // EntryMove implements [relay.Store].
 func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 	w := &entryMove{Move: move}
+	var size int
 	if move.Answer != nil {
-		w.answer = *move.Answer
+		w.Answer = new(*move.Answer) // the batch may outlive the call
+		size += len(move.Answer.Body)
 	}
 	if move.Request != nil {
-		w.request = *move.Request
+		w.Request = new(*move.Request)
+		size += len(move.Request.Body)
 	}
-	switch size := len(w.answer.Body) + len(w.request.Body); {
+	switch {
 	case move.Audit != nil:
 		// An operator's move is rare, and would make every batch's statement longer.
 		moved := moveEntries([]*entryMove{w})
@@ -45,17 +46,29 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 	return err
 }
 
+var moveColumns = column.Within(func(m *entryMove) *relay.Move { return &m.Move }, slices.Concat(
+	schema.Move,
+	column.Within(func(m *relay.Move) *relay.Window { return &m.Window }, windowSpans...),
+	column.List[relay.Move]{
+		column.Param("next_in", column.KindInt, func(m *relay.Move) column.Value { return column.Value{Int: m.NextIn.Microseconds()} }),
+		column.Param("answered", column.KindBool, func(m *relay.Move) column.Value { return column.Value{Bool: m.Answer != nil} }),
+		column.Param("replaces", column.KindBool, func(m *relay.Move) column.Value { return column.Value{Bool: m.Request != nil} }),
+	})...)
+
+// unsent is the SQL for a move's Unsent, or NULL.
+var unsent = stored(moveColumns.Named("unsent").Spec, "m.unsent")
+
 // The join is written so that only one plan can serve it: the moves in their
 // order, each looked up by primary key. With "=", a plan made on an empty
 // ledger reads a whole index and locks rows in that order.
 var moveEntriesSQL = overRows(`
 	UPDATE {schema}.waybill_ledger e SET
-		state = m.state, code = m.code, outcome = m.outcome, reason = m.reason, settled_by = m.settled_by,
+		`+schema.MoveSets.Join(func(c column.Spec) string { return quotedName(c) + " = " + stored(c, "m."+quotedName(c)) })+`,
 		updated_at = m.now, postponed = 0,
-		attempts = e.attempts + (m.state = 'SENT')::integer - (m.unsent <> 0 AND e.state = 'SENT')::integer,
+		attempts = e.attempts + (m.state = 'SENT')::integer - (`+unsent+` IS NOT NULL AND e.state = 'SENT')::integer,
 		async = e.async OR m.make_async,
-		answer_status = CASE WHEN m.answered THEN m.status END,
-		answer_header = m.answer_header, answer_body = m.answer_body, answer_too_large = m.too_large,
+		answer_status = CASE WHEN m.answered THEN m.answer_status END,
+		answer_header = m.answer_header, answer_body = m.answer_body, answer_too_large = m.answer_too_large IS TRUE,
 		request_header = CASE WHEN m.replaces THEN m.request_header ELSE e.request_header END,
 		request_body = CASE WHEN m.drop_body THEN NULL WHEN m.replaces THEN m.request_body ELSE e.request_body END,
 		sent_at = coalesce(m.sent_at, e.sent_at),
@@ -67,25 +80,17 @@ var moveEntriesSQL = overRows(`
 			ELSE m.now + m.next_in * interval '1 microsecond' END,
 		reply = CASE WHEN m.state = 'DONE' AND e.routing IS NOT NULL THEN 'PENDING' ELSE e.reply END,
 		steps = CASE m.reason WHEN '' THEN e.steps
-			ELSE ` + withStep("m.now", "m.state", "e.attempts + (m.state = 'SENT')::integer", "m.reason") + ` END
+			ELSE `+withStep("m.now", "m.state", "e.attempts + (m.state = 'SENT')::integer", "m.reason")+` END
 	FROM (
-		SELECT w.*, clock.now, ` + windowColumns + `
-		FROM (SELECT clock_timestamp() AS now) clock,
-			unnest($1::bigint[], $2::text[], $3::bigint[], $4::text[], $5::boolean[],
-				$6::text[], $7::text[], $8::text[], $9::text[], $10::bigint[], $11::bigint[], $12::bigint[], $13::boolean[],
-				$14::boolean[], $15::bigint[], $16::bytea[], $17::bytea[], $18::boolean[],
-				$19::boolean[], $20::bytea[], $21::bytea[], $22::boolean[], $23::text[], $24::bigint[])
-			AS w (seq, guid, attempt, from_states, after_resolve,
-				state, code, reason, settled_by, to_deadline, to_end, next_in, make_async,
-				answered, status, answer_header, answer_body, too_large,
-				replaces, request_header, request_body, drop_body, outcome, unsent)
+		SELECT w.*, clock.now, `+windowColumns+`
+		FROM (SELECT clock_timestamp() AS now) clock, {rows}
 	) m
 	WHERE e.seq = ANY (ARRAY[m.seq])
 		AND (e.guid = m.guid AND e.attempts = m.attempt
 			AND e.state <> 'DONE' AND e.state = ANY (string_to_array(m.from_states, ' '))
-			AND (m.unsent = 0 OR e.sent_at = timestamptz 'epoch' + m.unsent * interval '1 microsecond')
+			AND (`+unsent+` IS NULL OR e.sent_at = m.unsent)
 			AND (NOT m.after_resolve OR e.resolve_after <= m.now)) IS TRUE
-	RETURNING e.seq`)
+	RETURNING e.seq`, moveColumns)
 
 // moveEntries takes at most one move for each entry.
 func moveEntries(moves []*entryMove) statement {
@@ -95,7 +100,7 @@ func moveEntries(moves []*entryMove) statement {
 		m.applied = false
 		bySeq[m.Seq] = m
 	}
-	return moveEntriesSQL.query(len(moves), moveArgs(moves)).each(func(row pgx.Rows) error {
+	return moveEntriesSQL.query(moves).each(func(row pgx.Rows) error {
 		var seq int64
 		if err := row.Scan(&seq); err != nil {
 			return err
@@ -103,38 +108,6 @@ func moveEntries(moves []*entryMove) statement {
 		bySeq[seq].applied = true
 		return nil
 	})
-}
-
-func moveArgs(moves []*entryMove) []any {
-	return []any{
-		argument(moves, func(m *entryMove) int64 { return m.Seq }),
-		argument(moves, func(m *entryMove) string { return string(m.GUID) }),
-		argument(moves, func(m *entryMove) int64 { return int64(m.Attempt) }),
-		argument(moves, func(m *entryMove) string { return strings.Join(column(m.From, printable), " ") }),
-		argument(moves, func(m *entryMove) bool { return m.AfterResolve }),
-
-		argument(moves, func(m *entryMove) string { return string(m.To) }),
-		argument(moves, func(m *entryMove) string { return printable(m.Code) }),
-		argument(moves, func(m *entryMove) string { return printable(m.Reason) }),
-		argument(moves, func(m *entryMove) string { return string(m.SettledBy) }),
-		argument(moves, func(m *entryMove) windowSpan { return toDeadline(m.Window) }),
-		argument(moves, func(m *entryMove) windowSpan { return toEnd(m.Window) }),
-		argument(moves, func(m *entryMove) int64 { return m.NextIn.Microseconds() }),
-		argument(moves, func(m *entryMove) bool { return m.MakeAsync }),
-
-		argument(moves, func(m *entryMove) bool { return m.Answer != nil }),
-		argument(moves, func(m *entryMove) int64 { return int64(m.answer.Status) }),
-		argument(moves, func(m *entryMove) []byte { return m.answer.Header.Encode() }),
-		argument(moves, func(m *entryMove) []byte { return m.answer.Body }),
-		argument(moves, func(m *entryMove) bool { return m.answer.TooLarge }),
-
-		argument(moves, func(m *entryMove) bool { return m.Request != nil }),
-		argument(moves, func(m *entryMove) []byte { return m.request.Header.Encode() }),
-		argument(moves, func(m *entryMove) []byte { return m.request.Body }),
-		argument(moves, func(m *entryMove) bool { return m.DropBody }),
-		argument(moves, func(m *entryMove) string { return string(m.Class) }),
-		argument(moves, func(m *entryMove) int64 { return max(m.Unsent.UnixMicro(), 0) }),
-	}
 }
 
 // EntryPostpone implements [relay.Store].
@@ -161,10 +134,10 @@ func (s *Store) EntryReplied(ctx context.Context, guid relay.GUID, seq int64, no
 	return err
 }
 
-// change runs one statement, and returns none if that changed no row.
-func (s *Store) change(ctx context.Context, none error, change statement) error {
+// change runs one statement after the settings, and returns none if it changed no row.
+func (s *Store) change(ctx context.Context, none error, change statement, settings ...statement) error {
 	var count int
-	if err := s.primary.write(ctx, change.counted(&count)); err != nil {
+	if err := s.primary.write(ctx, append(settings, change.counted(&count))...); err != nil {
 		return err
 	}
 	if count == 0 {

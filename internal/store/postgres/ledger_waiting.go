@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 const (
@@ -27,41 +27,37 @@ const (
 	mergeAbove = 200
 )
 
+var entryBacklog = reading(schema.EntryBacklog.Computing(column.SQL{"total": `sum(size)::bigint`, "oldest": `min(created_at)`}))
+
 // EntriesBacklog implements [relay.Store].
-func (s *Store) EntriesBacklog(ctx context.Context) (backlog []relay.Backlog, err error) {
-	err = s.primary.search(ctx, collect(query(`
-		SELECT target, state, sum(size)::bigint, `+since("min(created_at)")+` FROM (
+func (s *Store) EntriesBacklog(ctx context.Context) ([]relay.Backlog, error) {
+	return entryBacklog.all(ctx, s.primary.search, `FROM (
 			SELECT target, state, 1 AS size, created_at FROM {schema}.waybill_ledger
 			WHERE `+unfinished+` AND state IN ('RECEIVED', 'SENT', 'DONE')
 			UNION ALL
 			SELECT its_target, its_state, size, (SELECT created_at`+ofGroup+`ORDER BY attempts, created_at LIMIT 1) FROM `+waitingGroups+`
-		) counted GROUP BY 1, 2 ORDER BY target COLLATE "C", state`),
-		&backlog, pgx.RowToStructByPos[relay.Backlog]))
-	return backlog, err
+		) counted GROUP BY target, state ORDER BY target COLLATE "C", state`)
 }
 
 // EntriesDue implements [relay.Store].
-func (s *Store) EntriesDue(ctx context.Context, due relay.Due) (entries []relay.Entry, err error) {
-	err = s.primary.search(ctx, collect(query(`
-		SELECT `+entryColumns+`, NULL::bytea, NULL::bytea, NULL::bytea, NULL::bytea
+func (s *Store) EntriesDue(ctx context.Context, due relay.Due) ([]relay.Entry, error) {
+	return entries.all(ctx, s.primary.search, `
 		FROM `+waitingGroups+`, LATERAL (
 			SELECT *`+ofGroup+`AND `+waitingSince+` <= `+ago("$4")+` AND (postponed = 0 OR next_at <= clock_timestamp())
 			ORDER BY attempts, `+waitingSince+` LIMIT $5::bigint) e
 		WHERE its_state = $1::text AND its_target = $2::text AND its_attempts < $3::bigint
 		ORDER BY `+waitingSince+`, seq LIMIT $5::bigint`,
-		string(due.State), printable(due.Target), due.BelowAttempts, due.For, due.Limit), &entries, scanEntry))
-	return entries, err
+		string(due.State), printable(due.Target), due.BelowAttempts, due.For, due.Limit)
 }
 
 // EntriesFailed implements [relay.Store].
 func (s *Store) EntriesFailed(ctx context.Context, target relay.TargetName, minAttempts, limit int) (count int, oldest []relay.Entry, err error) {
 	const wanted = ` WHERE its_state = 'FAILED' AND its_target = $1::text AND its_attempts >= $2::bigint`
-	err = s.primary.read(ctx, planAfresh,
+	err = s.primary.search(ctx,
 		query(`SELECT coalesce(sum(size), 0)::bigint FROM `+waitingGroups+wanted, printable(target), minAttempts).into(&count),
-		collect(query(`
-			SELECT `+entryColumns+`, NULL::bytea, NULL::bytea, NULL::bytea, NULL::bytea
+		entries.collect(entries.query(`
 			FROM `+waitingGroups+`, LATERAL (SELECT *`+ofGroup+`ORDER BY attempts, created_at LIMIT $3::bigint) e`+wanted+`
-			ORDER BY created_at, seq LIMIT $3::bigint`, printable(target), minAttempts, limit), &oldest, scanEntry))
+			ORDER BY created_at, seq LIMIT $3::bigint`, printable(target), minAttempts, limit), &oldest))
 	return count, oldest, err
 }
 

@@ -160,5 +160,5 @@ func pollIDs(t testing.TB, s *Store, poll exchange.Poll) []exchange.MessageID {
 	poll.Limit = 10_000
 	page, err := s.MessagesPoll(t.Context(), poll)
 	check(t, err)
-	return column(page.Messages, func(m exchange.Message) exchange.MessageID { return m.ID })
+	return mapped(page.Messages, func(m exchange.Message) exchange.MessageID { return m.ID })
 }

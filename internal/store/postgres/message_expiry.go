@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/waybill/waybill/internal/exchange"
 )
 
@@ -15,16 +13,13 @@ import (
 const expiriesAtOnce = 256
 
 // MessagesExpired implements [exchange.Store].
-func (s *Store) MessagesExpired(ctx context.Context, direction exchange.Direction, age time.Duration, afterSeq int64, limit int) (records []exchange.Record, err error) {
+func (s *Store) MessagesExpired(ctx context.Context, direction exchange.Direction, age time.Duration, afterSeq int64, limit int) ([]exchange.Record, error) {
 	table := tableOf(direction)
-	err = s.primary.sweep(ctx, collect(query(table.sql(`
-		SELECT {columns}, `+recordColumns+` FROM (
+	return table.records.all(ctx, s.primary.housekeep, table.sql(`FROM (
 			SELECT * FROM {table} m WHERE {storedAt} < `+ago("$2")+` AT TIME ZONE 'UTC' AND "sequenceId" > $3::bigint
 			ORDER BY "sequenceId" LIMIT $4::bigint
 		) m LEFT JOIN {schema}.waybill_claims c ON c.direction = $1::text AND c.message_id = m."messageId"::text COLLATE "C"
-		ORDER BY m."sequenceId"`), string(direction), age, afterSeq, limit),
-		&records, func(row pgx.CollectableRow) (exchange.Record, error) { return table.scanRecord(row) }))
-	return records, err
+		ORDER BY m."sequenceId"`), string(direction), age, afterSeq, limit)
 }
 
 // MessagesDelete implements [exchange.Store]. A long list takes several
@@ -57,13 +52,14 @@ func (s *Store) expire(expiry exchange.Expiry, age time.Duration) (*messageWrite
 	}
 	return &messageWrite{
 		locks: []lockID{s.messageLock(m.ID)}, direction: m.Direction, seq: m.Seq,
-		statement: query(`SELECT {schema}.waybill_message_expire($1, $2, $3, $4, $5, $6, $7)`,
-			append([]any{string(m.Direction), string(m.ID), int64(expiry.Expect), m.Seq, age}, announce...)...),
+		statement: query(`SELECT {schema}.waybill_message_expire(event_id => $1, event_body => $2,
+			key_direction => $3, key_id => $4, expect_version => $5, row_seq => $6, age => $7)`,
+			append(announce, string(m.Direction), string(m.ID), int64(expiry.Expect), m.Seq, age)...),
 	}, nil
 }
 
 // ClaimsPurge implements [exchange.Store]. A write that adds a row also renews
-// the claim, so locking the claim settles a race with it.
+// the claim, so locking the claim decides a race with it.
 func (s *Store) ClaimsPurge(ctx context.Context, direction exchange.Direction, age time.Duration, limit int) (int, error) {
 	return s.purge(ctx, query(tableOf(direction).sql(`
 		DELETE FROM {schema}.waybill_claims WHERE direction = $1::text AND message_id = ANY (ARRAY(
@@ -85,7 +81,7 @@ func (s *Store) CursorsPurge(ctx context.Context, age time.Duration, limit int) 
 
 // purge runs a DELETE and counts its rows.
 func (s *Store) purge(ctx context.Context, deletion statement) (count int, err error) {
-	if err := s.primary.sweep(ctx, deletion.counted(&count)); err != nil {
+	if err := s.primary.housekeep(ctx, deletion.counted(&count)); err != nil {
 		return 0, err
 	}
 	return count, nil

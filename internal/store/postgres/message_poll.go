@@ -18,7 +18,7 @@ func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.
 	}
 	// It glances first, because nearly every poll finds nothing.
 	g := glanceFor(poll)
-	if err := submit(ctx, s.primary, s.glances, g); err != nil {
+	if err := submit(ctx, s.primary, s.glances.Submit, g); err != nil {
 		return exchange.Page{}, err
 	}
 	if !g.more {
@@ -39,7 +39,7 @@ func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.
 // pollReplica does not count the wait for the partner's other polls against the replica.
 func (s *Store) pollReplica(ctx context.Context, poll exchange.Poll) (page exchange.Page, ok bool) {
 	r, g := s.replica, glanceFor(poll)
-	if !r.answers(ctx, func(ctx context.Context) error { return submit(ctx, r.database, r.glances, g) }) {
+	if !r.answers(ctx, func(ctx context.Context) error { return submit(ctx, r.database, r.glances.Submit, g) }) {
 		return page, false
 	}
 	if !g.more {
@@ -94,9 +94,9 @@ func glanceAll(glances []*glance) statement {
 		cursorKnown, more bool
 	)
 	return query(glancesSQL,
-		column(glances, func(g *glance) string { return g.partner }),
-		column(glances, func(g *glance) string { return g.after }),
-		column(glances, func(g *glance) bool { return g.unacked }),
+		mapped(glances, func(g *glance) string { return g.partner }),
+		mapped(glances, func(g *glance) string { return g.after }),
+		mapped(glances, func(g *glance) bool { return g.unacked }),
 	).each(func(row pgx.Rows) error {
 		if err := row.Scan(&place, &cursorKnown, &more); err != nil {
 			return err
@@ -130,7 +130,7 @@ func pollPage(poll exchange.Poll, page *exchange.Page) statement {
 	sql := outbound.sql(`
 		WITH position AS MATERIALIZED (SELECT ` + position("$1::text", "$2::text") + ` AS seq,
 			(SELECT "sequenceId" FROM {table} WHERE "sequenceId" = $3::bigint AND "messageId" IS NOT DISTINCT FROM $4::text) AS passed)
-		SELECT {columns}, position.seq IS NOT NULL, m.matches IS TRUE, m.last IS TRUE FROM position
+		` + outbound.messages.selected + `, position.seq IS NOT NULL, m.matches IS TRUE, m.last IS TRUE FROM position
 		LEFT JOIN LATERAL (
 			SELECT * FROM (
 				SELECT *, ` + strings.Join(match.clauses, " AND ") + ` AS matches,
@@ -139,23 +139,16 @@ func pollPage(poll exchange.Poll, page *exchange.Page) statement {
 			) seen WHERE matches OR last` + match.limit(poll.Limit) + `
 		) m ON true
 		ORDER BY m."sequenceId"`)
-	return statement{sql: sql, args: match.args, followsIndex: true, scan: func(rows pgx.Rows) error {
-		*page = exchange.Page{}
-		for rows.Next() {
-			var matches, last bool
-			message, err := outbound.scan(rows, &page.CursorKnown, &matches, &last)
-			if err != nil {
-				return err
-			}
-			if matches {
-				page.Messages = append(page.Messages, *message)
-			}
-			if last && len(page.Messages) < poll.Limit {
-				page.Reached = exchange.Mark{Seq: message.Seq, ID: message.ID}
-			}
+	var matches, last bool
+	s := outbound.messages.each(statement{sql: sql, args: match.args, followsIndex: true}, func(m *exchange.Message) {
+		if matches {
+			page.Messages = append(page.Messages, *m)
 		}
-		return rows.Err()
-	}}
+		if last && len(page.Messages) < poll.Limit {
+			page.Reached = exchange.Mark{Seq: m.Seq, ID: m.ID}
+		}
+	}, &page.CursorKnown, &matches, &last)
+	return s.afresh(func() { *page = exchange.Page{} })
 }
 
 // followIndex selects the partner's rows after the position as one index holds

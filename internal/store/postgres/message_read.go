@@ -27,32 +27,21 @@ func (s *Store) MessageGetLagging(ctx context.Context, key exchange.Key) (record
 
 func getRecord(key exchange.Key, record *exchange.Record) statement {
 	table := tableOf(key.Direction)
-	return query(table.sql(`SELECT {columns}, `+recordColumns+` FROM (SELECT) one
+	return table.records.into(table.records.query(table.sql(`FROM (SELECT) one
 		LEFT JOIN {schema}.waybill_claims c ON c.direction = $1::text AND c.message_id = $2::text`+newest("$2::text")),
-		string(key.Direction), printable(key.ID),
-	).each(func(row pgx.Rows) (err error) {
-		*record, err = table.scanRecord(row)
-		return err
-	})
+		string(key.Direction), printable(key.ID)), record)
 }
 
 // MessagesList implements [exchange.Store].
-func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) (messages []exchange.Message, err error) {
+func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exchange.Message, error) {
 	table := tableOf(filter.Direction)
 	var c conditions
 	c.equal(`m."bpId"`, string(filter.Partner))
 	c.equal(table.status, string(filter.Status))
 	c.addIf(filter.Since > 0, `{storedAt} >= `+ago("?")+` AT TIME ZONE 'UTC'`, filter.Since)
 	c.addIf(filter.BeforeSeq > 0, `m."sequenceId" < ?::bigint`, filter.BeforeSeq)
-	sql := table.sql(`SELECT {columns} FROM {table} m` + c.where() + ` ORDER BY m."sequenceId" DESC` + c.limit(filter.Limit))
-	err = s.primary.search(ctx, collect(query(sql, c.args...), &messages, func(row pgx.CollectableRow) (exchange.Message, error) {
-		message, err := table.scan(row)
-		if message == nil {
-			return exchange.Message{}, err
-		}
-		return *message, nil
-	}))
-	return messages, err
+	from := table.sql(`FROM {table} m` + c.where() + ` ORDER BY m."sequenceId" DESC` + c.limit(filter.Limit))
+	return table.messages.all(ctx, s.primary.search, from, c.args...)
 }
 
 // MessagesBacklog implements [exchange.Store].

@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/waybill/waybill/internal/exchange"
 )
 
@@ -12,17 +10,14 @@ import (
 const promised = `waybill_route IS NOT NULL AND NOT waybill_route_closed AND "scanStatus" IN ('NOT_SCANNED', 'NO_THREATS_FOUND')`
 
 // MessagesPromised implements [exchange.Store].
-func (s *Store) MessagesPromised(ctx context.Context, afterSeq int64, limit int) (records []exchange.Record, err error) {
+func (s *Store) MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
 	// The sum keeps the planner off the primary key, which on an empty table costs the same.
-	err = s.primary.read(ctx, collect(query(inbound.sql(`
-		SELECT {columns}, `+recordColumns+` FROM (
+	return inbound.records.all(ctx, s.primary.read, inbound.sql(`FROM (
 			SELECT * FROM {table} WHERE `+promised+` AND "sequenceId" + 0 > $1::bigint ORDER BY "sequenceId" + 0 LIMIT $2::bigint
 		) m LEFT JOIN LATERAL (
 			SELECT * FROM {schema}.waybill_claims WHERE direction = 'inbound' AND message_id = m."messageId"::text COLLATE "C" OFFSET 0
 		) c ON true
-		ORDER BY m."sequenceId"`), afterSeq, limit),
-		&records, func(row pgx.CollectableRow) (exchange.Record, error) { return inbound.scanRecord(row) }))
-	return records, err
+		ORDER BY m."sequenceId"`), afterSeq, limit)
 }
 
 // MessageRouted implements [exchange.Store].

@@ -9,10 +9,11 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"github.com/jackc/pgx/v5/pgtype/zeronull"
-
+	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // lockID names an advisory lock that ends with its transaction.
@@ -72,7 +73,7 @@ func (s *Store) commitMessages(writes []*messageWrite, errs []error) {
 }
 
 func (s *Store) submitMessage(ctx context.Context, w *messageWrite) error {
-	if err := submit(ctx, s.primary, s.messages, w); err != nil {
+	if err := submit(ctx, s.primary, s.messages.Submit, w); err != nil {
 		return err
 	}
 	if !w.applied {
@@ -90,6 +91,32 @@ func (s *Store) MessageWrite(ctx context.Context, write exchange.Write) error {
 	return s.submitMessage(ctx, w)
 }
 
+// putArguments are named as waybill_message_put names its parameters. It knows by
+// their NULLs that a write has no claim, or no row.
+var putArguments = slices.Concat(
+	column.List[exchange.Write]{
+		column.Name("key_direction", func(w *exchange.Write) *exchange.Direction { return &w.Key.Direction }),
+		column.Name("key_id", func(w *exchange.Write) *exchange.MessageID { return &w.Key.ID }),
+		column.Int("expect_version", func(w *exchange.Write) *exchange.Version { return &w.Expect }),
+		column.Name("expect_status", func(w *exchange.Write) *exchange.ScanStatus { return &w.ExpectStatus }),
+		column.Bool("renew", func(w *exchange.Write) *bool { return &w.Renew }),
+	},
+	prefixed("new_", column.Within(func(w *exchange.Write) *exchange.Claim { return w.Claim }, schema.Claim...)),
+	prefixed("row_", column.Within(func(w *exchange.Write) *exchange.Message { return w.Message }, slices.Concat(
+		schema.Inbound.Given(), schema.Inbound.Pick("seq", "stored_at"), schema.Outbound.Pick("topic", "group_id", "metadata"))...)),
+)
+
+func prefixed(prefix string, columns column.List[exchange.Write]) column.List[exchange.Write] {
+	shortened := map[string]string{"partner_reference": "reference", "group_id": "group"}
+	for i, c := range columns {
+		columns[i].Name = prefix + cmp.Or(shortened[c.Name], c.Name)
+	}
+	return columns
+}
+
+var putMessageSQL = `SELECT {schema}.waybill_message_put(event_id => $1, event_body => $2, audit => $3, ` +
+	numbered(putArguments, 4, func(c column.Spec, sent string) string { return c.Name + " => " + stored(c, sent) }) + `)`
+
 func (s *Store) messageWrite(write exchange.Write) (*messageWrite, error) {
 	if write.Claim == nil && write.Expect != 0 || write.Claim != nil && write.Claim.Version == 0 {
 		return nil, errors.New("a write that expects or brings a claim needs a claim with a version")
@@ -105,52 +132,21 @@ func (s *Store) messageWrite(write exchange.Write) (*messageWrite, error) {
 			w.locks = append(w.locks, s.partnerLock(m.Partner))
 		}
 	}
-	w.statement = query(`SELECT {schema}.waybill_message_put($1, $2, $3,
-		$4, $5, $6, $7, $8, $9, $10, $11,
-		$12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29,
-		$30, $31, $32)`,
-		slices.Concat(
-			[]any{string(write.Key.Direction), string(write.Key.ID), int64(write.Expect)},
-			claimArgs(write.Claim), rowArgs(write), announce, []any{auditFields(write.Audit)})...)
-	w.statement = withScanStep(w.statement, w.seq, write.Step)
+	if m := write.Message; m != nil && m.Metadata != nil && len(m.Metadata) == 0 {
+		write.Message = new(*m)
+		write.Message.Metadata = nil // MES has NULL for none
+	}
+	args := appendArguments(append(announce, auditArray(write.Audit)), putArguments, &write)
+	w.statement = withScanStep(query(putMessageSQL, args...), w.seq, write.Step)
 	return w, nil
 }
 
-func claimArgs(claim *exchange.Claim) []any {
-	if claim == nil {
-		return make([]any, 8)
-	}
-	c := *claim // the batch may outlive the call
-	return []any{int64(c.Version), string(c.Owner), c.Digest[:], c.Size, c.Stored, c.Adopted, string(c.ETag), c.TraceParent}
-}
-
-func rowArgs(write exchange.Write) []any {
-	m := write.Message
-	if m == nil {
-		return make([]any, 18)
-	}
-	var metadata, route []byte
-	if m.Route != nil {
-		route, _ = json.Marshal(m.Route) // it holds only strings
-	}
-	if len(m.Metadata) > 0 {
-		metadata, _ = json.Marshal(m.Metadata) // a map of strings always encodes
-	}
-	return []any{
-		m.Seq, string(write.ExpectStatus), write.Renew, zeronull.Timestamptz(m.StoredAt),
-		string(m.Partner), m.Type, m.ContentType, m.PartnerTopic, m.PartnerReference,
-		m.Size, string(m.Status), printable(m.ScanReason),
-		m.Topic, m.Group, nullable(metadata),
-		m.TypeParameters, nullable(route), m.RouteClosed,
-	}
-}
-
-// nullable passes JSON as text, and none as NULL.
-func nullable(encoded []byte) *string {
-	if encoded == nil {
+// auditArray is an entry in the order in which the function reads it, or NULL for none.
+func auditArray(e *audit.Entry) []string {
+	if e == nil {
 		return nil
 	}
-	return new(string(encoded))
+	return []string{printable(e.Actor), printable(e.Action), printable(e.Subject), printable(e.Reason), printable(e.Detail)}
 }
 
 // eventArgs returns an event's message id and body, or two NULLs.

@@ -69,7 +69,7 @@ func TestMigrateOnlyAddsToMES(t *testing.T) {
 				t.Fatal("MES's insert changed nothing")
 			}
 			want := []exchange.MessageID{exchange.MessageID(mes.OldOutbound.ID), exchange.MessageID(mes.FullOutbound.ID), ours, late}
-			listed := column(mes.List(mestest.Partner, ""), func(m mestest.Outbound) exchange.MessageID { return exchange.MessageID(m.ID) })
+			listed := mapped(mes.List(mestest.Partner, ""), func(m mestest.Outbound) exchange.MessageID { return exchange.MessageID(m.ID) })
 			if polled := pollIDs(t, s, exchange.Poll{Partner: mestest.Partner}); !slices.Equal(polled, want) || !slices.Equal(listed, want) {
 				t.Errorf("the store lists %v and MES %v, want %v", polled, listed, want)
 			}
@@ -305,7 +305,7 @@ func TestBesideMES(t *testing.T) {
 	same(mes.Housekeep(-3), 3+8)
 	claims, err := s.ClaimsList(ctx, exchange.Key{}, 10)
 	check(t, err)
-	same(column(claims, func(c KeyedRecord) bool { return c.Message == nil }), []bool{true, true})
+	same(mapped(claims, func(c KeyedRecord) bool { return c.Message == nil }), []bool{true, true})
 }
 
 func TestClaimsListAndDrop(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // The changes of a sink's parked events, to which a condition may be added.
@@ -18,75 +19,64 @@ const (
 	deleteParked = `DELETE FROM {schema}.waybill_parked WHERE sink = $1::text`
 )
 
-// parkedChange builds one statement from a change of parked rows and what must
-// commit with it if it changes any.
-type parkedChange struct {
-	conditions
-	with string
+var (
+	parkedEvents = reading(schema.Parked)
+	parkedSteps  = reading(schema.ParkedStep)
+)
+
+// parkedChange is the WITH clause of one statement: a change of parked rows, and
+// what must commit with it if it changes any.
+type parkedChange statement
+
+func changeParked(change statement) parkedChange {
+	return parkedChange(query(`WITH changed AS (`+change.sql+` RETURNING sink, seq, message_id, body)`, change.args...))
 }
 
-func changeParked(sql string, args ...any) *parkedChange {
-	return &parkedChange{conditions{args: args}, `WITH changed AS (` + sql + ` RETURNING sink, seq, message_id, body)`}
-}
+var notedColumns = schema.ParkedStep.Pick("outcome", "reason")
 
 // noting adds a step for each changed row.
-func (p *parkedChange) noting(outcome outbox.Outcome, reason string) *parkedChange {
-	p.with += `, noted AS (
-		INSERT INTO {schema}.waybill_parked_steps (seq, message_id, sink, type, outcome, reason)
-		SELECT seq, message_id, sink, body ->> 'type', ` + p.bind(string(outcome)) + `::text, ` + p.bind(printable(reason)) + `::text FROM changed)`
-	return p
+func (p parkedChange) noting(outcome outbox.Outcome, reason string) parkedChange {
+	p.sql += `, noted AS (
+		INSERT INTO {schema}.waybill_parked_steps (seq, message_id, sink, type, {columns})
+		SELECT seq, message_id, sink, body ->> 'type', {values} FROM changed)`
+	return parkedChange(withRow(statement(p), notedColumns, &outbox.ParkedStep{Outcome: outcome, Reason: reason}))
 }
 
-func (p *parkedChange) auditing(entry audit.Entry) *parkedChange {
-	p.with += `, audited AS (` + insertAudit(p.bind(auditFields(&entry))) + ` WHERE EXISTS (SELECT FROM changed))`
-	return p
+func (p parkedChange) auditing(entry audit.Entry) parkedChange {
+	p.sql += `, audited AS (` + insertAudit + ` WHERE EXISTS (SELECT FROM changed))`
+	return parkedChange(withRow(statement(p), schema.Audit, &entry))
 }
 
 // count is the statement whose one row counts the changed rows.
-func (p *parkedChange) count() statement {
-	return query(p.with+` SELECT count(*) FROM changed`, p.args...)
-}
-
-// cursors is the statement that lists the changed rows.
-func (p *parkedChange) cursors(found *[]event.Cursor) statement {
-	return collect(query(p.with+` SELECT seq FROM changed`, p.args...), found, func(row pgx.CollectableRow) (cursor event.Cursor, err error) {
-		err = row.Scan((*int64)(&cursor))
-		return cursor, err
-	})
+func (p parkedChange) count() statement {
+	return query(p.sql+` SELECT count(*) FROM changed`, p.args...)
 }
 
 // parkIf parks an event if its sink's row meets the condition, in which $2 is the event's cursor.
-func parkIf(condition string, name outbox.SinkName, park *outbox.Parked) (*parkedChange, error) {
-	idAndBody, err := eventArgs(&park.Event)
-	if err != nil {
-		return nil, err
-	}
-	return changeParked(`
-		INSERT INTO {schema}.waybill_parked (sink, seq, reason, message_id, body)
-		SELECT name, $2::bigint, $3::text, $4::text, $5::json FROM {schema}.waybill_sinks WHERE name = $1::text AND `+condition+`
+func parkIf(condition string, name outbox.SinkName, park *outbox.Parked) parkedChange {
+	return changeParked(withRow(query(`
+		INSERT INTO {schema}.waybill_parked (sink, seq, {columns})
+		SELECT name, $2::bigint, {values} FROM {schema}.waybill_sinks WHERE name = $1::text AND `+condition+`
 		ON CONFLICT (sink, seq) DO UPDATE SET reason = excluded.reason, parked_at = excluded.parked_at, retrying = false`,
-		append([]any{string(name), int64(park.Event.Cursor), printable(park.Reason)}, idAndBody...)...,
-	).noting(outbox.OutcomeParked, park.Reason), nil
+		string(name), int64(park.Event.Cursor)), schema.Parked, park)).noting(outbox.OutcomeParked, park.Reason)
 }
 
 // SinkPark implements [outbox.ParkedStore].
 func (s *Store) SinkPark(ctx context.Context, park outbox.Parked, entry audit.Entry) error {
-	change, err := parkIf(`fault <> '' AND (seq < $2::bigint OR EXISTS (
+	change := parkIf(`fault <> '' AND (seq < $2::bigint OR EXISTS (
 		SELECT FROM {schema}.waybill_parked WHERE sink = $1::text AND seq = $2::bigint AND retrying))`, park.Sink, &park)
-	if err != nil {
-		return err
-	}
-	change.with += `, advanced AS (
+	change.sql += `, advanced AS (
 		UPDATE {schema}.waybill_sinks SET seq = greatest(seq, $2::bigint), fault = '' WHERE name = $1::text AND EXISTS (SELECT FROM changed))`
 	var parked int
-	if err = s.onSink(ctx, park.Sink, change.auditing(entry).count().into(&parked)); err == nil && parked == 0 {
+	err := s.onSink(ctx, park.Sink, change.auditing(entry).count().into(&parked))
+	if err == nil && parked == 0 {
 		return outbox.ErrNotHeld
 	}
 	return err
 }
 
 // ParkedList implements [outbox.ParkedStore].
-func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) (parked []outbox.Parked, err error) {
+func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) ([]outbox.Parked, error) {
 	var c conditions
 	c.equal("sink", string(filter.Sink))
 	c.equal("message_id", filter.MessageID)
@@ -100,14 +90,13 @@ func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) (par
 	if filter.Descending {
 		order = ` ORDER BY sink DESC, seq DESC`
 	}
-	sql := `SELECT sink, body, reason, parked_at, retrying FROM {schema}.waybill_parked` + c.where() + order + c.limit(filter.Limit)
-	err = s.primary.read(ctx, collect(query(sql, c.args...), &parked, pgx.RowToStructByPos[outbox.Parked]))
-	return parked, err
+	from := `FROM {schema}.waybill_parked` + c.where() + order + c.limit(filter.Limit)
+	return parkedEvents.all(ctx, s.primary.read, from, c.args...)
 }
 
 // ParkedRetry implements [outbox.ParkedStore].
 func (s *Store) ParkedRetry(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
-	return s.changeAllParked(ctx, name, changeParked(retryParked, string(name)), entry)
+	return s.changeAllParked(ctx, name, changeParked(query(retryParked, string(name))), entry)
 }
 
 // ParkedDrop implements [outbox.ParkedStore].
@@ -115,16 +104,14 @@ func (s *Store) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audi
 	return s.changeAllParked(ctx, name, dropAllParked(name, entry), entry)
 }
 
-func dropAllParked(name outbox.SinkName, entry audit.Entry) *parkedChange {
-	return changeParked(deleteParked, string(name)).noting(outbox.OutcomeDropped, entry.Reason)
+func dropAllParked(name outbox.SinkName, entry audit.Entry) parkedChange {
+	return changeParked(query(deleteParked, string(name))).noting(outbox.OutcomeDropped, entry.Reason)
 }
 
 // changeAllParked adds the entry if the sink exists, even if it has nothing parked.
-func (s *Store) changeAllParked(ctx context.Context, name outbox.SinkName, change *parkedChange, entry audit.Entry) (count int, err error) {
-	err = s.onSink(ctx, name, change.count().into(&count),
-		query(insertAudit("$2")+` WHERE EXISTS (SELECT FROM {schema}.waybill_sinks WHERE name = $1::text)`,
-			string(name), auditFields(&entry)))
-	if err != nil {
+func (s *Store) changeAllParked(ctx context.Context, name outbox.SinkName, change parkedChange, entry audit.Entry) (count int, err error) {
+	note := query(insertAudit+` WHERE EXISTS (SELECT FROM {schema}.waybill_sinks WHERE name = $1::text)`, string(name))
+	if err := s.onSink(ctx, name, change.count().into(&count), withRow(note, schema.Audit, &entry)); err != nil {
 		return 0, err
 	}
 	return count, nil
@@ -141,16 +128,15 @@ func (s *Store) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursor
 }
 
 // among restricts a change of a sink's parked events to the given ones.
-func among(sql string, name outbox.SinkName, cursors []event.Cursor) *parkedChange {
-	numbers := make([]int64, len(cursors))
-	for i, cursor := range cursors {
-		numbers[i] = int64(cursor)
-	}
-	return changeParked(sql+` AND seq = ANY ($2::bigint[])`, string(name), numbers)
+func among(sql string, name outbox.SinkName, cursors []event.Cursor) parkedChange {
+	numbers := mapped(cursors, func(cursor event.Cursor) int64 { return int64(cursor) })
+	return changeParked(query(sql+` AND seq = ANY ($2::bigint[])`, string(name), numbers))
 }
 
-func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, change *parkedChange, entry audit.Entry) (found []event.Cursor, err error) {
-	if err := s.onSink(ctx, name, change.auditing(entry).cursors(&found)); err != nil {
+func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, change parkedChange, entry audit.Entry) (found []event.Cursor, err error) {
+	change = change.auditing(entry)
+	changed := collect(query(change.sql+` SELECT seq FROM changed`, change.args...), &found, pgx.RowTo[event.Cursor])
+	if err := s.onSink(ctx, name, changed); err != nil {
 		return nil, err
 	}
 	return found, nil
@@ -161,21 +147,16 @@ func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor e
 	if reason == "" {
 		return s.primary.write(ctx, among(deleteParked, name, []event.Cursor{cursor}).noting(outbox.OutcomeDelivered, "").count())
 	}
-	return s.primary.write(ctx, changeParked(`
+	return s.primary.write(ctx, changeParked(query(`
 		UPDATE {schema}.waybill_parked SET reason = $3::text, parked_at = clock_timestamp(), retrying = false
 		WHERE sink = $1::text AND seq = $2::bigint`, string(name), int64(cursor), printable(reason),
-	).noting(outbox.OutcomeParked, reason).count())
+	)).noting(outbox.OutcomeParked, reason).count())
 }
 
 // ParkedSteps implements [outbox.ParkedStore].
-func (s *Store) ParkedSteps(ctx context.Context, messageID string) (steps []outbox.ParkedStep, err error) {
-	err = s.primary.read(ctx, collect(query(`
-		SELECT created_at, sink, seq, type, outcome, reason FROM {schema}.waybill_parked_steps
-		WHERE message_id = $1::text ORDER BY id DESC LIMIT $2::bigint`, printable(messageID), outbox.MaxParkedSteps),
-		&steps, func(row pgx.CollectableRow) (step outbox.ParkedStep, err error) {
-			err = row.Scan(&step.At, &step.Sink, (*int64)(&step.Cursor), &step.Type, &step.Outcome, &step.Reason)
-			return step, err
-		}))
+func (s *Store) ParkedSteps(ctx context.Context, messageID string) ([]outbox.ParkedStep, error) {
+	steps, err := parkedSteps.all(ctx, s.primary.read, `FROM {schema}.waybill_parked_steps
+		WHERE message_id = $1::text ORDER BY id DESC LIMIT $2::bigint`, printable(messageID), outbox.MaxParkedSteps)
 	slices.Reverse(steps)
 	return steps, err
 }

@@ -81,7 +81,7 @@ func expiring(direction exchange.Direction) func(context.Context, *Store) error 
 		if err != nil {
 			return err
 		}
-		return only(s.MessagesDelete(ctx, 14*day, column(records, func(r exchange.Record) exchange.Expiry {
+		return only(s.MessagesDelete(ctx, 14*day, mapped(records, func(r exchange.Record) exchange.Expiry {
 			return exchange.Expiry{Message: *r.Message, Expect: r.Claim.Version}
 		})))
 	}
@@ -298,7 +298,7 @@ func checkPlan(t *testing.T, u use, steps []planNode, analyzed bool) {
 	wasteful := slices.ContainsFunc(steps, func(n planNode) bool { return (n.Rows+n.Filtered)*n.Loops > mostRows })
 	indexed := slices.ContainsFunc(steps, func(n planNode) bool { return strings.HasPrefix(n.Index, u.index) })
 	if wasteful || analyzed && !indexed {
-		t.Errorf("%s (analyzed: %v) must read few rows, by %s, but took %+v", u.name, analyzed, u.index, column(steps, func(n planNode) string {
+		t.Errorf("%s (analyzed: %v) must read few rows, by %s, but took %+v", u.name, analyzed, u.index, mapped(steps, func(n planNode) string {
 			return fmt.Sprintf("%s %s %s: %.0f rows;", n.Type, n.Table, n.Index, (n.Rows+n.Filtered)*n.Loops)
 		}))
 	}

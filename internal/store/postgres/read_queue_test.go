@@ -23,7 +23,7 @@ func TestSharedGlancesKeepTheirOwnAnswers(t *testing.T) {
 		{partner: "a"},
 		{partner: "d", after: last},
 	}
-	glances := column(wants, func(g glance) *glance {
+	glances := mapped(wants, func(g glance) *glance {
 		g.cursorKnown, g.more = !g.cursorKnown, !g.more
 		return &g
 	})

@@ -8,15 +8,16 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
-// insertScanStep binds a step, and returns the SQL that adds it to the row if
-// that exists. The SQL ends in its WHERE clause.
-func insertScanStep(c *conditions, seq int64, step exchange.ScanStep) string {
-	return `INSERT INTO {schema}.waybill_scan_steps (seq, applied, kind, status, reason)
-		SELECT "sequenceId", ` + c.bind(step.Applied) + `::boolean, ` + c.bind(string(step.Kind)) + `::text, ` +
-		c.bind(string(step.Status)) + `::text, ` + c.bind(printable(step.Reason)) + `::text
-		FROM {schema}.inbound_message WHERE "sequenceId" = ` + c.bind(seq) + `::bigint`
+var scanSteps = reading(schema.ScanStep)
+
+// insertScanStep returns the SQL that adds a step to the row whose number is in a
+// parameter, if that exists. It is for [withRow], and ends in its WHERE clause.
+func insertScanStep(parameter string) string {
+	return `INSERT INTO {schema}.waybill_scan_steps (seq, {columns})
+		SELECT "sequenceId", {values} FROM {schema}.inbound_message WHERE "sequenceId" = ` + parameter + `::bigint`
 }
 
 // withScanStep extends a statement whose one value says whether it wrote the
@@ -27,27 +28,24 @@ func withScanStep(write statement, seq int64, step *exchange.ScanStep) statement
 	}
 	c := conditions{args: write.args}
 	sql := `WITH written (applied) AS MATERIALIZED (` + write.sql + `),
-		noted AS (` + insertScanStep(&c, seq, *step) + ` AND (SELECT applied FROM written))
+		noted AS (` + insertScanStep(c.bind(seq)) + ` AND (SELECT applied FROM written))
 		SELECT applied FROM written`
-	return query(sql, c.args...)
+	return withRow(query(sql, c.args...), schema.ScanStep, step)
 }
 
 // ScanNote implements [exchange.ScanStore].
 func (s *Store) ScanNote(ctx context.Context, seq int64, step exchange.ScanStep) error {
-	var c conditions
-	insert := insertScanStep(&c, seq, step) + ` FOR KEY SHARE` // or the row could expire before the foreign key is checked
-	return s.primary.write(ctx, query(insert, c.args...), query(`
+	insert := query(insertScanStep("$1")+` FOR KEY SHARE`, seq) // or the row could expire before the foreign key is checked
+	return s.primary.write(ctx, withRow(insert, schema.ScanStep, &step), query(`
 		DELETE FROM {schema}.waybill_scan_steps WHERE seq = $1::bigint AND id <= (
 			SELECT id FROM {schema}.waybill_scan_steps WHERE seq = $1::bigint ORDER BY id DESC LIMIT 1 OFFSET $2::bigint)`,
 		seq, exchange.MaxScanSteps))
 }
 
 // ScanSteps implements [exchange.ScanStore].
-func (s *Store) ScanSteps(ctx context.Context, seq int64) (steps []exchange.ScanStep, err error) {
-	err = s.primary.read(ctx, collect(query(`
-		SELECT created_at, kind, status, reason, applied FROM {schema}.waybill_scan_steps
-		WHERE seq = $1::bigint ORDER BY id DESC LIMIT $2::bigint`, seq, exchange.MaxScanSteps),
-		&steps, pgx.RowToStructByPos[exchange.ScanStep]))
+func (s *Store) ScanSteps(ctx context.Context, seq int64) ([]exchange.ScanStep, error) {
+	steps, err := scanSteps.all(ctx, s.primary.read,
+		`FROM {schema}.waybill_scan_steps WHERE seq = $1::bigint ORDER BY id DESC LIMIT $2::bigint`, seq, exchange.MaxScanSteps)
 	slices.Reverse(steps)
 	return steps, err
 }

@@ -10,10 +10,8 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/column"
 )
-
-// listedEntryColumns are what scanEntry reads, without headers and bodies.
-const listedEntryColumns = entryColumns + `, NULL::bytea, NULL::bytea, NULL::bytea, NULL::bytea`
 
 // EntriesFind implements [search.Store].
 func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
@@ -43,7 +41,7 @@ func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page sea
 	if filter.StuckFor != 0 {
 		chosen.check("routing IS NOT NULL AND (postponed > 0 OR updated_at < "+ago("?")+")", filter.StuckFor)
 	}
-	return find(ctx, s.primary, chosen, page, listedEntryColumns, scanEntry)
+	return find(ctx, s.primary, chosen, page, entries)
 }
 
 // wasSeen is search.Message.Seen for a row of the inbound table. OFFSET keeps the
@@ -51,20 +49,14 @@ func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page sea
 const wasSeen = `EXISTS (SELECT FROM {schema}.waybill_audit a WHERE a.subject = m."messageId" AND a.action = '` + string(audit.MessageSeen) + `'
 	AND a.detail = m."scanStatus" AND a.created_at >= m."createdAt" AT TIME ZONE 'UTC' OFFSET 0)`
 
-// listedColumns are what scanListed reads.
-func (t *messageTable) listedColumns() string {
-	if t.direction == exchange.Outbound {
-		return t.columns + `, false`
+// listed reads a table's messages, and whether an operator has seen those that are held.
+func (t *messageTable) listed() reader[search.Message] {
+	seen := `false`
+	if t.direction == exchange.Inbound {
+		seen = `CASE WHEN m."scanStatus" IN ('SCAN_FAILED', 'THREATS_FOUND') THEN ` + wasSeen + ` ELSE false END`
 	}
-	return t.columns + `, CASE WHEN m."scanStatus" IN ('SCAN_FAILED', 'THREATS_FOUND') THEN ` + wasSeen + ` ELSE false END`
-}
-
-func (t *messageTable) scanListed(row pgx.CollectableRow) (listed search.Message, err error) {
-	message, err := t.scan(row, &listed.Seen)
-	if message != nil {
-		listed.Message = *message
-	}
-	return listed, err
+	return reading(append(column.Within(func(m *search.Message) *exchange.Message { return &m.Message }, t.messages.list...),
+		column.Bool("seen", func(m *search.Message) *bool { return &m.Seen })).Computing(column.SQL{"seen": seen}))
 }
 
 // MessagesFind implements [search.Store].
@@ -86,7 +78,7 @@ func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page s
 	if filter.Unseen {
 		chosen.check("NOT "+wasSeen, nil)
 	}
-	return find(ctx, s.primary, chosen, page, table.listedColumns(), table.scanListed)
+	return find(ctx, s.primary, chosen, page, table.listed())
 }
 
 // AuditFind implements [search.Store].
@@ -95,25 +87,21 @@ func (s *Store) AuditFind(ctx context.Context, subject string, page search.Page)
 	if subject != "" {
 		chosen.serve("subject", "?::text", "", subject)
 	}
-	return find(ctx, s.primary, chosen, page, `seq, created_at, actor, action, subject, reason, detail`, pgx.RowToStructByPos[audit.Entry])
+	return find(ctx, s.primary, chosen, page, auditEntries)
 }
 
 // EntriesByPrefix implements [search.Store]. DEL follows every character of a GUID.
-func (s *Store) EntriesByPrefix(ctx context.Context, prefix string, limit int) (entries []relay.Entry, err error) {
-	err = s.primary.search(ctx, collect(query(`SELECT `+listedEntryColumns+` FROM {schema}.waybill_ledger
-		WHERE guid >= $1::text AND guid < $2::text ORDER BY guid LIMIT $3::bigint`,
-		printable(prefix), printable(prefix)+"\x7f", limit), &entries, scanEntry))
-	return entries, err
+func (s *Store) EntriesByPrefix(ctx context.Context, prefix string, limit int) ([]relay.Entry, error) {
+	return entries.all(ctx, s.primary.search, `FROM {schema}.waybill_ledger
+		WHERE guid >= $1::text AND guid < $2::text ORDER BY guid LIMIT $3::bigint`, printable(prefix), printable(prefix)+"\x7f", limit)
 }
 
 // MessagesByID implements [search.Store]. MES's index has the database's collation,
 // under which ids keep their order because they all have the same shape.
-func (s *Store) MessagesByID(ctx context.Context, direction exchange.Direction, first, last exchange.MessageID, limit int) (messages []search.Message, err error) {
+func (s *Store) MessagesByID(ctx context.Context, direction exchange.Direction, first, last exchange.MessageID, limit int) ([]search.Message, error) {
 	table := tableOf(direction)
-	err = s.primary.search(ctx, collect(query(table.sql(`SELECT `+table.listedColumns()+` FROM {table} m
-		WHERE m."messageId" BETWEEN $1::text AND $2::text ORDER BY m."messageId" LIMIT $3::bigint`),
-		printable(first), printable(last), limit), &messages, table.scanListed))
-	return messages, err
+	return table.listed().all(ctx, s.primary.search, table.sql(`FROM {table} m
+		WHERE m."messageId" BETWEEN $1::text AND $2::text ORDER BY m."messageId" LIMIT $3::bigint`), printable(first), printable(last), limit)
 }
 
 // PartnersList implements [search.Store].

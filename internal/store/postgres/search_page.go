@@ -2,12 +2,10 @@ package postgres
 
 import (
 	"context"
-	"math"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/waybill/waybill/internal/admin/search"
+	"github.com/waybill/waybill/internal/store/paging"
 )
 
 // selection is an operator's filter on one table, whose rows are called m.
@@ -67,72 +65,43 @@ func (s *selection) span(page search.Page) (terms []term) {
 	return terms
 }
 
-// find answers a page with these columns.
-func find[Row any](ctx context.Context, db *database, s selection, page search.Page, columns string, scan pgx.RowToFunc[Row]) (found search.Found[Row], err error) {
-	first, last, err := s.numbersOf(ctx, db, page)
-	if err != nil {
-		return found, err
-	}
+// find answers a page.
+func find[Row any](ctx context.Context, db *database, s selection, page search.Page, rows reader[Row]) (found search.Found[Row], err error) {
 	direction := " DESC"
 	if page.OldestFirst {
-		direction, first = "", max(first, page.PastSeq+1)
-	} else if page.PastSeq != 0 {
-		last = min(last, page.PastSeq-1)
+		direction = ""
 	}
 	order := s.seq + direction
 	if s.key != "" {
 		order = s.key + direction + ", " + order
 	}
-	rows := func(columns string, others []term, limit, offset int) statement {
-		c := whereAll(slices.Concat(s.served, []term{{s.seq + " >= ?::bigint", first}, {s.seq + " <= ?::bigint", last}}, others))
-		sql := `SELECT ` + columns + ` FROM ` + s.table + ` m` + c.where() + ` ORDER BY ` + order + c.limit(limit) + ` OFFSET ` + c.bind(offset) + `::bigint`
+	within := func(r paging.Range, selected string, others []term, limit, offset int) statement {
+		c := whereAll(slices.Concat(s.served, []term{{s.seq + " >= ?::bigint", r.First}, {s.seq + " <= ?::bigint", r.Last}}, others))
+		sql := selected + ` FROM ` + s.table + ` m` + c.where() + ` ORDER BY ` + order + c.limit(limit) + ` OFFSET ` + c.bind(offset) + `::bigint`
 		return query(sql, c.args...)
 	}
-	// Between first and last nearly every row is in the span, unless first is unknown.
-	if len(s.checked) > 0 || first == 0 && !page.From.IsZero() {
-		var unread int64
-		switch err := db.search(ctx, rows(s.seq, nil, 1, page.Read).into(&unread)); {
-		case err != nil:
-			return found, err
-		case unread == 0:
-		case page.OldestFirst:
-			last, found.StoppedAt = unread-1, unread-1
-		default:
-			first, found.StoppedAt = unread+1, unread+1
-		}
+	table := paging.Table{
+		Renewed: s.renewed,
+		Checked: len(s.checked) > 0,
+		Edge: func(direction string) (count int, numbers paging.Range, err error) {
+			c := whereAll(s.span(page))
+			sql := `SELECT count(*), coalesce(min(n), 0), coalesce(max(n), 0) FROM (
+				SELECT ` + s.seq + ` AS n FROM ` + s.table + ` m` + c.where() + ` ORDER BY ` + s.time + ` ` + direction + c.limit(search.Disorder) + `) span`
+			err = db.search(ctx, query(sql, c.args...).into(&count, &numbers.First, &numbers.Last))
+			return count, numbers, err
+		},
+		Unread: func(r paging.Range) (unread int64, err error) {
+			err = db.search(ctx, within(r, `SELECT `+s.seq, nil, 1, page.Read).into(&unread))
+			return unread, err
+		},
+	}
+	var numbers paging.Range
+	if numbers, found.StoppedAt, err = table.Range(page); err != nil {
+		return found, err
 	}
 	checked := slices.Concat(s.checked, s.span(page))
-	counted := rows("", checked, page.Count, 0)
-	err = db.read(ctx, planAfresh, collect(rows(columns, checked, page.Limit, 0), &found.Rows, scan),
+	counted := within(numbers, `SELECT`, checked, page.Count, 0)
+	err = db.search(ctx, rows.collect(within(numbers, rows.selected, checked, page.Limit, 0), &found.Rows),
 		query(`SELECT count(*) FROM (`+counted.sql+`) counted`, counted.args...).into(&found.Count))
 	return found, err
-}
-
-// numbersOf returns the sequence numbers between which the page's span of time
-// lies. first is zero if it is not known, and above last if the span is empty.
-func (s *selection) numbersOf(ctx context.Context, db *database, page search.Page) (first, last int64, err error) {
-	var rows int
-	var lowest, highest int64
-	readEnd := func(direction string) error {
-		c := whereAll(s.span(page))
-		sql := `SELECT count(*), coalesce(min(n), 0), coalesce(max(n), 0) FROM (
-			SELECT ` + s.seq + ` AS n FROM ` + s.table + ` m` + c.where() + ` ORDER BY ` + s.time + direction + c.limit(search.Disorder) + `) span`
-		return db.search(ctx, query(sql, c.args...).into(&rows, &lowest, &highest))
-	}
-	first, last = 0, math.MaxInt64
-	if !page.To.IsZero() {
-		if err := readEnd(" DESC"); err != nil {
-			return 0, 0, err
-		}
-		last = highest
-	}
-	if !page.From.IsZero() {
-		switch err := readEnd(" ASC"); {
-		case err != nil || rows == 0:
-			return 1, 0, err
-		case rows < search.Disorder || !s.renewed:
-			first = lowest
-		}
-	}
-	return first, last, nil
 }

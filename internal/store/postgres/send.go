@@ -14,8 +14,8 @@ import (
 const (
 	// callTimeout bounds a call, from asking for a connection to the last row.
 	callTimeout = 10 * time.Second
-	// sweepTimeout takes its place for work on many rows.
-	sweepTimeout = time.Minute
+	// housekeepingTimeout takes its place for work on many rows.
+	housekeepingTimeout = time.Minute
 )
 
 // errNoAnswer tells this package's time limits from the caller's.
@@ -32,9 +32,9 @@ func (db *database) read(ctx context.Context, statements ...statement) error {
 	return err
 }
 
-// search is read for a statement whose best plan depends on its arguments.
-func (db *database) search(ctx context.Context, s statement) error {
-	return db.read(ctx, planAfresh, s)
+// search is read for statements whose best plan depends on their arguments.
+func (db *database) search(ctx context.Context, statements ...statement) error {
+	return db.read(ctx, append([]statement{planAfresh}, statements...)...)
 }
 
 // write runs statements as one transaction, once.
@@ -44,11 +44,11 @@ func (db *database) write(ctx context.Context, statements ...statement) error {
 	return db.send(ctx, true, statements)
 }
 
-// sweep is write for housekeeping, which may pass over many rows.
-func (db *database) sweep(ctx context.Context, s statement) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, sweepTimeout, errNoAnswer)
+// housekeep is write for purges and the like, which may go through many rows.
+func (db *database) housekeep(ctx context.Context, statements ...statement) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, housekeepingTimeout, errNoAnswer)
 	defer cancel()
-	return db.send(ctx, true, []statement{planAfresh, s})
+	return db.send(ctx, true, append([]statement{planAfresh}, statements...))
 }
 
 var planAfresh = query(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)

@@ -5,11 +5,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // SinkRegister implements [outbox.Store].
@@ -37,14 +37,14 @@ func (s *Store) onSink(ctx context.Context, name outbox.SinkName, statements ...
 }
 
 // SinkLease implements [outbox.Store].
-func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, holder string, ttl time.Duration) (event.Cursor, error) {
+func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee string, ttl time.Duration) (event.Cursor, error) {
 	var position *int64
 	var known bool
 	err := s.primary.write(ctx,
 		query(`
 			UPDATE {schema}.waybill_sinks SET holder = $2::text, lease_until = clock_timestamp() + $3::interval
 			WHERE name = $1::text AND (holder = $2::text OR lease_until <= clock_timestamp())
-			RETURNING seq`, string(name), holder, ttl).into(&position),
+			RETURNING seq`, string(name), lessee, ttl).into(&position),
 		query(`SELECT true FROM {schema}.waybill_sinks WHERE name = $1::text`, string(name)).into(&known))
 	switch {
 	case err != nil:
@@ -74,11 +74,7 @@ func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.
 	if park == nil {
 		return s.change(ctx, outbox.ErrNoSink, advance)
 	}
-	change, err := parkIf("true", name, park)
-	if err != nil {
-		return err
-	}
-	return s.onSink(ctx, name, advance, change.count())
+	return s.onSink(ctx, name, advance, parkIf("true", name, park).count())
 }
 
 // SinkFault implements [outbox.Store].
@@ -93,24 +89,23 @@ func (s *Store) SinkDrop(ctx context.Context, name outbox.SinkName, entry audit.
 		audited(query(`DELETE FROM {schema}.waybill_sinks WHERE name = $1::text RETURNING 1`, string(name)), entry))
 }
 
+// Events are counted only up to $1. Beyond that, their number follows from the cursors.
+var sinks = reading(schema.Sink.Computing(column.SQL{
+	"waiting": `unnumbered.count + CASE WHEN numbered.count < $1::bigint THEN numbered.count
+		ELSE (SELECT seq FROM {schema}.waybill_event_head WHERE single) - s.seq
+			- (SELECT coalesce(sum(length), 0)::bigint FROM {schema}.waybill_event_gaps WHERE first > s.seq) END`,
+	"lag": `least(numbered.oldest, unnumbered.oldest)`,
+}))
+
 // SinksList implements [outbox.Store].
-func (s *Store) SinksList(ctx context.Context) (sinks []outbox.Progress, err error) {
-	err = s.primary.read(ctx, collect(query(`
-		SELECT s.name, s.seq,
-			unnumbered.count + CASE WHEN numbered.count < $1::bigint THEN numbered.count
-				ELSE (SELECT seq FROM {schema}.waybill_event_head WHERE single) - s.seq
-					- (SELECT coalesce(sum(length), 0)::bigint FROM {schema}.waybill_event_gaps WHERE first > s.seq) END,
-			`+since("least(numbered.oldest, unnumbered.oldest)")+`, parked.count, parked.retrying, s.fault
+func (s *Store) SinksList(ctx context.Context) ([]outbox.Progress, error) {
+	return sinks.all(ctx, s.primary.read, `
 		FROM {schema}.waybill_sinks s,
 			(SELECT count(*), min(created_at) AS oldest FROM (
 				SELECT created_at FROM {schema}.waybill_events WHERE seq IS NULL ORDER BY id LIMIT $1::bigint) e) unnumbered,
 			LATERAL (SELECT count(*), min(created_at) AS oldest FROM (
 				SELECT created_at FROM {schema}.waybill_events WHERE seq > s.seq ORDER BY seq LIMIT $1::bigint) e) numbered,
-			LATERAL (SELECT count(*), count(*) FILTER (WHERE retrying) AS retrying
-				FROM {schema}.waybill_parked WHERE sink = s.name) parked
-		ORDER BY s.name`, outbox.ExactWaiting), &sinks, func(row pgx.CollectableRow) (p outbox.Progress, err error) {
-		err = row.Scan(&p.Name, (*int64)(&p.Position), &p.Waiting, &p.Lag, &p.Parked, &p.Retrying, &p.Fault)
-		return p, err
-	}))
-	return sinks, err
+			LATERAL (SELECT count(*) AS parked, count(*) FILTER (WHERE retrying) AS retrying
+				FROM {schema}.waybill_parked WHERE sink = s.name) p
+		ORDER BY s.name`, outbox.ExactWaiting)
 }

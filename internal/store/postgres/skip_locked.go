@@ -15,23 +15,12 @@ func (s *Store) moveUnlessLocked(ctx context.Context, move *entryMove, size int)
 	if size > maxBatchedBytes {
 		return staleIfLocked(s.tryLarge(ctx, ledgerWrite{move: move}))
 	}
-	return staleIfLocked(submit(ctx, s.primary, impatient{s.ledger}, ledgerWrite{move: move}))
-}
-
-type impatient struct{ queue *writeQueue[ledgerWrite] }
-
-func (i impatient) Submit(ctx context.Context, write ledgerWrite) error {
-	return i.queue.try(ctx, write)
+	return staleIfLocked(submit(ctx, s.primary, s.ledger.try, ledgerWrite{move: move}))
 }
 
 // changeUnlessLocked runs one statement, which must change a row.
 func (s *Store) changeUnlessLocked(ctx context.Context, change statement) error {
-	var count int
-	err := s.primary.write(ctx, giveUpOnLocks, change.counted(&count))
-	if err == nil && count == 0 {
-		return relay.ErrStale
-	}
-	return staleIfLocked(err)
+	return staleIfLocked(s.change(ctx, relay.ErrStale, change, giveUpOnLocks))
 }
 
 func staleIfLocked(err error) error {

@@ -65,7 +65,7 @@ func takeView(conn *pgconn.PgConn, v *view) statement {
 	return query(viewSQL).each(func(row pgx.Rows) error {
 		delete(conn.CustomData(), warned)
 		var ended string
-		err := row.Scan(&v.server, orEmpty(&ended), (*zeronull.Int8)(&v.own))
+		err := row.Scan(&v.server, (*zeronull.Text)(&ended), (*zeronull.Int8)(&v.own))
 		if v.standbys = ended != ""; v.standbys && err == nil {
 			v.ended, err = parseSnapshot(ended)
 		}

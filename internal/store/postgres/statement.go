@@ -3,10 +3,10 @@ package postgres
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"github.com/waybill/waybill/internal/store/column"
 )
 
 // statement is SQL with its arguments, and where its rows go.
@@ -41,6 +41,16 @@ func (s statement) each(scan func(row pgx.Rows) error) statement {
 	return s
 }
 
+// afresh calls reset before the statement's rows are scanned, since a read may run twice.
+func (s statement) afresh(reset func()) statement {
+	scan := s.scan
+	s.scan = func(rows pgx.Rows) error {
+		reset()
+		return scan(rows)
+	}
+	return s
+}
+
 // counted reports how many rows the statement changed.
 func (s statement) counted(count *int) statement {
 	s.scan = func(rows pgx.Rows) error {
@@ -51,7 +61,8 @@ func (s statement) counted(count *int) statement {
 	return s
 }
 
-// collect replaces list with the statement's rows.
+// collect replaces list with the statement's rows. It is for rows of up to three
+// columns: a [reader] takes more, by name.
 func collect[T any](s statement, list *[]T, scan pgx.RowToFunc[T]) statement {
 	s.scan = func(rows pgx.Rows) (err error) {
 		*list, err = pgx.AppendRows([]T(nil), rows, scan)
@@ -100,13 +111,7 @@ func (c *conditions) limit(n int) string { return " LIMIT " + c.bind(n) + "::big
 // printable replaces what a text column cannot hold. It is for prose, which
 // must not keep an outcome from being recorded, and for search terms. Names
 // are written as they are, or refused.
-func printable[T ~string](text T) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(string(text), "\uFFFD"), "\x00", "\uFFFD")
-}
-
-// orEmpty and orZero scan NULL as the zero value.
-func orEmpty(text *string) *zeronull.Text       { return (*zeronull.Text)(text) }
-func orZero(t *time.Time) *zeronull.Timestamptz { return (*zeronull.Timestamptz)(t) }
+func printable[T ~string](text T) string { return column.Printable(string(text)) }
 
 // ago is the SQL for the time that lies an interval back. It reads the clock
 // once for the statement, so that the planner can weigh it and an index can

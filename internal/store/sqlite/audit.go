@@ -4,22 +4,33 @@ import (
 	"context"
 
 	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/store/schema"
+)
+
+var (
+	auditEntries = reading(schema.Audit)
+	insertAudit  = writing(`INSERT INTO audit (at, {columns}) VALUES (@now, {values})`, schema.Audit.Given())
 )
 
 // audit adds an entry, if there is one, to the trail.
 func (c *conn) audit(entry *audit.Entry) {
 	if entry != nil {
-		c.exec(`INSERT INTO audit (at, actor, action, subject, reason, detail) VALUES (?, ?, ?, ?, ?, ?)`,
-			c.now, entry.Actor, entry.Action, entry.Subject, entry.Reason, entry.Detail)
+		insertAudit.exec(c, entry)
 	}
+}
+
+// writeAudited is write for a change that has no guard, and commits with an audit entry.
+func (s *Store) writeAudited(ctx context.Context, entry audit.Entry, apply func(*conn)) error {
+	return s.write(ctx, func(c *conn) error {
+		apply(c)
+		c.audit(&entry)
+		return nil
+	})
 }
 
 // AuditAppend implements audit.Store.
 func (s *Store) AuditAppend(ctx context.Context, entry audit.Entry) error {
-	return s.write(ctx, func(c *conn) error {
-		c.audit(&entry)
-		return nil
-	})
+	return s.writeAudited(ctx, entry, func(*conn) {})
 }
 
 // AuditList implements audit.Store.
@@ -32,16 +43,7 @@ func (s *Store) AuditList(ctx context.Context, filter audit.Filter) ([]audit.Ent
 		} else {
 			addSet(&where, "seq < ?", filter.BeforeSeq)
 		}
-		query, args := where.page(selectAudit, "seq DESC", filter.Limit)
-		return list(c, scanAudit, query, args...)
+		query, args := where.page("FROM audit", "seq DESC", filter.Limit)
+		return auditEntries.all(c, query, args...)
 	})
-}
-
-const selectAudit = `SELECT seq, at, actor, action, subject, reason, detail FROM audit`
-
-func scanAudit(r *row) audit.Entry {
-	return audit.Entry{
-		Seq: r.int64(), At: r.time(), Actor: r.text(), Action: audit.Action(r.text()),
-		Subject: r.text(), Reason: r.text(), Detail: r.text(),
-	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // Bulk reads whole tables of a stopped hub's database, for one goroutine at a
@@ -87,28 +88,11 @@ func (b *Bulk) MessagesCount(context.Context) (int64, error) {
 // MessagesAfter returns up to limit rows in ascending sequence, with what
 // describes their payloads. It reads only columns that every release has.
 func (b *Bulk) MessagesAfter(ctx context.Context, direction exchange.Direction, afterSeq int64, limit int) ([]exchange.Record, error) {
-	status := `''`
-	if direction == exchange.Inbound {
-		status = `status`
-	}
+	table := tableOf(direction)
 	b.conn.fail(ctx.Err())
-	now := time.Now()
-	records := list(b.conn, func(r *row) exchange.Record {
-		m := &exchange.Message{
-			Direction: direction, Seq: r.int64(), ID: exchange.MessageID(r.text()), Partner: exchange.PartnerID(r.text()),
-			Type: r.text(), ContentType: r.text(), PartnerTopic: r.text(), PartnerReference: r.text(),
-			StoredAt: r.time(), Status: exchange.ScanStatus(r.text()),
-		}
-		if r.null() {
-			return exchange.Record{Message: m, Now: now}
-		}
-		claim := &exchange.Claim{Digest: r.hash(), Size: r.int64(), Stored: r.bool(), ETag: blob.ETag(r.text())}
-		return exchange.Record{Message: m, Claim: claim, Now: now}
-	}, `SELECT seq, m.id, partner, type, content_type, partner_topic, partner_reference, stored_at, `+status+`,
-			c.digest, c.size, c.stored, c.etag
-		FROM `+tableOf(direction).name+` AS m LEFT JOIN claim AS c ON c.direction = ? AND c.id = m.id
-		WHERE seq > ? ORDER BY seq`+limitClause, direction, afterSeq, limit)
-	return records, b.conn.takeFault()
+	b.conn.now = instantOf(time.Now())
+	messages := reading(schema.InEveryRelease(table.list)).all(b.conn, table.from+` WHERE seq > ? ORDER BY seq`+limitClause, afterSeq, limit)
+	return b.conn.withClaims(messages), b.conn.takeFault()
 }
 
 // ClaimsSetETag gives claims the ETags that their objects have in another

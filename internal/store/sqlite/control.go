@@ -5,18 +5,25 @@ import (
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/control"
+	"github.com/waybill/waybill/internal/store/schema"
+)
+
+var (
+	pauses      = reading(schema.Pause)
+	revocations = reading(schema.Revocation)
+
+	putPause = writing(`INSERT INTO pause (since, {columns}) VALUES (@now, {values})
+		ON CONFLICT DO UPDATE SET after_restore = after_restore OR excluded.after_restore`, schema.Pause.Given())
+	putRevocation = writing(`INSERT INTO revocation ({columns}) VALUES ({values})
+		ON CONFLICT DO UPDATE SET at = max(at, excluded.at)`, schema.Revocation)
 )
 
 // SwitchesGet implements control.Store.
 func (s *Store) SwitchesGet(ctx context.Context) (control.Switches, error) {
 	return readResult(ctx, s, func(c *conn) (switches control.Switches) {
 		c.inSnapshot(func() {
-			switches.Pauses = list(c, func(r *row) control.Pause {
-				return control.Pause{Target: r.text(), Since: r.time(), Actor: r.text(), Reason: r.text(), AfterRestore: r.bool()}
-			}, `SELECT target, since, actor, reason, after_restore FROM pause ORDER BY target`)
-			switches.Revocations = list(c, func(r *row) control.Revocation {
-				return control.Revocation{Kind: r.text(), Name: r.text(), At: r.time()}
-			}, `SELECT kind, name, at FROM revocation ORDER BY kind, name`)
+			switches.Pauses = pauses.all(c, `FROM pause ORDER BY target`)
+			switches.Revocations = revocations.all(c, `FROM revocation ORDER BY kind, name`)
 		})
 		return switches
 	})
@@ -24,30 +31,15 @@ func (s *Store) SwitchesGet(ctx context.Context) (control.Switches, error) {
 
 // PausePut implements control.Store.
 func (s *Store) PausePut(ctx context.Context, entry audit.Entry) error {
-	return s.write(ctx, func(c *conn) error {
-		c.exec(`INSERT INTO pause (target, since, actor, reason, after_restore) VALUES (?, ?, ?, ?, ?)
-			ON CONFLICT DO UPDATE SET after_restore = after_restore OR excluded.after_restore`,
-			entry.Subject, c.now, entry.Actor, entry.Reason, entry.Detail == control.RestorePause)
-		c.audit(&entry)
-		return nil
-	})
+	return s.writeAudited(ctx, entry, func(c *conn) { putPause.exec(c, schema.PauseOf(entry)) })
 }
 
 // PauseDelete implements control.Store.
 func (s *Store) PauseDelete(ctx context.Context, entry audit.Entry) error {
-	return s.write(ctx, func(c *conn) error {
-		c.exec(`DELETE FROM pause WHERE target = ?`, entry.Subject)
-		c.audit(&entry)
-		return nil
-	})
+	return s.writeAudited(ctx, entry, func(c *conn) { c.exec(`DELETE FROM pause WHERE target = ?`, entry.Subject) })
 }
 
 // RevocationPut implements control.Store.
 func (s *Store) RevocationPut(ctx context.Context, revocation control.Revocation, entry audit.Entry) error {
-	return s.write(ctx, func(c *conn) error {
-		c.exec(`INSERT INTO revocation (kind, name, at) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)`,
-			revocation.Kind, revocation.Name, instantOf(revocation.At))
-		c.audit(&entry)
-		return nil
-	})
+	return s.writeAudited(ctx, entry, func(c *conn) { putRevocation.exec(c, &revocation) })
 }

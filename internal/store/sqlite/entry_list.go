@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // EntriesList implements relay.Store.
@@ -40,8 +42,8 @@ func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.E
 			where.add("next_at <= ?", c.now)
 		}
 		order := c.entryRange(&where, filter)
-		query, args := where.page(selectEntries+index, order, filter.Limit)
-		return list(c, scanEntry, query, args...)
+		query, args := where.page("FROM entry"+index, order, filter.Limit)
+		return entries.all(c, query, args...)
 	})
 }
 
@@ -69,19 +71,16 @@ func (s *Store) EntriesCount(ctx context.Context) (int, error) {
 	})
 }
 
+var traffic = reading(schema.Traffic.Computing(column.SQL{"start": `created_at - created_at % ?`}))
+
 // EntriesTraffic implements relay.Store.
 func (s *Store) EntriesTraffic(ctx context.Context, since, step time.Duration) ([]relay.Traffic, error) {
 	if step < time.Microsecond {
 		return nil, errors.New("traffic needs a step of at least a microsecond")
 	}
 	return readResult(ctx, s, func(c *conn) []relay.Traffic {
-		return list(c, func(r *row) relay.Traffic {
-			return relay.Traffic{
-				Start: time.UnixMicro(r.int64()).UTC(), State: relay.State(r.text()), Class: relay.Class(r.text()), Declined: r.bool(), Count: r.int(),
-			}
-		}, `SELECT created_at - created_at % ?, state, class,
-				class IN ('declined', 'cancelled') OR class = 'executed' AND coalesce(status >= 400, 0), count(*)
-			FROM (SELECT created_at, state, status, `+entryClass+` AS class FROM entry WHERE created_at >= ? ORDER BY created_at DESC`+limitClause+`)
-			GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`, step.Microseconds(), c.ago(since), relay.MaxCounted)
+		return traffic.all(c, `FROM (
+			SELECT created_at, state, status, `+entryClass+` AS class FROM entry WHERE created_at >= ? ORDER BY created_at DESC`+limitClause+`)
+			GROUP BY start, state, class, declined ORDER BY start, state, class, declined`, step.Microseconds(), c.ago(since), relay.MaxCounted)
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 const (
@@ -31,13 +33,11 @@ func earliest(entries []relay.Entry, limit int, at func(*relay.Entry) time.Time)
 	return entries[:min(len(entries), limit)]
 }
 
+var entryBacklog = reading(schema.EntryBacklog.Computing(column.SQL{"total": `sum(count)`, "oldest": `min(created_at)`}))
+
 // EntriesBacklog implements relay.Store.
 func (s *Store) EntriesBacklog(ctx context.Context) ([]relay.Backlog, error) {
-	return readList(ctx, s, func(r *row) relay.Backlog {
-		return relay.Backlog{
-			Target: relay.TargetName(r.text()), State: relay.State(r.text()), Count: r.int(), Oldest: r.conn.now.since(r.instant()),
-		}
-	}, `SELECT target, state, sum(count), min(created_at) FROM (
+	return entryBacklog.read(ctx, s, `FROM (
 			SELECT target, state, 1 AS count, created_at FROM entry INDEXED BY entry_unfinished
 			WHERE state <> 'DONE' AND state IN ('RECEIVED', 'SENT')
 			UNION ALL
@@ -59,15 +59,16 @@ func (s *Store) EntriesDue(ctx context.Context, due relay.Due) ([]relay.Entry, e
 		}
 		return e.NextAt
 	}
-	return readResult(ctx, s, func(c *conn) (entries []relay.Entry) {
+	return readResult(ctx, s, func(c *conn) (found []relay.Entry) {
 		for _, group := range c.waitingGroups(due.State, due.Target) {
 			if group.attempts < due.BelowAttempts {
-				entries = earliest(append(entries, list(c, scanEntry, selectEntries+` INDEXED BY entry_waiting_due`+ofGroup+`
+				more := entries.all(c, `FROM entry INDEXED BY entry_waiting_due`+ofGroup+`
 					AND `+waitingSince+` <= ? AND (postponed = 0 OR next_at <= ?) ORDER BY `+waitingSince+limitClause,
-					due.State, due.Target, group.attempts, c.now.add(-due.For), c.now, due.Limit)...), due.Limit, since)
+					due.State, due.Target, group.attempts, c.now.add(-due.For), c.now, due.Limit)
+				found = earliest(append(found, more...), due.Limit, since)
 			}
 		}
-		return entries
+		return found
 	})
 }
 
@@ -81,9 +82,9 @@ func (s *Store) EntriesFailed(ctx context.Context, target relay.TargetName, minA
 		for _, group := range c.waitingGroups(relay.Failed, target) {
 			if group.attempts >= minAttempts {
 				f.count += group.count
-				f.oldest = earliest(append(f.oldest, list(c, scanEntry,
-					selectEntries+` INDEXED BY entry_waiting_age`+ofGroup+` ORDER BY created_at`+limitClause,
-					relay.Failed, target, group.attempts, limit)...), limit, func(e *relay.Entry) time.Time { return e.CreatedAt })
+				more := entries.all(c, `FROM entry INDEXED BY entry_waiting_age`+ofGroup+` ORDER BY created_at`+limitClause,
+					relay.Failed, target, group.attempts, limit)
+				f.oldest = earliest(append(f.oldest, more...), limit, func(e *relay.Entry) time.Time { return e.CreatedAt })
 			}
 		}
 		return f

@@ -3,35 +3,40 @@ package sqlite
 import (
 	"context"
 	"errors"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/groupcommit"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
-// attemptTimes are the times that a window gives: all zero for the zero Window.
-type attemptTimes struct{ sentAt, deadline, resolveAfter instant }
+// attemptTimes are the times of an entry that comes to a state. Those of the attempt
+// are zero for the zero Window, and so is nextAt where it is one of them.
+type attemptTimes struct{ sentAt, deadline, resolveAfter, nextAt instant }
 
-func (c *conn) apply(window relay.Window) attemptTimes {
-	if window == (relay.Window{}) {
-		return attemptTimes{}
+func (c *conn) times(state relay.State, window relay.Window, nextIn time.Duration) (t attemptTimes) {
+	if window != (relay.Window{}) {
+		t.sentAt, t.deadline = c.now, c.now.add(window.Timeout)
+		t.resolveAfter = t.deadline.add(window.Processing)
 	}
-	deadline := c.now.add(window.Timeout)
-	return attemptTimes{c.now, deadline, deadline.add(window.Processing)}
-}
-
-// nextAt returns when an entry that comes to a state is looked at again. It is
-// zero where that is a time of the attempt, and times has none.
-func (c *conn) nextAt(state relay.State, times attemptTimes, nextIn time.Duration) instant {
 	switch state {
 	case relay.Sent:
-		return times.deadline
+		t.nextAt = t.deadline
 	case relay.Unknown:
-		return times.resolveAfter
+		t.nextAt = t.resolveAfter
 	default:
-		return c.now.add(nextIn)
+		t.nextAt = c.now.add(nextIn)
 	}
+	return t
 }
+
+// highestEntry is the highest number ever given, in a query of entry_tally.
+const highestEntry = `max(highest_purged, coalesce((SELECT max(seq) FROM entry), 0))`
+
+var insertEntry = writing(`INSERT INTO entry (seq, {columns}) VALUES ((SELECT `+highestEntry+` + 1 FROM entry_tally), {values})`,
+	slices.Concat(schema.Entry.Given(), schema.EntryTimes))
 
 // EntryInsert implements relay.Store. A resend goes through the writer too:
 // that spares each new GUID a read beforehand, and a batch that writes nothing
@@ -40,94 +45,76 @@ func (s *Store) EntryInsert(ctx context.Context, entry relay.Entry, window relay
 	if entry.State == relay.Done {
 		return relay.Entry{}, false, errors.New("a ledger entry cannot start as DONE")
 	}
-	entry.Routing = clone(entry.Routing)
-	header := entry.Request.Header.Encode()
-	var stored relay.Entry
-	var inserted bool
-	err := s.write(ctx, func(c *conn) error {
-		seq := c.number(`SELECT seq FROM entry WHERE guid = ?`, entry.GUID)
-		if inserted = seq == 0; inserted {
-			stored = c.insertEntry(&entry, header, window)
-			return nil
+	fresh, header := schema.AsInserted(entry), entry.Request.Header.Encode()
+	stored, err := writeResult(ctx, s, func(c *conn) (*relay.Entry, error) {
+		if seq := c.number(`SELECT seq FROM entry WHERE guid = ?`, fresh.GUID); seq != 0 {
+			return answeredEntries.first(c, `FROM entry LEFT JOIN entry_answer USING (seq) WHERE seq = ?`, seq), nil
 		}
-		for r := range c.rows(`SELECT `+entryColumns+`, header, body
-			FROM entry LEFT JOIN entry_answer USING (seq) WHERE seq = ?`, seq) {
-			stored = scanAnswered(r)
+		now, t := c.now.time(), c.times(fresh.State, window, 0)
+		fresh.CreatedAt, fresh.UpdatedAt, fresh.Now = now, now, now
+		fresh.SentAt, fresh.Deadline = t.sentAt.time(), t.deadline.time()
+		fresh.ResolveAfter, fresh.NextAt = t.resolveAfter.time(), t.nextAt.time()
+		fresh.Seq = c.insert(insertEntry.sql, insertEntry.args(c, &fresh)...)
+		c.exec(`INSERT INTO entry_request (seq, header, body) VALUES (?, ?, ?)`, fresh.Seq, header, fresh.Request.Body)
+		if fresh.Reason != "" {
+			c.addStep(fresh.Seq, fresh.State, fresh.Attempts, fresh.Reason)
 		}
-		return nil
+		return &fresh, nil
 	})
 	if err != nil {
 		return relay.Entry{}, false, err
 	}
-	return stored, inserted, nil
+	return *stored, stored == &fresh, nil
 }
 
-// highestEntry is the highest number ever given, in a query of entry_tally.
-const highestEntry = `max(highest_purged, coalesce((SELECT max(seq) FROM entry), 0))`
-
-func (c *conn) insertEntry(e *relay.Entry, header []byte, window relay.Window) relay.Entry {
-	times := c.apply(window)
-	nextAt := c.nextAt(e.State, times, 0)
-	var routed []byte
-	if e.Routing != nil {
-		routed = toJSON(c, e.Routing)
-	}
-	seq := c.insert(`INSERT INTO entry (seq, guid, target, caller, fingerprint, state, code, reason, attempts, async, method, path,
-			created_at, updated_at, sent_at, deadline, resolve_after, next_at, routing)
-		VALUES ((SELECT `+highestEntry+` + 1 FROM entry_tally), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		string(e.GUID), string(e.Target), string(e.Caller), e.Fingerprint[:], string(e.State), string(e.Code), e.Reason,
-		e.Attempts, e.Async, e.Request.Method, e.Request.Path,
-		c.now, c.now, times.sentAt, times.deadline, times.resolveAfter, nextAt, routed)
-	c.exec(`INSERT INTO entry_request (seq, header, body) VALUES (?, ?, ?)`, seq, header, e.Request.Body)
-	if e.Reason != "" {
-		c.addStep(seq, e.State, e.Attempts, e.Reason)
-	}
-	now := c.now.time()
-	return relay.Entry{
-		Seq: seq, GUID: e.GUID, Target: e.Target, Caller: e.Caller, Fingerprint: e.Fingerprint, State: e.State, Code: e.Code,
-		Reason: e.Reason, Attempts: e.Attempts, Async: e.Async, Request: e.Request, Routing: e.Routing,
-		CreatedAt: now, UpdatedAt: now, SentAt: times.sentAt.time(), Deadline: times.deadline.time(),
-		ResolveAfter: times.resolveAfter.time(), NextAt: nextAt.time(), Now: now,
-	}
+// timedMove is a move, and the times that it gives its entry.
+type timedMove struct {
+	relay.Move
+	attemptTimes
 }
 
-// moveEntry holds a move's guard. A time that is NULL stays as it was.
-const moveEntry = `UPDATE entry SET
-		state = ?, code = ?, outcome = ?, reason = ?, settled_by = ?, status = ?, too_large = ?, attempts = ? - (? AND state = 'SENT'),
-		updated_at = ?, postponed = 0, async = async OR ?,
-		sent_at = coalesce(?, sent_at), deadline = coalesce(?, deadline), resolve_after = coalesce(?, resolve_after),
-		next_at = coalesce(?, iif(?, deadline, resolve_after)),
+// moveEntry holds a move's guard. A time that the move does not give stays as it
+// was. instr can test the state because no state's name is part of another's.
+var moveEntry = writing(`UPDATE entry SET {assignments},
+		status = @status, too_large = @too_large IS TRUE, attempts = ? - (@unsent <> 0 AND state = 'SENT'),
+		updated_at = @now, postponed = 0, async = async OR @make_async,
+		sent_at = coalesce(nullif(@sent_at, 0), sent_at),
+		deadline = coalesce(nullif(@deadline, 0), deadline),
+		resolve_after = coalesce(nullif(@resolve_after, 0), resolve_after),
+		next_at = coalesce(nullif(@next_at, 0), iif(?, deadline, resolve_after)),
 		reply = iif(? AND routing IS NOT NULL, 'PENDING', reply)
-	WHERE seq = ? AND guid = ? AND attempts = ? AND state <> 'DONE' AND instr(?, state)
-		AND (NOT ? OR resolve_after <= ?) AND sent_at = coalesce(?, sent_at)`
+	WHERE seq = @seq AND guid = @guid AND attempts = @attempt AND state <> 'DONE' AND instr(@from_states, state)
+		AND (NOT @after_resolve OR resolve_after <= @now) AND sent_at = coalesce(nullif(@unsent, 0), sent_at)`,
+	column.Within(moveOf, schema.MoveSets...),
+	append(column.Within(moveOf, schema.Move...),
+		column.Int("sent_at", func(m *timedMove) *instant { return &m.sentAt }),
+		column.Int("deadline", func(m *timedMove) *instant { return &m.deadline }),
+		column.Int("resolve_after", func(m *timedMove) *instant { return &m.resolveAfter }),
+		column.Int("next_at", func(m *timedMove) *instant { return &m.nextAt }),
+	)...)
+
+func moveOf(m *timedMove) *relay.Move { return &m.Move }
 
 // EntryMove implements relay.Store.
-func (s *Store) EntryMove(ctx context.Context, move relay.Move) error {
-	move.Answer, move.Request, move.Audit = clone(move.Answer), clone(move.Request), clone(move.Audit)
-	from := stateNames(move.From)
+func (s *Store) EntryMove(ctx context.Context, given relay.Move) error {
+	move := &timedMove{Move: given}
+	move.Answer, move.Request, move.Audit = groupcommit.Clone(move.Answer), groupcommit.Clone(move.Request), groupcommit.Clone(move.Audit)
+	move.From = slices.Clone(move.From)
 	attempts := move.Attempt
 	if move.To == relay.Sent {
 		attempts++
 	}
-	var status *int
-	var tooLarge bool
+	// Headers are encoded here, where no other write waits for that.
 	var answerHeader, requestHeader []byte
-	if answer := move.Answer; answer != nil {
-		status, tooLarge, answerHeader = &answer.Status, answer.TooLarge, answer.Header.Encode()
+	if move.Answer != nil {
+		answerHeader = move.Answer.Header.Encode()
 	}
 	if move.Request != nil {
 		requestHeader = move.Request.Header.Encode()
 	}
 	return s.write(ctx, func(c *conn) error {
-		times := c.apply(move.Window)
-		moved := c.exec(moveEntry,
-			string(move.To), string(move.Code), string(move.Class), move.Reason, string(move.SettledBy), status, tooLarge, attempts, !move.Unsent.IsZero(),
-			c.now, move.MakeAsync,
-			times.sentAt.orNull(), times.deadline.orNull(), times.resolveAfter.orNull(),
-			c.nextAt(move.To, times, move.NextIn).orNull(), move.To == relay.Sent,
-			move.To == relay.Done,
-			move.Seq, string(move.GUID), move.Attempt, from, move.AfterResolve, c.now, instantOf(move.Unsent).orNull())
-		if moved == 0 {
+		move.attemptTimes = c.times(move.To, move.Window, move.NextIn)
+		if moveEntry.exec(c, move, attempts, move.To == relay.Sent, move.To == relay.Done) == 0 {
 			return relay.ErrStale
 		}
 		if move.Answer != nil {
@@ -147,16 +134,6 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) error {
 		c.audit(move.Audit)
 		return nil
 	})
-}
-
-// stateNames lists states for instr. No state's name is part of another's.
-func stateNames(states []relay.State) string {
-	var names strings.Builder
-	for _, state := range states {
-		names.WriteString(string(state))
-		names.WriteByte(' ')
-	}
-	return names.String()
 }
 
 // EntryPostpone implements relay.Store.

@@ -7,25 +7,23 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // eventsHead reads the highest cursor ever given. With one writer, an event
 // can take its cursor in the transaction that causes it.
 const eventsHead = `SELECT seq FROM sqlite_sequence WHERE name = 'event'`
 
+var (
+	events      = reading(schema.Event.Without("message_id"))
+	insertEvent = writing(`INSERT INTO event (at, {columns}) VALUES (@now, {values})`, schema.Event.Given())
+)
+
 // announce adds an event, if there is one, to the outbox.
 func (c *conn) announce(e *event.Event) {
 	if e != nil {
-		c.exec(`INSERT INTO event (message_id, at, body) VALUES (?, ?, ?)`, e.MessageID, c.now, toJSON(c, e))
+		insertEvent.exec(c, e)
 	}
-}
-
-// scanEvent reads a cursor and a body.
-func scanEvent(r *row) event.Event {
-	cursor := event.Cursor(r.int64())
-	e := fromJSON[event.Event](r)
-	e.Cursor = cursor
-	return e
 }
 
 // EventsHead implements outbox.Store.
@@ -35,12 +33,12 @@ func (s *Store) EventsHead(ctx context.Context) (event.Cursor, error) {
 
 // EventsAfter implements outbox.Store.
 func (s *Store) EventsAfter(ctx context.Context, after event.Cursor, limit int) ([]event.Event, error) {
-	return readList(ctx, s, scanEvent, `SELECT cursor, body FROM event WHERE cursor > ? ORDER BY cursor`+limitClause, after, limit)
+	return events.read(ctx, s, `FROM event WHERE cursor > ? ORDER BY cursor`+limitClause, after, limit)
 }
 
 // EventsOf implements outbox.Store.
 func (s *Store) EventsOf(ctx context.Context, messageID string, limit int) ([]event.Event, error) {
-	return readList(ctx, s, scanEvent, `SELECT cursor, body FROM event WHERE message_id = ? ORDER BY cursor`+limitClause, messageID, limit)
+	return events.read(ctx, s, `FROM event WHERE message_id = ? ORDER BY cursor`+limitClause, messageID, limit)
 }
 
 // EventsPurge implements outbox.Store.

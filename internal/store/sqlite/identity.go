@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/identity"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 var _ identity.Store = (*Store)(nil)
@@ -14,17 +16,14 @@ var _ identity.Store = (*Store)(nil)
 const extent = `((SELECT coalesce(sum(seq), 0) FROM sqlite_sequence WHERE name IN ('inbound', 'outbound', 'event', 'audit'))
 	+ (SELECT coalesce(max(seq), 0) FROM entry))`
 
-func (c *conn) identity(node identity.NodeID) (state identity.State) {
-	for r := range c.rows(`SELECT id, phase, move, former, began_empty, epoch, behind, last_seen,
-		(SELECT counter FROM progress WHERE node = ?) FROM store`, node) {
-		state.Mark = identity.Mark{ID: identity.ID(r.text()), Phase: identity.Phase(r.text()), Move: r.text()}
-		state.Former, state.BeganEmpty = identity.ID(r.text()), r.bool()
-		state.Epoch, state.Behind, state.LastSeen = r.int64(), r.text(), identity.Progress(r.int64())
-		state.Progress, state.Now = identity.Progress(r.int64()), c.now.time()
-		return state
+var identityState = reading(schema.Identity.Computing(column.SQL{"counter": `(SELECT counter FROM progress WHERE node = ?)`}))
+
+func (c *conn) identity(node identity.NodeID) identity.State {
+	if state := identityState.first(c, `FROM store`, node); state != nil {
+		return *state
 	}
 	c.fail(errors.New("the table store has lost its row; restore a backup"))
-	return state
+	return identity.State{}
 }
 
 // IdentityGet implements identity.Store.
@@ -57,42 +56,29 @@ func (c *conn) newestMessages() (newest []identity.Message) {
 
 // IdentityClaim implements identity.Store.
 func (s *Store) IdentityClaim(ctx context.Context, id, former identity.ID) error {
-	return s.write(ctx, func(c *conn) error {
-		c.exec(`UPDATE store SET id = ?, former = ?, began_empty = (`+extent+` = 0) WHERE id = ''`, id, former)
-		return nil
-	})
+	return s.update(ctx, nil, `UPDATE store SET id = ?, former = ?, began_empty = (`+extent+` = 0) WHERE id = ''`, id, former)
 }
 
 // IdentityMark implements identity.Store.
 func (s *Store) IdentityMark(ctx context.Context, from, to identity.Mark) error {
-	return s.changeIdentity(ctx, `UPDATE store SET id = ?, phase = ?, move = ? WHERE id = ? AND phase = ? AND move = ?`,
+	return s.update(ctx, identity.ErrStale,
+		`UPDATE store SET id = ?, phase = ?, move = ? WHERE id = ? AND phase = ? AND move = ?`,
 		to.ID, to.Phase, to.Move, from.ID, from.Phase, from.Move)
 }
 
 // IdentityBehind implements identity.Store.
 func (s *Store) IdentityBehind(ctx context.Context, epoch int64, finding string, lastSeen identity.Progress) error {
-	return s.changeIdentity(ctx, `UPDATE store SET behind = coalesce(nullif(behind, ''), ?), last_seen = coalesce(nullif(last_seen, 0), ?)
+	return s.update(ctx, identity.ErrStale,
+		`UPDATE store SET behind = coalesce(nullif(behind, ''), ?), last_seen = coalesce(nullif(last_seen, 0), ?)
 		WHERE epoch = ?`, finding, lastSeen, epoch)
-}
-
-func (s *Store) changeIdentity(ctx context.Context, update string, args ...any) error {
-	return s.write(ctx, func(c *conn) error {
-		if c.exec(update, args...) == 0 {
-			return identity.ErrStale
-		}
-		return nil
-	})
 }
 
 // IdentityRenew implements identity.Store.
 func (s *Store) IdentityRenew(ctx context.Context, renewal identity.Renewal) error {
-	return s.write(ctx, func(c *conn) error {
+	return s.writeAudited(ctx, renewal.Audit, func(c *conn) {
 		c.exec(`UPDATE store SET epoch = max(epoch + 1, ?), behind = '', last_seen = 0, began_empty = 0,
-			former = coalesce(nullif(?, ''), former)`,
-			c.now, renewal.Former)
+			former = coalesce(nullif(?, ''), former)`, c.now, renewal.Former)
 		c.exec(`DELETE FROM progress`)
-		c.audit(&renewal.Audit)
-		return nil
 	})
 }
 

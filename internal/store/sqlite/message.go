@@ -4,62 +4,44 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/outbox/event"
-)
-
-const (
-	messageColumns = `seq, id, partner, type, content_type, type_parameters, partner_topic, partner_reference, stored_at, collected_at`
-	selectInbound  = `SELECT ` + messageColumns + `, size, status, scan_reason, route, route_closed FROM inbound`
-	selectOutbound = `SELECT ` + messageColumns + `, topic, group_id, acked_at, metadata FROM outbound`
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/groupcommit"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // messageTable is where one direction's rows are.
 type messageTable struct {
-	name      string
-	selectAll string
-	scan      func(*row) exchange.Message
+	name, from string
+	reader[exchange.Message]
 }
 
-func tableOf(direction exchange.Direction) messageTable {
+var (
+	inbound  = messageTable{"inbound", "FROM inbound", reading(schema.Inbound)}
+	outbound = messageTable{"outbound", "FROM outbound", reading(schema.Outbound)}
+	claims   = reading(schema.Claim)
+)
+
+func tableOf(direction exchange.Direction) *messageTable {
 	if direction == exchange.Inbound {
-		return messageTable{"inbound", selectInbound, scanInbound}
+		return &inbound
 	}
-	return messageTable{"outbound", selectOutbound, scanOutbound}
-}
-
-func scanMessage(r *row, direction exchange.Direction) exchange.Message {
-	return exchange.Message{
-		Direction: direction, Seq: r.int64(), ID: exchange.MessageID(r.text()), Partner: exchange.PartnerID(r.text()),
-		Type: r.text(), ContentType: r.text(), TypeParameters: r.text(), PartnerTopic: r.text(), PartnerReference: r.text(),
-		StoredAt: r.time(), CollectedAt: r.time(),
-	}
-}
-
-func scanInbound(r *row) exchange.Message {
-	m := scanMessage(r, exchange.Inbound)
-	m.Size, m.Status, m.ScanReason = r.int64(), exchange.ScanStatus(r.text()), r.text()
-	m.Route, m.RouteClosed = fromJSON[*exchange.Route](r), r.bool()
-	return m
-}
-
-func scanOutbound(r *row) exchange.Message {
-	m := scanMessage(r, exchange.Outbound)
-	m.Topic, m.Group, m.AckedAt, m.Metadata = r.text(), r.text(), r.time(), fromJSON[map[string]string](r)
-	return m
+	return &outbound
 }
 
 func (c *conn) claim(key exchange.Key) *exchange.Claim {
-	for r := range c.rows(`SELECT owner, digest, size, stored, adopted, etag, trace, version
-		FROM claim WHERE direction = ? AND id = ?`, key.Direction, key.ID) {
-		return &exchange.Claim{
-			Owner: exchange.PartnerID(r.text()), Digest: r.hash(), Size: r.int64(), Stored: r.bool(), Adopted: r.bool(),
-			ETag: blob.ETag(r.text()), TraceParent: r.text(), Version: exchange.Version(r.int64()),
-		}
+	return claims.first(c, `FROM claim WHERE direction = ? AND id = ?`, key.Direction, key.ID)
+}
+
+// withClaims makes records of messages. It belongs in the snapshot that has read them.
+func (c *conn) withClaims(messages []exchange.Message) (records []exchange.Record) {
+	for i := range messages {
+		records = append(records, exchange.Record{Claim: c.claim(messages[i].Key()), Message: &messages[i], Now: c.now.time()})
 	}
-	return nil
+	return records
 }
 
 func (c *conn) claimVersion(key exchange.Key) exchange.Version {
@@ -73,18 +55,17 @@ func (s *Store) MessageGet(ctx context.Context, key exchange.Key) (exchange.Reco
 		record := exchange.Record{Now: c.now.time()}
 		c.inSnapshot(func() {
 			record.Claim = c.claim(key)
-			for r := range c.rows(table.selectAll+` WHERE id = ?`, key.ID) {
-				if m := table.scan(r); record.Message == nil || newer(&m, record.Message) {
-					record.Message = &m
-				}
+			if rows := table.all(c, table.from+` WHERE id = ?`, key.ID); len(rows) > 0 {
+				slices.SortFunc(rows, newestFirst)
+				record.Message = &rows[0]
 			}
 		})
 		return record
 	})
 }
 
-func newer(a, b *exchange.Message) bool {
-	return cmp.Or(a.StoredAt.Compare(b.StoredAt), cmp.Compare(a.Seq, b.Seq)) > 0
+func newestFirst(a, b exchange.Message) int {
+	return cmp.Or(b.StoredAt.Compare(a.StoredAt), cmp.Compare(b.Seq, a.Seq))
 }
 
 // MessageGetLagging implements exchange.Store. There is no replica.
@@ -92,13 +73,27 @@ func (s *Store) MessageGetLagging(ctx context.Context, key exchange.Key) (exchan
 	return s.MessageGet(ctx, key)
 }
 
+// scanDue makes a row that is written as pending due for a scan at once.
+const scanDue = `iif(@status = 'SCAN_PENDING', @now, NULL)`
+
+var (
+	putClaim = writing(`INSERT INTO claim (direction, id, written_at, {columns}) VALUES (?, ?, @now, {values})
+		ON CONFLICT DO UPDATE SET written_at = excluded.written_at, `+
+		schema.Claim.Join(func(c column.Spec) string { return c.Name + " = excluded." + c.Name }), schema.Claim)
+	insertOutbound = writing(`INSERT INTO outbound (id, stored_at, {columns}) VALUES (?, ?, {values})`, schema.Outbound.Given())
+	insertInbound  = writing(`INSERT INTO inbound (id, stored_at, scan_due, {columns}) VALUES (?, ?, `+scanDue+`, {values})`,
+		schema.Inbound.Given())
+	updateInbound = writing(`UPDATE inbound SET {assignments}, scan_due = `+scanDue+`, scan_leases = 0, stored_at = max(stored_at, ?)
+		WHERE seq = @seq AND id = ? AND status = ?`, schema.Inbound.Given().Without("partner"), schema.Inbound.Named("seq"))
+)
+
 // MessageWrite implements exchange.Store.
 func (s *Store) MessageWrite(ctx context.Context, write exchange.Write) error {
 	if write.Claim == nil && write.Expect != 0 {
 		return errors.New("a write that expects a claim must bring the next one")
 	}
-	write.Claim, write.Message = clone(write.Claim), clone(write.Message)
-	write.Step, write.Event, write.Audit = clone(write.Step), clone(write.Event), clone(write.Audit)
+	write.Claim, write.Message = groupcommit.Clone(write.Claim), groupcommit.Clone(write.Message)
+	write.Step, write.Event, write.Audit = groupcommit.Clone(write.Step), groupcommit.Clone(write.Event), groupcommit.Clone(write.Audit)
 	return s.write(ctx, func(c *conn) error {
 		if c.claimVersion(write.Key) != write.Expect {
 			return exchange.ErrStale
@@ -110,14 +105,8 @@ func (s *Store) MessageWrite(ctx context.Context, write exchange.Write) error {
 		if write.Message != nil {
 			c.noteScan(write.Message.Seq, write.Step)
 		}
-		if claim := write.Claim; claim != nil {
-			c.exec(`INSERT INTO claim (direction, id, owner, digest, size, stored, adopted, etag, trace, version, written_at)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-				ON CONFLICT DO UPDATE SET owner = excluded.owner, digest = excluded.digest, size = excluded.size,
-					stored = excluded.stored, adopted = excluded.adopted, etag = excluded.etag, trace = excluded.trace,
-					version = excluded.version, written_at = excluded.written_at`,
-				write.Key.Direction, write.Key.ID, claim.Owner, claim.Digest[:], claim.Size,
-				claim.Stored, claim.Adopted, claim.ETag, claim.TraceParent, claim.Version, c.now)
+		if write.Claim != nil {
+			putClaim.exec(c, write.Claim, write.Key.Direction, write.Key.ID)
 		}
 		c.announce(write.Event)
 		c.audit(write.Audit)
@@ -125,73 +114,24 @@ func (s *Store) MessageWrite(ctx context.Context, write exchange.Write) error {
 	})
 }
 
-// clone copies what a queued change reads, because a caller who gives up
-// waiting may go on to use its own.
-func clone[T any](original *T) *T {
-	if original == nil {
-		return nil
-	}
-	return new(*original)
-}
-
 // writeMessage inserts or updates the row, or reports that its guard does not hold.
 func (c *conn) writeMessage(write *exchange.Write) bool {
-	m, id, inbound := write.Message, write.Key.ID, write.Key.Direction == exchange.Inbound
+	m, id, isInbound := write.Message, write.Key.ID, write.Key.Direction == exchange.Inbound
+	storedAt := cmp.Or(instantOf(m.StoredAt), c.now)
 	var renewed instant
 	if write.Renew {
 		renewed = c.now
 	}
 	switch {
-	case m.Seq == 0 && inbound:
-		return c.insertInbound(id, m)
+	case m.Seq == 0 && isInbound:
+		return !c.exists(`SELECT 1 FROM inbound WHERE id = ? AND partner = ?`, id, m.Partner) && insertInbound.exec(c, m, id, storedAt) > 0
 	case m.Seq == 0:
-		return c.insertOutbound(id, m)
-	case inbound:
-		return c.exec(`UPDATE inbound SET type = ?, content_type = ?, type_parameters = ?, partner_topic = ?, partner_reference = ?,
-				size = ?, route = ?, route_closed = ?,
-				status = ?, scan_reason = ?, scan_due = nullif(?, 0), scan_leases = 0, stored_at = max(stored_at, ?)
-			WHERE seq = ? AND id = ? AND status = ?`,
-			m.Type, m.ContentType, m.TypeParameters, m.PartnerTopic, m.PartnerReference,
-			m.Size, c.routeOf(m), m.RouteClosed,
-			m.Status, m.ScanReason, c.scanDue(m), renewed, m.Seq, id, write.ExpectStatus) > 0
+		return !c.exists(`SELECT 1 FROM outbound WHERE id = ?`, id) && insertOutbound.exec(c, m, id, storedAt) > 0
+	case isInbound:
+		return updateInbound.exec(c, m, renewed, id, write.ExpectStatus) > 0
 	default:
 		return c.exec(`UPDATE outbound SET stored_at = max(stored_at, ?) WHERE seq = ? AND id = ?`, renewed, m.Seq, id) > 0
 	}
-}
-
-func (c *conn) scanDue(m *exchange.Message) instant {
-	if m.Status == exchange.ScanPending {
-		return c.now
-	}
-	return 0
-}
-
-func (c *conn) insertInbound(id exchange.MessageID, m *exchange.Message) bool {
-	if c.exists(`SELECT 1 FROM inbound WHERE id = ? AND partner = ?`, id, m.Partner) {
-		return false
-	}
-	c.exec(`INSERT INTO inbound (id, partner, type, content_type, partner_topic, partner_reference, stored_at,
-			type_parameters, route, route_closed, size, status, scan_reason, scan_due)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`,
-		id, m.Partner, m.Type, m.ContentType, m.PartnerTopic, m.PartnerReference, cmp.Or(instantOf(m.StoredAt), c.now),
-		m.TypeParameters, c.routeOf(m), m.RouteClosed, m.Size, m.Status, m.ScanReason, c.scanDue(m))
-	return true
-}
-
-func (c *conn) insertOutbound(id exchange.MessageID, m *exchange.Message) bool {
-	if c.exists(`SELECT 1 FROM outbound WHERE id = ?`, id) {
-		return false
-	}
-	var metadata []byte
-	if m.Metadata != nil {
-		metadata = toJSON(c, m.Metadata)
-	}
-	c.exec(`INSERT INTO outbound (id, partner, type, content_type, partner_topic, partner_reference, stored_at,
-			type_parameters, topic, group_id, metadata)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		id, m.Partner, m.Type, m.ContentType, m.PartnerTopic, m.PartnerReference, cmp.Or(instantOf(m.StoredAt), c.now),
-		m.TypeParameters, m.Topic, m.Group, metadata)
-	return true
 }
 
 // MessageCollected implements exchange.Store.

@@ -15,11 +15,8 @@ func (s *Store) MessagesExpired(ctx context.Context, direction exchange.Directio
 		c.inSnapshot(func() {
 			var where conditions
 			timeline{table.name, "stored_at"}.restrict(c, &where, "<", c.ago(age), plenty, afterSeq, 0)
-			query, args := where.page(table.selectAll, "seq", limit)
-			for r := range c.rows(query, args...) {
-				m := table.scan(r)
-				records = append(records, exchange.Record{Claim: c.claim(m.Key()), Message: &m, Now: c.now.time()})
-			}
+			query, args := where.page(table.from, "seq", limit)
+			records = c.withClaims(table.all(c, query, args...))
 		})
 		return records
 	})
@@ -41,11 +38,10 @@ func (s *Store) MessagesDelete(ctx context.Context, age time.Duration, expiries 
 // expire deletes one row if it was stored before cutoff and its claim is unchanged.
 func (c *conn) expire(expiry *exchange.Expiry, cutoff instant) bool {
 	key, table := expiry.Message.Key(), tableOf(expiry.Message.Direction)
-	found := list(c, table.scan, table.selectAll+` WHERE seq = ? AND id = ? AND stored_at < ?`, expiry.Message.Seq, key.ID, cutoff)
-	if len(found) == 0 || c.claimVersion(key) != expiry.Expect {
+	m := table.first(c, table.from+` WHERE seq = ? AND id = ? AND stored_at < ?`, expiry.Message.Seq, key.ID, cutoff)
+	if m == nil || c.claimVersion(key) != expiry.Expect {
 		return false
 	}
-	m := found[0]
 	c.exec(`DELETE FROM `+table.name+` WHERE seq = ?`, m.Seq)
 	if !c.exists(`SELECT 1 FROM `+table.name+` WHERE id = ?`, m.ID) {
 		c.exec(`DELETE FROM claim WHERE direction = ? AND id = ?`, key.Direction, key.ID)

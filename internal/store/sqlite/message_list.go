@@ -2,9 +2,9 @@ package sqlite
 
 import (
 	"context"
-	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // MessagesList implements exchange.Store.
@@ -13,7 +13,7 @@ func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exc
 		return nil, nil // only inbound rows have a status
 	}
 	table := tableOf(filter.Direction)
-	from := table.selectAll
+	from := table.from
 	if filter.Status != "" && !filter.Status.Deliverable(true) {
 		from += " INDEXED BY inbound_status" // blocked rows are fewer than a partner's
 	}
@@ -27,7 +27,7 @@ func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exc
 			addSet(&where, "seq < ?", filter.BeforeSeq)
 		}
 		query, args := where.page(from, "seq DESC", filter.Limit)
-		return list(c, table.scan, query, args...)
+		return table.all(c, query, args...)
 	})
 }
 
@@ -39,22 +39,17 @@ func (s *Store) MessagesBacklog(ctx context.Context) ([]exchange.Backlog, error)
 		exchange.ScanPending, exchange.ScanFailed, exchange.ThreatsFound)
 }
 
+var dueScans = reading(schema.Inbound.Pick("seq", "id", "partner"))
+
 // ScansLease implements exchange.Store.
 func (s *Store) ScansLease(ctx context.Context, from exchange.PartnerID, limit int) ([]exchange.DueScan, error) {
-	type due struct {
-		exchange.DueScan
-		seq    int64
-		leases int
-	}
-	scan := func(r *row) due {
-		return due{exchange.DueScan{Partner: exchange.PartnerID(r.text()), ID: exchange.MessageID(r.text())}, r.int64(), r.int()}
-	}
 	return writeResult(ctx, s, func(c *conn) (leased []exchange.DueScan, _ error) {
-		for _, d := range list(c, scan, `SELECT partner, id, seq, scan_leases FROM inbound INDEXED BY inbound_scan
+		// Each lease lasts twice as long as the one before, from a second to half a minute.
+		for _, m := range dueScans.all(c, `FROM inbound INDEXED BY inbound_scan
 			WHERE partner >= ? AND scan_due <= ? ORDER BY partner, scan_due`+limitClause, from, c.now, limit) {
-			wait := min(time.Second<<min(d.leases, 5), 30*time.Second)
-			c.exec(`UPDATE inbound SET scan_due = ?, scan_leases = scan_leases + 1 WHERE seq = ?`, c.now.add(wait), d.seq)
-			leased = append(leased, d.DueScan)
+			c.exec(`UPDATE inbound SET scan_due = ? + min(1 << min(scan_leases, 5), 30) * 1000000, scan_leases = scan_leases + 1
+				WHERE seq = ?`, c.now, m.Seq)
+			leased = append(leased, exchange.DueScan{Partner: m.Partner, ID: m.ID})
 		}
 		return leased, nil
 	})

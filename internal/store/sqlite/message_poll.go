@@ -57,8 +57,8 @@ func (c *conn) pollWindow(poll *exchange.Poll, after, highest int64) (messages [
 		}
 	}
 	where.add("seq <= ?", highest)
-	query, args := where.page(selectOutbound+indexedBy, "seq", poll.Limit)
-	if messages = list(c, scanOutbound, query, args...); len(messages) == poll.Limit {
+	query, args := where.page(outbound.from+indexedBy, "seq", poll.Limit)
+	if messages = outbound.all(c, query, args...); len(messages) == poll.Limit {
 		return messages, exchange.Mark{}
 	}
 	return messages, reached

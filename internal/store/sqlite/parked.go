@@ -8,12 +8,19 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // Conditions that select a sink's parked events, and one of them.
 const (
 	parkedOfSink = `sink = ?`
 	parkedEvent  = `sink = ? AND cursor = ?`
+)
+
+var (
+	parkedEvents = reading(schema.Parked)
+	parkedSteps  = reading(schema.ParkedStep)
+	putParked    = writing(`REPLACE INTO parked (sink, cursor, at, {columns}) VALUES (?, ?, @now, {values})`, schema.Parked.Given())
 )
 
 // noteParked adds a step for each parked event that the condition selects.
@@ -24,8 +31,7 @@ func (c *conn) noteParked(outcome outbox.Outcome, reason, condition string, args
 }
 
 func (c *conn) park(name outbox.SinkName, park *outbox.Parked) {
-	c.exec(`REPLACE INTO parked (sink, cursor, message_id, reason, at, body) VALUES (?, ?, ?, ?, ?, ?)`,
-		name, park.Event.Cursor, park.Event.MessageID, park.Reason, c.now, toJSON(c, park.Event))
+	putParked.exec(c, park, name, park.Event.Cursor)
 	c.noteParked(outbox.OutcomeParked, park.Reason, parkedEvent, name, park.Event.Cursor)
 }
 
@@ -65,10 +71,8 @@ func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) ([]o
 	if filter.Descending {
 		order = "sink DESC, cursor DESC"
 	}
-	query, args := where.page(`SELECT sink, cursor, body, reason, at, retrying FROM parked`, order, filter.Limit)
-	return readList(ctx, s, func(r *row) outbox.Parked {
-		return outbox.Parked{Sink: outbox.SinkName(r.text()), Event: scanEvent(r), Reason: r.text(), At: r.time(), Retrying: r.bool()}
-	}, query, args...)
+	query, args := where.page(`FROM parked`, order, filter.Limit)
+	return parkedEvents.read(ctx, s, query, args...)
 }
 
 // ParkedRetry implements outbox.ParkedStore.
@@ -134,13 +138,7 @@ func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor e
 
 // ParkedSteps implements outbox.ParkedStore.
 func (s *Store) ParkedSteps(ctx context.Context, messageID string) ([]outbox.ParkedStep, error) {
-	steps, err := readList(ctx, s, func(r *row) outbox.ParkedStep {
-		return outbox.ParkedStep{
-			At: r.time(), Sink: outbox.SinkName(r.text()), Cursor: event.Cursor(r.int64()),
-			Type: event.Type(r.text()), Outcome: outbox.Outcome(r.text()), Reason: r.text(),
-		}
-	}, `SELECT at, sink, cursor, type, outcome, reason FROM parked_step WHERE message_id = ? ORDER BY id DESC`+limitClause,
-		messageID, outbox.MaxParkedSteps)
+	steps, err := parkedSteps.read(ctx, s, `FROM parked_step WHERE message_id = ? ORDER BY id DESC`+limitClause, messageID, outbox.MaxParkedSteps)
 	slices.Reverse(steps)
 	return steps, err
 }

@@ -32,15 +32,8 @@ func (i instant) time() time.Time {
 	return time.UnixMicro(int64(i)).UTC()
 }
 
-// orNull makes the zero time a NULL parameter.
-func (i instant) orNull() driver.Value {
-	if i == 0 {
-		return nil
-	}
-	return int64(i)
-}
-
-// row hands out its columns from left to right. NULL is the zero value.
+// row hands out its columns from left to right. NULL is the zero value. It is for
+// queries of up to three columns: a [reader] takes more, by name.
 type row struct {
 	conn   *conn
 	values []driver.Value
@@ -57,9 +50,6 @@ func next[T any](r *row) T {
 	return typed
 }
 
-// null reports whether the next column is NULL, without taking it.
-func (r *row) null() bool { return r.values[r.column] == nil }
-
 func (r *row) text() string     { return next[string](r) }
 func (r *row) bytes() []byte    { return next[[]byte](r) }
 func (r *row) int64() int64     { return next[int64](r) }
@@ -68,23 +58,9 @@ func (r *row) bool() bool       { return r.int64() != 0 }
 func (r *row) instant() instant { return instant(r.int64()) }
 func (r *row) time() time.Time  { return r.instant().time() }
 
-func (r *row) hash() (hash [32]byte) {
-	copy(hash[:], r.bytes())
-	return hash
-}
-
-// fromJSON decodes the next column.
-func fromJSON[T any](r *row) T {
-	var value T
-	if encoded := r.bytes(); len(encoded) > 0 {
-		r.conn.fail(json.Unmarshal(encoded, &value))
-	}
-	return value
-}
-
-// toJSON encodes a value for a column.
-func toJSON[T any](c *conn, value T) []byte {
+// toJSON encodes a list or a map for json_each.
+func toJSON[T any](c *conn, value T) string {
 	encoded, err := json.Marshal(value)
 	c.fail(err)
-	return encoded
+	return string(encoded)
 }

@@ -6,13 +6,19 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store/schema"
+)
+
+var (
+	scanSteps      = reading(schema.ScanStep)
+	insertScanStep = writing(`INSERT INTO scan_step (seq, at, {columns}) SELECT seq, @now, {values} FROM inbound WHERE seq = ?`,
+		schema.ScanStep.Given())
 )
 
 // noteScan adds a step, if there is one, to the history of a row that exists.
 func (c *conn) noteScan(seq int64, step *exchange.ScanStep) {
 	if step != nil {
-		c.exec(`INSERT INTO scan_step (seq, at, kind, status, reason, applied) SELECT seq, ?, ?, ?, ?, ? FROM inbound WHERE seq = ?`,
-			c.now, step.Kind, step.Status, step.Reason, step.Applied, seq)
+		insertScanStep.exec(c, step, seq)
 	}
 }
 
@@ -28,9 +34,7 @@ func (s *Store) ScanNote(ctx context.Context, seq int64, step exchange.ScanStep)
 
 // ScanSteps implements exchange.ScanStore.
 func (s *Store) ScanSteps(ctx context.Context, seq int64) ([]exchange.ScanStep, error) {
-	steps, err := readList(ctx, s, func(r *row) exchange.ScanStep {
-		return exchange.ScanStep{At: r.time(), Kind: exchange.StepKind(r.text()), Status: exchange.ScanStatus(r.text()), Reason: r.text(), Applied: r.bool()}
-	}, `SELECT at, kind, status, reason, applied FROM scan_step WHERE seq = ? ORDER BY id DESC`+limitClause, seq, exchange.MaxScanSteps)
+	steps, err := scanSteps.read(ctx, s, `FROM scan_step WHERE seq = ? ORDER BY id DESC`+limitClause, seq, exchange.MaxScanSteps)
 	slices.Reverse(steps)
 	return steps, err
 }

@@ -15,7 +15,7 @@ func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page sea
 		// The index that yields the fewest rows comes first. A partial one needs its condition word for word.
 		chosen := selection{timeline: timeline{"entry", "created_at"}}
 		if filter.Seqs != nil {
-			chosen.serve(" NOT INDEXED", "seq IN (SELECT value FROM json_each(?))", string(toJSON(c, filter.Seqs)))
+			chosen.serve(" NOT INDEXED", "seq IN (SELECT value FROM json_each(?))", toJSON(c, filter.Seqs))
 		}
 		if filter.ReplyPending {
 			chosen.serve(" INDEXED BY entry_reply", "reply = 'PENDING'")
@@ -30,12 +30,12 @@ func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page sea
 		}
 		addSet(&chosen.checked, "caller = ?", filter.Caller)
 		if len(filter.MinAttempts) > 0 {
-			chosen.checked.add("attempts >= coalesce((SELECT value FROM json_each(?) WHERE key = target), 0)", string(toJSON(c, filter.MinAttempts)))
+			chosen.checked.add("attempts >= coalesce((SELECT value FROM json_each(?) WHERE key = target), 0)", toJSON(c, filter.MinAttempts))
 		}
 		if filter.StuckFor != 0 {
 			chosen.checked.add("routing IS NOT NULL AND (postponed > 0 OR updated_at < ?)", c.ago(filter.StuckFor))
 		}
-		return find(c, chosen, page, func(tail string, args []any) []relay.Entry { return list(c, scanEntry, selectEntries+tail, args...) })
+		return find(c, chosen, page, entries)
 	})
 }
 
@@ -65,18 +65,17 @@ func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page s
 		chosen.checked.add("NOT " + wasSeen)
 	}
 	return readResult(ctx, s, func(c *conn) search.Found[search.Message] {
-		return find(c, chosen, page, func(tail string, args []any) []search.Message { return c.messagesWithSeen(table, tail, args...) })
+		found := find(c, chosen, page, table.reader)
+		return search.Found[search.Message]{Rows: c.withSeen(found.Rows), Count: found.Count, StoppedAt: found.StoppedAt}
 	})
 }
 
-func (c *conn) messagesWithSeen(table messageTable, tail string, args ...any) []search.Message {
-	messages := list(c, func(r *row) search.Message { return search.Message{Message: table.scan(r)} }, table.selectAll+tail, args...)
-	for i, m := range messages {
-		if m.Status == exchange.ThreatsFound || m.Status == exchange.ScanFailed {
-			messages[i].Seen = c.exists(`SELECT 1 FROM inbound WHERE seq = ? AND `+wasSeen, m.Seq)
-		}
+func (c *conn) withSeen(messages []exchange.Message) (listed []search.Message) {
+	for _, m := range messages {
+		held := m.Status == exchange.ThreatsFound || m.Status == exchange.ScanFailed
+		listed = append(listed, search.Message{Message: m, Seen: held && c.exists(`SELECT 1 FROM inbound WHERE seq = ? AND `+wasSeen, m.Seq)})
 	}
-	return messages
+	return listed
 }
 
 // AuditFind implements search.Store.
@@ -85,20 +84,19 @@ func (s *Store) AuditFind(ctx context.Context, subject string, page search.Page)
 	if subject != "" {
 		chosen.serve(" INDEXED BY audit_subject", "subject = ?", subject)
 	}
-	return readResult(ctx, s, func(c *conn) search.Found[audit.Entry] {
-		return find(c, chosen, page, func(tail string, args []any) []audit.Entry { return list(c, scanAudit, selectAudit+tail, args...) })
-	})
+	return readResult(ctx, s, func(c *conn) search.Found[audit.Entry] { return find(c, chosen, page, auditEntries) })
 }
 
 // EntriesByPrefix implements search.Store. DEL follows every character of a GUID.
 func (s *Store) EntriesByPrefix(ctx context.Context, prefix string, limit int) ([]relay.Entry, error) {
-	return readList(ctx, s, scanEntry, selectEntries+` WHERE guid >= ? AND guid < ? ORDER BY guid`+limitClause, prefix, prefix+"\x7f", limit)
+	return entries.read(ctx, s, `FROM entry WHERE guid >= ? AND guid < ? ORDER BY guid`+limitClause, prefix, prefix+"\x7f", limit)
 }
 
 // MessagesByID implements search.Store.
 func (s *Store) MessagesByID(ctx context.Context, direction exchange.Direction, first, last exchange.MessageID, limit int) ([]search.Message, error) {
 	return readResult(ctx, s, func(c *conn) []search.Message {
-		return c.messagesWithSeen(tableOf(direction), ` WHERE id BETWEEN ? AND ? ORDER BY id`+limitClause, first, last, limit)
+		table := tableOf(direction)
+		return c.withSeen(table.all(c, table.from+` WHERE id BETWEEN ? AND ? ORDER BY id`+limitClause, first, last, limit))
 	})
 }
 

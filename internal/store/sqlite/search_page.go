@@ -1,11 +1,12 @@
 package sqlite
 
 import (
+	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/waybill/waybill/internal/admin/search"
+	"github.com/waybill/waybill/internal/store/paging"
 )
 
 // selection is an operator's filter on one table.
@@ -29,71 +30,45 @@ func (s *selection) serve(index, term string, args ...any) {
 	s.served.add(term, args...)
 }
 
-// find answers a page. read turns "INDEX WHERE … LIMIT ?" into rows.
-func find[Row any](c *conn, s selection, page search.Page, read func(tail string, args []any) []Row) (found search.Found[Row]) {
-	if s.index == "" {
-		s.index = " NOT INDEXED"
-	}
-	first, last := s.numbersOf(c, page)
+// find answers a page.
+func find[Row any](c *conn, s selection, page search.Page, rows reader[Row]) (found search.Found[Row]) {
 	order := "seq DESC"
 	if page.OldestFirst {
-		order, first = "seq", max(first, page.PastSeq+1)
-	} else if page.PastSeq != 0 {
-		last = min(last, page.PastSeq-1)
+		order = "seq"
 	}
-	tail := func(others conditions, limit int) (string, []any) {
+	from := func(r paging.Range, others conditions, limit int) (string, []any) {
 		where := conditions{
 			terms: slices.Concat(s.served.terms, []string{"seq BETWEEN ? AND ?"}, others.terms),
-			args:  slices.Concat(s.served.args, []any{first, last}, others.args),
+			args:  slices.Concat(s.served.args, []any{r.First, r.Last}, others.args),
 		}
-		return where.page(s.index, order, limit)
+		return where.page("FROM "+s.table+cmp.Or(s.index, " NOT INDEXED"), order, limit)
 	}
-	// Between first and last nearly every row is in the span, unless first is unknown.
-	if len(s.checked.terms) > 0 || first == 0 && !page.From.IsZero() {
-		query, args := tail(conditions{}, 1)
-		switch unread := c.number(`SELECT seq FROM `+s.table+query+` OFFSET ?`, append(args, page.Read)...); {
-		case unread == 0:
-		case page.OldestFirst:
-			last, found.StoppedAt = unread-1, unread-1
-		default:
-			first, found.StoppedAt = unread+1, unread+1
-		}
+	end := instant(math.MaxInt64)
+	if !page.To.IsZero() {
+		end = instantOf(page.To)
 	}
+	table := paging.Table{
+		Renewed: s.renewed,
+		Checked: len(s.checked.terms) > 0,
+		Edge: func(direction string) (count int, numbers paging.Range, _ error) {
+			for r := range c.rows(`SELECT count(*), min(seq), max(seq) FROM (SELECT seq FROM `+s.table+` INDEXED BY `+s.table+`_age
+				WHERE `+s.column+` >= ? AND `+s.column+` < ? ORDER BY `+s.column+` `+direction+limitClause+`)`, instantOf(page.From), end, search.Disorder) {
+				count, numbers = r.int(), paging.Range{First: r.int64(), Last: r.int64()}
+			}
+			return count, numbers, nil
+		},
+		Unread: func(r paging.Range) (int64, error) {
+			query, args := from(r, conditions{}, 1)
+			return c.number(`SELECT seq `+query+` OFFSET ?`, append(args, page.Read)...), nil
+		},
+	}
+	numbers, stoppedAt, _ := table.Range(page) // a fault stays on the connection
 	// The plus keeps SQLite from choosing the time's index and sorting.
 	addSet(&s.checked, "+"+s.column+" >= ?", instantOf(page.From))
 	addSet(&s.checked, "+"+s.column+" < ?", instantOf(page.To))
-	found.Rows = read(tail(s.checked, page.Limit))
-	query, args := tail(s.checked, page.Count)
-	found.Count = int(c.number(`SELECT count(*) FROM (SELECT 1 FROM `+s.table+query+`)`, args...))
+	query, args := from(numbers, s.checked, page.Limit)
+	found.Rows, found.StoppedAt = rows.all(c, query, args...), stoppedAt
+	query, args = from(numbers, s.checked, page.Count)
+	found.Count = int(c.number(`SELECT count(*) FROM (SELECT 1 `+query+`)`, args...))
 	return found
-}
-
-// numbersOf returns the sequence numbers between which the page's span of time
-// lies. first is zero if it is not known, and above last if the span is empty.
-func (s *selection) numbersOf(c *conn, page search.Page) (first, last int64) {
-	from, to := instantOf(page.From), instantOf(page.To)
-	if page.To.IsZero() {
-		to = math.MaxInt64
-	}
-	end := func(direction string) (rows int, lowest, highest int64) {
-		query := strings.NewReplacer("TABLE", s.table, "TIME", s.column).Replace(`SELECT count(*), min(seq), max(seq) FROM (
-			SELECT seq FROM TABLE INDEXED BY TABLE_age WHERE TIME >= ? AND TIME < ? ORDER BY TIME ` + direction + limitClause + `)`)
-		for r := range c.rows(query, from, to, search.Disorder) {
-			return r.int(), r.int64(), r.int64()
-		}
-		return 0, 0, 0
-	}
-	first, last = 0, math.MaxInt64
-	if !page.To.IsZero() {
-		_, _, last = end("DESC")
-	}
-	if !page.From.IsZero() {
-		switch rows, lowest, _ := end("ASC"); {
-		case rows == 0:
-			return 1, 0
-		case rows < search.Disorder || !s.renewed:
-			first = lowest
-		}
-	}
-	return first, last
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/groupcommit"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // writeSink is write for a change that needs its sink to exist.
@@ -29,14 +32,14 @@ func (s *Store) SinkRegister(ctx context.Context, name outbox.SinkName) error {
 }
 
 // SinkLease implements outbox.Store.
-func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, holder string, ttl time.Duration) (event.Cursor, error) {
+func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee string, ttl time.Duration) (event.Cursor, error) {
 	return writeSink(ctx, s, name, func(c *conn) (event.Cursor, error) {
 		var until instant
 		if ttl > 0 {
 			until = c.now.add(ttl)
 		}
 		if c.exec(`UPDATE sink SET holder = ?1, leased_until = ?2 WHERE name = ?3 AND (holder = ?1 OR leased_until <= ?4)`,
-			holder, until, name, c.now) == 0 {
+			lessee, until, name, c.now) == 0 {
 			return 0, outbox.ErrLeased
 		}
 		return event.Cursor(c.number(`SELECT position FROM sink WHERE name = ?`, name)), nil
@@ -54,7 +57,7 @@ func (s *Store) SinkPosition(ctx context.Context, name outbox.SinkName) (event.C
 
 // SinkAdvance implements outbox.Store.
 func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.Cursor, park *outbox.Parked) error {
-	park = clone(park)
+	park = groupcommit.Clone(park)
 	return s.write(ctx, func(c *conn) error {
 		if c.exec(`UPDATE sink SET position = max(position, ?), fault = '' WHERE name = ?`, to, name) == 0 {
 			return outbox.ErrNoSink
@@ -68,12 +71,7 @@ func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.
 
 // SinkFault implements outbox.Store.
 func (s *Store) SinkFault(ctx context.Context, name outbox.SinkName, fault string) error {
-	return s.write(ctx, func(c *conn) error {
-		if c.exec(`UPDATE sink SET fault = ? WHERE name = ?`, fault, name) == 0 {
-			return outbox.ErrNoSink
-		}
-		return nil
-	})
+	return s.update(ctx, outbox.ErrNoSink, `UPDATE sink SET fault = ? WHERE name = ?`, fault, name)
 }
 
 // SinkDrop implements outbox.Store.
@@ -88,18 +86,22 @@ func (s *Store) SinkDrop(ctx context.Context, name outbox.SinkName, entry audit.
 	})
 }
 
+var sinks = reading(schema.Sink.Without("waiting", "lag").Computing(column.SQL{
+	"parked":   `(SELECT count(*) FROM parked WHERE sink = name)`,
+	"retrying": `(SELECT count(*) FROM parked WHERE sink = name AND retrying = 1)`,
+}))
+
 // SinksList implements outbox.Store.
 func (s *Store) SinksList(ctx context.Context) ([]outbox.Progress, error) {
-	return readList(ctx, s, func(r *row) outbox.Progress {
-		p := outbox.Progress{
-			Name: outbox.SinkName(r.text()), Position: event.Cursor(r.int64()), Fault: r.text(), Parked: r.int(), Retrying: r.int(),
-		}
-		p.Waiting, p.Lag = r.conn.waiting(p.Position)
-		return p
-	}, `SELECT name, position, fault,
-			(SELECT count(*) FROM parked WHERE sink = name),
-			(SELECT count(*) FROM parked WHERE sink = name AND retrying = 1)
-		FROM sink ORDER BY name`)
+	return readResult(ctx, s, func(c *conn) (all []outbox.Progress) {
+		c.inSnapshot(func() {
+			all = sinks.all(c, `FROM sink ORDER BY name`)
+			for i := range all {
+				all[i].Waiting, all[i].Lag = c.waiting(all[i].Position)
+			}
+		})
+		return all
+	})
 }
 
 // waiting counts the events after a position, and gives the oldest one's age.

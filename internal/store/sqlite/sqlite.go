@@ -97,6 +97,16 @@ func (s *Store) write(ctx context.Context, apply change) error {
 	return s.writes.Submit(ctx, apply)
 }
 
+// update writes by one statement, and returns none if that changes no row.
+func (s *Store) update(ctx context.Context, none error, query string, args ...any) error {
+	return s.write(ctx, func(c *conn) error {
+		if c.exec(query, args...) == 0 {
+			return none
+		}
+		return nil
+	})
+}
+
 // writeResult is write for a change that has a result.
 func writeResult[T any](ctx context.Context, s *Store, apply func(*conn) (T, error)) (T, error) {
 	var result, none T
