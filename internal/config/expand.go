@@ -10,13 +10,16 @@ import (
 // reference matches the escape "$${", a whole ${NAME}, or the start of a malformed one.
 var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}|\$\{`)
 
-// expand replaces each ${NAME} in a parsed value, once: what a variable holds is only ever text.
+// expanded replaces each ${NAME} in a value of the file, once: what a variable or flag holds is only ever text.
 // An empty variable is refused like an unset one, since an empty database.url would select SQLite.
 // [os.Expand] would also replace $NAME, which a password may hold.
-func expand(text string, env map[string]string) (string, error) {
+func (n *node) expanded(env map[string]string) (string, error) {
+	if !n.origin.inFile() {
+		return n.text, nil
+	}
 	var missing []string
 	var malformed bool
-	expanded := reference.ReplaceAllStringFunc(text, func(ref string) string {
+	expanded := reference.ReplaceAllStringFunc(n.text, func(ref string) string {
 		switch ref {
 		case "$${":
 			return "${"

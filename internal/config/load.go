@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"reflect"
 	"strings"
 )
 
@@ -32,8 +31,7 @@ func Load(src Sources) (Config, error) {
 	applyFlags(root, src, r)        // first, so that variables can name a flag's target
 	applyVariables(root, env, references, r)
 
-	var c Config
-	decoder{r, env}.decode("", root, reflect.ValueOf(&c).Elem(), "")
+	c := decode[Config](root, env, r)
 	c.derive(r.given)
 	c.Auth.Local.KeyFile = c.TokenKeyFile()
 	c.check(r)

@@ -94,7 +94,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 	equal(t, "found", bank.Lookup.Found, Match{{Status: []int{200}, Codes: []string{"0000"}}})
 
 	r := newReport()
-	decoder{r, parseEnviron(fullEnv)}.decode("", readFile(fullFile, r), reflect.ValueOf(new(Config)).Elem(), "")
+	decode[Config](readFile(fullFile, r), parseEnviron(fullEnv), r)
 	concrete := strings.NewReplacer("[]", "[0]", "targets.NAME", "targets.bank", "headers.NAME", "headers.X-Api-Key")
 	for _, key := range allKeys(reflect.TypeFor[Config](), "") {
 		if !r.given.has(concrete.Replace(key)) {
@@ -310,12 +310,11 @@ func TestAWrongDefaultDoesNotPassAsZero(t *testing.T) {
 	type section struct {
 		Wait Duration `yaml:"wait" default:"soon"`
 	}
-	defer func() {
-		if got := fmt.Sprint(recover()); !strings.Contains(got, `wait: "soon" is not a duration`) {
-			t.Errorf("got %s", got)
-		}
-	}()
-	withDefaults[section]()
+	r := newReport()
+	decode[section](&node{}, nil, r)
+	if got := fmt.Sprint(r.err()); !strings.Contains(got, `wait: "soon" is not a duration`) {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestVariablesAddToAListOfSections(t *testing.T) {

@@ -82,6 +82,12 @@ func (r *report) warn(key, format string, args ...any) {
 	r.warnings = append(r.warnings, Problem{at.source, at.line, key, fmt.Sprintf(format, args...)})
 }
 
+func (r *report) sort() {
+	for _, found := range [][]Problem{r.problems, r.warnings} {
+		slices.SortStableFunc(found, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key)) })
+	}
+}
+
 func (r *report) err() error {
 	if len(r.problems) == 0 {
 		return nil

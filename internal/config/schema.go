@@ -30,29 +30,6 @@ func hasOption(tag reflect.StructTag, option string) bool {
 	return slices.Contains(strings.Fields(tag.Get("config")), option)
 }
 
-// withDefaults returns a section with the defaults that its tags give.
-func withDefaults[Section any]() (section Section) {
-	setDefaults(reflect.ValueOf(&section).Elem())
-	return section
-}
-
-// setDefaults reads each default as it would read the user's value. Optional parts stay nil, and
-// get their defaults when they are decoded.
-func setDefaults(section reflect.Value) {
-	d := decoder{report: newReport()}
-	for _, s := range settingsOf(section.Type()) {
-		field := section.FieldByIndex(s.Index)
-		if text, ok := s.Tag.Lookup("default"); ok {
-			d.decode(s.name, textNode(text, s.Type, origin{}), field, s.Tag)
-		} else if field.Kind() == reflect.Struct {
-			setDefaults(field)
-		}
-	}
-	if err := d.err(); err != nil {
-		panic("config: a default tag of " + section.Type().Name() + " is wrong: " + err.Error())
-	}
-}
-
 // isLeaf reports whether t is a single value or a list of them.
 func isLeaf(t reflect.Type) bool {
 	if t.Kind() == reflect.Slice {

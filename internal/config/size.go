@@ -2,10 +2,10 @@ package config
 
 import (
 	"fmt"
-	"math/big"
 	"regexp"
 	"strconv"
-	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Size is a number of bytes.
@@ -29,22 +29,15 @@ var sizeUnits = []struct {
 	size Size
 }{{"TB", TB}, {"TiB", TiB}, {"GB", GB}, {"GiB", GiB}, {"MB", MB}, {"MiB", MiB}, {"KB", KB}, {"KiB", KiB}, {"B", 1}}
 
-var sizeSyntax = regexp.MustCompile(`^(\d{1,19}(?:\.\d{1,9})?)([a-z]*)$`)
+// sizeSyntax leaves out what people mean in different ways, and the library would guess: "1,5MB" and "200M".
+var sizeSyntax = regexp.MustCompile(`^\d+(\.0+)?b?$|^\d+(\.\d+)?[kmgt]i?b$`)
 
-// ParseSize reads a number of bytes with an optional unit, such as "200MB" or "1.5 GiB", in any letter case.
-//
-// No library gives the exact value or a refusal: go-humanize reads "1,5MB" as 15 MB and "1.001KB"
-// as 1000 bytes, and go-units does not tell MB from MiB.
+// ParseSize reads a number of bytes with an optional unit, such as "200MB" or "1.5 GiB", in any
+// letter case. A fraction of a byte is dropped.
 func ParseSize(s string) (Size, error) {
-	if m := sizeSyntax.FindStringSubmatch(compact(s)); m != nil {
-		for _, unit := range sizeUnits {
-			if strings.EqualFold(m[2], unit.name) || m[2] == "" && unit.size == 1 {
-				n, _ := new(big.Rat).SetString(m[1])
-				if n.Mul(n, big.NewRat(int64(unit.size), 1)).IsInt() && n.Num().IsInt64() {
-					return Size(n.Num().Int64()), nil
-				}
-			}
-		}
+	text := compact(s)
+	if n, err := humanize.ParseBigBytes(text); err == nil && n.IsInt64() && sizeSyntax.MatchString(text) {
+		return Size(n.Int64()), nil
 	}
 	return 0, fmt.Errorf("%q is not a size: write a whole number of bytes, such as 4096, 200MB or 1MiB", s)
 }
