@@ -68,7 +68,7 @@ func (s *Service) Precheck(ctx context.Context, right Right, size int64) error {
 // admit is the first step of every method. Upload is nil for those that store
 // nothing. The order is MES's, which clients rely on: the stores, the size, the
 // role, the media type, and only then whose mailbox it is.
-func (v *view) admit(ctx context.Context, right Right, upload *Upload) error {
+func (v view) admit(ctx context.Context, right Right, upload *Upload) error {
 	var size int64
 	if upload != nil {
 		size = upload.Size
@@ -90,8 +90,8 @@ func (v *view) admit(ctx context.Context, right Right, upload *Upload) error {
 	return nil
 }
 
-func (v *view) checkType(mediaType string) error {
-	if accepted := v.service.parts.Config.MediaTypes; len(accepted) > 0 && !slices.Contains(accepted, mediaType) {
+func (v view) checkType(mediaType string) error {
+	if accepted := v.limits.MediaTypes; len(accepted) > 0 && !slices.Contains(accepted, mediaType) {
 		return refuse(WrongMediaType, "the media type %.100s is not accepted; these are: %s", mediaType, strings.Join(accepted, ", "))
 	}
 	return nil

@@ -1,7 +1,6 @@
 package mailbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -13,7 +12,7 @@ import (
 const maxFeedPage = 1000
 
 // List shows the partner's messages that follow the poll's cursor and pass its
-// filters, which may be none. They count against the partner's share of memory
+// filters, even if there are none. They count against the partner's share of memory
 // until show returns, so a door writes them out within it.
 func (p Partner) List(ctx context.Context, poll exchange.Poll, wait Wait, show func([]exchange.Message) error) error {
 	if err := p.admit(ctx, PartnerFetches, nil); err != nil {
@@ -23,8 +22,8 @@ func (p Partner) List(ctx context.Context, poll exchange.Poll, wait Wait, show f
 	memory := p.service.lists.For(p.user)
 	defer memory.Release()
 	var messages []exchange.Message
-	err := p.await(ctx, wait, func() (found bool, err error) {
-		messages, err = p.service.parts.Exchange.List(ctx, poll, memory.Add)
+	_, err := p.await(ctx, wait, func() (found bool, err error) {
+		messages, err = p.parts.Exchange.List(ctx, poll, memory.Add)
 		return len(messages) > 0 || poll.Limit == 0, err
 	})
 	if err != nil {
@@ -46,12 +45,17 @@ func (p Partner) Next(ctx context.Context, poll exchange.Poll, wait Wait, delive
 		return err
 	}
 	poll = p.own(poll, wait)
-	result := exchange.ErrNothingNew
-	err := p.await(ctx, wait, func() (bool, error) {
-		result = p.download(deliver, func() (*exchange.Payload, error) { return p.service.parts.Exchange.Next(ctx, poll) })
-		return !errors.Is(result, exchange.ErrNothingNew), nil
+	found, err := p.await(ctx, wait, func() (bool, error) {
+		err := p.download(deliver, func() (*exchange.Payload, error) { return p.parts.Exchange.Next(ctx, poll) })
+		if errors.Is(err, exchange.ErrNothingNew) {
+			return false, nil
+		}
+		return true, err
 	})
-	return cmp.Or(err, result)
+	if err == nil && !found {
+		return exchange.ErrNothingNew
+	}
+	return err
 }
 
 // Download delivers one of the partner's messages. Another partner's is exchange.ErrNotFound.
@@ -60,7 +64,7 @@ func (p Partner) Download(ctx context.Context, id exchange.MessageID, accepts ex
 		return err
 	}
 	return p.download(deliver, func() (*exchange.Payload, error) {
-		return p.service.parts.Exchange.OpenOutbound(ctx, p.partner, id, accepts)
+		return p.parts.Exchange.OpenOutbound(ctx, p.partner, id, accepts)
 	})
 }
 
@@ -69,7 +73,7 @@ func (p Partner) Confirm(ctx context.Context, id exchange.MessageID) error {
 	if err := p.admit(ctx, PartnerConfirms, nil); err != nil {
 		return err
 	}
-	return p.service.parts.Exchange.Acknowledge(ctx, p.partner, id)
+	return p.parts.Exchange.Acknowledge(ctx, p.partner, id)
 }
 
 // Collect delivers a partner's message, if the malware gate lets it through.
@@ -77,26 +81,26 @@ func (a App) Collect(ctx context.Context, id exchange.MessageID, accepts exchang
 	if err := a.admit(ctx, AppCollects, nil); err != nil {
 		return err
 	}
-	return a.download(deliver, func() (*exchange.Payload, error) { return a.service.parts.Exchange.OpenInbound(ctx, id, accepts) })
+	return a.download(deliver, func() (*exchange.Payload, error) { return a.parts.Exchange.OpenInbound(ctx, id, accepts) })
 }
 
-// Feed shows up to size events that follow a cursor, which may be none. What encode
-// makes of them counts against the application's share of memory until show returns.
+// Feed shows up to size events that follow a cursor, even if there are none. What
+// encode makes of them counts against the application's share of memory until show returns.
 func (a App) Feed(ctx context.Context, after event.Cursor, size int, wait Wait, encode func([]event.Event) ([]byte, error), show func([]byte) error) error {
 	if err := a.admit(ctx, AppReadsFeed, nil); err != nil {
 		return err
 	}
 	var events []event.Event
-	err := a.await(ctx, wait, func() (bool, error) {
+	_, err := a.await(ctx, wait, func() (bool, error) {
 		// This numbers what has just committed, so a writer finds its own event.
-		head, err := a.service.parts.Store.EventsHead(ctx)
+		head, err := a.parts.Store.EventsHead(ctx)
 		if err == nil && after > head {
 			err = refuse(BeyondFeed, "the cursor lies beyond the feed's end, so events would be skipped")
 		}
 		if err != nil || head == after || size <= 0 {
 			return size <= 0, err
 		}
-		events, err = a.service.parts.Store.EventsAfter(ctx, after, min(size, maxFeedPage))
+		events, err = a.parts.Store.EventsAfter(ctx, after, min(size, maxFeedPage))
 		return len(events) > 0, err
 	})
 	if err != nil {
@@ -116,6 +120,7 @@ func (a App) Feed(ctx context.Context, after event.Cursor, size int, wait Wait, 
 
 // Deliver sends a message to the client. The message stays open, and takes one of the
 // node's places for downloads, until Deliver returns. Its error is passed on.
+// After a wait it runs on another goroutine, while the caller's stands still.
 type Deliver func(Download) error
 
 // Download is a message on its way to a client.
@@ -130,7 +135,7 @@ func (d Download) Delivered(ctx context.Context) error {
 	return d.exchange.Collected(context.WithoutCancel(ctx), &d.Message)
 }
 
-func (v *view) download(deliver Deliver, open func() (*exchange.Payload, error)) error {
+func (v view) download(deliver Deliver, open func() (*exchange.Payload, error)) error {
 	place := v.service.downloads.For(v.user)
 	if err := place.Add(1); err != nil {
 		return err
@@ -141,5 +146,5 @@ func (v *view) download(deliver Deliver, open func() (*exchange.Payload, error))
 		return err
 	}
 	defer payload.Close()
-	return deliver(Download{payload, v.service.parts.Exchange})
+	return deliver(Download{payload, v.parts.Exchange})
 }

@@ -140,7 +140,7 @@ func TestNoUserTakesMoreThanHalf(t *testing.T) {
 			return p.download(nil, func() (*exchange.Payload, error) { return nil, exchange.ErrNotFound })
 		}},
 		{h.waits, 6000, func(p Partner) error {
-			return p.await(t.Context(), Wait{time.Minute, signedIn}, func() (bool, error) { return false, exchange.ErrNotFound })
+			return second(p.await(t.Context(), Wait{time.Minute, signedIn}, func() (bool, error) { return false, exchange.ErrNotFound }))
 		}},
 	} {
 		held := map[quota.User]*quota.Reservation{"greedy": new(kind.quota.For("greedy")), "modest": new(kind.quota.For("modest"))}

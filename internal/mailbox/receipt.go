@@ -29,7 +29,7 @@ func (p Partner) Receipt(ctx context.Context, id exchange.MessageID) (Receipt, e
 	if err := p.admit(ctx, PartnerReadsReceipts, nil); err != nil {
 		return Receipt{}, err
 	}
-	record, err := p.service.parts.Exchange.Receipt(ctx, p.partner, id)
+	record, err := p.parts.Exchange.Receipt(ctx, p.partner, id)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -41,9 +41,9 @@ func (p Partner) Receipt(ctx context.Context, id exchange.MessageID) (Receipt, e
 	if record.Claim != nil {
 		receipt.SHA256 = record.Claim.Digest.String()
 	}
-	receipt.Route, err = p.service.parts.Routes.Progress(ctx, p.service.parts.Store, record)
+	receipt.Route, err = p.parts.Routes.Progress(ctx, p.parts.Store, record)
 	if receipt.Route == nil && m.Route == nil {
-		receipt.RoutedAs = p.service.parts.Routes.Alike(m.Type, p.partner)
+		receipt.RoutedAs = p.parts.Routes.Alike(m.Type, p.partner)
 	}
 	return receipt, err
 }

@@ -14,8 +14,9 @@ import (
 )
 
 // receive reads the body of an upload that was admitted, and stores the message in it.
-func (v *view) receive(ctx context.Context, upload *Upload) (Stored, error) {
-	room := spoolShare{Reservation: v.service.spooled.For(v.user), share: v.service.spooled.Share(), spool: v.service.parts.Spool, limit: v.service.parts.Config.MaxBody.Bytes()}
+func (v view) receive(ctx context.Context, upload *Upload) (Stored, error) {
+	spooled := v.service.spooled
+	room := spoolShare{Reservation: spooled.For(v.user), share: spooled.Share(), spool: v.parts.Spool, limit: v.limits.MaxBody.Bytes()}
 	defer room.release()
 	sent, err := room.read(upload.Body, upload.Size)
 	if err != nil {
@@ -32,7 +33,7 @@ func (v *view) receive(ctx context.Context, upload *Upload) (Stored, error) {
 		err = checkXML(&stored.Message, content)
 	}
 	if err == nil {
-		stored.Earlier, err = v.service.parts.Exchange.Receive(ctx, exchange.Upload{Message: stored.Message, Content: content, TraceParent: upload.TraceParent})
+		stored.Earlier, err = v.parts.Exchange.Receive(ctx, exchange.Upload{Message: stored.Message, Content: content, TraceParent: upload.TraceParent})
 	}
 	if err == nil || content == sent || !isMistake(err) {
 		return stored, err
@@ -41,7 +42,7 @@ func (v *view) receive(ctx context.Context, upload *Upload) (Stored, error) {
 	// may be the retry of such an upload. A refusal would tell its sender that nothing
 	// was stored, and to use a new id. RepeatOnly keeps a new message from getting in this way.
 	asSent := exchange.Upload{Message: upload.Message, Content: sent, TraceParent: upload.TraceParent, RepeatOnly: true}
-	earlier, repeatErr := v.service.parts.Exchange.Receive(ctx, asSent)
+	earlier, repeatErr := v.parts.Exchange.Receive(ctx, asSent)
 	if isMistake(repeatErr) {
 		return Stored{}, err
 	}
@@ -50,7 +51,7 @@ func (v *view) receive(ctx context.Context, upload *Upload) (Stored, error) {
 
 // unwrap returns the message within a body, and gives m its type. That is the body
 // itself if nothing is wrapped around it, and nil if it is refused.
-func (v *view) unwrap(room *spoolShare, upload *Upload, m *exchange.Message, sent *spool.Body) (content *spool.Body, err error) {
+func (v view) unwrap(room *spoolShare, upload *Upload, m *exchange.Message, sent *spool.Body) (content *spool.Body, err error) {
 	var inner *Unpacked
 	if upload.Wrapping != nil {
 		if inner, err = upload.Wrapping.Unpack(sent, m.ContentType, m.TypeParameters, room.limit); err != nil {
@@ -61,7 +62,7 @@ func (v *view) unwrap(room *spoolShare, upload *Upload, m *exchange.Message, sen
 		m.ContentType, m.TypeParameters = inner.Type, inner.Parameters
 	}
 	// A hub that is configured to take forms takes any file in them.
-	if upload.isForm() && !slices.Contains(v.service.parts.Config.MediaTypes, TypeForm) {
+	if upload.isForm() && !slices.Contains(v.limits.MediaTypes, TypeForm) {
 		if err := v.checkType(m.ContentType); err != nil {
 			return nil, err
 		}
@@ -75,7 +76,7 @@ func (v *view) unwrap(room *spoolShare, upload *Upload, m *exchange.Message, sen
 	if m.ContentType == "multipart/byteranges" {
 		return nil, &exchange.InvalidError{Cause: "multipart/byteranges holds parts of a file, but a body is taken only whole: send all of it"}
 	}
-	if err := v.service.parts.Exchange.CheckScannable(m, content.Reader()); err != nil {
+	if err := v.parts.Exchange.CheckScannable(m, content.Reader()); err != nil {
 		return nil, err
 	}
 	return content, nil

@@ -75,10 +75,12 @@ type Partner struct{ view }
 // App is the applications' side of all mailboxes, as one principal may use it.
 type App struct{ view }
 
-// view is who asks, and on whose account. Limits that differ by account belong
-// here: admit and the upload read theirs through it.
+// view is who asks, on whose account and within which limits.
 type view struct {
-	service   *Service
+	service *Service
+	parts   *Options
+	// limits has the media types and the size that this principal may store.
+	limits    *config.Exchange
 	principal *auth.Principal
 	// partner is empty for an application.
 	partner exchange.PartnerID
@@ -86,15 +88,20 @@ type view struct {
 	user quota.User
 }
 
+// viewOf is where every mailbox is made, and so the one place that chooses its limits.
+func (s *Service) viewOf(principal *auth.Principal, partner exchange.PartnerID, user quota.User) view {
+	return view{service: s, parts: &s.parts, limits: &s.parts.Config, principal: principal, partner: partner, user: user}
+}
+
 // Partner returns the mailbox of a partner. It grants nothing: each of its methods
 // refuses a principal that may not act as that partner. It is for one request,
 // since it does not notice that the principal's token has expired or was revoked.
 func (s *Service) Partner(principal *auth.Principal, partner exchange.PartnerID) Partner {
-	return Partner{view{s, principal, partner, quota.User(partner)}}
+	return Partner{s.viewOf(principal, partner, quota.User(partner))}
 }
 
 // App is Partner for an application.
 func (s *Service) App(principal *auth.Principal) App {
 	// No partner's id holds a line end, so the two never share a quota.
-	return App{view{s, principal, "", quota.User("\n" + principal.Subject)}}
+	return App{s.viewOf(principal, "", quota.User("\n"+principal.Subject))}
 }

@@ -76,14 +76,14 @@ func (a App) Publish(ctx context.Context, upload Upload) (Stored, error) {
 
 // store refuses what it can before it reads the body, and writes nothing until it
 // has read all of it.
-func (v *view) store(ctx context.Context, right Right, upload *Upload) (Stored, error) {
+func (v view) store(ctx context.Context, right Right, upload *Upload) (Stored, error) {
 	if upload.XML {
 		upload.Message.ContentType = TypeXML
 	}
 	if err := v.admit(ctx, right, upload); err != nil {
 		return Stored{}, err
 	}
-	if err := cmp.Or(upload.LabelFlaw, v.service.parts.Exchange.Check(&upload.Message), upload.BodyFlaw); err != nil {
+	if err := cmp.Or(upload.LabelFlaw, v.parts.Exchange.Check(&upload.Message), upload.BodyFlaw); err != nil {
 		return Stored{}, err
 	}
 	place := v.service.uploads.For(v.user)
@@ -93,7 +93,7 @@ func (v *view) store(ctx context.Context, right Right, upload *Upload) (Stored, 
 	defer place.Release()
 	stored, err := v.receive(ctx, upload)
 	if err != nil && !isMistake(err) && !isBusy(err) && ctx.Err() == nil {
-		v.service.parts.Exchange.CleanUpSoon() // the fault may be a full disk, which expired messages would free
+		v.parts.Exchange.CleanUpSoon() // the fault may be a full disk, which expired messages would free
 	}
 	return stored, err
 }

@@ -18,14 +18,13 @@ type Wait struct {
 
 // await looks until something is found, the wait is over or the node drains. It
 // holds nothing of the database while it waits.
-func (v *view) await(ctx context.Context, wait Wait, look func() (found bool, err error)) error {
+func (v view) await(ctx context.Context, wait Wait, look func() (found bool, err error)) (found bool, err error) {
 	if wait.For <= 0 || wait.SignIn == nil {
-		_, err := look()
-		return err
+		return look()
 	}
 	place := v.service.waits.For(v.user)
 	if err := place.Add(1); err != nil {
-		return err
+		return false, err
 	}
 	defer place.Release()
 	over := time.NewTimer(min(wait.For, MaxWait))
@@ -33,29 +32,29 @@ func (v *view) await(ctx context.Context, wait Wait, look func() (found bool, er
 	for last := false; ; {
 		woken := v.news() // before the look, so that nothing falls between the two
 		if found, err := onOwnStack(look); found || err != nil || last {
-			return err
+			return found, err
 		}
 		select {
 		case <-woken:
 		case <-over.C:
 			last = true // MES, running beside the hub, publishes without an event
 		case <-v.service.draining:
-			return nil
+			return false, nil
 		case <-ctx.Done():
-			return ctx.Err()
+			return false, ctx.Err()
 		}
 		if err := wait.SignIn(ctx); err != nil {
-			return err
+			return false, err
 		}
 	}
 }
 
 // news returns a channel that closes when there may be more to find.
-func (v *view) news() <-chan struct{} {
+func (v view) news() <-chan struct{} {
 	if v.partner == "" {
-		return v.service.parts.Watcher.Any()
+		return v.parts.Watcher.Any()
 	}
-	return v.service.parts.Watcher.SentTo(string(v.partner))
+	return v.parts.Watcher.SentTo(string(v.partner))
 }
 
 // onOwnStack runs look in a goroutine, and waits for it. The database's driver would

@@ -42,7 +42,7 @@ func TestHowAWaitEnds(t *testing.T) {
 				time.AfterFunc(time.Second, func() { c.meanwhile(s, leave) })
 			}
 			acme, began, looks := s.Partner(nil, "acme"), time.Now(), 0
-			err := acme.await(ctx, c.wait, func() (bool, error) {
+			_, err := acme.await(ctx, c.wait, func() (bool, error) {
 				looks++
 				return false, nil
 			})

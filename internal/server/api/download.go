@@ -46,7 +46,7 @@ func (s *Server) download(c *call, r messageRequest) error {
 	accepts := func(contentType string) bool { return c.accepts(contentType) || r.version == v3 && c.accepts(typeXML) }
 	return s.Mailboxes.Partner(c.principal, r.partner).Download(c.context(), r.id, accepts, func(download mailbox.Download) error {
 		if r.version == v4 {
-			c.describe(&download.Message, v4)
+			c.setLabels(&download.Message, v4)
 		}
 		return s.deliver(c, download)
 	})
@@ -60,8 +60,8 @@ func (s *Server) confirm(c *call, r messageRequest) error {
 	return c.send(http.StatusNoContent, "", nil)
 }
 
-// describe puts a message's labels into the answer's headers.
-func (c *call) describe(m *exchange.Message, v version) {
+// setLabels puts a message's labels into the answer's headers.
+func (c *call) setLabels(m *exchange.Message, v version) {
 	c.Header().Set("message-id", string(m.ID))
 	if v == v3 {
 		return

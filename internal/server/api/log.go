@@ -27,7 +27,7 @@ func (s *Server) log(c *call, e *endpoint) {
 		if p.Status >= http.StatusInternalServerError {
 			level = slog.LevelWarn
 		}
-		s.RefusalLog.LogAttrs(ctx, level, "a request was refused", append(c.attributes(e), slog.String("detail", cut(p.Detail)))...)
+		s.RefusalLog.LogAttrs(ctx, level, "a request was refused", append(c.attributes(e), slog.String("detail", clipped(p.Detail)))...)
 	}
 
 	level := slog.LevelDebug
@@ -45,11 +45,11 @@ func (s *Server) log(c *call, e *endpoint) {
 // query are left out, since they may hold account numbers.
 func (c *call) attributes(e *endpoint) []slog.Attr {
 	attrs := []slog.Attr{
-		slog.String("requestId", c.id), slog.String("method", cut(c.request.Method)), slog.String("route", e.pattern), slog.Int("status", c.status),
+		slog.String("requestId", c.id), slog.String("method", clipped(c.request.Method)), slog.String("route", e.pattern), slog.Int("status", c.status),
 	}
 	add := func(key, value string) {
 		if value != "" {
-			attrs = append(attrs, slog.String(key, cut(value)))
+			attrs = append(attrs, slog.String(key, clipped(value)))
 		}
 	}
 	add("who", c.who)
@@ -71,4 +71,4 @@ func (c *call) attributes(e *endpoint) []slog.Attr {
 	return attrs
 }
 
-func cut(text string) string { return text[:min(len(text), maxLogged)] }
+func clipped(text string) string { return text[:min(len(text), maxLogged)] }

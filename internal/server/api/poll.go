@@ -102,8 +102,9 @@ func (v version) parseNext(c *call) (pollRequest, error) {
 
 // next serves the message that follows a partner's cursor.
 func (s *Server) next(c *call, r pollRequest) error {
+	v := r.version // the function below would move all of r to the heap
 	return s.Mailboxes.Partner(c.principal, r.Partner).Next(c.context(), r.Poll, s.waiting(c, r.wait), func(download mailbox.Download) error {
-		c.describe(&download.Message, r.version)
+		c.setLabels(&download.Message, v)
 		return s.deliver(c, download)
 	})
 }

@@ -26,7 +26,7 @@ func (v version) parseUpload(c *call) (mailbox.Upload, error) {
 	in := input{call: c}
 	upload := in.upload()
 	if v == v4 {
-		in.describe(&upload.Message)
+		in.readLabels(&upload.Message)
 		return upload, cmp.Or(c.checkFraming(), in.err)
 	}
 	var mediaType string
@@ -49,7 +49,7 @@ func parsePublish(c *call) (mailbox.Upload, error) {
 	upload := in.upload()
 	m := &upload.Message
 	m.Topic, m.Group = in.param("topicName"), in.param("groupId")
-	in.describe(m)
+	in.readLabels(m)
 	if m.Topic == "" {
 		in.fail("the topicName parameter is missing or blank")
 	}
@@ -81,8 +81,8 @@ func (c *call) checkFraming() error {
 	return nil
 }
 
-// describe reads the labels that the v3 upload lacks.
-func (in *input) describe(m *exchange.Message) {
+// readLabels reads the labels that the v3 upload lacks.
+func (in *input) readLabels(m *exchange.Message) {
 	m.ContentType, m.TypeParameters = mimepart.SplitType(in.requiredHeader("Content-Type"))
 	if m.ContentType == "" {
 		in.fail("the Content-Type header must name one media type, such as application/xml")
