@@ -1,13 +1,12 @@
-// Package admin is what operators can see and do. The API, the console and the
-// command line share it, so they follow the same rules and show the same JSON.
 package admin
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
@@ -21,11 +20,11 @@ const (
 	DefaultPage = 100
 	MaxPage     = 1000
 	MaxText     = 2000
-	// MaxOrder, in bytes, has room for a settlement with many answers.
-	MaxOrder = 32 << 20
+	// MaxRequest, in bytes, has room for a settlement with many answers.
+	MaxRequest = 32 << 20
 )
 
-// Service carries out operators' requests. The actor of each is a token's subject.
+// Service holds the parts of a hub that operators work on.
 type Service struct {
 	Store    store.Store
 	Ledger   *relay.Ledger
@@ -35,6 +34,26 @@ type Service struct {
 	Routes   route.Routes
 
 	jobs runningJobs
+}
+
+// ErrNotOperator reports a principal without the role for a read or an action.
+var ErrNotOperator = errors.New("the token lacks the role @admin, or a subject")
+
+// Reader shows the hub to one principal, in whose name it audits each reading of a body.
+type Reader struct {
+	*service
+	actor string
+}
+
+// service lets Reader embed a Service that no other package can set.
+type service = Service
+
+// Reader returns ErrNotOperator for a principal who may not look into the hub.
+func (s *Service) Reader(principal *auth.Principal) (*Reader, error) {
+	if !principal.CanAdmin() {
+		return nil, ErrNotOperator
+	}
+	return &Reader{s, principal.Subject}, nil
 }
 
 // InvalidError reports a request that can never succeed as it is. Nothing was changed.
@@ -49,22 +68,8 @@ func refused(format string, args ...any) error {
 	return &relay.RefusedError{Reason: fmt.Sprintf(format, args...)}
 }
 
-// Why is the reason for a deed, as the audit trail keeps it.
-type Why struct {
-	Reason string `json:"reason,omitempty"`
-}
-
-func (w Why) intent(actor string) (audit.Intent, error) {
-	return audit.Intent{Actor: actor, Reason: strings.TrimSpace(w.Reason)}, checkText("reason", w.Reason)
-}
-
-// decision is intent for a deed that needs a reason.
-func (w Why) decision(actor string) (audit.Intent, error) {
-	if strings.TrimSpace(w.Reason) == "" {
-		return audit.Intent{}, invalid("reason is missing: say why, for the audit trail")
-	}
-	return w.intent(actor)
-}
+// Why is another name for WithReason.
+type Why = WithReason
 
 // checkText refuses what no database column can hold.
 func checkText(name, text string) error {

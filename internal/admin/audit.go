@@ -21,13 +21,13 @@ type AuditList struct {
 }
 
 // Audit lists the newest first.
-func (s *Service) Audit(ctx context.Context, query AuditQuery) (AuditList, error) {
+func (r *Reader) Audit(ctx context.Context, query AuditQuery) (AuditList, error) {
 	if err := checkText("subject", query.Subject); err != nil {
 		return AuditList{}, err
 	}
 	entries, paging, err := source[audit.Entry]{
 		func(page search.Page) (search.Found[audit.Entry], error) {
-			return s.Store.AuditFind(ctx, strings.TrimSpace(query.Subject), page)
+			return r.Store.AuditFind(ctx, strings.TrimSpace(query.Subject), page)
 		},
 		func(e *audit.Entry) int64 { return e.Seq },
 	}.list(query.Page)

@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -27,6 +26,13 @@ const (
 	interruptedAfter = 30 * time.Second
 	// keepResultsFor is how long a job that has ended tries to store its results.
 	keepResultsFor = 10 * time.Minute
+)
+
+// A row's result is stored with an HTTP status. These mark a fault of the hub,
+// and a row that was not started.
+const (
+	statusFault       = 500
+	statusUnavailable = 503
 )
 
 // runningJobs counts this node's jobs. Its zero value is ready for use.
@@ -74,21 +80,23 @@ func (s *Service) StopJobs(ctx context.Context) (wait func()) {
 }
 
 // startJob returns a channel that closes at the job's end, or nil if its id is taken.
-func (s *Service) startJob(ctx context.Context, actor string, order JobOrder, explain Explain) (<-chan struct{}, error) {
-	if !s.jobs.enter() {
-		if _, err := s.Store.JobGet(ctx, order.ID); err == nil {
+func startJob(ctx context.Context, v invocation, request *JobRequest) (<-chan struct{}, error) {
+	if !v.jobs.enter() {
+		// A repeat starts nothing, so a busy node can answer it.
+		if _, err := v.Store.JobGet(ctx, request.ID); err == nil {
 			return nil, nil
 		}
 		return nil, ErrJobsBusy
 	}
-	if inserted, err := s.Store.JobInsert(ctx, order.ID, actor, order.Order, job.Retention); !inserted {
-		s.jobs.leave()
+	if inserted, err := v.Store.JobInsert(ctx, request.ID, v.actor, request.Order, job.Retention); !inserted {
+		v.jobs.leave()
 		return nil, err
 	}
-	run := &jobRun{Service: s, JobOrder: order, actor: actor, explain: explain, reportedAt: time.Now()}
+	v.answer = request.Answer
+	run := &jobRun{invocation: v, JobRequest: request, each: RowActionNamed(request.Action), reportedAt: time.Now()}
 	ended := make(chan struct{})
 	go func() {
-		defer s.jobs.leave()
+		defer v.jobs.leave()
 		defer close(ended)
 		run.carryOut(ctx)
 	}()
@@ -97,16 +105,17 @@ func (s *Service) startJob(ctx context.Context, actor string, order JobOrder, ex
 
 // jobRun is a job on the node that runs it.
 type jobRun struct {
-	*Service
-	JobOrder
-	actor   string
-	explain Explain
+	invocation
+	*JobRequest
+	each RowAction
 
 	mu         sync.Mutex
 	unreported []job.Result
 	reportedAt time.Time
 }
 
+// carryOut works on the rows while it stores their results once a second. The
+// reports outlast the work: rows that a shutdown breaks off must still be told.
 func (r *jobRun) carryOut(ctx context.Context) {
 	working, breakOff := context.WithCancel(ctx)
 	defer breakOff()
@@ -140,6 +149,8 @@ func (r *jobRun) carryOut(ctx context.Context) {
 	}
 }
 
+// report stores the results that have gathered. It also does so when there are
+// none, since that tells other nodes that the job is alive.
 func (r *jobRun) report(ctx context.Context, ended bool) error {
 	r.mu.Lock()
 	results := slices.Clone(r.unreported)
@@ -160,22 +171,26 @@ func (r *jobRun) mustStopAfter(silence time.Duration) bool {
 	return r.jobs.stopping.Load() || time.Since(r.reportedAt) > silence
 }
 
+// resultOf works on one row. A refusal leaves the row out. After a fault of the
+// hub nobody knows whether the row was changed, so it counts as broken.
 func (r *jobRun) resultOf(ctx context.Context, row job.Row) job.Result {
 	if r.mustStopAfter(stopAfter) {
-		return job.Result{Effect: job.LeftOut, Status: http.StatusServiceUnavailable, Detail: "the node was shutting down or had lost its database, so it did not start on this"}
+		return job.Result{Effect: job.LeftOut, Status: statusUnavailable, Detail: "the node was shutting down or had lost its database, so it did not start on this"}
 	}
-	if err := r.allows(ctx, r.Action); err != nil {
+	if err := r.allows(ctx, r.action); err != nil {
 		status, detail := r.explain(err)
 		return job.Result{Effect: job.LeftOut, Status: status, Detail: detail}
 	}
-	result, err := jobActions[r.Action].apply(ctx, r, row)
+	v := r.invocation
+	v.Row = row
+	result, err := r.each.applyTo(ctx, v)
 	if err == nil {
 		result.Effect = job.Applied
 		return result
 	}
 	result = job.Result{Effect: job.LeftOut}
 	result.Status, result.Detail = r.explain(err)
-	if _, unchanged := errors.AsType[*exchange.NoVerdictError](err); result.Status >= http.StatusInternalServerError && !unchanged {
+	if _, unchanged := errors.AsType[*exchange.NoVerdictError](err); result.Status >= statusFault && !unchanged {
 		result.Effect = job.Broken
 		r.Ledger.Log.Error("a job failed on a row", "job", r.ID, "action", r.Action, "subject", row.Subject, "error", err)
 	}

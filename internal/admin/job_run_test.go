@@ -50,9 +50,9 @@ func (*stalledStore) EntryGet(ctx context.Context, _ relay.GUID) (relay.Entry, e
 func startCancelling(t *testing.T, db *stalledStore) *Service {
 	db.ended = make(chan []job.Result, 1)
 	s := &Service{Store: db, Control: &control.Service{}, Ledger: &relay.Ledger{Options: relay.Options{Log: slog.New(slog.DiscardHandler)}}}
-	order := JobOrder{"a-job", job.Order{Action: Cancel, Rows: []job.Row{{Subject: "g"}}}}
+	request := &JobRequest{"a-job", job.Order{Action: Cancel.Name, Rows: []job.Row{{Subject: "g"}}}}
 	explain := func(err error) (int, string) { return http.StatusServiceUnavailable, err.Error() }
-	if _, err := s.startJob(context.Background(), "on-call", order, explain); err != nil {
+	if _, err := startJob(context.Background(), invocation{Reader: &Reader{s, "on-call"}, action: Cancel.Action, explain: explain}, request); err != nil {
 		t.Fatal(err)
 	}
 	synctest.Wait()

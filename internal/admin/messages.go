@@ -55,33 +55,6 @@ func messageOf(m *exchange.Message, claim *exchange.Claim) Message {
 	return message
 }
 
-// Rescanned answers a rescan. The verdict may have left the message as it was.
-type Rescanned struct {
-	Message
-	Verdict       exchange.ScanStatus `json:"verdict"`
-	VerdictReason string              `json:"verdictReason,omitempty"`
-}
-
-// Rescan asks the scanner about an inbound message again.
-func (s *Service) Rescan(ctx context.Context, actor string, id exchange.MessageID, why Why) (Rescanned, error) {
-	intent, err := why.intent(actor)
-	if err != nil {
-		return Rescanned{}, err
-	}
-	m, verdict, err := s.Exchange.Rescan(ctx, id, intent)
-	return Rescanned{messageOf(&m, nil), verdict.Status, verdict.Reason}, err
-}
-
-// Release lets an inbound message through whose scan has failed.
-func (s *Service) Release(ctx context.Context, actor string, id exchange.MessageID, why Why) (Message, error) {
-	intent, err := why.decision(actor)
-	if err != nil {
-		return Message{}, err
-	}
-	m, err := s.Exchange.Release(ctx, id, intent)
-	return messageOf(&m, nil), err
-}
-
 // Preview is the start of a message's body.
 type Preview struct {
 	Content
@@ -91,15 +64,15 @@ type Preview struct {
 
 // Preview reads up to MaxPreview bytes of a message, which is audited. The gate
 // holds for operators too.
-func (s *Service) Preview(ctx context.Context, actor string, key exchange.Key) (Preview, error) {
-	payload, err := s.open(ctx, key)
+func (r *Reader) Preview(ctx context.Context, key exchange.Key) (Preview, error) {
+	payload, err := r.open(ctx, key)
 	if err != nil {
 		return Preview{}, err
 	}
 	defer payload.Close()
 	body, err := io.ReadAll(io.LimitReader(payload, MaxPreview))
 	if err == nil {
-		err = s.Store.AuditAppend(ctx, audit.Entry{Actor: actor, Action: audit.MessageReadBody, Subject: string(key.ID), Detail: string(key.Direction)})
+		err = r.Store.AuditAppend(ctx, audit.Entry{Actor: r.actor, Action: audit.MessageReadBody, Subject: string(key.ID), Detail: string(key.Direction)})
 	}
 	if err != nil {
 		return Preview{}, err
@@ -107,13 +80,13 @@ func (s *Service) Preview(ctx context.Context, actor string, key exchange.Key) (
 	return Preview{ContentOf(body), payload.Size, payload.Size > MaxPreview}, nil
 }
 
-func (s *Service) open(ctx context.Context, key exchange.Key) (*exchange.Payload, error) {
+func (r *Reader) open(ctx context.Context, key exchange.Key) (*exchange.Payload, error) {
 	if key.Direction == exchange.Inbound {
-		return s.Exchange.OpenInbound(ctx, key.ID, nil)
+		return r.Exchange.OpenInbound(ctx, key.ID, nil)
 	}
-	record, err := s.Store.MessageGet(ctx, key)
+	record, err := r.Store.MessageGet(ctx, key)
 	if err != nil || record.Message == nil {
 		return nil, cmp.Or(err, exchange.ErrNotFound)
 	}
-	return s.Exchange.OpenOutbound(ctx, record.Message.Partner, key.ID, nil)
+	return r.Exchange.OpenOutbound(ctx, record.Message.Partner, key.ID, nil)
 }

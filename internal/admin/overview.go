@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// pileItems is how many of a pile's items are listed.
-	pileItems = 10
-	// A pile that the store keeps no count of is counted up to pileCount items, among pileRead rows.
-	pileCount = 1000
-	pileRead  = 10_000
+	// summaryItems is how many items a Summary lists.
+	summaryItems = 10
+	// What the store keeps no count of is counted up to summaryCount items, among summaryRead rows.
+	summaryCount = 1000
+	summaryRead  = 10_000
 )
 
 // Overview is what needs a person, and how the hub's parts are doing.
@@ -28,15 +28,15 @@ type Overview struct {
 
 	// Unknown, Failed and StuckRoutes list the oldest first. Failed leaves out
 	// what the hub will send again by itself.
-	Unknown     Pile[Transaction] `json:"unknown"`
-	Failed      Pile[Transaction] `json:"failed"`
-	StuckRoutes Pile[Transaction] `json:"stuckRoutes"`
+	Unknown     Summary[Transaction] `json:"unknown"`
+	Failed      Summary[Transaction] `json:"failed"`
+	StuckRoutes Summary[Transaction] `json:"stuckRoutes"`
 	// FailedScans and Threats list the newest first, and leave out what is marked as seen.
-	FailedScans Pile[Message] `json:"failedScans"`
-	Threats     Pile[Message] `json:"threats"`
+	FailedScans Summary[Message] `json:"failedScans"`
+	Threats     Summary[Message] `json:"threats"`
 	// Unscanned are the pending messages while scanning is off, when no verdict will come.
-	Unscanned Pile[Message]       `json:"unscanned"`
-	Parked    Pile[outbox.Parked] `json:"parked"`
+	Unscanned Summary[Message]       `json:"unscanned"`
+	Parked    Summary[outbox.Parked] `json:"parked"`
 
 	PendingScans Waiting  `json:"pendingScans"`
 	Scanner      Scanner  `json:"scanner"`
@@ -46,8 +46,8 @@ type Overview struct {
 	Traffic Traffic `json:"traffic"`
 }
 
-// Pile is one kind of trouble: how much there is, and its first few items.
-type Pile[T any] struct {
+// Summary is one kind of trouble: how much there is, and its first few items.
+type Summary[T any] struct {
 	Count int `json:"count"`
 	// AtLeast marks a count that stopped at a bound.
 	AtLeast bool `json:"atLeast,omitempty"`
@@ -61,87 +61,88 @@ type Waiting struct {
 }
 
 // Overview reads a bounded number of rows, however many the hub holds.
-func (s *Service) Overview(ctx context.Context) (o Overview, err error) {
-	o.Stopped = s.Control.Guard.Stop()
-	if o.Targets, err = s.Targets(ctx); err != nil {
+func (r *Reader) Overview(ctx context.Context) (o Overview, err error) {
+	o.Stopped = r.Control.Guard.Stop()
+	if o.Targets, err = r.Targets(ctx); err != nil {
 		return Overview{}, err
 	}
-	for _, add := range []func(context.Context, *Overview) error{s.addUnknown, s.addFailed, s.addStuckRoutes, s.addScans, s.addOutbox} {
+	for _, add := range []func(context.Context, *Overview) error{r.addUnknown, r.addFailed, r.addStuckRoutes, r.addScans, r.addOutbox} {
 		if err := add(ctx, &o); err != nil {
 			return Overview{}, err
 		}
 	}
-	o.Traffic, err = s.Traffic(ctx, time.Hour)
+	o.Traffic, err = r.Traffic(ctx, time.Hour)
 	return o, err
 }
 
-// pileOf counts what a list with the same filter shows.
-func pileOf[Row, Item any](rows source[Row], oldestFirst bool, describe func(*Row) Item) (Pile[Item], error) {
-	found, err := rows.find(search.Page{OldestFirst: oldestFirst, Limit: pileItems, Count: pileCount + 1, Read: pileRead})
-	return Pile[Item]{
-		Count: max(min(found.Count, pileCount), len(found.Rows)), AtLeast: found.Count > pileCount || found.StoppedAt != 0,
+// summaryOf counts what a list with the same filter shows.
+func summaryOf[Row, Item any](rows source[Row], oldestFirst bool, describe func(*Row) Item) (Summary[Item], error) {
+	found, err := rows.find(search.Page{OldestFirst: oldestFirst, Limit: summaryItems, Count: summaryCount + 1, Read: summaryRead})
+	return Summary[Item]{
+		Count: max(min(found.Count, summaryCount), len(found.Rows)), AtLeast: found.Count > summaryCount || found.StoppedAt != 0,
 		Items: mapped(found.Rows, describe),
 	}, err
 }
 
-func (s *Service) addUnknown(ctx context.Context, o *Overview) error {
+func (r *Reader) addUnknown(ctx context.Context, o *Overview) error {
 	for _, target := range o.Targets {
 		o.Unknown.Count += target.Unknown.Count
 	}
-	entries, err := s.Store.EntriesList(ctx, relay.Filter{State: relay.Unknown, OldestFirst: true, Limit: pileItems})
-	o.Unknown.Items = mapped(entries, s.TransactionOf)
+	entries, err := r.Store.EntriesList(ctx, relay.Filter{State: relay.Unknown, OldestFirst: true, Limit: summaryItems})
+	o.Unknown.Items = mapped(entries, r.TransactionOf)
 	o.Unknown.Count = max(o.Unknown.Count, len(entries))
 	return err
 }
 
-func (s *Service) addFailed(ctx context.Context, o *Overview) error {
+func (r *Reader) addFailed(ctx context.Context, o *Overview) error {
 	var oldest []relay.Entry
 	for _, target := range o.Targets {
 		if target.Failed.Count == 0 {
 			continue
 		}
-		count, entries, err := s.Ledger.FailedForGood(ctx, target.Name, pileItems)
+		count, entries, err := r.Ledger.FailedForGood(ctx, target.Name, summaryItems)
 		if err != nil {
 			return err
 		}
 		o.Failed.Count, oldest = o.Failed.Count+count, append(oldest, entries...)
 	}
 	slices.SortFunc(oldest, func(a, b relay.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
-	o.Failed.Items = mapped(oldest[:min(len(oldest), pileItems)], s.TransactionOf)
+	o.Failed.Items = mapped(oldest[:min(len(oldest), summaryItems)], r.TransactionOf)
 	return nil
 }
 
 // addStuckRoutes reads each filter apart, so that a backlog in one hides nothing of another.
-func (s *Service) addStuckRoutes(ctx context.Context, o *Overview) error {
-	all := Pile[Transaction]{Items: []Transaction{}}
-	for _, filter := range s.troubleFilters(StuckRoute) {
-		pile, err := pileOf(s.entries(ctx, filter), true, s.TransactionOf)
+func (r *Reader) addStuckRoutes(ctx context.Context, o *Overview) error {
+	all := Summary[Transaction]{Items: []Transaction{}}
+	for _, filter := range r.troubleFilters(StuckRoute) {
+		summary, err := summaryOf(r.entries(ctx, filter), true, r.TransactionOf)
 		if err != nil {
 			return err
 		}
-		all.Count, all.AtLeast, all.Items = all.Count+pile.Count, all.AtLeast || pile.AtLeast, append(all.Items, pile.Items...)
+		all.Count, all.AtLeast, all.Items = all.Count+summary.Count, all.AtLeast || summary.AtLeast, append(all.Items, summary.Items...)
 	}
 	slices.SortFunc(all.Items, func(a, b Transaction) int { return cmp.Compare(a.Seq, b.Seq) })
-	all.Items = all.Items[:min(len(all.Items), pileItems)]
+	all.Items = all.Items[:min(len(all.Items), summaryItems)]
 	o.StuckRoutes = all
 	return nil
 }
 
-func (s *Service) addScans(ctx context.Context, o *Overview) error {
-	o.Scanner = s.Scanner()
-	for status, pile := range map[exchange.ScanStatus]*Pile[Message]{
+func (r *Reader) addScans(ctx context.Context, o *Overview) error {
+	o.Scanner = r.Scanner()
+	for status, summary := range map[exchange.ScanStatus]*Summary[Message]{
 		exchange.ScanFailed: &o.FailedScans, exchange.ThreatsFound: &o.Threats, exchange.ScanPending: &o.Unscanned,
 	} {
-		if *pile = (Pile[Message]{Items: []Message{}}); status == exchange.ScanPending && o.Scanner.Scanning {
+		summary.Items = []Message{}
+		if status == exchange.ScanPending && o.Scanner.Scanning {
 			continue
 		}
-		found, err := pileOf(s.messages(ctx, search.Messages{Direction: exchange.Inbound, Status: status, Unseen: CanBeSeen(status)}), false, listedMessage)
+		found, err := summaryOf(r.messages(ctx, search.Messages{Direction: exchange.Inbound, Status: status, Unseen: canBeSeen(status)}), false, listedMessage)
 		if err != nil {
 			return err
 		}
-		*pile = found
+		*summary = found
 	}
-	backlog, err := s.Store.MessagesBacklog(ctx)
+	backlog, err := r.Store.MessagesBacklog(ctx)
 	for _, b := range backlog {
 		if b.Status == exchange.ScanPending {
 			o.PendingScans = Waiting{b.Count, b.Oldest.Seconds()}
@@ -150,9 +151,9 @@ func (s *Service) addScans(ctx context.Context, o *Overview) error {
 	return err
 }
 
-func (s *Service) addOutbox(ctx context.Context, o *Overview) error {
-	status, err := s.OutboxStatus(ctx)
-	o.Sinks, o.Parked.Items = status.Sinks, status.Parked[:min(len(status.Parked), pileItems)]
+func (r *Reader) addOutbox(ctx context.Context, o *Overview) error {
+	status, err := r.OutboxStatus(ctx)
+	o.Sinks, o.Parked.Items = status.Sinks, status.Parked[:min(len(status.Parked), summaryItems)]
 	for _, sink := range o.Sinks {
 		o.Parked.Count += sink.Parked
 	}

@@ -166,3 +166,6 @@ func mapped[Row, Item any](rows []Row, describe func(*Row) Item) []Item {
 	}
 	return items
 }
+
+// orEmpty turns a store's nil into an empty list, which JSON does not show as null.
+func orEmpty[Row any](rows []Row, err error) ([]Row, error) { return append([]Row{}, rows...), err }

@@ -14,12 +14,38 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
-// Holder names whose tokens to revoke.
-type Holder struct {
+var tokenActions = []*Action{Revoke.Action}
+
+// Revoke voids the tokens so far of a partner, application or operator, on every
+// node. The hub has no list of these, so it takes any name.
+var Revoke = define(Action{
+	Name: "revoke", Path: "/tokens/revoke", OnlyStops: true, Audit: audit.TokenRevoke,
+	Command: Command{
+		Group: "token", Use: "revoke (--partner ID | --app NAME | --operator NAME)", Short: "Void a holder's tokens so far, of any issuer, on every node",
+		Example: `  waybill token revoke --partner acme --reason "key leaked"`,
+	},
+}, func(r *RevokeRequest, badReason error) (RevokeRequest, error) {
+	kind, badKind := oneOf("kind", r.Kind, auth.Partner, auth.App, auth.Operator)
+	name := strings.TrimSpace(r.Name)
+	err := cmp.Or(badKind, badReason, checkText("name", name))
+	if err == nil && (kind == "" || name == "") {
+		err = invalid("kind and name say whose tokens to revoke, and both are needed")
+	}
+	return RevokeRequest{Kind: kind, Name: name}, err
+}, func(ctx context.Context, v invocation, r RevokeRequest) (Revoked, error) {
+	revocation, err := v.Control.Revoke(ctx, r.Kind, r.Name, v.intent)
+	if err != nil {
+		return Revoked{}, err
+	}
+	return Revoked{revocation, v.noteOnName(ctx, r.Kind, r.Name)}, nil
+})
+
+// RevokeRequest names whose tokens to revoke.
+type RevokeRequest struct {
 	// Kind is "partner", "app" or "operator".
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	Why
+	WithReason
 }
 
 // Revoked answers a revocation.
@@ -29,31 +55,12 @@ type Revoked struct {
 	Note string `json:"note,omitempty"`
 }
 
-// Revoke voids the holder's tokens so far, on every node. The hub has no list of
-// holders, so it takes any name.
-func (s *Service) Revoke(ctx context.Context, actor string, holder Holder) (Revoked, error) {
-	kind, badKind := oneOf("kind", holder.Kind, auth.Partner, auth.App, auth.Operator)
-	intent, err := holder.intent(actor)
-	name := strings.TrimSpace(holder.Name)
-	if err = cmp.Or(badKind, err, checkText("name", name)); err != nil {
-		return Revoked{}, err
-	}
-	if kind == "" || name == "" {
-		return Revoked{}, invalid("kind and name say whose tokens to revoke, and both are needed")
-	}
-	revocation, err := s.Control.Revoke(ctx, kind, name, intent)
-	if err != nil {
-		return Revoked{}, err
-	}
-	return Revoked{revocation, s.questionName(ctx, kind, name)}, nil
-}
-
-// traces says what each kind of holder leaves behind.
+// traces says what each kind of principal leaves behind.
 var traces = map[string]string{auth.Partner: "message", auth.App: "recent transaction", auth.Operator: "recent audit entry"}
 
-// questionName returns "" for a name that the hub has seen.
-func (s *Service) questionName(ctx context.Context, kind, name string) string {
-	seen, err := s.namesSeen(ctx, kind, name)
+// noteOnName returns "" for a name that the hub has seen.
+func (r *Reader) noteOnName(ctx context.Context, kind, name string) string {
+	seen, err := r.namesSeen(ctx, kind, name)
 	if err != nil {
 		return "the name could not be checked"
 	}
@@ -67,13 +74,13 @@ func (s *Service) questionName(ctx context.Context, kind, name string) string {
 	return note + ": check its spelling, since a name must match exactly"
 }
 
-// namesSeen returns holders of a kind, among them the given one if it can be found.
-func (s *Service) namesSeen(ctx context.Context, kind, name string) (names []string, err error) {
+// namesSeen returns names of a kind, among them the given one if it can be found.
+func (r *Reader) namesSeen(ctx context.Context, kind, name string) (names []string, err error) {
 	recent := search.Page{Limit: MaxPage, Read: readStep}
 	switch kind {
 	case auth.Partner:
 		for _, direction := range directions {
-			partners, err := s.Store.PartnersList(ctx, direction, maxPartners)
+			partners, err := r.Store.PartnersList(ctx, direction, maxPartners)
 			if err != nil {
 				return nil, err
 			}
@@ -83,14 +90,14 @@ func (s *Service) namesSeen(ctx context.Context, kind, name string) (names []str
 		}
 	case auth.App:
 		for _, filter := range []search.Entries{{Caller: relay.Caller(name)}, {}} {
-			found, err := s.Store.EntriesFind(ctx, filter, recent)
+			found, err := r.Store.EntriesFind(ctx, filter, recent)
 			if err != nil {
 				return nil, err
 			}
 			names = append(names, mapped(found.Rows, func(e *relay.Entry) string { return string(e.Caller) })...)
 		}
 	default:
-		found, err := s.Store.AuditFind(ctx, "", recent)
+		found, err := r.Store.AuditFind(ctx, "", recent)
 		return mapped(found.Rows, func(e *audit.Entry) string { return e.Actor }), err
 	}
 	return names, nil

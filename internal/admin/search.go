@@ -39,7 +39,7 @@ type Candidates struct {
 
 // Search looks for text as people bring it: cut short, in another letter case,
 // or with what a mail or a spreadsheet has added.
-func (s *Service) Search(ctx context.Context, text string) (Candidates, error) {
+func (r *Reader) Search(ctx context.Context, text string) (Candidates, error) {
 	if err := checkText("q", text); err != nil {
 		return Candidates{}, err
 	}
@@ -47,7 +47,7 @@ func (s *Service) Search(ctx context.Context, text string) (Candidates, error) {
 	if c.Text == "" {
 		return Candidates{}, invalid("q is missing: give an id or its beginning, a partner or a partner's reference")
 	}
-	for _, add := range []func(context.Context, *Candidates) error{s.findWholeID, s.findGUIDs, s.findMessageIDs, s.findReferences, s.findPartners} {
+	for _, add := range []func(context.Context, *Candidates) error{r.findWholeID, r.findGUIDs, r.findMessageIDs, r.findReferences, r.findPartners} {
 		if err := add(ctx, &c); err != nil {
 			return Candidates{}, err
 		}
@@ -95,22 +95,22 @@ func spellings(text string) (all []string) {
 }
 
 // findWholeID takes no other letter case of a GUID: that is another GUID, and only a candidate.
-func (s *Service) findWholeID(ctx context.Context, c *Candidates) error {
-	story, err := s.Story(ctx, c.Text)
+func (r *Reader) findWholeID(ctx context.Context, c *Candidates) error {
+	item, err := r.Item(ctx, c.Text)
 	if _, malformed := errors.AsType[*relay.InvalidError](err); malformed || errors.Is(err, exchange.ErrNotFound) {
 		return nil
 	}
-	c.ID = story.ID
+	c.ID = item.ID
 	return err
 }
 
-func (s *Service) findGUIDs(ctx context.Context, c *Candidates) error {
+func (r *Reader) findGUIDs(ctx context.Context, c *Candidates) error {
 	for _, prefix := range spellings(c.Text) {
-		entries, err := s.Store.EntriesByPrefix(ctx, prefix, MaxCandidates+1)
+		entries, err := r.Store.EntriesByPrefix(ctx, prefix, MaxCandidates+1)
 		if err != nil {
 			return err
 		}
-		for _, t := range mapped(entries, s.TransactionOf) {
+		for _, t := range mapped(entries, r.TransactionOf) {
 			if !slices.ContainsFunc(c.Transactions, func(known Transaction) bool { return known.GUID == t.GUID }) {
 				c.Transactions = append(c.Transactions, t)
 			}
@@ -121,14 +121,14 @@ func (s *Service) findGUIDs(ctx context.Context, c *Candidates) error {
 
 var directions = []exchange.Direction{exchange.Inbound, exchange.Outbound}
 
-func (s *Service) findMessageIDs(ctx context.Context, c *Candidates) error {
+func (r *Reader) findMessageIDs(ctx context.Context, c *Candidates) error {
 	for _, spelling := range spellings(c.Text) {
 		first, last, isID := idRange(spelling)
 		if !isID {
 			continue
 		}
 		for _, direction := range directions {
-			rows, err := s.Store.MessagesByID(ctx, direction, first, last, MaxCandidates+1)
+			rows, err := r.Store.MessagesByID(ctx, direction, first, last, MaxCandidates+1)
 			if err != nil {
 				return err
 			}
@@ -156,9 +156,9 @@ func idRange(prefix string) (first, last exchange.MessageID, isID bool) {
 	return first, last, err == nil
 }
 
-func (s *Service) findReferences(ctx context.Context, c *Candidates) error {
+func (r *Reader) findReferences(ctx context.Context, c *Candidates) error {
 	for _, direction := range directions {
-		found, err := s.Store.MessagesFind(ctx, search.Messages{Direction: direction, Reference: c.Text}, search.Page{Limit: MaxCandidates + 1, Read: readStep})
+		found, err := r.Store.MessagesFind(ctx, search.Messages{Direction: direction, Reference: c.Text}, search.Page{Limit: MaxCandidates + 1, Read: readStep})
 		if err != nil {
 			return err
 		}
@@ -168,10 +168,10 @@ func (s *Service) findReferences(ctx context.Context, c *Candidates) error {
 	return nil
 }
 
-func (s *Service) findPartners(ctx context.Context, c *Candidates) error {
+func (r *Reader) findPartners(ctx context.Context, c *Candidates) error {
 	wanted := strings.ToLower(c.Text)
 	for _, direction := range directions {
-		partners, err := s.Store.PartnersList(ctx, direction, maxPartners)
+		partners, err := r.Store.PartnersList(ctx, direction, maxPartners)
 		if err != nil {
 			return err
 		}

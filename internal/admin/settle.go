@@ -1,18 +1,13 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 
-	"github.com/waybill/waybill/internal/lib/ascii"
+	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/relay/field"
 )
 
 const (
@@ -22,26 +17,49 @@ const (
 	settleWidth = 16
 )
 
-// Finding is what an operator has learnt from the backend about one transaction.
-type Finding struct {
-	GUID string `json:"guid"`
-	// Outcome is "done" or "failed".
-	Outcome string `json:"outcome"`
-	// Attempt is the one that the backend was asked about. It is needed for
-	// "failed" where more than one attempt was UNKNOWN.
-	Attempt *int `json:"attempt,omitempty"`
-	// Status, and optionally the rest, make the answer that "done" replays.
-	Status      int    `json:"status,omitempty"`
-	Code        string `json:"code,omitempty"`
-	ContentType string `json:"contentType,omitempty"`
-	Content
-}
+const settleDone job.Action = "settle-done"
 
-// Settlement asks to settle transactions, all for one reason.
-type Settlement struct {
+// Settle records what became of UNKNOWN transactions.
+var Settle = define(Action{
+	Name: "settle", Path: "/ledger/settle", NeedsReason: true, Audit: audit.LedgerSettle, Past: "settled it",
+	Command: Command{
+		Group: "ledger", Use: "settle (GUID --done --status N [--body FILE] | GUID --failed | --file FILE) --reason TEXT",
+		Short: "Record what the backend's staff say became of UNKNOWN transactions",
+		Long: `Record what the backend's staff say became of UNKNOWN transactions.
+
+"done" means that the backend executed or declined the request: callers get the
+given answer from now on. "failed" means that it never did and never will, so
+the GUID may be sent again. A wrong "failed" can execute a request twice.
+
+A file is CSV, as "ledger list --csv" prints it, or JSON Lines. All of it is
+checked first: one bad line, and nothing is changed.`,
+		Example: `  waybill ledger settle transfer-4711 --done --status 200 --body answer.json --reason "ticket 815"
+  waybill ledger settle transfer-4712 --failed --attempt 1 --reason "not in the bank's journal"
+
+  waybill ledger list --state UNKNOWN --csv > findings.csv
+  waybill ledger settle --file findings.csv --reason "the bank's statement of 3 May"`,
+	},
+	Rows: []RowAction{{
+		Name: settleDone, On: OnTransaction, Title: "Settle as executed", Final: true,
+		States: []relay.State{relay.Unknown}, NeedsAttempt: true, NeedsAnswer: true, apply: settleRow,
+		Effect: "The transaction becomes DONE, and its caller gets the answer below on every resend. A decline by the backend counts as executed too.",
+	}, {
+		Name: "settle-failed", On: OnTransaction, Title: "Settle as not executed", Final: true,
+		States: []relay.State{relay.Unknown}, NeedsAttempt: true, AfterWait: true, apply: settleRow,
+		Effect: "The request may then be sent again, by its caller or by the hub. If the backend did execute it, it will run twice: go on only if the backend has confirmed that it has no record of this GUID.",
+	}},
+}, func(r *SettleRequest, badReason error) (*SettleRequest, error) {
+	if n := len(r.Findings); badReason == nil && (n == 0 || n > MaxFindings) {
+		return nil, invalid("a settlement has 1 to %d findings, not %d", MaxFindings, n)
+	}
+	return r, badReason
+}, settleAll)
+
+// SettleRequest asks to settle transactions, all for one reason.
+type SettleRequest struct {
 	Findings []Finding `json:"findings"`
 	DryRun   bool      `json:"dryRun,omitempty"`
-	Why
+	WithReason
 }
 
 // Settled is the result of one finding.
@@ -61,30 +79,23 @@ type SettleReport struct {
 	Applied bool `json:"applied"`
 }
 
-// Settle checks every finding, and applies them only if all pass. One that
-// then fails, by a race or a fault, has its error in the report.
-func (s *Service) Settle(ctx context.Context, actor string, settlement Settlement) (SettleReport, error) {
-	intent, err := settlement.decision(actor)
-	if err != nil {
-		return SettleReport{}, err
-	}
-	if n := len(settlement.Findings); n == 0 || n > MaxFindings {
-		return SettleReport{}, invalid("a settlement has 1 to %d findings, not %d", MaxFindings, n)
-	}
-	parsed, faults := parseFindings(settlement.Findings)
+// settleAll checks every finding by a dry run, and applies them only if all pass.
+// One that then fails, by a race or a fault, has its error in the report.
+func settleAll(ctx context.Context, v invocation, request *SettleRequest) (SettleReport, error) {
+	parsed, faults := parseFindings(request.Findings)
 	run := func(dryRun bool) (SettleReport, error) {
 		report := SettleReport{Results: make([]Settled, len(parsed)), Applied: !dryRun}
 		err := chore.Each(parsed, settleWidth, func(i int, finding relay.Settlement) error {
 			result, err := &report.Results[i], faults[i]
 			var outage error
 			if err == nil {
-				result.Change, err = s.Ledger.Settle(ctx, finding, intent, dryRun)
+				result.Change, err = v.Ledger.Settle(ctx, finding, v.intent, dryRun)
 				if _, refused := errors.AsType[*relay.RefusedError](err); dryRun && !refused && !errors.Is(err, relay.ErrNotFound) {
 					outage = err // nothing is applied yet, so the whole request can fail
 				}
 			}
 			if err == nil && dryRun && !result.Skipped {
-				err = s.questionCode(result.Target, finding.Code)
+				err = v.checkCode(result.Target, finding.Code)
 			}
 			if err != nil {
 				result.GUID, result.Error = finding.GUID, err.Error()
@@ -98,79 +109,43 @@ func (s *Service) Settle(ctx context.Context, actor string, settlement Settlemen
 		}
 		return report, err
 	}
-	if report, err := run(true); err != nil || report.Errors > 0 || settlement.DryRun {
+	if report, err := run(true); err != nil || report.Errors > 0 || request.DryRun {
 		return report, err
 	}
 	return run(false)
 }
 
-func (s *Service) questionCode(target relay.TargetName, code relay.Code) error {
+// settleRow refuses a doubtful code by a dry run, which names the transaction's target.
+func settleRow(ctx context.Context, v invocation) (any, error) {
+	settlement, err := findingOf(v.Row, v.answer).parse()
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	if settlement.Code != "" {
+		trial, err := v.Ledger.Settle(ctx, settlement, v.intent, true)
+		if err != nil || trial.Skipped {
+			return trial, err
+		}
+		if err := v.checkCode(trial.Target, settlement.Code); err != nil {
+			return nil, refused("%v", err)
+		}
+	}
+	return v.Ledger.Settle(ctx, settlement, v.intent, false)
+}
+
+func findingOf(row job.Row, answer *job.Answer) Finding {
+	if answer == nil {
+		return Finding{GUID: row.Subject, Attempt: row.Attempt, Outcome: "failed"}
+	}
+	return Finding{
+		GUID: row.Subject, Attempt: row.Attempt, Outcome: "done",
+		Status: answer.Status, Code: answer.Code, ContentType: answer.ContentType, Content: Content{Body: answer.Body},
+	}
+}
+
+func (s *Service) checkCode(target relay.TargetName, code relay.Code) error {
 	if policy, err := s.Ledger.Policy(target); err == nil { // a target that has left the config names no codes
 		return checkZeros(code, policy.Codes)
 	}
 	return nil
-}
-
-// numericCode also matches what a spreadsheet makes of a code that it takes for a number.
-var numericCode = regexp.MustCompile(`^(\d+)([.,]0+)?$`)
-
-// checkZeros refuses a code that seems to have lost its leading zeros. It would be
-// stored for good, and 0 in place of 0000 turns an approval into a decline.
-func checkZeros(code relay.Code, configured []relay.Code) error {
-	given := numericCode.FindStringSubmatch(string(code))
-	if given == nil || slices.Contains(configured, code) {
-		return nil
-	}
-	width := 0
-	for _, known := range configured {
-		if numericCode.MatchString(string(known)) && (width == 0 || len(known) < width) {
-			width = len(known)
-		}
-	}
-	digits, fraction := given[1], given[2]
-	if width == 0 || len(digits) >= width && fraction == "" {
-		return nil
-	}
-	meant := strings.Repeat("0", max(width-len(digits), 0)) + digits
-	return fmt.Errorf("is the code %s meant as %s? The target's codes have at least %d digits, and a spreadsheet drops leading zeros "+
-		"unless the cell is written '%[2]s. If %[1]s is right, leave the code out and give the answer's body that holds it", code, meant, width)
-}
-
-func parseFindings(findings []Finding) ([]relay.Settlement, []error) {
-	parsed, faults := make([]relay.Settlement, len(findings)), make([]error, len(findings))
-	seen := map[relay.GUID]bool{}
-	for i, finding := range findings {
-		if parsed[i], faults[i] = finding.parse(); faults[i] == nil && seen[parsed[i].GUID] {
-			faults[i] = errors.New("the GUID is named twice")
-		}
-		seen[parsed[i].GUID] = true
-	}
-	return parsed, faults
-}
-
-func (f Finding) parse() (s relay.Settlement, err error) {
-	if s.GUID, err = relay.ParseGUID(f.GUID); err != nil {
-		return s, err
-	}
-	s.Attempt, s.Code = f.Attempt, relay.Code(strings.TrimSpace(f.Code))
-	body := f.Bytes()
-	switch outcome, _ := oneOf("outcome", f.Outcome, relay.Done, relay.Failed); {
-	case outcome == "":
-		return s, errors.New(`the outcome must be "done" or "failed"`)
-	case outcome == relay.Failed && (f.Status != 0 || s.Code != "" || len(body) > 0):
-		return s, errors.New(`"failed" means not executed, so it takes no status, code or body; a decline is "done"`)
-	case outcome == relay.Failed:
-		return s, nil
-	case f.Status < 200 || f.Status > 599:
-		return s, errors.New(`"done" needs the HTTP status that the caller is to get, from 200 to 599`)
-	case s.Code.Reserved():
-		return s, fmt.Errorf("the code %s is the hub's own: give the backend's, or none", s.Code)
-	case len(s.Code) > maxCode || !ascii.Printable(string(s.Code)+f.ContentType) || len(f.ContentType) > MaxText:
-		return s, fmt.Errorf("the code (up to %d characters) and the content type must be printable ASCII", maxCode)
-	}
-	s.Answer = &relay.Answer{Status: f.Status, Body: body}
-	if len(body) > 0 {
-		s.Answer.Header = relay.Header{"Content-Type": {cmp.Or(strings.TrimSpace(f.ContentType), field.FormatOf(body).MediaType("text/plain"))}}
-	}
-	return s, nil
 }

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/waybill/waybill/internal/outbox"
@@ -31,68 +32,82 @@ type OutboxStatus struct {
 }
 
 // OutboxStatus tells what waits for whom.
-func (s *Service) OutboxStatus(ctx context.Context) (OutboxStatus, error) {
-	sinks, err := s.Sinks(ctx)
+func (r *Reader) OutboxStatus(ctx context.Context) (OutboxStatus, error) {
+	sinks, err := r.Sinks(ctx)
 	if err != nil {
 		return OutboxStatus{}, err
 	}
-	parked, err := s.Store.ParkedList(ctx, outbox.ParkedFilter{Limit: DefaultPage})
-	return OutboxStatus{sinks, append([]outbox.Parked{}, parked...)}, err
+	parked, err := orEmpty(r.Store.ParkedList(ctx, outbox.ParkedFilter{Limit: DefaultPage}))
+	return OutboxStatus{sinks, parked}, err
 }
 
 // Sinks returns every sink by name.
-func (s *Service) Sinks(ctx context.Context) ([]Sink, error) {
-	all, err := s.Store.SinksList(ctx)
+func (r *Reader) Sinks(ctx context.Context) ([]Sink, error) {
+	all, err := r.Store.SinksList(ctx)
 	if err != nil {
 		return nil, err
 	}
 	sinks := make([]Sink, len(all))
 	for i, p := range all {
-		heldBy, err := s.Outbox.HeldBy(ctx, p)
+		heldBy, err := r.Outbox.HeldBy(ctx, p)
 		if err != nil {
 			return nil, err
 		}
-		sinks[i] = Sink{p.Name, s.Outbox.Configured(p.Name), p.Position, p.Waiting, p.Lag.Seconds(), p.Parked, p.Retrying, p.Fault, heldBy}
+		sinks[i] = Sink{p.Name, r.Outbox.Configured(p.Name), p.Position, p.Waiting, p.Lag.Seconds(), p.Parked, p.Retrying, p.Fault, heldBy}
 	}
 	return sinks, nil
 }
 
-// SinkOrder names the sink of a retry or a drop.
-type SinkOrder struct {
-	Sink string `json:"sink"`
-	Why
+// ParkedQuery selects parked events, by default those of all sinks.
+type ParkedQuery struct {
+	Sink string
+	// After is the Next of the previous page.
+	After string
+	// Size is DefaultPage if zero, and MaxPage at most.
+	Size int
 }
 
-func sinkName(text string) (outbox.SinkName, error) {
-	name := strings.TrimSpace(text)
-	if name == "" {
-		return "", invalid("sink is missing")
+// ParkedList is one page of parked events. Total counts those of all pages.
+type ParkedList struct {
+	Parked []outbox.Parked `json:"parked"`
+	Total  int             `json:"total"`
+	Next   string          `json:"next,omitempty"`
+}
+
+// ParkedEvents lists by sink, and each sink's oldest event first.
+func (r *Reader) ParkedEvents(ctx context.Context, query ParkedQuery) (ParkedList, error) {
+	after, err := parsePlace(query.After)
+	if err = cmp.Or(checkText("sink", query.Sink), err); err != nil {
+		return ParkedList{}, err
 	}
-	return outbox.SinkName(name), checkText("sink", name)
-}
-
-// Retried answers a retry.
-type Retried struct {
-	Retrying int `json:"retrying"`
-}
-
-// RetrySink sends a sink's parked events again.
-func (s *Service) RetrySink(ctx context.Context, actor string, order SinkOrder) (Retried, error) {
-	name, badName := sinkName(order.Sink)
-	intent, err := order.intent(actor)
-	if err = cmp.Or(badName, err); err != nil {
-		return Retried{}, err
+	name, size := sinkName(query.Sink), Page{Size: query.Size}.limit()
+	sinks, err := r.Store.SinksList(ctx)
+	if err != nil {
+		return ParkedList{}, err
 	}
-	retrying, err := s.Outbox.Retry(ctx, name, intent)
-	return Retried{retrying}, err
+	if name != "" {
+		if sinks = slices.DeleteFunc(sinks, func(p outbox.Progress) bool { return p.Name != name }); len(sinks) == 0 {
+			return ParkedList{}, outbox.ErrNoSink
+		}
+	}
+	parked, err := r.Store.ParkedList(ctx, outbox.ParkedFilter{Sink: name, After: after, Limit: size + 1})
+	list := ParkedList{Parked: append([]outbox.Parked{}, parked[:min(len(parked), size)]...)}
+	if len(parked) > size {
+		last := parked[size-1]
+		list.Next = last.Event.Cursor.String() + ":" + string(last.Sink)
+	}
+	for _, sink := range sinks {
+		list.Total += sink.Parked
+	}
+	return list, err
 }
 
-// DropSink forgets a sink that has left the config, or a configured one's parked events.
-func (s *Service) DropSink(ctx context.Context, actor string, order SinkOrder) (outbox.Dropped, error) {
-	name, badName := sinkName(order.Sink)
-	intent, err := order.intent(actor)
-	if err = cmp.Or(badName, err); err != nil {
-		return outbox.Dropped{}, err
+// parsePlace reads the Next of a ParkedList. Empty text is the start.
+func parsePlace(text string) (outbox.ParkedRef, error) {
+	number, sink, found := strings.Cut(text, ":")
+	cursor, err := event.ParseCursor(number)
+	if text != "" && (!found || err != nil) {
+		return outbox.ParkedRef{}, invalid("after must be the next member of the previous page")
 	}
-	return s.Outbox.Drop(ctx, name, intent)
+	return outbox.ParkedRef{Sink: outbox.SinkName(sink), Cursor: cursor}, checkText("after", text)
 }

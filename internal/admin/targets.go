@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -33,12 +34,12 @@ type Target struct {
 }
 
 // Targets returns every target by name.
-func (s *Service) Targets(ctx context.Context) ([]Target, error) {
-	switches, err := s.Control.View(ctx)
+func (r *Reader) Targets(ctx context.Context) ([]Target, error) {
+	switches, err := r.Control.View(ctx)
 	if err != nil {
 		return nil, err
 	}
-	backlog, err := s.Store.EntriesBacklog(ctx)
+	backlog, err := r.Store.EntriesBacklog(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -47,8 +48,8 @@ func (s *Service) Targets(ctx context.Context) ([]Target, error) {
 		byName[name] = cmp.Or(byName[name], &Target{Name: name})
 		return byName[name]
 	}
-	for _, h := range s.Ledger.Health() {
-		policy, err := s.Ledger.Policy(h.Name)
+	for _, h := range r.Ledger.Health() {
+		policy, err := r.Ledger.Policy(h.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +61,7 @@ func (s *Service) Targets(ctx context.Context) ([]Target, error) {
 	for _, pause := range switches.Pauses {
 		t := named(relay.TargetName(pause.Target))
 		t.Pause = &pause
-		if t.Pauses, err = s.Pauses(ctx, pause.Target); err != nil {
+		if t.Pauses, err = r.Pauses(ctx, pause.Target); err != nil {
 			return nil, err
 		}
 	}
@@ -81,4 +82,29 @@ func (s *Service) Targets(ctx context.Context) ([]Target, error) {
 		targets = append(targets, *byName[name])
 	}
 	return targets, nil
+}
+
+// maxPauses is how many of a target's latest audit entries are searched for further pauses.
+const maxPauses = 100
+
+// Pauses returns who has paused a target and why, oldest first. The switches keep
+// the first pause, and the later ones are on the audit trail.
+func (r *Reader) Pauses(ctx context.Context, target string) ([]control.Pause, error) {
+	view, err := r.Control.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(view.Pauses, func(p control.Pause) bool { return p.Target == target })
+	if i < 0 {
+		return nil, nil
+	}
+	pauses := []control.Pause{view.Pauses[i]}
+	trail, err := r.Store.AuditList(ctx, audit.Filter{Subject: target, Limit: maxPauses})
+	for _, entry := range slices.Backward(trail) {
+		told := slices.ContainsFunc(pauses, func(p control.Pause) bool { return p.Actor == entry.Actor && p.Reason == entry.Reason })
+		if entry.Action == audit.TargetPause && !entry.At.Before(pauses[0].Since) && !told {
+			pauses = append(pauses, control.Pause{Target: target, Since: entry.At, Actor: entry.Actor, Reason: entry.Reason})
+		}
+	}
+	return pauses, err
 }

@@ -40,9 +40,9 @@ type Outcomes struct {
 }
 
 // Traffic divides the last span of time, a minute at least, into 60 intervals.
-func (s *Service) Traffic(ctx context.Context, span time.Duration) (Traffic, error) {
+func (r *Reader) Traffic(ctx context.Context, span time.Duration) (Traffic, error) {
 	step := max(span/trafficIntervals, time.Second).Truncate(time.Second)
-	rows, err := s.Store.EntriesTraffic(ctx, trafficIntervals*step, step)
+	rows, err := r.Store.EntriesTraffic(ctx, trafficIntervals*step, step)
 	if err != nil {
 		return Traffic{}, err
 	}

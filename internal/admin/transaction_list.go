@@ -38,23 +38,23 @@ type TransactionList struct {
 }
 
 // Transactions lists the newest first.
-func (s *Service) Transactions(ctx context.Context, query TransactionQuery) (TransactionList, error) {
-	filters, err := s.entryFilters(query)
+func (r *Reader) Transactions(ctx context.Context, query TransactionQuery) (TransactionList, error) {
+	filters, err := r.entryFilters(query)
 	if err != nil {
 		return TransactionList{}, err
 	}
-	entries, paging, err := s.entries(ctx, filters...).list(query.Page)
-	return TransactionList{mapped(entries, s.TransactionOf), paging}, err
+	entries, paging, err := r.entries(ctx, filters...).list(query.Page)
+	return TransactionList{mapped(entries, r.TransactionOf), paging}, err
 }
 
 // entryFilters returns filters whose matches together are the query's.
-func (s *Service) entryFilters(query TransactionQuery) ([]search.Entries, error) {
+func (r *Reader) entryFilters(query TransactionQuery) ([]search.Entries, error) {
 	state, badState := oneOf("state", query.State, relay.Received, relay.Sent, relay.Unknown, relay.Failed, relay.Done)
 	trouble, badTrouble := oneOf("trouble", query.Trouble, NoRetry, StuckRoute)
 	if err := cmp.Or(badState, badTrouble, checkText("target", query.Target), checkText("caller", query.Caller)); err != nil {
 		return nil, err
 	}
-	filters := s.troubleFilters(trouble)
+	filters := r.troubleFilters(trouble)
 	if filters == nil {
 		filters = []search.Entries{{State: state}}
 	}
@@ -69,11 +69,11 @@ func (s *Service) entryFilters(query TransactionQuery) ([]search.Entries, error)
 }
 
 // troubleFilters select what the overview counts, so that a count opens exactly that.
-func (s *Service) troubleFilters(trouble Trouble) []search.Entries {
+func (r *Reader) troubleFilters(trouble Trouble) []search.Entries {
 	switch trouble {
 	case NoRetry:
 		spent := map[relay.TargetName]int{}
-		for _, policy := range s.Ledger.Targets {
+		for _, policy := range r.Ledger.Targets {
 			if policy.ReprocessEvery > 0 {
 				spent[policy.Name] = policy.MaxAttempts
 			}
@@ -87,14 +87,14 @@ func (s *Service) troubleFilters(trouble Trouble) []search.Entries {
 }
 
 // entries is the union of filters that share no row.
-func (s *Service) entries(ctx context.Context, filters ...search.Entries) source[relay.Entry] {
+func (r *Reader) entries(ctx context.Context, filters ...search.Entries) source[relay.Entry] {
 	find := func(page search.Page) (all search.Found[relay.Entry], _ error) {
 		order := func(a, b int64) int { return cmp.Compare(b, a) }
 		if page.OldestFirst {
 			order = cmp.Compare[int64]
 		}
 		for _, filter := range filters {
-			found, err := s.Store.EntriesFind(ctx, filter, page)
+			found, err := r.Store.EntriesFind(ctx, filter, page)
 			if err != nil {
 				return all, err
 			}

@@ -2,6 +2,8 @@ package admin
 
 import (
 	"context"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
@@ -58,6 +60,67 @@ func (s *Service) TransactionOf(e *relay.Entry) Transaction {
 	return t
 }
 
+// View is a place where people read about a transaction.
+type View int
+
+// The views. A fact that names none is in both.
+const (
+	InCommand View = iota + 1
+	InConsole
+)
+
+// Fact is one line about a transaction. One without a Text is not shown.
+type Fact struct {
+	Name, Text string
+	only       View
+}
+
+// Facts returns what `ledger show` or the console's page says of a transaction, in
+// that order. The page has less, since its heading and timeline tell the rest.
+func (t Transaction) Facts(view View) []Fact {
+	var next, answer, resolveAfter string
+	if t.WillRetry {
+		next = "the hub will send it by itself"
+	}
+	if t.Status != 0 {
+		answer = strconv.Itoa(t.Status)
+	}
+	if t.State == relay.Unknown {
+		resolveAfter = timeText(t.ResolveAfter)
+	}
+	return slices.DeleteFunc([]Fact{
+		{"GUID", string(t.GUID), InCommand},
+		{"State", string(t.State), InCommand},
+		{Name: "Outcome", Text: OutcomeInWords(t.Outcome)},
+		{Name: "Code", Text: string(t.Code)},
+		{"Reason", t.Reason, InCommand},
+		{"Latest", t.Reason, InConsole},
+		{"Next", next, InCommand},
+		{Name: "Target", Text: string(t.Target)},
+		{Name: "Caller", Text: string(t.Caller)},
+		{Name: "Request", Text: t.Method + " " + t.Path},
+		{Name: "Attempts", Text: strconv.Itoa(t.Attempts)},
+		{"Answer", answer, InCommand},
+		{"Last sent", timeText(t.SentAt), InConsole},
+		{"Resolve after", resolveAfter, InConsole},
+		{Name: "Settled by", Text: string(t.SettledBy)},
+		{"Route", t.Route, InCommand},
+		{"Partner", t.Partner, InCommand},
+		{Name: "Reply", Text: string(t.Reply)},
+		{"Created", timeText(t.CreatedAt), InCommand},
+		{"Sent", timeText(t.SentAt), InCommand},
+		{"Updated", timeText(t.UpdatedAt), InCommand},
+		{"Resolve after", resolveAfter, InCommand},
+	}, func(f Fact) bool { return f.only != 0 && f.only != view })
+}
+
+func timeText(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
 // OutcomeInWords says what the backend did with a DONE transaction.
 func OutcomeInWords(outcome relay.Class) string {
 	switch outcome {
@@ -88,7 +151,7 @@ type TransactionDetail struct {
 	// History holds the moves that had a reason, oldest first. A request that
 	// went well at once has none.
 	History []relay.Step `json:"history"`
-	// Steps is the whole story: History, and the moves that went well.
+	// Steps holds all moves: those of History, and those that went well.
 	Steps []relay.Step `json:"steps"`
 	// Request and Answer are shown only on request, which is audited.
 	Request *Wire `json:"request,omitempty"`
@@ -96,17 +159,17 @@ type TransactionDetail struct {
 }
 
 // Transaction returns one transaction, or relay.ErrNotFound.
-func (s *Service) Transaction(ctx context.Context, actor string, guid relay.GUID, withBodies bool) (TransactionDetail, error) {
-	entry, err := s.Store.EntryGet(ctx, guid)
+func (r *Reader) Transaction(ctx context.Context, guid relay.GUID, withBodies bool) (TransactionDetail, error) {
+	entry, err := r.Store.EntryGet(ctx, guid)
 	if err != nil {
 		return TransactionDetail{}, err
 	}
-	steps, err := s.Store.EntrySteps(ctx, entry.Seq)
-	detail := TransactionDetail{Transaction: s.TransactionOf(&entry), History: append([]relay.Step{}, steps...), Steps: entry.History(steps)}
+	steps, err := r.Store.EntrySteps(ctx, entry.Seq)
+	detail := TransactionDetail{Transaction: r.TransactionOf(&entry), History: append([]relay.Step{}, steps...), Steps: entry.History(steps)}
 	if err != nil || !withBodies {
 		return detail, err
 	}
-	if err := s.Store.AuditAppend(ctx, audit.Entry{Actor: actor, Action: audit.LedgerReadBody, Subject: string(guid)}); err != nil {
+	if err := r.Store.AuditAppend(ctx, audit.Entry{Actor: r.actor, Action: audit.LedgerReadBody, Subject: string(guid)}); err != nil {
 		return TransactionDetail{}, err
 	}
 	detail.Request = &Wire{Header: entry.Request.Header, Content: ContentOf(entry.Request.Body)}

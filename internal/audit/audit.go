@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Action names an operator's deed.
+// Action names what an operator did.
 type Action string
 
 // The actions on record.
@@ -27,6 +27,13 @@ const (
 	OutboxPark      Action = "outbox.park"
 	TokenRevoke     Action = "token.revoke"
 	StoreRestore    Action = "store.restore"
+	StoreMove       Action = "store.move"
+	StoreMoveUndo   Action = "store.move-undo"
+	// StoreStartEmpty records the operator's word that an earlier store is gone for good.
+	StoreStartEmpty Action = "store.start-empty"
+	// MessageSeen records that an operator has dealt with a message that the gate
+	// holds. The entry is the mark itself, and its Detail is the scan status that was seen.
+	MessageSeen Action = "message.seen"
 )
 
 // Entry is one line of the trail. The store sets Seq and At.
@@ -35,7 +42,7 @@ type Entry struct {
 	At     time.Time `json:"at"`
 	Actor  string    `json:"actor"`
 	Action Action    `json:"action"`
-	// Subject is the GUID, message id, target, sink or token holder concerned.
+	// Subject is the GUID, message id, target, sink, partner, application or operator concerned.
 	Subject string `json:"subject"`
 	Reason  string `json:"reason,omitempty"`
 	Detail  string `json:"detail,omitempty"`
@@ -61,7 +68,7 @@ type Filter struct {
 }
 
 // Store keeps the trail, which nothing purges. A change carries its entry into
-// its own transaction; AuditAppend is for deeds that change nothing else.
+// its own transaction; AuditAppend is for actions that change nothing else.
 type Store interface {
 	AuditAppend(ctx context.Context, entry Entry) error
 	// AuditList returns the newest entries first.

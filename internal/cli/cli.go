@@ -1,4 +1,3 @@
-// Package cli is the command line.
 package cli
 
 import (
@@ -41,16 +40,16 @@ func rootCommand(out io.Writer) *cobra.Command {
 	root.SilenceUsage, root.SilenceErrors, root.Version = true, true, buildinfo.Version()
 	root.SetVersionTemplate("waybill {{.Version}}\n")
 	root.SetOut(out)
-	shelve := func(title string, commands ...*cobra.Command) {
+	addGroup := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, command := range commands {
 			command.GroupID = title
 			root.AddCommand(command)
 		}
 	}
-	shelve("Run a hub:", demoCommand(), serveCommand(), tokenCommand(), migrateCommand(), doctorCommand(), backupCommand(), restoreCommand())
-	shelve("Operate a hub:", searchCommand(), ledgerCommand(), messagesCommand(), outboxCommand(), auditCommand())
-	shelve("Exchange messages:", sendCommand(), pollCommand(), publishCommand(), getCommand(), eventsCommand())
+	addGroup("Run a hub:", demoCommand(), serveCommand(), tokenCommand(), migrateCommand(), doctorCommand(), backupCommand(), restoreCommand())
+	addGroup("Operate a hub:", searchCommand(), ledgerCommand(), messagesCommand(), outboxCommand(), auditCommand())
+	addGroup("Exchange messages:", sendCommand(), pollCommand(), publishCommand(), getCommand(), eventsCommand())
 	root.AddCommand(versionCommand(), completionCommand())
 	root.SetHelpCommand(helpCommand())
 	return root

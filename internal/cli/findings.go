@@ -66,7 +66,8 @@ func (f *findingsFile) readObjects(text string) {
 		rest = later
 	}
 	for len(f.faults) < mostBadObjects {
-		if skipTo(strings.TrimLeft(rest, "[], \t\r\n")); rest == "" {
+		skipTo(strings.TrimLeft(rest, "[], \t\r\n"))
+		if rest == "" {
 			break
 		}
 		var object json.RawMessage

@@ -105,7 +105,7 @@ func TestASheetHoldsNoFormulaAndReadsBack(t *testing.T) {
 		}
 	}
 	for _, number := range []string{"000123", "12345678901234567890", "1E5", "2026-05-03", "TRUE"} {
-		if guard(number) != "'"+number {
+		if escapeCell(number) != "'"+number {
 			t.Errorf("a spreadsheet would rewrite %s", number)
 		}
 	}

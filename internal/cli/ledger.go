@@ -11,15 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
 )
 
 func ledgerCommand() *cobra.Command {
 	return group("ledger", "See and settle the relay's transactions", `  waybill ledger list --state UNKNOWN
   waybill ledger resolve --target bank`,
-		ledgerListCommand(), ledgerShowCommand(), resolveCommand(), reprocessCommand(), purgeCommand(),
-		settleCommand(), cancelCommand(), pauseCommand(), resumeCommand())
+		append(actionCommands("ledger"), ledgerListCommand(), ledgerShowCommand())...)
 }
 
 func ledgerListCommand() *cobra.Command {
@@ -93,21 +91,9 @@ func ledgerShowCommand() *cobra.Command {
 }
 
 func (s *session) transaction(t *admin.TransactionDetail) {
-	var resolveAfter, retry string
-	if t.State == relay.Unknown {
-		resolveAfter = moment(t.ResolveAfter)
+	for _, f := range t.Facts(admin.InCommand) {
+		s.facts([]fact{{f.Name, f.Text}})
 	}
-	if t.WillRetry {
-		retry = "the hub will send it by itself"
-	}
-	s.facts([]fact{
-		{"GUID", string(t.GUID)}, {"State", string(t.State)}, {"Outcome", admin.OutcomeInWords(t.Outcome)},
-		{"Code", string(t.Code)}, {"Reason", t.Reason}, {"Next", retry},
-		{"Target", string(t.Target)}, {"Caller", string(t.Caller)}, {"Request", t.Method + " " + t.Path},
-		{"Attempts", strconv.Itoa(t.Attempts)}, {"Answer", number(t.Status)}, {"Settled by", string(t.SettledBy)},
-		{"Route", t.Route}, {"Partner", t.Partner}, {"Reply", string(t.Reply)},
-		{"Created", moment(t.CreatedAt)}, {"Sent", moment(t.SentAt)}, {"Updated", moment(t.UpdatedAt)}, {"Resolve after", resolveAfter},
-	})
 	steps := t.Steps
 	if steps == nil { // from an older hub
 		steps = t.History
@@ -137,48 +123,4 @@ func (s *session) wire(title string, wire *admin.Wire) {
 	default:
 		fmt.Fprintf(s.out, "\n%s\n", safeLines(wire.Body))
 	}
-}
-
-func cancelCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "cancel GUID --reason TEXT", Short: "End a FAILED or RECEIVED transaction for good", Args: one("GUID"),
-		Example: `  waybill ledger cancel transfer-4711 --reason "the customer paid at the counter"`,
-	}
-	why := decisionFlag(command)
-	return remote(command, func(s *session, args []string) error {
-		guid, err := relay.ParseGUID(args[0])
-		if err != nil {
-			return err
-		}
-		change, err := s.admin.Cancel(s.ctx, guid, *why)
-		return show(s, change, err, func() { s.changes([]relay.Change{change}) })
-	})
-}
-
-func pauseCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "pause TARGET", Short: "Hold back a target's new work on every node", Args: one("TARGET"),
-		Example: `  waybill ledger pause bank --reason "maintenance until 04:00"`,
-	}
-	why := reasonFlag(command)
-	return remote(command, func(s *session, args []string) error {
-		paused, err := s.admin.Pause(s.ctx, args[0], *why)
-		return show(s, paused, err, func() {
-			s.say("%s is paused: nothing new is sent to it until `waybill ledger resume`.", paused.Target)
-			if len(paused.Pauses) > 1 {
-				section(s, "A resume ends all of these pauses", "SINCE,OPERATOR,REASON", paused.Pauses, func(p control.Pause) []string {
-					return []string{moment(p.Since), p.Actor, p.Reason}
-				})
-			}
-		})
-	})
-}
-
-func resumeCommand() *cobra.Command {
-	command := &cobra.Command{Use: "resume TARGET", Short: "End a target's pause", Args: one("TARGET"), Example: "  waybill ledger resume bank"}
-	why := reasonFlag(command)
-	return remote(command, func(s *session, args []string) error {
-		resumed, err := s.admin.Resume(s.ctx, args[0], *why)
-		return show(s, resumed, err, func() { s.say("%s takes work again.", resumed.Target) })
-	})
 }

@@ -15,12 +15,12 @@ import (
 	"github.com/waybill/waybill/internal/outbox/event"
 )
 
-const exampleID = "0b9f6c1e-5d0a-4c57-9a43-6f2f0c7d8e11"
+const exampleID = admin.ExampleID
 
 func messagesCommand() *cobra.Command {
 	return group("messages", "See the exchange's messages, and deal with failed scans", `  waybill messages list --status SCAN_FAILED
   waybill messages show `+exampleID,
-		messagesListCommand(), messagesShowCommand(), rescanCommand(), releaseCommand(), seenCommand())
+		append(actionCommands("messages"), messagesListCommand(), messagesShowCommand())...)
 }
 
 func parseID(text string) (exchange.MessageID, error) {
@@ -90,27 +90,27 @@ func scanReason(m *admin.Message) string {
 func messagesShowCommand() *cobra.Command {
 	command := &cobra.Command{Use: "show ID", Short: "Show a message with its scan, route, events and audit entries", Example: "  waybill messages show " + exampleID}
 	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		story, err := s.admin.Story(s.ctx, id)
-		return show(s, story, err, func() {
-			s.say("Message %s", story.ID)
-			s.message("Inbound", story.Inbound)
-			s.message("Outbound", story.Outbound)
-			if story.Transaction != nil {
+		item, err := s.admin.Item(s.ctx, id)
+		return show(s, item, err, func() {
+			s.say("Message %s", item.ID)
+			s.message("Inbound", item.Inbound)
+			s.message("Outbound", item.Outbound)
+			if item.Transaction != nil {
 				fmt.Fprintln(s.out, "\nTransaction")
-				s.transaction(story.Transaction)
+				s.transaction(item.Transaction)
 			}
-			s.message("Reply", story.Reply)
-			section(s, "Scans", "TIME,KIND,STATUS,APPLIED,REASON", story.Scans, func(step exchange.ScanStep) []string {
+			s.message("Reply", item.Reply)
+			section(s, "Scans", "TIME,KIND,STATUS,APPLIED,REASON", item.Scans, func(step exchange.ScanStep) []string {
 				return []string{moment(step.At), string(step.Kind), string(step.Status), strconv.FormatBool(step.Applied), step.Reason}
 			})
-			section(s, "Events", "CURSOR,TIME,EVENT,SCAN", story.Events, func(e event.Event) []string {
+			section(s, "Events", "CURSOR,TIME,EVENT,SCAN", item.Events, func(e event.Event) []string {
 				return []string{e.Cursor.String(), moment(e.Time), string(e.Type), e.ScanStatus}
 			})
-			s.parked(story.Parked)
-			section(s, "History of parked events", "TIME,SINK,EVENT,OUTCOME,REASON", story.ParkedSteps, func(step outbox.ParkedStep) []string {
+			s.parked(item.Parked)
+			section(s, "History of parked events", "TIME,SINK,EVENT,OUTCOME,REASON", item.ParkedSteps, func(step outbox.ParkedStep) []string {
 				return []string{moment(step.At), string(step.Sink), string(step.Type), string(step.Outcome), step.Reason}
 			})
-			section(s, "Audit", auditHeader, story.Audit, auditRow)
+			section(s, "Audit", auditHeader, item.Audit, auditRow)
 		})
 	})
 }
@@ -130,42 +130,4 @@ func (s *session) message(title string, m *admin.Message) {
 		facts = append(facts, fact{"Metadata", name + "=" + m.Metadata[name]})
 	}
 	s.facts(facts)
-}
-
-func rescanCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "rescan ID", Short: "Ask the scanner about an inbound message again",
-		Example: "  waybill messages rescan " + exampleID + ` --reason "raised MaxFileSize"`,
-	}
-	why := reasonFlag(command)
-	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		result, err := s.admin.Rescan(s.ctx, id, *why)
-		return show(s, result, err, func() {
-			s.facts([]fact{{"ID", string(result.ID)}, {"Verdict", string(result.Verdict)}, {"Reason", result.VerdictReason}, {"Status now", string(result.ScanStatus)}})
-		})
-	})
-}
-
-func releaseCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "release ID --reason TEXT", Short: "Let a message without a verdict through unscanned",
-		Example: "  waybill messages release " + exampleID + ` --reason "checked offline, ticket 4711"`,
-	}
-	why := decisionFlag(command)
-	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		m, err := s.admin.Release(s.ctx, id, *why)
-		return show(s, m, err, func() { s.say("%s is released, as %s.", m.ID, m.ScanStatus) })
-	})
-}
-
-func seenCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "seen ID", Short: "Take a threat or a failed scan off the overview; the gate goes on holding it",
-		Example: "  waybill messages seen " + exampleID + ` --reason "told the partner"`,
-	}
-	why := reasonFlag(command)
-	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		m, err := s.admin.MarkSeen(s.ctx, id, *why)
-		return show(s, m, err, func() { s.say("%s is marked as seen, and stays %s.", m.ID, m.ScanStatus) })
-	})
 }

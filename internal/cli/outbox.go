@@ -7,11 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/outbox"
 )
 
 func outboxCommand() *cobra.Command {
 	return group("outbox", "See and mend the delivery of events", `  waybill outbox status
-  waybill outbox retry billing`, outboxStatusCommand(), outboxListCommand(), outboxParkCommand(), outboxRetryCommand(), outboxDropCommand())
+  waybill outbox retry billing`, append(actionCommands("outbox"), outboxStatusCommand(), outboxListCommand())...)
 }
 
 func outboxStatusCommand() *cobra.Command {
@@ -24,7 +25,8 @@ func outboxStatusCommand() *cobra.Command {
 			}
 			var parked int
 			table(s, "SINK,WAITING,LAG,PARKED,RETRYING,HELD BY,FAULT", status.Sinks, func(sink admin.Sink) []string {
-				if parked += sink.Parked; !sink.Configured {
+				parked += sink.Parked
+				if !sink.Configured {
 					sink.Fault = "it has left the config, and holds back the purge until it is dropped"
 				}
 				var heldBy string
@@ -34,45 +36,41 @@ func outboxStatusCommand() *cobra.Command {
 				lag := time.Duration(sink.LagSeconds) * time.Second
 				return []string{string(sink.Name), strconv.Itoa(sink.Waiting), lag.String(), strconv.Itoa(sink.Parked), strconv.Itoa(sink.Retrying), heldBy, sink.Fault}
 			})
-			if s.parked(status.Parked); parked > len(status.Parked) {
+			s.parked(status.Parked)
+			if parked > len(status.Parked) {
 				s.note("These are %d of %d parked events: waybill outbox list shows more.", len(status.Parked), parked)
 			}
 		})
 	})
 }
 
-func outboxRetryCommand() *cobra.Command {
+func outboxListCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "retry SINK", Short: "Send a sink's parked events again", Args: one("SINK"),
-		Example: `  waybill outbox retry billing --reason "the receiver is mended"`,
+		Use: "list", Short: "List parked events", Args: cobra.NoArgs,
+		Example: "  waybill outbox list --sink billing",
 	}
-	why, chosen := reasonFlag(command), chosenFlag(command)
-	return remote(command, func(s *session, args []string) error {
-		if command.Flags().Changed("cursor") {
-			return s.changeChosen(args[0], *chosen, *why, "it will be sent again", s.admin.RetryParked)
-		}
-		result, err := s.admin.RetrySink(s.ctx, args[0], *why)
-		return show(s, result, err, func() { s.say("%s will be sent again.", count(result.Retrying, "parked event")) })
-	})
-}
-
-func outboxDropCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "drop SINK", Short: "Forget a sink that has left the config, or a configured one's parked events", Args: one("SINK"),
-		Example: `  waybill outbox drop billing --reason "switched off in May"`,
-	}
-	why, chosen := reasonFlag(command), chosenFlag(command)
-	return remote(command, func(s *session, args []string) error {
-		if command.Flags().Changed("cursor") {
-			return s.changeChosen(args[0], *chosen, *why, "dropped", s.admin.DropParked)
-		}
-		result, err := s.admin.DropSink(s.ctx, args[0], *why)
-		return show(s, result, err, func() {
-			if result.Sink {
-				s.say("The sink is forgotten, with the events that waited for it.")
-			} else {
-				s.say("Dropped %s. The sink is in the config, so it stays.", count(result.Parked, "parked event"))
+	sink := command.Flags().String("sink", "", "only those of the sink with this `name`")
+	limit := command.Flags().Uint32("limit", defaultLimit, "show the first `N`, or all with 0")
+	return remote(command, func(s *session, _ []string) error {
+		list, err := s.admin.ParkedEvents(s.ctx, *sink, int(*limit))
+		return show(s, list, err, func() {
+			table(s, parkedColumns, list.Parked, parkedRow)
+			if len(list.Parked) == 0 {
+				s.say("No event is parked.")
+			}
+			if list.Next != "" {
+				s.note("These are %d of %d parked events: raise --limit, or give --limit 0 for all.", len(list.Parked), list.Total)
 			}
 		})
 	})
+}
+
+const parkedColumns = "SINK,CURSOR,TIME,EVENT,MESSAGE,REASON"
+
+func parkedRow(p outbox.Parked) []string {
+	return []string{string(p.Sink), p.Event.Cursor.String(), moment(p.At), string(p.Event.Type), p.Event.MessageID, p.Reason}
+}
+
+func (s *session) parked(events []outbox.Parked) {
+	section(s, "Parked events", parkedColumns, events, parkedRow)
 }

@@ -8,27 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/relay"
 )
 
-func settleCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "settle (GUID --done --status N [--body FILE] | GUID --failed | --file FILE) --reason TEXT",
-		Short: "Record what the backend's staff say became of UNKNOWN transactions", Args: optionalGUID,
-		Long: `Record what the backend's staff say became of UNKNOWN transactions.
-
-"done" means that the backend executed or declined the request: callers get the
-given answer from now on. "failed" means that it never did and never will, so
-the GUID may be sent again. A wrong "failed" can execute a request twice.
-
-A file is CSV, as "ledger list --csv" prints it, or JSON Lines. All of it is
-checked first: one bad line, and nothing is changed.`,
-		Example: `  waybill ledger settle transfer-4711 --done --status 200 --body answer.json --reason "ticket 815"
-  waybill ledger settle transfer-4712 --failed --attempt 1 --reason "not in the bank's journal"
-
-  waybill ledger list --state UNKNOWN --csv > findings.csv
-  waybill ledger settle --file findings.csv --reason "the bank's statement of 3 May"`,
-	}
+func settleCommand(command *cobra.Command, reason *admin.WithReason) work {
+	command.Args = optionalGUID
 	var single admin.Finding
 	flags := command.Flags()
 	done := flags.Bool("done", false, "the backend executed or declined it")
@@ -39,19 +24,19 @@ checked first: one bad line, and nothing is changed.`,
 	flags.StringVar(&single.ContentType, "content-type", "", "the body's media `type` (default: by its look)")
 	attempt := flags.Int("attempt", 0, "the `number` of the attempt that the backend was asked about")
 	file := flags.String("file", "", "a `file` of findings, CSV or JSON Lines, or - for standard input")
-	dryRun, why := dryRunFlag(command), decisionFlag(command)
+	dryRun := dryRunFlag(command)
 	command.MarkFlagsOneRequired("done", "failed", "file")
 	command.MarkFlagsMutuallyExclusive("done", "failed")
 	for _, flag := range []string{"done", "failed", "status", "code", "body", "content-type", "attempt"} {
 		command.MarkFlagsMutuallyExclusive("file", flag)
 	}
-	return remote(command, func(s *session, args []string) error {
-		settlement := admin.Settlement{DryRun: *dryRun, Why: *why}
+	return func(s *session, args []string) error {
+		request := &admin.SettleRequest{DryRun: *dryRun, WithReason: *reason}
 		switch {
 		case flags.Changed("file") == (len(args) == 1):
 			return usage("give either a GUID or --file")
 		case flags.Changed("file"):
-			return s.settleFile(*file, settlement)
+			return s.settleFile(*file, request)
 		case *done && single.Status == 0:
 			return usage("--done needs --status: the HTTP status that callers are to get")
 		case *done:
@@ -59,23 +44,24 @@ checked first: one bad line, and nothing is changed.`,
 		case *failed:
 			single.Outcome = "failed"
 		}
-		if single.GUID = args[0]; flags.Changed("attempt") {
+		single.GUID = args[0]
+		if flags.Changed("attempt") {
 			single.Attempt = attempt
 		}
 		if flags.Changed("body") {
-			body, err := s.readInput(*bodyFile, admin.MaxOrder)
+			body, err := s.readInput(*bodyFile, admin.MaxRequest)
 			if err != nil {
 				return err
 			}
 			single.Content = admin.ContentOf(body)
 		}
-		settlement.Findings = []admin.Finding{single}
-		return s.settle(settlement, func(int) string { return "" })
-	})
+		request.Findings = []admin.Finding{single}
+		return s.settle(request, func(int) string { return "" })
+	}
 }
 
-func (s *session) settleFile(name string, settlement admin.Settlement) error {
-	content, err := s.readInput(name, admin.MaxOrder)
+func (s *session) settleFile(name string, request *admin.SettleRequest) error {
+	content, err := s.readInput(name, admin.MaxRequest)
 	if err != nil {
 		return err
 	}
@@ -97,27 +83,28 @@ func (s *session) settleFile(name string, settlement admin.Settlement) error {
 	case file.undecided > 0:
 		s.note("Left out, for want of an outcome: %s.", count(file.undecided, "row"))
 	}
-	settlement.Findings = file.findings
-	return s.settle(settlement, func(i int) string { return fmt.Sprintf("line %d: ", file.lines[i]) })
+	request.Findings = file.findings
+	return s.settle(request, func(i int) string { return fmt.Sprintf("line %d: ", file.lines[i]) })
 }
 
 // settle names each refused finding by its place.
-func (s *session) settle(settlement admin.Settlement, place func(index int) string) error {
-	report, err := s.admin.Settle(s.ctx, settlement)
+func (s *session) settle(request *admin.SettleRequest, place func(index int) string) error {
+	report, err := adminclient.Do(s.ctx, s.admin, admin.Settle, request)
 	if err != nil {
 		return err
 	}
-	if len(report.Results) != len(settlement.Findings) {
-		return fmt.Errorf("the hub answered %d of %d findings", len(report.Results), len(settlement.Findings))
+	if len(report.Results) != len(request.Findings) {
+		return fmt.Errorf("the hub answered %d of %d findings", len(report.Results), len(request.Findings))
 	}
 	var changes []relay.Change
 	var already int
 	for i, result := range report.Results {
 		if result.Error != "" {
-			s.note("%s%.255s: %s", place(i), settlement.Findings[i].GUID, result.Error)
+			s.note("%s%.255s: %s", place(i), request.Findings[i].GUID, result.Error)
 			continue
 		}
-		if changes = append(changes, result.Change); result.Skipped {
+		changes = append(changes, result.Change)
+		if result.Skipped {
 			already++
 		}
 	}

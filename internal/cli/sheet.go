@@ -18,8 +18,8 @@ func writeSheet(out io.Writer, transactions []admin.Transaction) error {
 	rows := [][]string{slices.Concat(findingColumns, contextColumns)}
 	for _, t := range transactions {
 		rows = append(rows, []string{
-			guard(string(t.GUID)), "", "", "", "", strconv.Itoa(t.Attempts),
-			guard(string(t.State)), guard(string(t.Target)), guard(string(t.Caller)), guard(t.Method + " " + t.Path), moment(t.SentAt), moment(t.ResolveAfter), "",
+			escapeCell(string(t.GUID)), "", "", "", "", strconv.Itoa(t.Attempts),
+			escapeCell(string(t.State)), escapeCell(string(t.Target)), escapeCell(string(t.Caller)), escapeCell(t.Method + " " + t.Path), moment(t.SentAt), moment(t.ResolveAfter), "",
 		})
 	}
 	return csv.NewWriter(out).WriteAll(rows)
@@ -29,9 +29,9 @@ func writeSheet(out io.Writer, transactions []admin.Transaction) error {
 // number, a date or a truth value.
 var notText = regexp.MustCompile(`(?i)^\s*[-=+@'"]|^[-+\d.,:/%$()]+(e[-+]?\d+)?$|^(true|false)$`)
 
-// guard puts an apostrophe before such text. It does so after a semicolon too,
+// escapeCell puts an apostrophe before such text. It does so after a semicolon too,
 // where a spreadsheet in many countries starts a new cell.
-func guard(text string) string {
+func escapeCell(text string) string {
 	parts := strings.Split(safe(text), ";")
 	for i, part := range parts {
 		if notText.MatchString(part) {
@@ -41,7 +41,7 @@ func guard(text string) string {
 	return strings.Join(parts, ";")
 }
 
-func unguard(cell string) string {
+func unescapeCell(cell string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(cell), "'"), ";'", ";")
 }
 
@@ -56,7 +56,8 @@ func findHeader(lines []string) (at int, separator rune, found bool) {
 		if strings.Trim(line, " ,;\t\r") == "" {
 			continue
 		}
-		if seen++; seen > headerLines {
+		seen++
+		if seen > headerLines {
 			break
 		}
 		for _, separator := range ",;\t|" {
@@ -87,7 +88,7 @@ func (f *findingsFile) readSheet(text string) {
 			f.above++
 		}
 	}
-	clear(lines[:above]) // the reader passes over empty lines, and still counts them
+	clear(lines[:above]) // the reader skips empty lines, and still counts them
 	reader := csv.NewReader(strings.NewReader(strings.Join(lines, "\n")))
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	var names []string
@@ -145,7 +146,7 @@ func (f *findingsFile) addCells(line int, names, cells []string) {
 			f.fail(line, fmt.Errorf("cell %d has no column: give its column a title", i+1))
 			return
 		case i < len(names) && (names[i] == "guid" || names[i] == "code"):
-			cells[i] = unguard(cell)
+			cells[i] = unescapeCell(cell)
 		}
 	}
 	f.addRow(line, names, cells[:min(len(cells), len(names))])

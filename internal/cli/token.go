@@ -7,21 +7,22 @@ import (
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/config"
 )
 
-var holderKinds = []string{auth.Partner, auth.App, auth.Operator}
+var principalKinds = []string{auth.Partner, auth.App, auth.Operator}
 
-// holderFlags adds --partner, --app and --operator, of which exactly one is needed.
-func holderFlags(command *cobra.Command) (holder func() (kind, name string)) {
+// principalFlags adds --partner, --app and --operator, of which exactly one is needed.
+func principalFlags(command *cobra.Command) (principal func() (kind, name string)) {
 	flags := command.Flags()
 	flags.String(auth.Partner, "", "a business partner, by its `id`")
 	flags.String(auth.App, "", "an internal application, by its `name`")
 	flags.String(auth.Operator, "", "an operator, by `name`")
-	command.MarkFlagsOneRequired(holderKinds...)
-	command.MarkFlagsMutuallyExclusive(holderKinds...)
+	command.MarkFlagsOneRequired(principalKinds...)
+	command.MarkFlagsMutuallyExclusive(principalKinds...)
 	return func() (kind, name string) {
-		for _, kind := range holderKinds {
+		for _, kind := range principalKinds {
 			if flag := flags.Lookup(kind); flag.Changed {
 				return kind, flag.Value.String()
 			}
@@ -37,7 +38,7 @@ func tokenCommand() *cobra.Command {
   waybill token --app mobile --only relay --ttl 30d
   export WAYBILL_TOKEN=$(waybill token --operator on-call)`,
 	}
-	sources, holder := hubFlags(command), holderFlags(command)
+	sources, principal := hubFlags(command), principalFlags(command)
 	only := command.Flags().String("only", "", "limit an app to the `part` relay or exchange")
 	ttl := config.Duration(auth.DefaultTTL)
 	command.Flags().Var(&ttl, "ttl", "how long the token lasts")
@@ -50,7 +51,7 @@ func tokenCommand() *cobra.Command {
 			return usage("--ttl must be above zero")
 		}
 		grant := auth.Grant{Only: *only, TTL: ttl.Std()}
-		grant.Kind, grant.Name = holder()
+		grant.Kind, grant.Name = principal()
 		token, err := auth.Mint(cfg, grant)
 		if err != nil {
 			return err
@@ -59,24 +60,21 @@ func tokenCommand() *cobra.Command {
 		return err
 	}
 	choices(command, "only", "relay", "exchange")
-	command.AddCommand(revokeCommand())
+	command.AddCommand(actionCommands("token")...)
 	return command
 }
 
-func revokeCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "revoke (--partner ID | --app NAME | --operator NAME)", Short: "Void a holder's tokens so far, of any issuer, on every node", Args: cobra.NoArgs,
-		Example: `  waybill token revoke --partner acme --reason "key leaked"`,
-	}
-	holder, why := holderFlags(command), reasonFlag(command)
-	return remote(command, func(s *session, _ []string) error {
-		kind, name := holder()
-		revocation, err := s.admin.Revoke(s.ctx, admin.Holder{Kind: kind, Name: name, Why: *why})
+func revokeCommand(command *cobra.Command, reason *admin.WithReason) work {
+	command.Args = cobra.NoArgs
+	principal := principalFlags(command)
+	return func(s *session, _ []string) error {
+		kind, name := principal()
+		revocation, err := adminclient.Do(s.ctx, s.admin, admin.Revoke, &admin.RevokeRequest{Kind: kind, Name: name, WithReason: *reason})
 		if revocation.Note != "" {
 			s.note("Note: %s.", revocation.Note)
 		}
 		return show(s, revocation, err, func() {
 			s.say("The tokens issued to the %s %s until %s are void.", revocation.Kind, revocation.Name, moment(revocation.At))
 		})
-	})
+	}
 }

@@ -103,7 +103,7 @@ func (d *desk) upload(body string, headers ...string) string {
 	id := hubtest.NewID()
 	d.acme().Upload(id, body, headers...).Want(201)
 	testenv.Eventually(d.t, "the message has a verdict", func() bool {
-		return hubtest.JSON[admin.Story](d.admin().Get("/api/admin/v1/messages/"+id)).Inbound.ScanStatus != "SCAN_PENDING"
+		return hubtest.JSON[admin.ItemDetail](d.admin().Get("/api/admin/v1/messages/"+id)).Inbound.ScanStatus != "SCAN_PENDING"
 	})
 	return id
 }

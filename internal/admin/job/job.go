@@ -19,10 +19,10 @@ const Retention = 7 * 24 * time.Hour
 // ErrNotFound reports an id that no kept job has.
 var ErrNotFound = errors.New("no job has this id: it never started, or is more than a week old")
 
-// ID is a job's name, which whoever orders it chooses.
+// ID is a job's name, which whoever starts it chooses.
 type ID string
 
-// Action names what a job does to each of its rows.
+// Action is the stored name of an action, such as what a job does to each of its rows.
 type Action string
 
 // Order is what was asked for. Its JSON is a stored format, as is that of Result.
@@ -68,7 +68,7 @@ const (
 
 // Result is what became of one row.
 type Result struct {
-	// Row counts the order's rows from zero.
+	// Row counts the job's rows from zero.
 	Row    int    `json:"row"`
 	Effect Effect `json:"effect"`
 	// Change is set for a transaction that the action was applied to, and

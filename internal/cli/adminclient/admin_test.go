@@ -31,7 +31,7 @@ func standIn(t *testing.T, options client.Options, handle func(w http.ResponseWr
 	return &Client{hub}, &calls
 }
 
-func TestAnOrderIsNeverRepeated(t *testing.T) {
+func TestAnActionIsNeverRepeated(t *testing.T) {
 	t.Parallel()
 	hub, calls := standIn(t, client.Options{Retries: 5}, func(w http.ResponseWriter, _ *http.Request, call int) {
 		if call > 1 {
@@ -39,7 +39,7 @@ func TestAnOrderIsNeverRepeated(t *testing.T) {
 		}
 		json.NewEncoder(w).Encode(admin.Changes{Changes: []relay.Change{{GUID: "first"}}, Next: 7}) //nolint:errcheck // the caller sees a failure
 	})
-	done, err := hub.Reprocess(t.Context(), admin.Sweep{})
+	done, err := hub.DoPages(t.Context(), admin.Reprocess, &admin.LedgerRequest{})
 	if err == nil || !strings.Contains(err.Error(), "may have taken effect") || calls.Load() != 2 || len(done.Changes) != 1 {
 		t.Errorf("%v after %d calls, with %v", err, calls.Load(), done)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/plaintext"
 	"github.com/waybill/waybill/internal/server/problem"
 )
@@ -33,7 +34,15 @@ func (in *input) time(name string) time.Time {
 	return t
 }
 
-// checkParameters refuses a query that says more than the route would heed. An
+func (in *input) direction() exchange.Direction {
+	direction, err := admin.ParseDirection(in.param("direction"))
+	if err != nil {
+		in.fail("%v", err)
+	}
+	return direction
+}
+
+// checkParameters refuses a query that says more than the endpoint would heed. An
 // ignored filter shows rows that were not asked for, and an ignored dryRun runs.
 func checkParameters(c *call, known []string) error {
 	in := input{call: c}
@@ -51,21 +60,22 @@ func checkParameters(c *call, known []string) error {
 	return in.err
 }
 
-// readOrder reads a JSON object. An empty body is the order without members.
-func readOrder[Order any](c *call) (order Order, err error) {
-	body, err := c.readPlain(admin.MaxOrder)
-	if body = bytes.TrimSpace(plaintext.Decode(body)); err != nil || len(body) == 0 {
-		return order, err
+// readRequest reads a JSON object. An empty body is the request without members.
+func readRequest(c *call, request admin.Request) error {
+	body, err := c.readPlain(admin.MaxRequest)
+	body = bytes.TrimSpace(plaintext.Decode(body))
+	if err != nil || len(body) == 0 {
+		return err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields() // a misspelt dryRun must not run for real
-	if err := decoder.Decode(&order); err != nil {
-		return order, problem.New(problem.InvalidRequest, "the body cannot be read: %.300v", err)
+	if err := decoder.Decode(request); err != nil {
+		return problem.New(problem.InvalidRequest, "the body cannot be read: %.300v", err)
 	}
 	if decoder.InputOffset() < int64(len(body)) {
-		return order, problem.New(problem.InvalidRequest, "the body holds more than one JSON object")
+		return problem.New(problem.InvalidRequest, "the body holds more than one JSON object")
 	}
-	return order, checkMembers(body)
+	return checkMembers(body)
 }
 
 // checkMembers refuses what decoding would take for an absent member: null, blank
@@ -89,7 +99,7 @@ func checkMembers(body []byte) error {
 			return problem.New(problem.InvalidRequest, "%s is given twice", name)
 		}
 		named = append(named, name)
-		// Without these two, an order works on the same rows.
+		// Without these two, an action works on the same rows.
 		var text string
 		if !is("reason") && !is("after") && json.Unmarshal(value, &text) == nil && admin.Visible(text) == "" {
 			return problem.New(problem.InvalidRequest, "%s is empty or null, so nothing was done: give it a value, or leave the member out", name)

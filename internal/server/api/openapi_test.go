@@ -130,13 +130,13 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 	_, document := servedDocument(t, "")
 	for name, value := range map[string]any{
 		"Problem": problem.Problem{}, "Health": health{}, "PartnerList": messageList{}, "Receipt": Receipt{},
-		"TransactionList": admin.TransactionList{}, "Story": admin.Story{}, "MessageList": admin.MessageList{}, "Rescanned": admin.Rescanned{},
-		"Preview": admin.Preview{}, "Why": admin.Why{}, "Sweep": admin.Sweep{}, "Changes": admin.Changes{}, "Purged": admin.Purged{},
-		"Settlement": admin.Settlement{}, "SettleReport": admin.SettleReport{}, "Paused": admin.Paused{}, "OutboxStatus": admin.OutboxStatus{},
-		"SinkOrder": admin.SinkOrder{}, "Retried": admin.Retried{}, "Dropped": outbox.Dropped{}, "Holder": admin.Holder{},
+		"TransactionList": admin.TransactionList{}, "Story": admin.ItemDetail{}, "MessageList": admin.MessageList{}, "Rescanned": admin.Rescanned{},
+		"Preview": admin.Preview{}, "Why": admin.WithReason{}, "Sweep": admin.LedgerRequest{}, "Changes": admin.Changes{}, "Purged": admin.Purged{},
+		"Settlement": admin.SettleRequest{}, "SettleReport": admin.SettleReport{}, "Paused": admin.Paused{}, "OutboxStatus": admin.OutboxStatus{},
+		"SinkOrder": admin.SinkRequest{}, "Retried": admin.Retried{}, "Dropped": outbox.Dropped{}, "Holder": admin.RevokeRequest{},
 		"Revocation": admin.Revoked{}, "AuditList": admin.AuditList{}, "Overview": admin.Overview{},
-		"Candidates": admin.Candidates{}, "JobOrder": admin.JobOrder{}, "Job": admin.Job{},
-		"ParkOrder": admin.ParkOrder{}, "ParkedList": admin.ParkedList{}, "ParkedOrder": admin.ParkedOrder{}, "ParkedResults": admin.ParkedResults{},
+		"Candidates": admin.Candidates{}, "JobOrder": admin.JobRequest{}, "Job": admin.Job{},
+		"ParkOrder": admin.ParkRequest{}, "ParkedList": admin.ParkedList{}, "ParkedOrder": admin.ParkedRequest{}, "ParkedResults": admin.ParkedResults{},
 	} {
 		compareMembers(t, name, document.Components.Schemas[name].Value, reflect.TypeOf(value))
 	}

@@ -1,12 +1,9 @@
 package console
 
 import (
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -20,11 +17,15 @@ type advice struct {
 
 type button struct{ Label, Link string }
 
-func (v *visit) offer(action job.Action, subject string, more ...string) button {
-	return button{actions[action].Title, v.actionLink(string(action), subject, more...)}
+// buttonsFor offers each action that fits an item.
+func (v *call) buttonsFor(item any) (buttons []button) {
+	for _, offer := range v.Hub.Offers(item) {
+		buttons = append(buttons, button{offer.Title, v.offerLink(offer)})
+	}
+	return buttons
 }
 
-func (v *visit) adviseOnScan(m *admin.Message) []advice {
+func (v *call) adviseOnScan(m *admin.Message) []advice {
 	var a advice
 	switch {
 	case m.ScanStatus == exchange.ThreatsFound:
@@ -41,54 +42,32 @@ func (v *visit) adviseOnScan(m *admin.Message) []advice {
 	if m.Seen {
 		a.Tone, a.Heading = plain, a.Heading+" (marked as seen)"
 	}
-	for _, action := range []job.Action{admin.Rescan, admin.Release, admin.MarkSeen} {
-		if v.Hub.FitsMessage(action, m) {
-			a.Buttons = append(a.Buttons, v.offer(action, string(m.ID), "scan", string(m.ScanStatus)))
-		}
-	}
+	a.Buttons = v.buttonsFor(*m)
 	return []advice{a}
 }
 
-func (v *visit) adviseOnTransaction(t *admin.Transaction) ([]advice, error) {
-	offer := func(action job.Action) button { return v.offerAtAttempt(action, t) }
-	switch t.State {
-	case relay.Unknown:
-		return v.adviseOnUnknown(t)
-	case relay.Failed:
-		detail := "No retry is scheduled. Its caller may have paid another way: check before you send it again."
-		if t.WillRetry {
-			detail = "The hub will send it again on the target's schedule."
-		}
-		return []advice{{bad, "The backend has not executed this request", detail, []button{offer(admin.Reprocess), offer(admin.Cancel)}}}, nil
-	case relay.Received:
-		return []advice{{busy, "Waiting to be sent", "The hub sends it by itself while the target is neither paused nor failing.", []button{offer(admin.Cancel)}}}, nil
-	case relay.Sent:
-		return []advice{{busy, "The backend has the request", "Without an answer by the target's timeout it becomes UNKNOWN.", nil}}, nil
+func (v *call) adviseOnTransaction(t *admin.Transaction) []advice {
+	const mayHaveRun, hasNotRun = "The backend may have executed this request", "The backend has not executed this request"
+	advise := func(tone tone, heading, detail string) []advice {
+		return []advice{{tone, heading, detail, v.buttonsFor(*t)}}
 	}
-	if t.Reply == relay.ReplyPending {
-		return []advice{{warn, "The reply is not published yet", "The transaction is done. The hub keeps trying to answer the partner.", nil}}, nil
+	switch {
+	case t.State == relay.Unknown && time.Now().Before(t.ResolveAfter):
+		return advise(warn, mayHaveRun, "It can still do so until "+stamp(t.ResolveAfter)+" UTC. Until then, “not executed” proves nothing: ask the backend after that time.")
+	case v.Hub.Fits(admin.RowActionNamed(admin.Resolve.Name), *t):
+		return advise(warn, mayHaveRun, "The hub keeps looking it up. If the lookup cannot tell, ask the backend yourself and record what it says.")
+	case t.State == relay.Unknown:
+		return advise(warn, mayHaveRun, "Ask the backend what became of this GUID, then record what it says. The hub does not send it again meanwhile.")
+	case t.State == relay.Failed && t.WillRetry:
+		return advise(bad, hasNotRun, "The hub will send it again on the target's schedule.")
+	case t.State == relay.Failed:
+		return advise(bad, hasNotRun, "No retry is scheduled. Its caller may have paid another way: check before you send it again.")
+	case t.State == relay.Received:
+		return advise(busy, "Waiting to be sent", "The hub sends it by itself while the target is neither paused nor failing.")
+	case t.State == relay.Sent:
+		return advise(busy, "The backend has the request", "Without an answer by the target's timeout it becomes UNKNOWN.")
+	case t.Reply == relay.ReplyPending:
+		return advise(warn, "The reply is not published yet", "The transaction is done. The hub keeps trying to answer the partner.")
 	}
-	return nil, nil
-}
-
-// offerAtAttempt names the attempt in its link: a decision is about the attempt
-// that the operator saw, perhaps long before, and not about a later one.
-func (v *visit) offerAtAttempt(action job.Action, t *admin.Transaction) button {
-	return v.offer(action, string(t.GUID), "attempt", strconv.Itoa(t.Attempts))
-}
-
-func (v *visit) adviseOnUnknown(t *admin.Transaction) ([]advice, error) {
-	a := advice{warn, "The backend may have executed this request", "", []button{v.offerAtAttempt(admin.SettleDone, t)}}
-	if time.Now().Before(t.ResolveAfter) {
-		a.Detail = "It can still do so until " + stamp(t.ResolveAfter) + " UTC. Until then, “not executed” proves nothing: ask the backend after that time."
-		return []advice{a}, nil
-	}
-	a.Detail = "Ask the backend what became of this GUID, then record what it says. The hub does not send it again meanwhile."
-	a.Buttons = append(a.Buttons, v.offerAtAttempt(admin.SettleFailed, t))
-	targets, err := v.Hub.Targets(v.context())
-	if slices.ContainsFunc(targets, func(target admin.Target) bool { return target.Name == t.Target && target.HasLookup }) {
-		a.Detail = "The hub keeps looking it up. If the lookup cannot tell, ask the backend yourself and record what it says."
-		a.Buttons = slices.Insert(a.Buttons, 0, v.offerAtAttempt(admin.Resolve, t))
-	}
-	return []advice{a}, err
+	return nil
 }

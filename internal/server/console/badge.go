@@ -34,10 +34,10 @@ type badge struct {
 
 func (b badge) troubled() bool { return b.Tone == warn || b.Tone == bad }
 
-func stateBadge(t admin.Transaction) badge { return standingBadge(t.State, t.Outcome) }
+func stateBadge(t admin.Transaction) badge { return outcomeBadge(t.State, t.Outcome) }
 
-// standingBadge says of DONE what the backend did, and keeps green for an approval.
-func standingBadge(state relay.State, outcome relay.Class) badge {
+// outcomeBadge says of DONE what the backend did, and keeps green for an approval.
+func outcomeBadge(state relay.State, outcome relay.Class) badge {
 	switch outcome {
 	case relay.ClassApproved:
 		return badge{Tone: good, Label: "DONE, approved"}

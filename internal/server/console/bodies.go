@@ -13,9 +13,9 @@ import (
 
 type body struct{ Title, Header, Text, Note string }
 
-func (v *visit) bodies(story *admin.Story, show string) ([]body, error) {
+func (v *call) bodies(item *admin.ItemDetail, show string) ([]body, error) {
 	if show == "transaction" {
-		detail, err := v.Hub.Transaction(v.context(), v.operator, relay.GUID(story.ID), true)
+		detail, err := v.reader.Transaction(v.context(), relay.GUID(item.ID), true)
 		if err != nil {
 			return nil, err
 		}
@@ -32,11 +32,11 @@ func (v *visit) bodies(story *admin.Story, show string) ([]body, error) {
 	if err != nil {
 		return nil, err
 	}
-	id, err := exchange.ParseMessageID(story.ID)
+	id, err := exchange.ParseMessageID(item.ID)
 	if err != nil {
 		return nil, err
 	}
-	preview, err := v.Hub.Preview(v.context(), v.operator, exchange.Key{Direction: direction, ID: id})
+	preview, err := v.reader.Preview(v.context(), exchange.Key{Direction: direction, ID: id})
 	return []body{bodyOf("Message, "+string(direction), preview.Bytes(), preview.Size)}, err
 }
 

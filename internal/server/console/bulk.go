@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
@@ -32,19 +34,27 @@ type bulkBar struct {
 	Buttons []button
 }
 
-func (v *visit) bulkBar(filters url.Values, all string, offered []job.Action) *bulkBar {
-	if len(offered) == 0 {
-		return nil
-	}
+// bulkBarOf has a button for each action that fits some of a page's items, or is nil if none does.
+func bulkBarOf[Item any](v *call, filters url.Values, all string, items []Item, fits func(admin.RowAction, Item) bool) *bulkBar {
 	bar := &bulkBar{Filters: filters, All: all}
-	for _, name := range offered {
-		bar.Buttons = append(bar.Buttons, button{bulkTitle(name), v.link("bulk/" + string(name))})
+	for _, action := range admin.RowActions {
+		if slices.ContainsFunc(items, func(item Item) bool { return fits(action, item) }) {
+			bar.Buttons = append(bar.Buttons, button{bulkTitle(action), v.link("bulk/" + string(action.Name))})
+		}
+	}
+	if len(bar.Buttons) == 0 {
+		return nil
 	}
 	return bar
 }
 
-func bulkTitle(name job.Action) string {
-	return strings.TrimSuffix(actions[name].Title, " the transaction")
+func bulkTitle(action admin.RowAction) string {
+	return strings.TrimSuffix(action.Title, " the transaction")
+}
+
+// canBeTicked reports whether any action works on transactions of this state.
+func canBeTicked(state relay.State) bool {
+	return slices.ContainsFunc(admin.RowActions, func(a admin.RowAction) bool { return slices.Contains(a.States, state) })
 }
 
 // bulkLink leads to an action on all that the filters match.
@@ -70,20 +80,20 @@ type bulkView struct {
 }
 
 // bulk shows what an action would work on, and carries it out.
-func (v *visit) bulk() error {
+func (v *call) bulk() error {
 	form, err := v.actionForm()
 	if err != nil {
 		return err
 	}
-	view, p := bulkView{actionForm: form}, page{Template: "bulk", Title: bulkTitle(form.Name)}
+	view, p := bulkView{actionForm: form}, page{Template: "bulk", Title: bulkTitle(form.RowAction)}
 	var choose func(*bulkView, []string) error
 	var list string
-	switch kind := admin.KindOf(form.Name); {
-	case kind == admin.OnTransaction:
+	switch {
+	case form.On == admin.OnTransaction:
 		choose, list = v.chooseTransactions, "transactions"
-	case kind == admin.OnMessage:
+	case form.On == admin.OnMessage:
 		choose, list = v.chooseMessages, "messages"
-	case form.Name == admin.RetryEvent || form.Name == admin.DropEvent:
+	case form.OnParked():
 		choose, list = v.chooseParked, "sinks"
 	default:
 		return errNoPage
@@ -97,11 +107,9 @@ func (v *visit) bulk() error {
 		if err == nil {
 			return v.redirect(v.jobLink(j.ID))
 		}
-		refusal := v.problemOf(err)
-		p.Status, view.Error = refusal.Status, refusal.Detail
+		p.Status, view.Error = v.explain(err)
 	} else if picks, err := v.picks(); err != nil {
-		refusal := v.problemOf(err)
-		p.Status, view.Error = refusal.Status, refusal.Detail
+		p.Status, view.Error = v.explain(err)
 	} else if err := choose(&view, picks); err != nil {
 		return err
 	}
@@ -109,12 +117,12 @@ func (v *visit) bulk() error {
 	if err != nil {
 		return err
 	}
-	view.Encoded, view.Count = string(encoded), count(len(view.Rows), string(admin.KindOf(form.Name)))
+	view.Encoded, view.Count = string(encoded), count(len(view.Rows), string(form.On))
 	return render(v, p, view)
 }
 
 // picks returns nil only if all matches were asked for: no tick never means all.
-func (v *visit) picks() ([]string, error) {
+func (v *call) picks() ([]string, error) {
 	switch picks := v.request.URL.Query()[pickParameter]; {
 	case v.query(scopeParameter) == scopeAll:
 		return nil, nil
@@ -135,7 +143,7 @@ func take[Item any](view *bulkView, into *[]Item, choice admin.Choice[Item]) {
 
 // restFrom links to this page for the rows from a time on. A row may still match
 // after its action, so the same choice again would never get further.
-func (v *visit) restFrom(at time.Time) string {
+func (v *call) restFrom(at time.Time) string {
 	query := v.queryWithout("since", pinParameter, onceParameter)
 	query.Set("from", at.UTC().Format(time.RFC3339Nano))
 	return v.linkWith("bulk/"+v.request.PathValue("action"), query)
@@ -143,7 +151,7 @@ func (v *visit) restFrom(at time.Time) string {
 
 // chooseTransactions takes picks of the form SEQ.ATTEMPT. A page of GUIDs would
 // make an address that proxies refuse.
-func (v *visit) chooseTransactions(view *bulkView, picks []string) error {
+func (v *call) chooseTransactions(view *bulkView, picks []string) error {
 	query, err := v.transactionQuery(scopeParameter, pickParameter)
 	if err != nil {
 		return err
@@ -160,17 +168,18 @@ func (v *visit) chooseTransactions(view *bulkView, picks []string) error {
 	}
 	var choice admin.Choice[admin.Transaction]
 	if picks == nil {
-		choice, err = v.Hub.ChooseTransactions(v.context(), view.Name, query)
+		choice, err = v.reader.ChooseTransactions(v.context(), view.RowAction, query)
 	} else {
-		choice, err = v.Hub.PickTransactions(v.context(), view.Name, attempts)
+		choice, err = v.reader.PickTransactions(v.context(), view.RowAction, attempts)
 	}
-	if take(view, &view.Transactions, choice); choice.More && len(choice.Items) > 0 {
+	take(view, &view.Transactions, choice)
+	if choice.More && len(choice.Items) > 0 {
 		view.Rest = v.restFrom(choice.Items[len(choice.Items)-1].CreatedAt)
 	}
 	return err
 }
 
-func (v *visit) chooseMessages(view *bulkView, picks []string) error {
+func (v *call) chooseMessages(view *bulkView, picks []string) error {
 	query, err := v.messageQuery(scopeParameter, pickParameter)
 	if err != nil {
 		return err
@@ -183,36 +192,37 @@ func (v *visit) chooseMessages(view *bulkView, picks []string) error {
 	}
 	var choice admin.Choice[admin.Message]
 	if picks == nil {
-		choice, err = v.Hub.ChooseMessages(v.context(), view.Name, query)
+		choice, err = v.reader.ChooseMessages(v.context(), view.RowAction, query)
 	} else {
-		choice, err = v.Hub.PickMessages(v.context(), view.Name, ids)
+		choice, err = v.reader.PickMessages(v.context(), view.RowAction, ids)
 	}
-	// The other actions take a row out of their own choice.
-	if take(view, &view.Messages, choice); choice.More && view.Name == admin.Rescan && len(choice.Items) > 0 {
+	take(view, &view.Messages, choice)
+	// After an action on held messages the same choice finds the next ones.
+	if choice.More && !view.OnlyHeld && len(choice.Items) > 0 {
 		view.Rest = v.restFrom(choice.Items[len(choice.Items)-1].StoredAt)
 	}
 	return err
 }
 
 // chooseParked takes picks of the form CURSOR:SINK.
-func (v *visit) chooseParked(view *bulkView, picks []string) (err error) {
+func (v *call) chooseParked(view *bulkView, picks []string) (err error) {
 	if err := v.checkQuery("sink", scopeParameter, pickParameter); err != nil {
 		return err
 	}
-	refs := make([]admin.ParkedRef, len(picks))
+	refs := make([]outbox.ParkedRef, len(picks))
 	for i, pick := range picks {
 		number, sink, _ := strings.Cut(pick, ":")
 		cursor, err := event.ParseCursor(number)
 		if err != nil || sink == "" {
 			return errBadPick
 		}
-		refs[i] = admin.ParkedRef{Sink: outbox.SinkName(sink), Cursor: cursor}
+		refs[i] = outbox.ParkedRef{Sink: outbox.SinkName(sink), Cursor: cursor}
 	}
 	var choice admin.Choice[outbox.Parked]
 	if picks == nil {
-		choice, err = v.Hub.ChooseParked(v.context(), view.Name, v.query("sink"))
+		choice, err = v.reader.ChooseParked(v.context(), view.RowAction, v.query("sink"))
 	} else {
-		choice, err = v.Hub.PickParked(v.context(), view.Name, refs)
+		choice, err = v.reader.PickParked(v.context(), view.RowAction, refs)
 	}
 	take(view, &view.Parked, choice)
 	return err

@@ -1,5 +1,3 @@
-// Package console serves the operators' web pages. It keeps no state: the
-// session is the operator's token in a cookie, and every rule is admin.Service's.
 package console
 
 import (
@@ -41,7 +39,7 @@ var headers = map[string]string{
 // Options are the parts of the console.
 type Options struct {
 	Hub *admin.Service
-	// Authenticate returns the holder of a token that is valid and not revoked.
+	// Authenticate returns the principal of a token that is valid and not revoked.
 	Authenticate func(ctx context.Context, token string) (*auth.Principal, error)
 	// BasePath is the hub's. Requests arrive with it still on.
 	BasePath string
@@ -53,33 +51,33 @@ type console struct {
 	root      string // BasePath + "/console"
 	templates map[string]*template.Template
 	origins   http.CrossOriginProtection
-	routes    http.ServeMux
+	mux       http.ServeMux
 }
 
 // New returns the handler of BasePath + "/console" and all below it.
 func New(options Options) http.Handler {
 	c := &console{Options: options, root: options.BasePath + "/console"}
 	c.templates = parseTemplates(c.functions())
-	c.handle("GET /signin", (*visit).signInPage)
-	c.handle("POST /signin", (*visit).signIn)
-	c.handle("POST /signout", (*visit).signOut)
-	c.handle("GET /static/{name}", (*visit).static)
-	for pattern, serve := range map[string]func(*visit) error{
-		"GET /{$}":            (*visit).overview,
-		"GET /transactions":   (*visit).transactions,
-		"GET /messages":       (*visit).messages,
-		"GET /targets":        (*visit).targets,
-		"GET /sinks":          (*visit).sinks,
-		"GET /audit":          (*visit).audit,
-		"GET /search":         (*visit).search,
-		"GET /item":           (*visit).item,
-		"POST /item":          (*visit).askForBodies,
-		"GET /bulk/{action}":  (*visit).bulk,
-		"POST /bulk/{action}": (*visit).bulk,
-		"GET /job":            (*visit).job,
-		"GET /do/{action}":    (*visit).act,
-		"POST /do/{action}":   (*visit).act,
-		"/":                   func(*visit) error { return errNoPage },
+	c.handle("GET /signin", (*call).signInPage)
+	c.handle("POST /signin", (*call).signIn)
+	c.handle("POST /signout", (*call).signOut)
+	c.handle("GET /static/{name}", (*call).static)
+	for pattern, serve := range map[string]func(*call) error{
+		"GET /{$}":            (*call).overview,
+		"GET /transactions":   (*call).transactions,
+		"GET /messages":       (*call).messages,
+		"GET /targets":        (*call).targets,
+		"GET /sinks":          (*call).sinks,
+		"GET /audit":          (*call).audit,
+		"GET /search":         (*call).search,
+		"GET /item":           (*call).item,
+		"POST /item":          (*call).askForBodies,
+		"GET /bulk/{action}":  (*call).bulk,
+		"POST /bulk/{action}": (*call).bulk,
+		"GET /job":            (*call).job,
+		"GET /do/{action}":    (*call).act,
+		"POST /do/{action}":   (*call).act,
+		"/":                   func(*call) error { return errNoPage },
 	} {
 		c.handle(pattern, signedIn(serve))
 	}
@@ -100,12 +98,12 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	inner := r.WithContext(r.Context())
 	inner.URL = &url.URL{Path: below, RawQuery: r.URL.RawQuery}
-	c.routes.ServeHTTP(w, inner)
+	c.mux.ServeHTTP(w, inner)
 }
 
-func (c *console) handle(pattern string, serve func(*visit) error) {
-	c.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{ResponseWriter: w, console: c, request: r, session: sessionOf(r)}
+func (c *console) handle(pattern string, serve func(*call) error) {
+	c.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		v := &call{ResponseWriter: w, console: c, request: r, session: sessionOf(r)}
 		var err error
 		if c.origins.Check(r) != nil {
 			err = problem.New(problem.Forbidden, "the form was sent from another site, so nothing was changed")
@@ -118,7 +116,7 @@ func (c *console) handle(pattern string, serve func(*visit) error) {
 	})
 }
 
-func (v *visit) static() error {
+func (v *call) static() error {
 	content, err := files.ReadFile("static/" + v.request.PathValue("name"))
 	if err != nil {
 		return errNoPage

@@ -29,12 +29,12 @@ type option struct {
 	Selected     bool
 }
 
-func (v *visit) text(name, label string) filter {
+func (v *call) text(name, label string) filter {
 	return filter{Name: name, Label: label, Value: v.query(name), Type: "text"}
 }
 
 // choice offers none, as the empty value, and then the values.
-func (v *visit) choice(name, label, none string, values ...string) filter {
+func (v *call) choice(name, label, none string, values ...string) filter {
 	options := []option{{Label: none}}
 	for _, value := range values {
 		options = append(options, option{Value: value, Label: value})
@@ -44,7 +44,7 @@ func (v *visit) choice(name, label, none string, values ...string) filter {
 
 // labelledChoice also offers a value that the address names, so that the form
 // shows the filter in force.
-func (v *visit) labelledChoice(name, label string, options ...option) filter {
+func (v *call) labelledChoice(name, label string, options ...option) filter {
 	f := filter{Name: name, Label: label, Value: v.query(name), Options: options}
 	i := slices.IndexFunc(options, func(o option) bool { return strings.EqualFold(o.Value, f.Value) || strings.EqualFold(o.Label, f.Value) })
 	if i < 0 {
@@ -54,7 +54,7 @@ func (v *visit) labelledChoice(name, label string, options ...option) filter {
 	return f
 }
 
-func (v *visit) timeFilters() []filter {
+func (v *call) timeFilters() []filter {
 	end := func(name, label string) filter {
 		f := v.text(name, label)
 		if t, err := admin.ParseTime(name, f.Value); err == nil {
@@ -69,7 +69,7 @@ func (v *visit) timeFilters() []filter {
 }
 
 // checkQuery refuses an address that says more than the page would heed.
-func (v *visit) checkQuery(known ...string) error {
+func (v *call) checkQuery(known ...string) error {
 	query, err := url.ParseQuery(v.request.URL.RawQuery)
 	if err != nil {
 		return problem.New(problem.InvalidRequest, "the page's address is damaged, so its filters cannot be read")
@@ -86,7 +86,7 @@ func (v *visit) checkQuery(known ...string) error {
 }
 
 // dropFilter takes a filter out of the request, and reports whether it was set.
-func (v *visit) dropFilter(name string) bool {
+func (v *call) dropFilter(name string) bool {
 	if v.query(name) == "" {
 		return false
 	}
@@ -95,7 +95,7 @@ func (v *visit) dropFilter(name string) bool {
 }
 
 // queryWithout also leaves out what is blank.
-func (v *visit) queryWithout(names ...string) url.Values {
+func (v *call) queryWithout(names ...string) url.Values {
 	query := v.request.URL.Query()
 	maps.DeleteFunc(query, func(name string, values []string) bool {
 		return slices.Contains(names, name) || strings.TrimSpace(strings.Join(values, "")) == ""
@@ -104,7 +104,7 @@ func (v *visit) queryWithout(names ...string) url.Values {
 }
 
 // listPage reads what all lists take, and checks that the address has no more than that and others.
-func (v *visit) listPage(others ...string) (admin.Page, error) {
+func (v *call) listPage(others ...string) (admin.Page, error) {
 	if err := v.checkQuery(append(others, "since", "from", "to", "before", pinParameter)...); err != nil {
 		return admin.Page{}, err
 	}
@@ -127,7 +127,7 @@ func (v *visit) listPage(others ...string) (admin.Page, error) {
 }
 
 // pinned returns the list's filters, with its span fixed where it now begins.
-func (v *visit) pinned(from time.Time) url.Values {
+func (v *call) pinned(from time.Time) url.Values {
 	query := v.queryWithout("before", pinParameter)
 	if query.Has("since") && !from.IsZero() {
 		query.Set(pinParameter, from.Format(time.RFC3339Nano))
@@ -137,16 +137,16 @@ func (v *visit) pinned(from time.Time) url.Values {
 
 // name returns a filter that may have been pasted, without its invisible
 // characters. If it has no others it stays, since a blank filter matches all.
-func (v *visit) name(parameter string) string {
+func (v *call) name(parameter string) string {
 	return cmp.Or(admin.Visible(v.query(parameter)), v.query(parameter))
 }
 
-func (v *visit) transactionQuery(others ...string) (admin.TransactionQuery, error) {
+func (v *call) transactionQuery(others ...string) (admin.TransactionQuery, error) {
 	part, err := v.listPage(append(others, "state", "target", "caller", "trouble")...)
 	return admin.TransactionQuery{State: v.query("state"), Target: v.query("target"), Caller: v.name("caller"), Trouble: v.query("trouble"), Page: part}, err
 }
 
-func (v *visit) messageQuery(others ...string) (admin.MessageQuery, error) {
+func (v *call) messageQuery(others ...string) (admin.MessageQuery, error) {
 	part, err := v.listPage(append(others, "direction", "partner", "reference", "status", "seen")...)
 	seen := v.query("seen")
 	if err == nil && seen != "" && seen != "false" {

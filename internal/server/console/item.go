@@ -9,9 +9,9 @@ import (
 )
 
 type itemView struct {
-	admin.Story
+	admin.ItemDetail
 	Advice   []advice
-	Timeline []moment
+	Timeline []line
 	// Readable is what the operator can ask to see, and Bodies what was asked for.
 	Readable []option
 	Bodies   []body
@@ -19,61 +19,63 @@ type itemView struct {
 	NoBodies string
 	// Shortened is true if the oldest lines of the timeline may be missing.
 	Shortened bool
-	// OfferRescan is set for a message that has passed the gate, and so has no advice.
-	OfferRescan bool
+	// Facts are the transaction's.
+	Facts []admin.Fact
+	// An item that needs nobody has no advice, and its actions stand in its card.
+	InboundOffers, TransactionOffers []admin.Offer
 }
 
 // askForBodies answers with a link that only this session can have made. Going
 // back to a page that a POST gave would show the browser's error page.
-func (v *visit) askForBodies() error {
+func (v *call) askForBodies() error {
 	id, show := v.query("id"), v.field("show")
 	return v.redirect(v.link("item", "id", id, "show", show, "asked", v.session.sign(bodiesGrant(id, show))) + "#bodies")
 }
 
 func bodiesGrant(id, show string) string { return "bodies " + show + " " + id }
 
-// item tells one id's story. Each time that it shows bodies is audited.
-func (v *visit) item() error {
+// item shows all that is known under one id. Each time that it shows bodies is audited.
+func (v *call) item() error {
 	id := v.name("id")
-	story, err := v.Hub.Story(v.context(), id)
+	item, err := v.reader.Item(v.context(), id)
 	if errors.Is(err, exchange.ErrNotFound) {
 		return problem.New(problem.NotFound, "no transaction or message has this id: it never arrived, or its retention has ended")
 	} else if err != nil {
 		return err
 	}
-	view, p := itemView{Story: story}, page{Template: "item", Title: story.ID}
+	view, p := itemView{ItemDetail: item}, page{Template: "item", Title: item.ID}
 	if show := v.query("show"); v.session.signed(bodiesGrant(id, show), v.query("asked")) {
-		if view.Bodies, err = v.bodies(&story, show); err != nil {
+		if view.Bodies, err = v.bodies(&item, show); err != nil {
 			refusal := v.problemOf(err)
 			p.Status, view.Bodies, view.NoBodies = refusal.Status, nil, refusal.Detail
-		} else if view.Story, err = v.Hub.Story(v.context(), story.ID); err != nil { // now with this reading in it
+		} else if view.ItemDetail, err = v.reader.Item(v.context(), item.ID); err != nil { // now with this reading in it
 			return err
 		}
 	}
-	view.Timeline, view.Shortened = v.timelineOf(&view.Story), shortened(&view.Story)
+	view.Timeline, view.Shortened = v.timelineOf(&view.ItemDetail), shortened(&view.ItemDetail)
 	if m := view.Inbound; m != nil {
 		view.Advice = v.adviseOnScan(m)
-		view.OfferRescan = view.Advice == nil && v.Hub.Scanner().CanRescan
+		if view.Advice == nil {
+			view.InboundOffers = v.Hub.Offers(*m)
+		}
 		if m.ScanStatus == "" || m.ScanStatus.Deliverable(!v.Hub.Exchange.GateOpen) {
 			view.Readable = append(view.Readable, option{Value: string(exchange.Inbound), Label: "Show the partner's message"})
 		}
 	}
-	if view.Transaction != nil {
-		next, err := v.adviseOnTransaction(&view.Transaction.Transaction)
-		if err != nil {
-			return err
+	if t := view.Transaction; t != nil {
+		next := v.adviseOnTransaction(&t.Transaction)
+		if next == nil {
+			view.TransactionOffers = v.Hub.Offers(t.Transaction)
 		}
-		view.Advice = append(view.Advice, next...)
+		view.Advice, view.Facts = append(view.Advice, next...), t.Facts(admin.InConsole)
 		view.Readable = append(view.Readable, option{Value: "transaction", Label: "Show the request and answer"})
 	}
 	if view.Outbound != nil {
 		view.Readable = append(view.Readable, option{Value: string(exchange.Outbound), Label: "Show the message to the partner"})
 	}
 	for _, parked := range view.Parked {
-		sink, cursor := string(parked.Sink), parked.Event.Cursor.String()
-		view.Advice = append(view.Advice, advice{warn, "An event is parked at " + sink, sentence(parked.Reason), []button{
-			v.offer(admin.RetryEvent, sink, "cursor", cursor), v.offer(admin.DropEvent, sink, "cursor", cursor), {"Open the sinks", v.link("sinks")},
-		}})
+		buttons := append(v.buttonsFor(parked), button{"Open the sinks", v.link("sinks")})
+		view.Advice = append(view.Advice, advice{warn, "An event is parked at " + string(parked.Sink), sentence(parked.Reason), buttons})
 	}
 	return render(v, p, view)
 }

@@ -32,21 +32,22 @@ type resultLine struct {
 func (c *console) jobLink(id job.ID) string { return c.link("job", "id", string(id)) }
 
 // job shows each row's result, those that need a look first.
-func (v *visit) job() error {
-	j, err := v.Hub.Job(v.context(), job.ID(v.query("id")))
+func (v *call) job() error {
+	j, err := v.reader.Job(v.context(), job.ID(v.query("id")))
 	if err != nil {
 		return err
 	}
-	view := jobView{Job: j, Title: bulkTitle(j.Action), Count: count(len(j.Rows), string(admin.KindOf(j.Action))), Running: j.State == admin.JobRunning}
+	action := admin.RowActionNamed(j.Action)
+	view := jobView{Job: j, Title: bulkTitle(action), Count: count(len(j.Rows), string(action.On)), Running: j.State == admin.JobRunning}
 	open := badge{busy, "Waiting", ""}
 	if !view.Running {
 		open = badge{warn, "No result", "It may or may not have been changed: open it."}
 	}
 	for _, row := range j.Rows {
-		view.Lines = append(view.Lines, resultLine{row, v.homeOf(j.Action, row.Subject), open})
+		view.Lines = append(view.Lines, resultLine{row, v.homeOf(action.On, row.Subject), open})
 	}
 	for _, result := range j.Results {
-		view.Lines[result.Row].Result = resultOf(&j, &result)
+		view.Lines[result.Row].Result = resultOf(&action, j.Rows[result.Row].Subject, result)
 	}
 	urgency := []tone{bad, warn, declined, unsure, plain, good, busy}
 	slices.SortStableFunc(view.Lines, func(a, b resultLine) int {
@@ -66,42 +67,28 @@ func (v *visit) job() error {
 }
 
 // resultOf words what became of one row. Its Detail can stand alone.
-func resultOf(j *admin.Job, r *job.Result) badge {
-	subject := j.Rows[r.Row].Subject
+func resultOf(action *admin.RowAction, subject string, r job.Result) badge {
+	r.Detail = sentence(r.Detail)
+	b := badge{good, action.Label.For(subject, r), action.Done.For(subject, r)}
 	switch {
 	case r.Effect == job.LeftOut:
-		return badge{warn, "Left out", sentence(r.Detail)}
+		return badge{warn, "Left out", r.Detail}
 	case r.Effect != job.Applied:
-		return badge{bad, "In doubt", sentence(r.Detail)}
+		return badge{bad, "In doubt", r.Detail}
 	case r.Change != nil:
 		return changeResult(r.Change)
+	case action.Label == "": // the job was started on a node of a later release
+		return badge{plain, "Applied", r.Detail}
+	case r.Verdict != "":
+		b.Tone = scanBadge(r.Verdict).Tone
+	case action.Later:
+		b.Tone = plain
 	}
-	switch j.Action {
-	case admin.Rescan:
-		return badge{scanBadge(r.Verdict).Tone, string(r.Verdict), fmt.Sprintf("The scanner says %s, and the message is %s. %s", r.Verdict, r.ScanStatus, sentence(r.Detail))}
-	case admin.Release:
-		return badge{good, "Released", "The message is released."}
-	case admin.MarkSeen:
-		return badge{good, "Seen", "The message is marked as seen, and stays " + string(r.ScanStatus) + "."}
-	case admin.Pause:
-		return badge{good, "Paused", "The target " + subject + " is paused. " + sentence(r.Detail)}
-	case admin.Resume:
-		return badge{good, "Resumed", "The target " + subject + " is resumed."}
-	case admin.ParkEvent:
-		return badge{good, "Parked", "The event is parked, and the sink " + subject + " goes on."}
-	case admin.RetryEvent:
-		return badge{plain, "To be sent again", "The event will be sent again. The message's page tells whether the sink took it."}
-	case admin.DropEvent:
-		return badge{good, "Dropped", "The event is deleted."}
-	case admin.DropSink:
-		return badge{good, "Forgotten", "The sink " + subject + " is forgotten."}
-	default: // ordered on a node of a later release
-		return badge{plain, "Applied", sentence(r.Detail)}
-	}
+	return b
 }
 
 func changeResult(change *relay.Change) badge {
-	b, when := standingBadge(change.State, change.Class), "now"
+	b, when := outcomeBadge(change.State, change.Class), "now"
 	switch change.State {
 	case change.From:
 		b.Tone, b.Label, when = warn, "Still "+b.Label, "still"

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
 )
 
 const pageSize = 50
@@ -20,9 +20,10 @@ type list[T any] struct {
 	Rows []T
 	admin.Paging
 	Filters, Times []filter
-	// Noun names one row, and Actions are those that fit some row of the page.
-	Noun    string
-	Actions []job.Action
+	// Noun names one row.
+	Noun string
+	// fits, if set, says which actions are offered with a row.
+	fits func(admin.RowAction, T) bool
 	// Notes say which filters were left out, and Error why there are no rows.
 	Notes []string
 	Error string
@@ -38,8 +39,8 @@ type list[T any] struct {
 	Bulk          *bulkBar
 }
 
-// spanNotes settles the one clash that the form's fields for time allow.
-func (v *visit) spanNotes() []string {
+// spanNotes decides the one clash that the form's fields for time allow.
+func (v *call) spanNotes() []string {
 	if v.query("from") != "" && v.dropFilter("since") {
 		return []string{"“From” takes the place of “Within”."}
 	}
@@ -47,7 +48,7 @@ func (v *visit) spanNotes() []string {
 }
 
 // renderList shows a mistake in the filters beside their form, where it can be mended.
-func renderList[T any](v *visit, title string, view list[T], err error) error {
+func renderList[T any](v *call, title string, view list[T], err error) error {
 	p := page{Template: strings.ToLower(title), Title: title}
 	if err != nil {
 		refusal := v.problemOf(err)
@@ -64,7 +65,8 @@ func renderList[T any](v *visit, title string, view list[T], err error) error {
 	}
 	filters := v.pinned(view.From)
 	view.Filtered, view.Stopped = len(filters) > 0, view.Next != 0 && len(view.Rows) < pageSize
-	if view.Count = count(view.Total, view.Noun); view.TotalAtLeast {
+	view.Count = count(view.Total, view.Noun)
+	if view.TotalAtLeast {
 		view.Count = "At least " + view.Count
 	}
 	if v.query("before") != "" {
@@ -75,7 +77,9 @@ func renderList[T any](v *visit, title string, view list[T], err error) error {
 		older.Set("before", strconv.FormatInt(view.Next, 10))
 		view.Older = v.linkWith(p.Template, older)
 	}
-	view.Bulk = v.bulkBar(filters, allOf(view.Total, view.TotalAtLeast), view.Actions)
+	if view.fits != nil {
+		view.Bulk = bulkBarOf(v, filters, allOf(view.Total, view.TotalAtLeast), view.Rows, view.fits)
+	}
 	return render(v, p, view)
 }
 
@@ -86,8 +90,8 @@ func allOf(total int, atLeast bool) string {
 	return "All that match (" + number(total) + ")"
 }
 
-func (v *visit) transactions() error {
-	targets, err := v.Hub.Targets(v.context())
+func (v *call) transactions() error {
+	targets, err := v.reader.Targets(v.context())
 	if err != nil {
 		return err
 	}
@@ -105,19 +109,17 @@ func (v *visit) transactions() error {
 	if err != nil {
 		return renderList(v, "Transactions", view, err)
 	}
-	found, err := v.Hub.Transactions(v.context(), query)
+	found, err := v.reader.Transactions(v.context(), query)
 	view.Rows, view.Paging = found.Transactions, found.Paging
 	hasLookup := slices.ContainsFunc(targets, func(t admin.Target) bool { return t.HasLookup })
-	for _, name := range []job.Action{admin.Resolve, admin.SettleDone, admin.SettleFailed, admin.Reprocess, admin.Cancel} {
-		fits := func(t admin.Transaction) bool { return slices.Contains(admin.StatesOf(name), t.State) }
-		if slices.ContainsFunc(view.Rows, fits) && (hasLookup || name != admin.Resolve) {
-			view.Actions = append(view.Actions, name)
-		}
+	// A list offers more than an item's page: the action's own page says which rows it leaves out, and why.
+	view.fits = func(a admin.RowAction, t admin.Transaction) bool {
+		return slices.Contains(a.States, t.State) && (hasLookup || !a.NeedsLookup)
 	}
 	return renderList(v, "Transactions", view, err)
 }
 
-func (v *visit) messages() error {
+func (v *call) messages() error {
 	view := list[admin.Message]{Noun: "inbound message", Notes: v.spanNotes()}
 	if direction, _ := admin.ParseDirection(v.query("direction")); direction == exchange.Outbound {
 		view.Noun = "outbound message"
@@ -134,13 +136,9 @@ func (v *visit) messages() error {
 	if err != nil {
 		return renderList(v, "Messages", view, err)
 	}
-	found, err := v.Hub.Messages(v.context(), query)
+	found, err := v.reader.Messages(v.context(), query)
 	view.Rows, view.Paging = found.Messages, found.Paging
-	for _, name := range []job.Action{admin.Rescan, admin.Release, admin.MarkSeen} {
-		if slices.ContainsFunc(view.Rows, func(m admin.Message) bool { return v.Hub.FitsMessage(name, &m) }) {
-			view.Actions = append(view.Actions, name)
-		}
-	}
+	view.fits = func(a admin.RowAction, m admin.Message) bool { return v.Hub.Fits(a, m) }
 	return renderList(v, "Messages", view, err)
 }
 
@@ -150,13 +148,13 @@ type auditRow struct {
 	Link string
 }
 
-func (v *visit) audit() error {
+func (v *call) audit() error {
 	view := list[auditRow]{Noun: "record", Notes: v.spanNotes(), Filters: []filter{v.text("subject", "Subject")}}
 	part, err := v.listPage("subject")
 	if err != nil {
 		return renderList(v, "Audit", view, err)
 	}
-	found, err := v.Hub.Audit(v.context(), admin.AuditQuery{Subject: v.name("subject"), Page: part})
+	found, err := v.reader.Audit(v.context(), admin.AuditQuery{Subject: v.name("subject"), Page: part})
 	view.Rows, view.Paging = make([]auditRow, len(found.Entries)), found.Paging
 	for i, entry := range found.Entries {
 		view.Rows[i].Entry = entry
@@ -167,8 +165,8 @@ func (v *visit) audit() error {
 	return renderList(v, "Audit", view, err)
 }
 
-func (v *visit) targets() error {
-	targets, err := v.Hub.Targets(v.context())
+func (v *call) targets() error {
+	targets, err := v.reader.Targets(v.context())
 	if err != nil {
 		return err
 	}
@@ -183,15 +181,15 @@ type sinksView struct {
 	Bulk                      *bulkBar
 }
 
-func (v *visit) sinks() (err error) {
+func (v *call) sinks() (err error) {
 	if err := v.checkQuery("sink", "after"); err != nil {
 		return err
 	}
 	view := sinksView{Sink: v.query("sink")}
-	if view.Sinks, err = v.Hub.Sinks(v.context()); err != nil {
+	if view.Sinks, err = v.reader.Sinks(v.context()); err != nil {
 		return err
 	}
-	if view.ParkedList, err = v.Hub.ParkedEvents(v.context(), admin.ParkedQuery{Sink: view.Sink, After: v.query("after"), Size: pageSize}); err != nil {
+	if view.ParkedList, err = v.reader.ParkedEvents(v.context(), admin.ParkedQuery{Sink: view.Sink, After: v.query("after"), Size: pageSize}); err != nil {
 		return err
 	}
 	if v.query("after") != "" {
@@ -201,6 +199,6 @@ func (v *visit) sinks() (err error) {
 		view.Later = v.link("sinks", "sink", view.Sink, "after", view.Next) + "#parked"
 	}
 	view.Count = count(view.Total, "event")
-	view.Bulk = v.bulkBar(v.queryWithout("after"), allOf(view.Total, false), []job.Action{admin.RetryEvent, admin.DropEvent})
+	view.Bulk = bulkBarOf(v, v.queryWithout("after"), allOf(view.Total, false), view.Parked, func(a admin.RowAction, _ outbox.Parked) bool { return a.OnParked() })
 	return render(v, page{Template: "sinks", Title: "Sinks"}, view)
 }

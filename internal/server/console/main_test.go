@@ -70,6 +70,8 @@ type hub struct {
 	bank    *samplebank.Bank
 	options console.Options
 	handler http.Handler
+	standby *auth.Principal
+	reader  *admin.Reader
 	// mended makes the scanner pass, and the sink take, what they refused before.
 	mended atomic.Bool
 }
@@ -100,6 +102,10 @@ func newHub(t *testing.T) *hub {
 	server := api.Server{Options: api.Options{Hub: h.Service, Verifier: verifier}}
 	h.options = console.Options{Hub: h.Service, Authenticate: server.Authenticate, BasePath: "/hub", Log: log}
 	h.handler = console.New(h.options)
+	h.standby, err = verifier.Verify(t.Context(), h.token(auth.Operator, "standby"))
+	h.must(err)
+	h.reader, err = h.Reader(h.standby)
+	h.must(err)
 	return h
 }
 
@@ -164,27 +170,27 @@ func (h *hub) upload(partner, messageType, body string) string {
 	h.must(h.Exchange.Put(h.t.Context(), exchange.Upload{Content: spool.FromBytes([]byte(body)), Message: exchange.Message{
 		Direction: exchange.Inbound, ID: exchange.MessageID(id), Partner: exchange.PartnerID(partner), Type: messageType, ContentType: "text/plain",
 	}}))
-	testenv.Eventually(h.t, "the message is scanned", func() bool { return h.story(id).Inbound.ScanStatus != exchange.ScanPending })
+	testenv.Eventually(h.t, "the message is scanned", func() bool { return h.detail(id).Inbound.ScanStatus != exchange.ScanPending })
 	return id
 }
 
-func (h *hub) story(id string) admin.Story {
+func (h *hub) detail(id string) admin.ItemDetail {
 	h.t.Helper()
-	story, err := h.Story(h.t.Context(), id)
+	detail, err := h.reader.Item(h.t.Context(), id)
 	h.must(err)
-	return story
+	return detail
 }
 
 func (h *hub) overview() admin.Overview {
 	h.t.Helper()
-	overview, err := h.Overview(h.t.Context())
+	overview, err := h.reader.Overview(h.t.Context())
 	h.must(err)
 	return overview
 }
 
 func (h *hub) trail(subject string) []audit.Entry {
 	h.t.Helper()
-	trail, err := h.Audit(h.t.Context(), admin.AuditQuery{Subject: subject})
+	trail, err := h.reader.Audit(h.t.Context(), admin.AuditQuery{Subject: subject})
 	h.must(err)
 	return trail.Entries
 }

@@ -17,12 +17,12 @@ type notice struct {
 	Text string
 }
 
-func (v *visit) leaveNotice(n notice) {
+func (v *call) leaveNotice(n notice) {
 	text := base64.RawURLEncoding.EncodeToString([]byte(string(n.Tone) + " " + n.Text[:min(len(n.Text), maxNotice)]))
 	v.setCookie(noticeCookie, text+"."+v.session.sign(noticeCookie+text))
 }
 
-func (v *visit) takeNotice() *notice {
+func (v *call) takeNotice() *notice {
 	cookie, err := v.request.Cookie(noticeCookie)
 	if err != nil {
 		return nil

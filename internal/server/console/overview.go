@@ -9,7 +9,7 @@ import (
 type overviewView struct {
 	admin.Overview
 	Tiles []tile
-	// Lists has the link to each pile's whole list.
+	// Lists has the link to each summary's whole list.
 	Lists map[string]string
 	Parts []part
 	// Waiting counts the items that need a person, and Troubled the parts.
@@ -19,7 +19,7 @@ type overviewView struct {
 	Day               bool
 }
 
-// tile is the head count of one pile.
+// tile is the head count of one summary.
 type tile struct {
 	Label, Link string
 	Count       int
@@ -33,16 +33,16 @@ type part struct {
 	Health           badge
 }
 
-// tileOf takes the link to the list of exactly what the pile counts.
-func tileOf[T any](pile admin.Pile[T], label string, t tone, list string) tile {
-	if pile.Count == 0 {
+// tileOf takes the link to the list of exactly what the summary counts.
+func tileOf[T any](summary admin.Summary[T], label string, t tone, list string) tile {
+	if summary.Count == 0 {
 		t = plain
 	}
-	return tile{label, list, pile.Count, pile.AtLeast, t}
+	return tile{label, list, summary.Count, summary.AtLeast, t}
 }
 
-func (v *visit) overview() error {
-	o, err := v.Hub.Overview(v.context())
+func (v *call) overview() error {
+	o, err := v.reader.Overview(v.context())
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (v *visit) overview() error {
 	}
 	view.Parts, view.Troubled = append(troubled, well...), len(troubled)
 	if view.Day {
-		if o.Traffic, err = v.Hub.Traffic(v.context(), 24*time.Hour); err != nil {
+		if o.Traffic, err = v.reader.Traffic(v.context(), 24*time.Hour); err != nil {
 			return err
 		}
 	}
@@ -91,7 +91,7 @@ func (v *visit) overview() error {
 	return render(v, page{Template: "overview", Title: title}, view)
 }
 
-func (v *visit) partsOf(o *admin.Overview) (parts []part) {
+func (v *call) partsOf(o *admin.Overview) (parts []part) {
 	for _, t := range o.Targets {
 		parts = append(parts, part{"Target", string(t.Name), v.link("targets"), targetHealth(t)})
 	}

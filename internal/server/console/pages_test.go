@@ -98,18 +98,18 @@ func TestAStoryFromUploadToReply(t *testing.T) {
 	h.work()
 	onCall, id := h.signIn("on-call"), h.upload("acme", "Transfer", `{"account":"a","amount":10}`)
 	testenv.Eventually(t, "the reply is sent", func() bool {
-		tx := h.story(id).Transaction
+		tx := h.detail(id).Transaction
 		return tx != nil && tx.Reply == relay.ReplySent
 	})
-	story := onCall.get("/search?q=+"+strings.ToUpper(id)).follow().
+	detail := onCall.get("/search?q=+"+strings.ToUpper(id)).follow().
 		says("Routed message", "Uploaded by acme", "Scanned: no threats found", "Request from route:transfers", "Attempt 1 at cards", "DONE: the backend approved it (HTTP 20", "Reply published to acme")
-	if n := strings.Count(story.text(), "DONE: "); n != 1 {
-		t.Errorf("it is done %d times in: %s", n, story.text())
+	if n := strings.Count(detail.text(), "DONE: "); n != 1 {
+		t.Errorf("it is done %d times in: %s", n, detail.text())
 	}
-	story.click("Reply published to acme").says("Published to acme", "inReplyTo", id)
+	detail.click("Reply published to acme").says("Published to acme", "inReplyTo", id)
 
 	h.entry("acme", "bank", relay.Failed)
-	onCall.get("/search?q=acme").says("Transaction or message acme", "Latest from the partner acme", id, "Latest to the partner acme", string(h.story(id).Reply.ID))
+	onCall.get("/search?q=acme").says("Transaction or message acme", "Latest from the partner acme", id, "Latest to the partner acme", string(h.detail(id).Reply.ID))
 	onCall.get("/search?q=nobody").says("Nothing found")
 
 	large := h.upload("acme", "Order", "x"+strings.Repeat("é", admin.MaxPreview))
@@ -126,7 +126,7 @@ func TestBodiesAreShownOnRequestAsText(t *testing.T) {
 	onCall := h.signIn("on-call")
 	page := onCall.get("/search?q=" + url.QueryEscape(guid)).follow().says(guid).lacks("IBAN").lacks("X-Note")
 	if trail := h.trail(guid); len(trail) > 0 {
-		t.Fatalf("looking at the story was audited: %v", trail)
+		t.Fatalf("looking at the detail was audited: %v", trail)
 	}
 	shown := onCall.submit(strings.TrimSuffix(page.find(`padded" method="post" action="([^"]+)"`), "#bodies"), "show", "transaction").follow().
 		says(`X-Note: <img src=x>\xff`, "</pre>"+markup+`\x00\u{202e}IBAN`)

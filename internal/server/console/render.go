@@ -56,7 +56,8 @@ func parseTemplates(functions template.FuncMap) map[string]*template.Template {
 
 func (c *console) functions() template.FuncMap {
 	return template.FuncMap{
-		"link": c.link, "itemLink": c.itemLink, "actionLink": c.actionLink, "bulkLink": c.bulkLink,
+		"link": c.link, "itemLink": c.itemLink, "actionLink": c.actionLink, "bulkLink": c.bulkLink, "offerLink": c.offerLink,
+		"offers": c.Hub.Offers, "canBeTicked": canBeTicked,
 		"age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence,
 		"stateBadge": stateBadge, "outcome": admin.OutcomeInWords, "scanBadge": scanBadge,
 		"targetHealth": targetHealth, "sinkHealth": sinkHealth,
@@ -64,9 +65,10 @@ func (c *console) functions() template.FuncMap {
 }
 
 // render writes nothing unless the whole page could be made.
-func render[T any](v *visit, p page, content T) error {
-	whole := frame[T]{page: p, Operator: v.operator, HasSession: v.session != "", Version: buildinfo.Version(), Now: time.Now(), Content: content}
-	if v.operator != "" {
+func render[T any](v *call, p page, content T) error {
+	whole := frame[T]{page: p, HasSession: v.session != "", Version: buildinfo.Version(), Now: time.Now(), Content: content}
+	if v.principal != nil {
+		whole.Operator = v.principal.Subject
 		whole.FormToken, whole.Search, whole.Notice = v.session.formToken(), v.query("q"), v.takeNotice()
 		whole.Tabs = []tab{{"Overview", v.link(""), p.Template == "overview"}}
 		for _, label := range []string{"Transactions", "Messages", "Targets", "Sinks", "Audit"} {
@@ -110,4 +112,29 @@ func (c *console) itemLink(id string) string { return c.link("item", "id", id) }
 
 func (c *console) actionLink(action, subject string, more ...string) string {
 	return c.link("do/"+action, append([]string{"subject", subject}, more...)...)
+}
+
+// offerLink names the row as the operator sees it. A decision is about that attempt
+// or that scan status, which may have been on the screen for long, and not about a later one.
+func (c *console) offerLink(offer admin.Offer) string {
+	row, more := offer.Row, []string{"scan", string(offer.Row.ScanStatus)}
+	if row.Attempt != nil {
+		more = append(more, "attempt", strconv.Itoa(*row.Attempt))
+	}
+	if row.Cursor != 0 {
+		more = append(more, "cursor", row.Cursor.String())
+	}
+	return c.actionLink(string(offer.Name), row.Subject, more...)
+}
+
+// homeOf returns the page on which a subject is shown.
+func (c *console) homeOf(kind admin.Kind, subject string) string {
+	switch kind {
+	case admin.OnTarget:
+		return c.link("targets")
+	case admin.OnSink, admin.OnEvent:
+		return c.link("sinks")
+	default:
+		return c.itemLink(subject)
+	}
 }

@@ -14,13 +14,13 @@ type searchView struct {
 
 // search goes straight to an item whose whole id was given, unless that is also
 // a partner's id or reference.
-func (v *visit) search() (err error) {
+func (v *call) search() (err error) {
 	var view searchView
 	p := page{Template: "search", Title: "Search"}
 	if admin.Visible(v.query("q")) == "" {
 		return render(v, p, view)
 	}
-	if view.Candidates, err = v.Hub.Search(v.context(), v.query("q")); err != nil {
+	if view.Candidates, err = v.reader.Search(v.context(), v.query("q")); err != nil {
 		return err
 	}
 	for _, partner := range view.Partners {
@@ -33,7 +33,7 @@ func (v *visit) search() (err error) {
 	}
 	if view.Partner != "" {
 		for direction, into := range map[string]*[]admin.Message{"inbound": &view.Inbound, "outbound": &view.Outbound} {
-			found, err := v.Hub.Messages(v.context(), admin.MessageQuery{Direction: direction, Partner: view.Partner, Page: admin.Page{Size: admin.MaxCandidates}})
+			found, err := v.reader.Messages(v.context(), admin.MessageQuery{Direction: direction, Partner: view.Partner, Page: admin.Page{Size: admin.MaxCandidates}})
 			if err != nil {
 				return err
 			}

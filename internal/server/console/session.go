@@ -54,13 +54,13 @@ func (s session) formToken() string { return s.sign(formTokenField) }
 
 // signedIn admits an operator whose token is still good, and a form only from
 // that operator's own page.
-func signedIn(serve func(*visit) error) func(*visit) error {
-	return func(v *visit) (err error) {
+func signedIn(serve func(*call) error) func(*call) error {
+	return func(v *call) error {
 		here := v.request.URL.RequestURI()
 		if v.session == "" {
 			return v.redirect(v.link("signin", "next", here))
 		}
-		if v.operator, err = v.operatorOf(v.session.token()); err != nil {
+		if err := v.admit(v.session.token()); err != nil {
 			if problem.From(err).Status >= http.StatusInternalServerError {
 				return err // the token may well be good
 			}
@@ -76,18 +76,20 @@ func signedIn(serve func(*visit) error) func(*visit) error {
 	}
 }
 
-func (v *visit) operatorOf(token string) (string, error) {
+// admit sets the call's principal and reader, if the token is an operator's.
+func (v *call) admit(token string) error {
 	principal, err := v.Authenticate(v.context(), token)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if !principal.CanAdmin() {
-		return "", problem.New(problem.Forbidden, "this token is not an operator's: it needs a subject and the role @admin")
+	if v.reader, err = v.Hub.Reader(principal); err != nil {
+		return problem.New(problem.Forbidden, "this token is not an operator's: it needs a subject and the role @admin")
 	}
-	return principal.Subject, nil
+	v.principal = principal
+	return nil
 }
 
-func (v *visit) readOwnForm() error {
+func (v *call) readOwnForm() error {
 	limit := int64(maxForm)
 	if strings.HasPrefix(v.request.URL.Path, "/bulk/") {
 		limit = maxBulkForm
@@ -103,7 +105,7 @@ func (v *visit) readOwnForm() error {
 
 type signInView struct{ Next, Error string }
 
-func (v *visit) signInPage() error {
+func (v *call) signInPage() error {
 	view := signInView{Next: v.query("next")}
 	if v.query("ended") != "" {
 		view.Error = "your token has expired or was revoked: sign in again"
@@ -111,7 +113,7 @@ func (v *visit) signInPage() error {
 	return render(v, page{Template: "signin", Title: "Sign in"}, view)
 }
 
-func (v *visit) signIn() error {
+func (v *call) signIn() error {
 	if err := v.startSession(); err != nil {
 		p := v.problemOf(err)
 		if challenge := p.Challenge(); challenge != "" {
@@ -122,7 +124,7 @@ func (v *visit) signIn() error {
 	return v.redirect(v.root + ownPage(v.field("next")))
 }
 
-func (v *visit) startSession() error {
+func (v *call) startSession() error {
 	if err := v.readForm(maxSignInForm); err != nil {
 		return err
 	}
@@ -138,7 +140,7 @@ func (v *visit) startSession() error {
 	case len(token) > maxToken:
 		return problem.New(problem.InvalidRequest, "the token has %d bytes, and a browser's cookie holds %d: use one with fewer claims", len(token), maxToken)
 	}
-	if _, err := v.operatorOf(token); err != nil {
+	if err := v.admit(token); err != nil {
 		return err
 	}
 	v.setCookie(sessionCookie, rand.Text()+"."+token)
@@ -159,14 +161,14 @@ func ownPage(next string) string {
 // signOut asks nothing of the hub, so that it works while the database is down.
 // Nor does it ask for the form token: that of a tab is out of date once another
 // has signed in, and the check of the origin keeps other sites away.
-func (v *visit) signOut() error {
+func (v *call) signOut() error {
 	v.setCookie(sessionCookie, "")
 	return v.redirect(v.link("signin"))
 }
 
 // setCookie deletes the cookie if value is empty. It is Lax, so that a link in
 // an alert opens its page; no GET changes anything.
-func (v *visit) setCookie(name, value string) {
+func (v *call) setCookie(name, value string) {
 	r := v.request
 	cookie := &http.Cookie{
 		Name: name, Value: value, Path: v.root, HttpOnly: true, SameSite: http.SameSiteLaxMode,

@@ -84,7 +84,7 @@ func TestTheTokenIsCheckedOnEveryRequest(t *testing.T) {
 		}
 	}
 	onCall, standby, retired := h.signIn("on-call"), h.signIn("standby"), h.signIn("retired")
-	_, err := h.Revoke(t.Context(), "standby", admin.Holder{Kind: auth.Operator, Name: "on-call"})
+	_, err := h.Do(t.Context(), h.standby, admin.Revoke.With("", &admin.RevokeRequest{Kind: auth.Operator, Name: "on-call"}), nil)
 	h.must(err)
 	ended(onCall)
 	retired.cookies["waybill_session"].Value = "word." + h.token(auth.App, "erp")

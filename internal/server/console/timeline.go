@@ -15,8 +15,8 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
-// moment is one line of an item's story.
-type moment struct {
+// line is one thing that happened to an item.
+type line struct {
 	At            time.Time
 	Tone          tone
 	Title, Detail string
@@ -26,49 +26,46 @@ type moment struct {
 	causes []audit.Action
 }
 
-type timeline []moment
+type timeline []line
 
 // add leaves out what has not happened.
 func (t *timeline) add(at time.Time, tone tone, title, detail string, causes ...audit.Action) {
 	if !at.IsZero() {
-		*t = append(*t, moment{At: at, Tone: tone, Title: title, Detail: detail, causes: causes})
+		*t = append(*t, line{At: at, Tone: tone, Title: title, Detail: detail, causes: causes})
 	}
 }
 
-var deeds = map[audit.Action]string{
-	audit.LedgerSettle:    "settled it",
-	audit.LedgerCancel:    "cancelled it",
-	audit.LedgerResolve:   "had it looked up",
-	audit.LedgerReprocess: "sent it again",
-	audit.LedgerReadBody:  "read the request and answer",
-	audit.MessageRescan:   "had it scanned again",
-	audit.MessageRelease:  "released it",
-	audit.MessageReadBody: "read the message",
-	audit.MessageSeen:     "marked it as seen",
-}
+// past says what an operator did, by the name that the audit trail has for it.
+var past = func() map[audit.Action]string {
+	words := map[audit.Action]string{audit.LedgerReadBody: "read the request and answer", audit.MessageReadBody: "read the message"}
+	for _, action := range admin.Actions {
+		words[action.Audit] = action.Past
+	}
+	return words
+}()
 
-// timelineOf tells a story oldest first. Of what shares an instant, the cause comes first.
-func (c *console) timelineOf(story *admin.Story) []moment {
+// timelineOf tells what happened, oldest first. Of what shares an instant, the cause comes first.
+func (c *console) timelineOf(item *admin.ItemDetail) []line {
 	var t, ordered timeline
-	if m := story.Inbound; m != nil {
-		t.addInbound(m, story.Scans, story.Events)
+	if m := item.Inbound; m != nil {
+		t.addInbound(m, item.Scans, item.Events)
 	}
-	if story.Transaction != nil {
-		t.addTransaction(story.Transaction, story.Reply != nil)
+	if item.Transaction != nil {
+		t.addTransaction(item.Transaction, item.Reply != nil)
 	}
-	if m := story.Outbound; m != nil {
+	if m := item.Outbound; m != nil {
 		t.addOutbound(m, "Published", "")
 	}
-	if m := story.Reply; m != nil {
+	if m := item.Reply; m != nil {
 		t.addOutbound(m, "Reply published", c.itemLink(string(m.ID)))
 	}
-	t.addParked(story.ParkedSteps, story.Parked)
-	for _, entry := range slices.Backward(story.Audit) {
-		title := entry.Actor + " " + cmp.Or(deeds[entry.Action], string(entry.Action))
-		ordered = append(ordered, moment{At: t.timeOfCause(&entry), Tone: plain, Title: title, Detail: entry.Detail, Quote: entry.Reason})
+	t.addParked(item.ParkedSteps, item.Parked)
+	for _, entry := range slices.Backward(item.Audit) {
+		title := entry.Actor + " " + cmp.Or(past[entry.Action], string(entry.Action))
+		ordered = append(ordered, line{At: t.timeOfCause(&entry), Tone: plain, Title: title, Detail: entry.Detail, Quote: entry.Reason})
 	}
 	ordered = append(ordered, t...)
-	slices.SortStableFunc(ordered, func(a, b moment) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(ordered, func(a, b line) int { return a.At.Compare(b.At) })
 	return ordered
 }
 
@@ -84,10 +81,10 @@ func (t timeline) timeOfCause(entry *audit.Entry) time.Time {
 	return at
 }
 
-// shortened reports whether a list of the story has reached its bound.
-func shortened(story *admin.Story) bool {
-	return len(story.Audit) >= admin.StoryItems || len(story.Scans) >= exchange.MaxScanSteps ||
-		story.Transaction != nil && len(story.Transaction.History) >= relay.MaxSteps
+// shortened reports whether a list of the item has reached its bound.
+func shortened(item *admin.ItemDetail) bool {
+	return len(item.Audit) >= admin.MaxItemList || len(item.Scans) >= exchange.MaxScanSteps ||
+		item.Transaction != nil && len(item.Transaction.History) >= relay.MaxSteps
 }
 
 var verdicts = map[exchange.ScanStatus]string{
@@ -164,7 +161,7 @@ func (t *timeline) addParked(steps []outbox.ParkedStep, parked []outbox.Parked) 
 }
 
 func (t *timeline) addOutbound(m *admin.Message, title, link string) {
-	*t = append(*t, moment{At: m.StoredAt, Tone: busy, Title: title + " to " + string(m.Partner), Detail: m.Type + ", " + size(m.Size), Link: link})
+	*t = append(*t, line{At: m.StoredAt, Tone: busy, Title: title + " to " + string(m.Partner), Detail: m.Type + ", " + size(m.Size), Link: link})
 	t.add(m.CollectedAt, good, "Downloaded by "+string(m.Partner), "")
 	t.add(m.AcknowledgedAt, good, "Confirmed by "+string(m.Partner), "")
 }
@@ -193,7 +190,8 @@ func (t *timeline) addStep(tx *admin.TransactionDetail, step relay.Step) {
 	case relay.Unknown:
 		title, causes = fmt.Sprintf("UNKNOWN: attempt %d may have been executed", step.Attempt), nil
 	case relay.Failed:
-		if title = "FAILED: not executed"; step.Attempt > 0 {
+		title = "FAILED: not executed"
+		if step.Attempt > 0 {
 			title = fmt.Sprintf("FAILED: attempt %d was not executed", step.Attempt)
 		}
 	case relay.Received:

@@ -6,30 +6,33 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
-// visit is one request and its answer.
-type visit struct {
+// call is one request and its answer.
+type call struct {
 	http.ResponseWriter
 	*console
 	request *http.Request
 	session session
-	// operator is empty until the session has been checked.
-	operator string
+	// principal and reader are nil until the session has been checked.
+	principal *auth.Principal
+	reader    *admin.Reader
 }
 
-func (v *visit) context() context.Context { return v.request.Context() }
+func (v *call) context() context.Context { return v.request.Context() }
 
-func (v *visit) posted() bool { return v.request.Method == http.MethodPost }
+func (v *call) posted() bool { return v.request.Method == http.MethodPost }
 
-func (v *visit) query(name string) string {
+func (v *call) query(name string) string {
 	return strings.TrimSpace(v.request.URL.Query().Get(name))
 }
 
-func (v *visit) field(name string) string { return v.request.PostForm.Get(name) }
+func (v *call) field(name string) string { return v.request.PostForm.Get(name) }
 
-func (v *visit) readForm(limit int64) error {
+func (v *call) readForm(limit int64) error {
 	v.request.Body = http.MaxBytesReader(v.ResponseWriter, v.request.Body, limit)
 	err := v.request.ParseForm()
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
@@ -40,13 +43,13 @@ func (v *visit) readForm(limit int64) error {
 	return nil
 }
 
-func (v *visit) redirect(link string) error {
+func (v *call) redirect(link string) error {
 	http.Redirect(v, v.request, link, http.StatusSeeOther)
 	return nil
 }
 
 // problemOf returns what the operator is told of an error, and logs the rest.
-func (v *visit) problemOf(err error) *problem.Problem {
+func (v *call) problemOf(err error) *problem.Problem {
 	p := problem.From(err)
 	if p.Cause != nil && v.context().Err() == nil {
 		v.Log.Error("a console request failed", "requestId", v.requestID(), "route", v.request.Pattern, "status", p.Status, "error", p.Cause)
@@ -54,9 +57,15 @@ func (v *visit) problemOf(err error) *problem.Problem {
 	return p
 }
 
-func (v *visit) requestID() string { return v.Header().Get("Waybill-Request-Id") }
+// explain is problemOf for a page that shows the refusal beside its content.
+func (v *call) explain(err error) (status int, detail string) {
+	p := v.problemOf(err)
+	return p.Status, p.Detail
+}
 
-func (v *visit) refuse(err error) {
+func (v *call) requestID() string { return v.Header().Get("Waybill-Request-Id") }
+
+func (v *call) refuse(err error) {
 	p := *v.problemOf(err)
 	p.RequestID = v.requestID()
 	if render(v, page{Template: "error", Title: http.StatusText(p.Status), Status: p.Status}, p) != nil {

@@ -8,23 +8,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
 )
 
-// sweepFlags adds what resolve, reprocess and purge share.
-func sweepFlags(command *cobra.Command) (sweep func(args []string) admin.Sweep) {
+// ledgerFlags adds what resolve, reprocess and purge share.
+func ledgerFlags(command *cobra.Command, reason *admin.WithReason) (request func(args []string) *admin.LedgerRequest) {
 	target := command.Flags().String("target", "", "only the target of this `name`")
 	singleValued(command, "target")
-	dryRun, why := dryRunFlag(command), reasonFlag(command)
+	dryRun := dryRunFlag(command)
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		if command.Flags().Changed("target") && strings.TrimSpace(*target) == "" {
 			return errors.New("--target is blank; leave it out to mean every target")
 		}
 		return nil
 	}
-	return func(args []string) admin.Sweep {
-		return admin.Sweep{Target: *target, GUID: cmp.Or(args...), DryRun: *dryRun, Why: *why}
+	return func(args []string) *admin.LedgerRequest {
+		return &admin.LedgerRequest{Target: *target, GUID: cmp.Or(args...), DryRun: *dryRun, WithReason: *reason}
 	}
 }
 
@@ -40,38 +41,28 @@ func optionalGUID(command *cobra.Command, args []string) error {
 	return one("GUID")(command, args)
 }
 
-func resolveCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "resolve [GUID]", Short: "Ask the backend what became of UNKNOWN transactions", Args: optionalGUID,
-		Example: `  waybill ledger resolve
-  waybill ledger resolve --target bank --min-age 10m --dry-run`,
-	}
-	flags := sweepFlags(command)
+func resolveCommand(command *cobra.Command, reason *admin.WithReason) work {
+	command.Args = optionalGUID
+	flags := ledgerFlags(command, reason)
 	var minAge config.Duration
 	command.Flags().Var(&minAge, "min-age", "wait at least this long after an attempt; it cannot shorten the target's own wait")
-	return remote(command, func(s *session, args []string) error {
-		sweep := flags(args)
-		sweep.MinAge = minAge.Std().String()
-		changes, err := s.admin.Resolve(s.ctx, sweep)
-		return s.swept(changes, err, relay.Unknown)
-	})
-}
-
-func reprocessCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "reprocess [GUID]", Short: "Send FAILED transactions again, under the same GUID", Args: optionalGUID,
-		Example: `  waybill ledger reprocess --target bank --dry-run
-  waybill ledger reprocess transfer-4711`,
+	return func(s *session, args []string) error {
+		request := flags(args)
+		request.MinAge = minAge.Std().String()
+		return s.changeAll(admin.Resolve, request, relay.Unknown)
 	}
-	flags := sweepFlags(command)
-	return remote(command, func(s *session, args []string) error {
-		changes, err := s.admin.Reprocess(s.ctx, flags(args))
-		return s.swept(changes, err, relay.Failed)
-	})
 }
 
-// swept also prints the changes of a sweep that broke off.
-func (s *session) swept(result admin.Changes, err error, from relay.State) error {
+func reprocessCommand(command *cobra.Command, reason *admin.WithReason) work {
+	command.Args = optionalGUID
+	flags := ledgerFlags(command, reason)
+	return func(s *session, args []string) error { return s.changeAll(admin.Reprocess, flags(args), relay.Failed) }
+}
+
+// changeAll runs an action on the transactions of one state. If that breaks off, it
+// still prints the changes made so far.
+func (s *session) changeAll(action admin.Typed[*admin.LedgerRequest, admin.Changes], request *admin.LedgerRequest, from relay.State) error {
+	result, err := s.admin.DoPages(s.ctx, action, request)
 	if err != nil && len(result.Changes) == 0 {
 		return err
 	}
@@ -129,14 +120,11 @@ func (s *session) changes(changes []relay.Change) {
 	})
 }
 
-func purgeCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "purge", Short: "Delete the DONE transactions that are older than relay.retention", Args: cobra.NoArgs,
-		Example: "  waybill ledger purge --dry-run",
-	}
-	flags := sweepFlags(command)
-	return remote(command, func(s *session, args []string) error {
-		result, err := s.admin.Purge(s.ctx, flags(args))
+func purgeCommand(command *cobra.Command, reason *admin.WithReason) work {
+	command.Args = cobra.NoArgs
+	flags := ledgerFlags(command, reason)
+	return func(s *session, args []string) error {
+		result, err := adminclient.Do(s.ctx, s.admin, admin.Purge, flags(args))
 		return show(s, result, err, func() {
 			if result.DryRun {
 				s.say("Dry run: %s would be purged.", count(result.Purged, "transaction"))
@@ -144,5 +132,5 @@ func purgeCommand() *cobra.Command {
 				s.say("Purged %s.", count(result.Purged, "transaction"))
 			}
 		})
-	})
+	}
 }

@@ -1,0 +1,115 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/route"
+)
+
+// MaxItemList bounds each list of an ItemDetail.
+const MaxItemList = 100
+
+// ItemDetail is all that the hub knows under one message id or GUID.
+type ItemDetail struct {
+	ID          string             `json:"id"`
+	Inbound     *Message           `json:"inbound,omitempty"`
+	Outbound    *Message           `json:"outbound,omitempty"`
+	Transaction *TransactionDetail `json:"transaction,omitempty"`
+	// Reply is the outbound message that answers a routed one.
+	Reply  *Message        `json:"reply,omitempty"`
+	Events []event.Event   `json:"events"`
+	Parked []outbox.Parked `json:"parked"`
+	// Scans and ParkedSteps come oldest first, and Audit newest first.
+	Scans       []exchange.ScanStep `json:"scans"`
+	ParkedSteps []outbox.ParkedStep `json:"parkedSteps"`
+	Audit       []audit.Entry       `json:"audit"`
+}
+
+// Item returns exchange.ErrNotFound if the id is neither a message's nor a transaction's.
+func (r *Reader) Item(ctx context.Context, id string) (ItemDetail, error) {
+	guid, err := relay.ParseGUID(id)
+	if err != nil {
+		return ItemDetail{}, err
+	}
+	item := ItemDetail{ID: string(guid), Events: []event.Event{}, Parked: []outbox.Parked{}, Scans: []exchange.ScanStep{}, ParkedSteps: []outbox.ParkedStep{}}
+	if err := r.addTransaction(ctx, &item); err != nil {
+		return ItemDetail{}, err
+	}
+	// A message id may be typed in any case, where a GUID is exact.
+	if messageID, notUUID := exchange.ParseMessageID(item.ID); notUUID == nil && (item.Transaction == nil || item.ID == string(messageID)) {
+		item.ID = string(messageID)
+		if err := r.addMessages(ctx, &item); err != nil {
+			return ItemDetail{}, err
+		}
+	}
+	if item.Inbound == nil && item.Outbound == nil && item.Transaction == nil {
+		return ItemDetail{}, exchange.ErrNotFound
+	}
+	item.Audit, err = orEmpty(r.Store.AuditList(ctx, audit.Filter{Subject: item.ID, Limit: MaxItemList}))
+	if m := item.Inbound; m != nil {
+		m.Seen = slices.ContainsFunc(item.Audit, func(e audit.Entry) bool {
+			return e.Action == audit.MessageSeen && e.Detail == string(m.ScanStatus) && !e.At.Before(m.StoredAt)
+		})
+	}
+	return item, err
+}
+
+func (r *Reader) addTransaction(ctx context.Context, item *ItemDetail) error {
+	detail, err := r.Transaction(ctx, relay.GUID(item.ID), false)
+	if errors.Is(err, relay.ErrNotFound) {
+		return nil
+	}
+	item.Transaction = &detail
+	return err
+}
+
+func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) (err error) {
+	id := exchange.MessageID(item.ID)
+	if item.Transaction == nil {
+		if err := r.addTransaction(ctx, item); err != nil {
+			return err
+		}
+	}
+	if item.Inbound, err = r.message(ctx, exchange.Inbound, id); err != nil {
+		return err
+	}
+	if item.Outbound, err = r.message(ctx, exchange.Outbound, id); err != nil {
+		return err
+	}
+	if item.Transaction != nil && item.Transaction.Route != "" {
+		if item.Reply, err = r.message(ctx, exchange.Outbound, route.ReplyID(relay.GUID(id))); err != nil {
+			return err
+		}
+	}
+	record, err := r.Store.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: id})
+	if err == nil && record.Message != nil {
+		item.Scans, err = orEmpty(r.Store.ScanSteps(ctx, record.Message.Seq))
+	}
+	if err != nil {
+		return err
+	}
+	if item.ParkedSteps, err = orEmpty(r.Store.ParkedSteps(ctx, item.ID)); err != nil {
+		return err
+	}
+	if item.Events, err = orEmpty(r.Store.EventsOf(ctx, item.ID, MaxItemList)); err != nil {
+		return err
+	}
+	item.Parked, err = orEmpty(r.Store.ParkedList(ctx, outbox.ParkedFilter{MessageID: item.ID, Limit: MaxItemList}))
+	return err
+}
+
+// message returns nil if there is none.
+func (r *Reader) message(ctx context.Context, direction exchange.Direction, id exchange.MessageID) (*Message, error) {
+	record, err := r.Store.MessageGet(ctx, exchange.Key{Direction: direction, ID: id})
+	if err != nil || record.Message == nil {
+		return nil, err
+	}
+	return new(messageOf(record.Message, record.Claim)), nil
+}

@@ -1,0 +1,157 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/relay"
+)
+
+var ledgerActions = []*Action{Resolve.Action, Settle.Action, Reprocess.Action, Cancel.Action, Purge.Action}
+
+// Cancel ends a FAILED or RECEIVED transaction for good.
+var Cancel = defineOnSubject(Action{
+	Name: "cancel", Path: "/transactions/{guid}/cancel", On: OnTransaction, NeedsReason: true, Audit: audit.LedgerCancel, Past: "cancelled it",
+	Command: Command{
+		Group: "ledger", Use: "cancel GUID --reason TEXT", Short: "End a FAILED or RECEIVED transaction for good",
+		Example: `  waybill ledger cancel transfer-4711 --reason "the customer paid at the counter"`,
+	},
+	Rows: []RowAction{{
+		Title: "Cancel the transaction", Final: true, States: []relay.State{relay.Failed, relay.Received},
+		Effect: "The request is never sent. The transaction becomes DONE with code E906, and a resend is answered 410.",
+	}},
+}, func(ctx context.Context, v invocation) (relay.Change, error) {
+	return v.Ledger.Cancel(ctx, v.guid(), v.intent)
+})
+
+// Resolve looks UNKNOWN transactions up.
+var Resolve = define(Action{
+	Name: "resolve", Path: "/ledger/resolve", Audit: audit.LedgerResolve, Past: "had it looked up",
+	Command: Command{
+		Group: "ledger", Use: "resolve [GUID]", Short: "Ask the backend what became of UNKNOWN transactions",
+		Example: "  waybill ledger resolve\n  waybill ledger resolve --target bank --min-age 10m --dry-run",
+	},
+	Rows: []RowAction{{
+		On: OnTransaction, Title: "Resolve by lookup", States: []relay.State{relay.Unknown}, NeedsLookup: true, AfterWait: true,
+		Effect: "The hub asks the target's lookup now. If the backend has the GUID, the transaction becomes DONE; if it surely has not, it counts as not executed. The request is not sent.",
+		apply: func(ctx context.Context, v invocation) (any, error) {
+			return v.Ledger.ResolveOne(ctx, v.guid(), v.scope(&LedgerRequest{}), 0)
+		},
+	}},
+}, func(r *LedgerRequest, badReason error) (selection, error) {
+	minAge, err := config.ParseDuration(cmp.Or(r.MinAge, "0s"))
+	if err != nil {
+		return selection{}, invalid("minAge: %v", err)
+	}
+	return r.parse(minAge.Std(), badReason)
+}, func(ctx context.Context, v invocation, s selection) (Changes, error) {
+	if s.guid != "" {
+		return s.one(v.Ledger.ResolveOne(ctx, s.guid, v.scope(s.LedgerRequest), s.minAge))
+	}
+	return s.page(v.Ledger.Resolve(ctx, v.scope(s.LedgerRequest), s.minAge))
+})
+
+// Reprocess sends FAILED transactions again.
+var Reprocess = define(Action{
+	Name: "reprocess", Path: "/ledger/reprocess", Audit: audit.LedgerReprocess, Past: "sent it again",
+	Command: Command{
+		Group: "ledger", Use: "reprocess [GUID]", Short: "Send FAILED transactions again, under the same GUID",
+		Example: "  waybill ledger reprocess --target bank --dry-run\n  waybill ledger reprocess transfer-4711",
+	},
+	Rows: []RowAction{{
+		On: OnTransaction, Title: "Reprocess", Final: true, States: []relay.State{relay.Failed}, Sends: true,
+		Effect: "The hub sends the stored request to the backend now, under the same GUID. Its caller was told that it failed, and may have paid another way.",
+		apply: func(ctx context.Context, v invocation) (any, error) {
+			return v.Ledger.ReprocessOne(ctx, v.guid(), v.scope(&LedgerRequest{}))
+		},
+	}},
+}, func(r *LedgerRequest, badReason error) (selection, error) {
+	if r.MinAge != "" {
+		return selection{}, invalid("minAge is for resolve only: reprocess would send the younger transactions too")
+	}
+	return r.parse(0, badReason)
+}, func(ctx context.Context, v invocation, s selection) (Changes, error) {
+	if s.guid != "" {
+		return s.one(v.Ledger.ReprocessOne(ctx, s.guid, v.scope(s.LedgerRequest)))
+	}
+	return s.page(v.Ledger.Reprocess(ctx, v.scope(s.LedgerRequest)))
+})
+
+// Purge deletes the DONE transactions that are older than the retention.
+var Purge = define(Action{
+	Name: "purge", Path: "/ledger/purge", Audit: audit.LedgerPurge,
+	Command: Command{
+		Group: "ledger", Use: "purge", Short: "Delete the DONE transactions that are older than relay.retention",
+		Example: "  waybill ledger purge --dry-run",
+	},
+}, func(r *LedgerRequest, badReason error) (*LedgerRequest, error) {
+	err := cmp.Or(badReason, checkText("target", r.Target))
+	if err == nil && (r.GUID != "" || r.MinAge != "") {
+		err = invalid("a purge goes by relay.retention alone, and takes no guid or minAge")
+	}
+	return r, err
+}, func(ctx context.Context, v invocation, r *LedgerRequest) (Purged, error) {
+	purged, err := v.Ledger.Purge(ctx, v.scope(r))
+	return Purged{purged, r.DryRun}, err
+})
+
+// LedgerRequest asks for one page of Resolve or Reprocess, or for a Purge.
+type LedgerRequest struct {
+	Target string `json:"target,omitempty"`
+	// GUID, if set, limits resolve or reprocess to that transaction.
+	GUID string `json:"guid,omitempty"`
+	// MinAge, such as "10m", lengthens the wait before resolve looks a transaction up.
+	MinAge string `json:"minAge,omitempty"`
+	// After is the Next of the previous page.
+	After  int64 `json:"after,omitempty,string"`
+	DryRun bool  `json:"dryRun,omitempty"`
+	WithReason
+}
+
+// Changes answers an action on transactions.
+type Changes struct {
+	Changes []relay.Change `json:"changes"`
+	// Next is set while there are more pages.
+	Next   int64 `json:"next,omitempty,string"`
+	DryRun bool  `json:"dryRun"`
+}
+
+// Purged answers a purge.
+type Purged struct {
+	Purged int  `json:"purged"`
+	DryRun bool `json:"dryRun"`
+}
+
+// selection is a LedgerRequest that has passed its check.
+type selection struct {
+	*LedgerRequest
+	guid   relay.GUID
+	minAge time.Duration
+}
+
+func (r *LedgerRequest) parse(minAge time.Duration, badReason error) (selection, error) {
+	s, err := selection{LedgerRequest: r, minAge: minAge}, cmp.Or(badReason, checkText("target", r.Target))
+	if err == nil && r.GUID != "" {
+		s.guid, err = relay.ParseGUID(r.GUID)
+	}
+	return s, err
+}
+
+func (s selection) one(change relay.Change, err error) (Changes, error) {
+	return Changes{Changes: []relay.Change{change}, DryRun: s.DryRun}, err
+}
+
+func (s selection) page(report relay.Report, err error) (Changes, error) {
+	return Changes{report.Changes, report.Next, s.DryRun}, err
+}
+
+func (v invocation) guid() relay.GUID { return relay.GUID(v.Subject) }
+
+// scope tells the ledger which entries to work on, and for whom.
+func (v invocation) scope(r *LedgerRequest) relay.Pass {
+	return relay.Pass{Target: relay.TargetName(strings.TrimSpace(r.Target)), PastSeq: r.After, Attempt: v.Attempt, DryRun: r.DryRun, Intent: v.intent}
+}

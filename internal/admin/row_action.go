@@ -1,0 +1,226 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/relay"
+)
+
+// Kind is what an action works on.
+type Kind string
+
+// The kinds of subject. An event is named by its sink and a cursor.
+const (
+	OnTransaction Kind = "transaction"
+	OnMessage     Kind = "message"
+	OnTarget      Kind = "target"
+	OnSink        Kind = "sink"
+	OnEvent       Kind = "event"
+)
+
+// Parse returns a subject of this kind as the stores spell it.
+func (k Kind) Parse(text string) (string, error) {
+	switch {
+	case k == OnTransaction:
+		guid, err := relay.ParseGUID(text)
+		return string(guid), err
+	case k == OnMessage:
+		id, err := exchange.ParseMessageID(text)
+		if err != nil {
+			return "", invalid("the message id is %v", err)
+		}
+		return string(id), nil
+	case k == "" && text != "":
+		return "", invalid("this action takes no subject")
+	}
+	return strings.TrimSpace(text), nil
+}
+
+// RowAction is an action as a job applies it to one row, and as the console offers it.
+type RowAction struct {
+	// Name and On are the action's, unless they are set.
+	Name job.Action
+	On   Kind
+	// Effect is what the operator agrees to, and Final marks what cannot be taken back.
+	Title, Effect string
+	Final         bool
+	// Label and Done tell the result, unless that is a change of a transaction.
+	// Later marks a result that only begins the work.
+	Label, Done Words
+	Later       bool
+
+	// States are those of the transactions that it fits. NeedsLookup and AfterWait
+	// narrow that to targets with a lookup, and to the time when the backend can
+	// no longer execute the request. Sends marks one that begins an attempt.
+	States                        []relay.State
+	NeedsLookup, AfterWait, Sends bool
+	// NeedsAttempt and NeedsAnswer refuse a job that lacks them.
+	NeedsAttempt, NeedsAnswer bool
+
+	// OnlyHeld marks one that fits only messages which the gate holds, and no
+	// longer afterwards. LetsThrough marks one that can end that hold.
+	OnlyHeld, LetsThrough bool
+
+	// At most one of these says which items it fits. An action on events without
+	// fitsSink is for parked events.
+	fitsMessage func(*Service, Message) bool
+	fitsTarget  func(Target) bool
+	fitsSink    func(Sink) bool
+
+	// apply does the work on one row, and commits the row's own audit entry with it.
+	apply work
+	of    *Action
+}
+
+// RowActions lists the forms of all actions for jobs and the console.
+var RowActions = func() (all []RowAction) {
+	for _, action := range subjectActions {
+		all = append(all, action.Rows...)
+	}
+	return all
+}()
+
+// RowActionNamed returns the zero RowAction for a name that it does not know,
+// such as that of a job which a later release has started.
+func RowActionNamed(name job.Action) RowAction {
+	if i := slices.IndexFunc(RowActions, func(a RowAction) bool { return a.Name == name }); i >= 0 {
+		return RowActions[i]
+	}
+	return RowAction{}
+}
+
+// Offer is an action that fits an item, with the row that names the item as it is now.
+type Offer struct {
+	RowAction
+	Row job.Row
+}
+
+// Offers returns what can be done with a Transaction, Message, Target, Sink or outbox.Parked.
+func (s *Service) Offers(item any) (offers []Offer) {
+	for _, action := range RowActions {
+		if s.Fits(action, item) {
+			offers = append(offers, Offer{action, action.rowOf(item)})
+		}
+	}
+	return offers
+}
+
+// Fits foresees whether an action will work on an item. The work itself has the last word.
+func (s *Service) Fits(a RowAction, item any) bool {
+	switch item := item.(type) {
+	case Transaction:
+		policy, unconfigured := s.Ledger.Policy(item.Target)
+		lacksLookup := a.NeedsLookup && (unconfigured != nil || policy.LookupEvery == 0)
+		tooEarly := a.AfterWait && time.Now().Before(item.ResolveAfter)
+		return slices.Contains(a.States, item.State) && !lacksLookup && !tooEarly
+	case Message:
+		return item.Direction == exchange.Inbound && a.fitsMessage != nil && a.fitsMessage(s, item)
+	case Target:
+		return a.fitsTarget != nil && a.fitsTarget(item)
+	case Sink:
+		return a.fitsSink != nil && a.fitsSink(item)
+	case outbox.Parked:
+		return a.OnParked()
+	}
+	return false
+}
+
+// rowOf names an item together with what must not have changed when the action runs.
+func (a RowAction) rowOf(item any) (row job.Row) {
+	switch item := item.(type) {
+	case Transaction:
+		row = job.Row{Subject: string(item.GUID), Attempt: new(item.Attempts)}
+	case Message:
+		row = job.Row{Subject: string(item.ID), ScanStatus: item.ScanStatus}
+	case Target:
+		row = job.Row{Subject: string(item.Name)}
+	case Sink:
+		row = job.Row{Subject: string(item.Name)}
+		if a.On == OnEvent && item.HeldBy != nil {
+			row.Cursor = item.HeldBy.Cursor
+		}
+	case outbox.Parked:
+		row = job.Row{Subject: string(item.Sink), Cursor: item.Event.Cursor}
+	}
+	return row
+}
+
+// OnParked reports whether the action's rows are parked events.
+func (a RowAction) OnParked() bool { return a.On == OnEvent && a.fitsSink == nil }
+
+// checkMembers refuses a row that lacks what the action needs, or has what it would ignore.
+func (a RowAction) checkMembers(row job.Row) error {
+	switch {
+	case strings.TrimSpace(row.Subject) == "":
+		return errors.New("subject is missing")
+	case row.Attempt == nil && a.NeedsAttempt:
+		return errors.New("attempt is missing: name the one that the backend was asked about")
+	case row.Cursor == 0 && a.On == OnEvent:
+		return errors.New("cursor is missing")
+	case row.Attempt != nil && a.On != OnTransaction, row.ScanStatus != "" && a.On != OnMessage, row.Cursor != 0 && a.On != OnEvent:
+		return fmt.Errorf("it has a member that does not apply to the action %s", a.Name)
+	}
+	return nil
+}
+
+// applyTo works on the invocation's row. A transaction that the ledger skips counts as refused.
+func (a RowAction) applyTo(ctx context.Context, v invocation) (result job.Result, err error) {
+	if a.On == OnTransaction || a.On == OnMessage {
+		if v.Subject, err = a.On.Parse(v.Subject); err != nil {
+			return result, err
+		}
+	}
+	out, err := a.apply(ctx, v)
+	result = ResultOf(out)
+	if change := result.Change; err == nil && change != nil && change.Skipped {
+		err = refused("it is %s, and this did nothing: %s", change.State, change.Reason)
+	}
+	return result, err
+}
+
+// checkRow refuses a row that has moved on since the operator chose it.
+//
+// A transaction's attempt is checked a moment before the ledger reads the entry.
+// An attempt that begins and fails in between was not executed either.
+func (v invocation) checkRow(ctx context.Context) error {
+	switch v.action.On {
+	case OnMessage:
+		_, err := v.inbound(ctx)
+		return err
+	case OnTransaction:
+		entry, err := v.Store.EntryGet(ctx, v.guid())
+		if err == nil && v.Attempt != nil && *v.Attempt != entry.Attempts {
+			return refused("it was chosen at attempt %d, but the latest is attempt %d: look at it again", *v.Attempt, entry.Attempts)
+		}
+		return err
+	}
+	return nil
+}
+
+// ResultOf returns what a job keeps of an action's result. A type with more to
+// tell than success has a method rowResult.
+func ResultOf(out any) job.Result {
+	switch out := out.(type) {
+	case relay.Change:
+		return job.Result{Change: &out}
+	case interface{ rowResult() job.Result }:
+		return out.rowResult()
+	}
+	return job.Result{}
+}
+
+// Words tell people of a result. They may hold {subject}, {status}, {verdict} and {detail}.
+type Words string
+
+// For fills in the words.
+func (w Words) For(subject string, r job.Result) string {
+	return strings.NewReplacer("{subject}", subject, "{status}", string(r.ScanStatus), "{verdict}", string(r.Verdict), "{detail}", r.Detail).Replace(string(w))
+}
