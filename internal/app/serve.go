@@ -66,7 +66,7 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 	ready := newReadiness(cfg, parts, log)
 	instruments.Watch(parts.Store, hub.Ledger.Health)
 	instruments.WatchNode(telemetry.Node{Ready: ready.Check, Stop: parts.Guard.Stop, Data: cfg.Data, SQLiteLog: Folder(cfg.Data).Database() + "-wal", Certificates: cfg.Certificates()})
-	hub.Chores = append(hub.Chores, boundGarbage()...)
+	boundGarbage()
 	hub.Chores = append(hub.Chores, watchRoom(cfg, hub.Exchange))
 	hub.Chores = append(hub.Chores, untilStopped("fetch issuers' keys", verifier.Run))
 	if cfg.Scan.SQS != nil {
