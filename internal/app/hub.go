@@ -44,7 +44,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	h.Exchange = h.newExchange(cfg, parts, observer, log)
 	replier := route.Replier{Store: parts.Store, Exchange: h.Exchange, Bell: chore.NewBell()}
 	h.Ledger = relay.New(relay.Options{
-		Store: parts.Store, Audit: parts.Store, Pauses: h.Control, Targets: policies, Retention: cfg.Relay.Retention.Std(),
+		Store: parts.Store, Audit: parts.Store, Pauses: h.Control, Targets: policies, StatusCode: statusCode, Retention: cfg.Relay.Retention.Std(),
 		Payloads: route.Payloads{Exchange: h.Exchange, MaxParsed: cfg.Relay.MaxBody.Bytes()}, Replies: replier.Bell, Log: log,
 	})
 

@@ -9,9 +9,27 @@ import (
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/backend"
 	"github.com/waybill/waybill/internal/relay/backend/http1"
 	"github.com/waybill/waybill/internal/relay/field"
 )
+
+// Backend is a target's backend, with what its owner needs beside the ledger.
+type Backend interface {
+	relay.Backend
+	// Check connects, and sends no request.
+	Check(context.Context) error
+	Close()
+}
+
+// OpenBackend returns the backend of a target, which connects to nothing yet. This
+// file is the one place that picks a target's protocol.
+func OpenBackend(t config.Target, limits config.Relay) (Backend, error) {
+	return http1.NewHTTP(t, limits.MaxAnswer.Bytes())
+}
+
+// statusCode reads the status in an operator's answer, which is always HTTP's.
+func statusCode(status int) relay.Code { return http1.Protocol{}.Signal(status).Code() }
 
 func policiesOf(cfg config.Config, backends map[relay.TargetName]relay.Backend) ([]relay.Policy, error) {
 	var policies []relay.Policy
@@ -30,9 +48,9 @@ func policyOf(t config.Target, limits config.Relay) (policy relay.Policy, err er
 	policy = relay.Policy{
 		Name: relay.TargetName(t.Name), Window: relay.Window{Timeout: t.Timeout.Std(), Processing: t.MaxProcessing.Std()},
 		MaxAttempts: t.MaxAttempts, MaxConcurrent: t.MaxConcurrent, ReprocessEvery: t.ReprocessEvery.Std(),
-		KeepRequest: t.KeepRequest, PassReads: t.PassReads, MaxBody: limits.MaxBody.Bytes(),
+		KeepRequest: t.KeepRequest, ReadThrough: t.PassReads, MaxBody: limits.MaxBody.Bytes(),
 	}
-	if policy.Rules, err = http1.NewRules(t, limits.MaxAnswer.Bytes()); err != nil {
+	if policy.Rules, err = backend.NewRules(http1.Protocol{}, t, limits.MaxAnswer.Bytes()); err != nil {
 		return policy, err
 	}
 	rules := slices.Concat(t.Approved, t.NotExecuted, t.Unknown)
@@ -61,12 +79,12 @@ func policyOf(t config.Target, limits config.Relay) (policy relay.Policy, err er
 
 func (p *Parts) openBackends(_ context.Context, cfg config.Config, _ *slog.Logger) error {
 	for name, settings := range cfg.Relay.Targets {
-		backend, err := http1.NewHTTP(settings, cfg.Relay.MaxAnswer.Bytes())
+		opened, err := OpenBackend(settings, cfg.Relay)
 		if err != nil {
 			return err
 		}
-		p.Backends[relay.TargetName(name)] = backend
-		p.onClose(backend.Close)
+		p.Backends[relay.TargetName(name)] = opened
+		p.onClose(opened.Close)
 	}
 	return nil
 }

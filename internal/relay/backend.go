@@ -10,8 +10,7 @@ import (
 type Call struct {
 	GUID   GUID
 	Caller Caller
-	// Request is what to send. Its header is free of credentials and of
-	// hop-by-hop fields, and the backend does not change it.
+	// Request is what to send. The backend does not change it.
 	Request Request
 	// Stream, if set, is the body in place of Request.Body, StreamSize bytes
 	// long. If it fails, the request must not be completed.
@@ -58,16 +57,61 @@ type Outcome struct {
 	Blame  Blame
 }
 
-// Backend is how a target is called and asked. It never repeats a request.
+// Backend is how a target is called. It never repeats a request.
 type Backend interface {
 	// Send makes one attempt. It gives up early only if ctx ends.
 	Send(ctx context.Context, call Call) Outcome
-	// Lookup asks what became of a GUID: Executed if it was found, NotExecuted
-	// if it is absent. Whatever is unclear, such as an answer that cannot be
-	// parsed, is Undecided.
+	// Abilities tells what else the backend can do. It is a method, where a type
+	// assertion would fail on a backend that has been wrapped. It must be cheap.
+	Abilities() Abilities
+}
+
+// Abilities are what a backend may have beside Send. Each is nil where it has not.
+type Abilities struct {
+	Inquirer Inquirer
+	Reader   Reader
+	Checker  Checker
+}
+
+// Inquirer asks a backend what became of a request. Policy.LookupEvery needs one.
+type Inquirer interface {
+	// Lookup gives Executed if the GUID was found, and NotExecuted if it is absent.
+	// Whatever is unclear, such as an answer that cannot be parsed, is Undecided.
 	Lookup(ctx context.Context, guid GUID, caller Caller) Outcome
 	// CheckGUID refuses a GUID that Lookup could not ask for.
 	CheckGUID(guid GUID) error
-	// Pass makes a read that is not recorded, and returns any answer as it is.
-	Pass(ctx context.Context, call Call) (Answer, error)
+}
+
+// Reader makes read-throughs: requests that change nothing, and that the ledger
+// does not record.
+type Reader interface {
+	// IsRead reports whether the protocol promises that a request changes nothing.
+	IsRead(request Request) bool
+	// ReadThrough returns any answer as it is.
+	ReadThrough(ctx context.Context, call Call) (Answer, error)
+}
+
+// Checker looks at the envelope of a caller's request, before its body is read.
+type Checker interface {
+	// CheckRequest refuses a request that cannot be sent, in words for its caller.
+	// It returns a new header with what may be stored and sent on, which is never
+	// a credential. Without a Checker nothing of a caller's header is kept.
+	CheckRequest(request Request) (Header, error)
+}
+
+// Rules know what a target's requests and answers mean. They do no I/O.
+type Rules interface {
+	Wrapping
+	// Settled reads the answer that an operator gives. Code is the operator's,
+	// and may be empty.
+	Settled(answer *Answer, code Code) (Code, Class)
+}
+
+// Wrapping knows how a protocol's header describes a body.
+type Wrapping interface {
+	// Unpack undoes what was done to a body for its transport. If that gives more
+	// than limit bytes, the error is field.ErrTooLarge.
+	Unpack(header Header, body []byte, limit int64) ([]byte, error)
+	// MediaType returns the body's MIME type with its parameters, or "".
+	MediaType(header Header) string
 }

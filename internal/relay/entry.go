@@ -1,5 +1,3 @@
-// Package relay holds the rules of the ledger, by which a request reaches a
-// backend at most once: claim, send, resolve, reprocess and purge.
 package relay
 
 import "time"
@@ -55,6 +53,18 @@ func (c Code) Reserved() bool {
 	}
 }
 
+// Class says what became of a Done request, for those who do not know the
+// backend's codes. It is stored, and is public under the name "outcome".
+type Class string
+
+// The classes. Before Done the class is empty.
+const (
+	ClassApproved  Class = "approved"
+	ClassDeclined  Class = "declined"
+	ClassCancelled Class = "cancelled" // it was never executed
+	ClassExecuted  Class = "executed"  // the hub cannot tell whether it was approved
+)
+
 // Settler says who gave an outcome that the backend's own answer did not.
 type Settler string
 
@@ -64,25 +74,6 @@ const (
 	ByOperator Settler = "operator"
 	ByGate     Settler = "gate"
 )
-
-// Request is what the backend is sent.
-type Request struct {
-	Method string
-	// Path is the escaped path and query below the target's URL, as the caller
-	// sent them: empty, or beginning with "/" or "?". It is ASCII.
-	Path   string
-	Header Header
-	Body   []byte
-}
-
-// Answer is what the backend answered.
-type Answer struct {
-	Status int
-	Header Header
-	Body   []byte
-	// TooLarge means that the body was above the cap and was not kept.
-	TooLarge bool
-}
 
 // ReplyState says whether a routed entry's partner has been answered.
 type ReplyState string

@@ -12,7 +12,16 @@ var (
 	ErrNoLedger = errors.New("the ledger cannot be reached")
 	// ErrIncomplete is an ErrNoLedger for a GUID that the ledger may have lost.
 	ErrIncomplete = fmt.Errorf("%w: it was restored, and may lack this GUID", ErrNoLedger)
+	// With ErrBusy nothing was sent. With ErrAnswerBusy the entry is Done, and
+	// there is no room for its stored answer just now.
+	ErrBusy       = errors.New("too many requests are in progress")
+	ErrAnswerBusy = errors.New("too many answers are still being read")
 )
+
+// ForbiddenError reports a principal who may not do what it asks.
+type ForbiddenError struct{ Reason string }
+
+func (e *ForbiddenError) Error() string { return e.Reason }
 
 // InvalidError reports a request that can never succeed as it is. Nothing was
 // written or sent.

@@ -41,27 +41,36 @@ func checkGUID(text string) (GUID, error) {
 	return GUID(text), nil
 }
 
-// GUIDIn returns the GUID of a request, given its Idempotency-Key, which may be
-// empty. The error is an *InvalidError.
-func (p *Policy) GUIDIn(key string, request *Request) (GUID, error) {
+// Key is a GUID that a caller gives beside the body.
+type Key struct {
+	// Text is empty if the caller gave none.
+	Text string
+	// Place says for refusals where the door takes it from, as in "the X header".
+	Place string
+}
+
+// GUIDIn returns the GUID of a request. The error is an *InvalidError.
+func (p *Policy) GUIDIn(key Key, request *Request) (GUID, error) {
 	guid, err := p.namedGUID(key, request)
 	if err != nil {
 		return "", err
 	}
-	if err := p.Backend.CheckGUID(guid); err != nil {
-		return "", invalid("%v", err)
+	if inquirer := p.Backend.Abilities().Inquirer; inquirer != nil {
+		if err := inquirer.CheckGUID(guid); err != nil {
+			return "", invalid("%v", err)
+		}
 	}
 	return guid, nil
 }
 
 // namedGUID goes by the body where the backend does: a lookup would otherwise
 // miss an execution.
-func (p *Policy) namedGUID(key string, request *Request) (GUID, error) {
+func (p *Policy) namedGUID(key Key, request *Request) (GUID, error) {
 	if p.GUIDField.IsZero() {
-		if key == "" {
-			return "", invalid("the Idempotency-Key header is missing: send a GUID, and the same one with every retry")
+		if key.Text == "" {
+			return "", invalid("%s is missing: send a GUID, and the same one with every retry", key.Place)
 		}
-		return ParseGUID(key)
+		return ParseGUID(key.Text)
 	}
 	text, err := p.guidText(request)
 	if err != nil {
@@ -71,25 +80,25 @@ func (p *Policy) namedGUID(key string, request *Request) (GUID, error) {
 	if err != nil {
 		return "", invalid("the body's %s is no GUID: %v", p.GUIDField, err)
 	}
-	if key != "" {
-		if named, err := ParseGUID(key); err != nil || named != guid {
-			return "", invalid("the Idempotency-Key header differs from the body's %s", p.GUIDField)
+	if key.Text != "" {
+		if named, err := ParseGUID(key.Text); err != nil || named != guid {
+			return "", invalid("%s differs from the body's %s", key.Place, p.GUIDField)
 		}
 	}
 	return guid, nil
 }
 
-// guidText heeds the headers only if the body cannot be read as it is. A GUID is
-// ASCII, so they would not change what is read, and a wrong one then does no harm.
+// guidText heeds the header only if the body cannot be read as it is. A GUID is
+// ASCII, so that would not change what is read, and a wrong one then does no harm.
 func (p *Policy) guidText(request *Request) (string, error) {
 	if text, err := p.GUIDField.Text(request.Body); err == nil {
 		return text, nil
 	}
-	body, err := field.Unpack(request.Body, request.Header["Content-Encoding"], p.MaxBody)
+	body, err := p.Rules.Unpack(request.Header, request.Body, p.MaxBody)
 	if err != nil {
 		return "", err
 	}
-	return p.GUIDField.Text(field.Document(body, request.Header.Get("Content-Type")))
+	return p.GUIDField.Text(field.Document(body, p.Rules.MediaType(request.Header)))
 }
 
 // fingerprint is stored, so its input may never change between releases.

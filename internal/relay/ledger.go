@@ -3,7 +3,6 @@ package relay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/internal/lib/quota"
 )
 
 const (
@@ -54,10 +54,13 @@ type Options struct {
 	Pauses   Pauses
 	Payloads Payloads
 	// Replies rings when a routed entry has become Done.
-	Replies   chore.Bell
-	Targets   []Policy
-	Retention time.Duration
-	Log       *slog.Logger
+	Replies chore.Bell
+	Targets []Policy
+	// StatusCode gives the code of an operator's answer by its status alone, for
+	// where no Rules read it.
+	StatusCode func(status int) Code
+	Retention  time.Duration
+	Log        *slog.Logger
 }
 
 // Ledger runs each GUID at most once. It is safe for concurrent use, and any
@@ -66,6 +69,8 @@ type Ledger struct {
 	Options
 	targets map[TargetName]*target
 	recent  recent
+	// memory counts the bodies of the requests in progress, and of their answers.
+	memory *quota.Quota
 
 	// life outlasts every caller, so that hanging up cancels nothing.
 	life    context.Context
@@ -79,10 +84,13 @@ type Ledger struct {
 func New(options Options) *Ledger {
 	l := &Ledger{Options: options, targets: map[TargetName]*target{}}
 	l.life, l.end = context.WithCancel(context.Background())
+	memory := int64(minMemory)
 	for _, policy := range options.Targets {
+		memory = max(memory, memoryShares*policy.MaxBody)
 		policy.LookupRate = cmp.Or(policy.LookupRate, PageSize)
 		l.targets[policy.Name] = &target{Policy: policy, work: chore.NewBell()}
 	}
+	l.memory = quota.New("relay requests", memory, memory/memoryShares)
 	return l
 }
 
@@ -178,22 +186,6 @@ func (l *Ledger) get(guid GUID) (Entry, error) {
 	ctx, cancel := context.WithTimeout(l.life, storeTimeout)
 	defer cancel()
 	return l.Store.EntryGet(ctx, guid)
-}
-
-// Entry returns a GUID's entry for its caller. While the ledger may lack GUIDs it
-// fails with ErrIncomplete, since ErrNotFound would be read as "never sent".
-func (l *Ledger) Entry(ctx context.Context, guid GUID) (Entry, error) {
-	entry, err := l.Store.EntryGet(ctx, guid)
-	if !errors.Is(err, ErrNotFound) {
-		return entry, err
-	}
-	switch incomplete, err := l.Pauses.Incomplete(ctx, ""); {
-	case err != nil:
-		return Entry{}, noLedger(err)
-	case incomplete:
-		return Entry{}, ErrIncomplete
-	}
-	return Entry{}, ErrNotFound
 }
 
 // Postpone puts off the background work on an entry, unless it has moved on.

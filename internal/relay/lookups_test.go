@@ -15,10 +15,13 @@ import (
 // pendingBackend leaves every lookup open, and counts them.
 type pendingBackend struct {
 	relay.Backend
+	relay.Inquirer
 	mu    sync.Mutex
 	asked map[relay.GUID]int
 	total int
 }
+
+func (b *pendingBackend) Abilities() relay.Abilities { return relay.Abilities{Inquirer: b} }
 
 func (b *pendingBackend) Lookup(_ context.Context, guid relay.GUID, _ relay.Caller) relay.Outcome {
 	b.mu.Lock()

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"slices"
 	"time"
 
 	"github.com/waybill/waybill/internal/relay/field"
@@ -29,13 +28,9 @@ type Policy struct {
 	// LookupRate bounds the lookups in a second, on all nodes together. Zero
 	// stands for PageSize.
 	LookupRate int
-	// MaxBody bounds what a request is unpacked to, for its fields to be read.
+	// MaxBody bounds a caller's body, and what a body is unpacked to for its fields to be read.
 	MaxBody     int64
 	KeepRequest bool
-	PassReads   bool
-}
-
-// Allows reports whether caller may use the target.
-func (p *Policy) Allows(caller Caller) bool {
-	return len(p.Callers) == 0 || slices.Contains(p.Callers, caller)
+	// ReadThrough lets reads without a GUID go to the backend unrecorded.
+	ReadThrough bool
 }

@@ -58,7 +58,7 @@ func (e *Entry) Carries(digest [32]byte) bool {
 // which clients draw anew for each try. It writes the first one's boundary into
 // the second, so it does without the stored body.
 func (p *Policy) sameForm(first *Entry, again Request) bool {
-	stored, given := delimiterOf(first.Request.Header), delimiterOf(again.Header)
+	stored, given := delimiterOf(p.Rules.MediaType(first.Request.Header)), delimiterOf(p.Rules.MediaType(again.Header))
 	body := append([]byte("\n"), again.Body...) // the first delimiter may begin the body
 	if stored == nil || given == nil {
 		return false
@@ -75,8 +75,8 @@ func (p *Policy) sameForm(first *Entry, again Request) bool {
 const maxBoundary = 200
 
 // delimiterOf returns what begins each part of a multipart body, or nil.
-func delimiterOf(header Header) []byte {
-	mediaType, parameters := mimepart.SplitType(header.Get("Content-Type"))
+func delimiterOf(fullType string) []byte {
+	mediaType, parameters := mimepart.SplitType(fullType)
 	boundary := mimepart.Parameters(parameters)["boundary"]
 	if !strings.HasPrefix(mediaType, "multipart/") || boundary == "" || len(boundary) > maxBoundary {
 		return nil
@@ -93,10 +93,10 @@ func (p *Policy) sameContent(first, again *Request) bool {
 
 // content returns nothing for a body that cannot be unpacked.
 func (p *Policy) content(request *Request) []byte {
-	body, err := field.Unpack(request.Body, request.Header["Content-Encoding"], p.MaxBody)
+	body, err := p.Rules.Unpack(request.Header, request.Body, p.MaxBody)
 	if err != nil || len(p.IgnoreFields) == 0 {
 		return body
 	}
 	// Only the mark goes: a decoder could make two different bodies equal.
-	return bytes.TrimPrefix(field.Without(field.Decode(body, request.Header.Get("Content-Type")), p.IgnoreFields), []byte("\uFEFF"))
+	return bytes.TrimPrefix(field.Without(field.Decode(body, p.Rules.MediaType(request.Header)), p.IgnoreFields), []byte("\uFEFF"))
 }

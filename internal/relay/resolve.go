@@ -52,7 +52,7 @@ func roundUp(d time.Duration) time.Duration { return (d + time.Second - 1).Trunc
 // That order matters: an "absent" from before that time proves nothing. Intent is
 // nil for background work.
 func (l *Ledger) resolve(ctx context.Context, policy *Policy, entry Entry, intent *audit.Intent) (Change, error) {
-	outcome := policy.Backend.Lookup(ctx, entry.GUID, entry.Caller)
+	outcome := policy.Backend.Abilities().Inquirer.Lookup(ctx, entry.GUID, entry.Caller)
 	t, reason := resolveFound, "the lookup found it executed"
 	switch outcome.Result {
 	case Executed:

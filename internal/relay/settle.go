@@ -23,18 +23,6 @@ type Settlement struct {
 	Code Code
 }
 
-// CodeOf returns the hub's code for a final answer.
-func CodeOf(status int) Code {
-	switch {
-	case status >= 500:
-		return CodeBackendError
-	case status >= 400:
-		return CodeDeclined
-	default:
-		return CodeOK
-	}
-}
-
 // Settle gives an Unknown entry the outcome that an operator found. A repeat is
 // skipped, so that a file of settlements can be run again.
 func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, dryRun bool) (Change, error) {
@@ -42,11 +30,11 @@ func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, 
 	if err != nil {
 		return Change{}, err
 	}
-	code, class := l.policyOf(&entry).settled(s)
+	code, class := l.settled(&entry, s)
 	switch {
 	case s.Attempt != nil && *s.Attempt != entry.Attempts:
 		return Change{}, refuse("the finding is about attempt %d, but the latest is attempt %d: ask the backend again", *s.Attempt, entry.Attempts)
-	case s.agreesWith(&entry, code):
+	case l.isSettled(&entry, s, code):
 		return entry.skipped("it is settled that way already"), nil
 	case entry.State != Unknown:
 		return Change{}, refuse("it is %s, and only an UNKNOWN transaction can be settled", entry.State)
@@ -66,28 +54,28 @@ func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, 
 }
 
 // settled returns the code and the class of a settlement's answer, if it has one.
-func (p *Policy) settled(s Settlement) (Code, Class) {
-	switch {
+func (l *Ledger) settled(entry *Entry, s Settlement) (Code, Class) {
+	switch rules := l.policyOf(entry).Rules; {
 	case s.Answer == nil:
 		return "", ""
-	case p.Rules == nil:
-		return s.code(), ClassExecuted
+	case rules == nil:
+		return l.plainCode(s), ClassExecuted
 	default:
-		return p.Rules.Settled(s.Answer, s.Code)
+		return rules.Settled(s.Answer, s.Code)
 	}
 }
 
-// agreesWith also takes the status's code, which an earlier release stored
-// without reading the body.
-func (s *Settlement) agreesWith(entry *Entry, code Code) bool {
+// isSettled reports an entry that agrees with the settlement. It also takes the
+// plain code, which an earlier release stored without reading the body.
+func (l *Ledger) isSettled(entry *Entry, s Settlement, code Code) bool {
 	if s.Answer == nil {
 		return (entry.State == Failed || entry.State == Received) && entry.SettledBy != ""
 	}
 	return entry.State == Done && entry.SettledBy != "" && entry.Answer != nil && entry.Answer.Status == s.Answer.Status &&
-		(entry.Code == code || entry.Code == s.code()) && (len(s.Answer.Body) == 0 || bytes.Equal(entry.Answer.Body, s.Answer.Body))
+		(entry.Code == code || entry.Code == l.plainCode(s)) && (len(s.Answer.Body) == 0 || bytes.Equal(entry.Answer.Body, s.Answer.Body))
 }
 
-func (s *Settlement) code() Code { return cmp.Or(s.Code, CodeOf(s.Answer.Status)) }
+func (l *Ledger) plainCode(s Settlement) Code { return cmp.Or(s.Code, l.StatusCode(s.Answer.Status)) }
 
 // checkAbsence refuses a "not executed" that may have been true when it was
 // given, and false since.

@@ -9,7 +9,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/backend"
+	"github.com/waybill/waybill/internal/relay/backend/http1"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 
@@ -23,7 +26,7 @@ func must[T any](value T, err error) T {
 // site is a real store and a backend that counts, on a synctest bubble's clock.
 type site struct {
 	*sqlite.Store
-	relay.Backend
+	relay.Inquirer
 	t *testing.T
 	// outcome is how calls end, and found how lookups do.
 	outcome, found relay.Outcome
@@ -48,11 +51,16 @@ func (s *site) Send(context.Context, relay.Call) relay.Outcome {
 	return s.outcome
 }
 
+func (s *site) Abilities() relay.Abilities { return relay.Abilities{Inquirer: s} }
+
 func (s *site) Lookup(context.Context, relay.GUID, relay.Caller) relay.Outcome { return s.found }
 
 // node returns a ledger that remembers nothing yet. Its targets are bank and other.
 func (s *site) node(retention time.Duration) *relay.Ledger {
-	bank := relay.Policy{Name: "bank", Backend: s, MaxConcurrent: 1, LookupEvery: time.Second, LookupRate: 200, Window: relay.Window{Timeout: callTimeout}}
+	bank := relay.Policy{
+		Name: "bank", Backend: s, Rules: must(backend.NewRules(http1.Protocol{}, config.Target{}, 1<<20)),
+		MaxConcurrent: 1, LookupEvery: time.Second, LookupRate: 200, Window: relay.Window{Timeout: callTimeout},
+	}
 	other := bank
 	other.Name = "other"
 	ledger := relay.New(relay.Options{

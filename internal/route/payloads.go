@@ -65,7 +65,7 @@ func (p Payloads) withGUID(payload *exchange.Payload, entry *relay.Entry, policy
 	if err != nil {
 		return nil, fmt.Errorf("waiting for the message: %w", err)
 	}
-	if guid, err := policy.GUIDIn("", &relay.Request{Header: entry.Request.Header, Body: body}); err != nil || guid != entry.GUID {
+	if guid, err := policy.GUIDIn(relay.Key{}, &relay.Request{Header: entry.Request.Header, Body: body}); err != nil || guid != entry.GUID {
 		return nil, &relay.Barred{Reason: fmt.Sprintf("cancelled: the message must hold its own id, in lower case, at %s", policy.GUIDField)}
 	}
 	return body, nil

@@ -31,40 +31,59 @@ func (t *Telemetry) Backend(name relay.TargetName, backend relay.Backend) relay.
 			return t.backends.durations.WithLabelValues(string(name), call, resultLabels[result])
 		})}
 	}
-	b := &watchedBackend{backend, meter("send"), meter("lookup"), meter("read")}
+	b := &watchedBackend{backend, meter("send"), backend.Abilities()}
+	if b.abilities.Inquirer != nil {
+		b.abilities.Inquirer = &watchedInquirer{b.abilities.Inquirer, meter("lookup")}
+	}
+	if b.abilities.Reader != nil {
+		b.abilities.Reader = &watchedReader{b.abilities.Reader, meter("read")}
+	}
 	for result := range resultLabels {
-		b.sends.durations.get(result) // so that increase() sees the first one
+		b.durations.get(result) // so that increase() sees the first one
 	}
 	return b
 }
 
 type watchedBackend struct {
-	relay.Backend
-	sends, lookups, reads callMeter
+	backend relay.Backend
+	callMeter
+	abilities relay.Abilities
 }
+
+func (b *watchedBackend) Abilities() relay.Abilities { return b.abilities }
 
 func (b *watchedBackend) Send(ctx context.Context, call relay.Call) relay.Outcome {
-	began, span := b.sends.begin(&call)
-	outcome := b.Backend.Send(ctx, call)
-	b.sends.end(began, span, outcome.Result)
+	began, span := b.begin(&call)
+	outcome := b.backend.Send(ctx, call)
+	b.end(began, span, outcome.Result)
 	return outcome
 }
 
-func (b *watchedBackend) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller) relay.Outcome {
-	began, span := b.lookups.begin(&relay.Call{GUID: guid})
-	outcome := b.Backend.Lookup(ctx, guid, caller)
-	b.lookups.end(began, span, outcome.Result)
+type watchedInquirer struct {
+	relay.Inquirer
+	callMeter
+}
+
+func (i *watchedInquirer) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller) relay.Outcome {
+	began, span := i.begin(&relay.Call{GUID: guid})
+	outcome := i.Inquirer.Lookup(ctx, guid, caller)
+	i.end(began, span, outcome.Result)
 	return outcome
 }
 
-func (b *watchedBackend) Pass(ctx context.Context, call relay.Call) (relay.Answer, error) {
-	began, span := b.reads.begin(&call)
-	answer, err := b.Backend.Pass(ctx, call)
+type watchedReader struct {
+	relay.Reader
+	callMeter
+}
+
+func (r *watchedReader) ReadThrough(ctx context.Context, call relay.Call) (relay.Answer, error) {
+	began, span := r.begin(&call)
+	answer, err := r.Reader.ReadThrough(ctx, call)
 	result := relay.Executed
 	if err != nil {
 		result = relay.Undecided
 	}
-	b.reads.end(began, span, result)
+	r.end(began, span, result)
 	return answer, err
 }
 

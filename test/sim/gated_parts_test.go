@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"io"
 	"time"
 
@@ -115,6 +114,8 @@ func (b gatedBank) Send(ctx context.Context, call relay.Call) relay.Outcome {
 	}
 }
 
+func (b gatedBank) Abilities() relay.Abilities { return relay.Abilities{Inquirer: b} }
+
 func (b gatedBank) Lookup(ctx context.Context, guid relay.GUID, _ relay.Caller) relay.Outcome {
 	outcome, err := through(ctx, b.call(reads, "Lookup", short(guid)), func(context.Context) (relay.Outcome, error) {
 		return b.world.bank.lookup(guid), nil
@@ -126,7 +127,3 @@ func (b gatedBank) Lookup(ctx context.Context, guid relay.GUID, _ relay.Caller) 
 }
 
 func (gatedBank) CheckGUID(relay.GUID) error { return nil }
-
-func (gatedBank) Pass(context.Context, relay.Call) (relay.Answer, error) {
-	return relay.Answer{}, errors.ErrUnsupported
-}

@@ -11,11 +11,11 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/outbox/kafka"
 	"github.com/waybill/waybill/internal/outbox/webhook"
-	"github.com/waybill/waybill/internal/relay/backend/http1"
 )
 
 const connected = "it takes a connection; no request was sent"
@@ -39,9 +39,7 @@ func serviceChecks(cfg config.Config) []check {
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
 		checks = append(checks, trial("relay.targets."+name, connected, "check its url, lookup.url and tls, and that the backend runs",
-			visit(func() (*http1.HTTP, error) {
-				return http1.NewHTTP(cfg.Relay.Targets[name], cfg.Relay.MaxAnswer.Bytes())
-			})))
+			visit(func() (app.Backend, error) { return app.OpenBackend(cfg.Relay.Targets[name], cfg.Relay) })))
 	}
 	if cfg.Tracing.Endpoint != "" {
 		checks = append(checks, trial("tracing.endpoint", connected, "check the URL; spans are dropped until the collector answers",

@@ -2,8 +2,6 @@ package field
 
 import (
 	"bytes"
-	"compress/gzip"
-	"compress/zlib"
 	"errors"
 	"io"
 	"mime/multipart"
@@ -12,42 +10,8 @@ import (
 	"github.com/waybill/waybill/internal/lib/mimepart"
 )
 
-var (
-	// ErrCoding means that a body's content coding is unknown or broken.
-	ErrCoding = errors.New("the body's Content-Encoding cannot be decoded")
-	// ErrTooLarge means that a body unpacks to more than the limit.
-	ErrTooLarge = errors.New("the body unpacks to more than its limit")
-)
-
-// Unpack undoes a Content-Encoding, given as that header's values.
-func Unpack(body []byte, codings []string, limit int64) ([]byte, error) {
-	if len(body) == 0 {
-		return body, nil
-	}
-	var packed io.Reader
-	var err error
-	switch strings.ToLower(strings.Join(codings, ",")) {
-	case "", "identity", "utf-8": // some Java code puts its charset here
-		return body, nil
-	case "gzip", "x-gzip":
-		packed, err = gzip.NewReader(bytes.NewReader(body))
-	case "deflate":
-		packed, err = zlib.NewReader(bytes.NewReader(body))
-	default:
-		return nil, ErrCoding
-	}
-	if err != nil {
-		return nil, ErrCoding
-	}
-	unpacked, err := io.ReadAll(io.LimitReader(packed, limit+1))
-	switch {
-	case err != nil:
-		return nil, ErrCoding
-	case int64(len(unpacked)) > limit:
-		return nil, ErrTooLarge
-	}
-	return unpacked, nil
-}
+// ErrTooLarge means that a body unpacks to more than the limit.
+var ErrTooLarge = errors.New("the body unpacks to more than its limit")
 
 // Document returns the part of an unpacked body in which fields are looked for:
 // all of it, or the root of a multipart/related, as MTOM has one. It is decoded

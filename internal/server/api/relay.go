@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -9,10 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/waybill/waybill/internal/lib/quota"
-	"github.com/waybill/waybill/internal/lib/urlpath"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/relay/backend/http1"
 	"github.com/waybill/waybill/internal/server/problem"
 	"github.com/waybill/waybill/internal/store/identity"
 )
@@ -23,103 +19,54 @@ func lacksRole(role string) error {
 
 // relay takes a request to a backend through the ledger.
 func (s *Server) relay(c *call) error {
-	policy, submission, err := s.addressed(c)
+	target, request := parseRelayed(c)
+	admission, err := s.Hub.Ledger.Admit(c.principal, target, request, c.request.ContentLength)
+	c.target = admission.Target
+	if err != nil {
+		return s.relayProblem(c, err)
+	}
+	defer admission.Release()
+	if parent := c.span.TraceParent(); parent != "" {
+		admission.Header["Traceparent"] = []string{parent}
+	}
+	body, err := admission.ReadBody(c.body.readAll)
 	if err != nil {
 		return err
 	}
-	r, limit := c.request, s.Config.Relay.MaxBody.Bytes()
-	weight := min(max(r.ContentLength, relayWeight), max(limit, relayWeight))
-	if r.ContentLength < 0 {
-		weight = max(limit, relayWeight)
-	}
-	memory := s.relays.For(quota.User(policy.Name) + appUser(c))
-	defer memory.Release()
-	if err := memory.Add(weight); err != nil {
-		return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
-			"too many requests are in progress: this call sent nothing, but an earlier one may have; send it again shortly, with the same GUID"))
-	}
-	if submission.Request.Body, err = c.body.readAll(limit); err != nil {
-		return err
-	}
-
 	in := input{call: c}
-	key := in.header("Idempotency-Key")
+	key := relay.Key{Text: in.header("Idempotency-Key"), Place: "the Idempotency-Key header"}
 	if in.err != nil {
 		return in.err
 	}
-	submission.Flaw = c.checkBytes(submission.Request.Body)
-	if policy.PassReads && key == "" && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
-		return s.pass(c, submission, &memory)
+	flaw := c.checkBytes(body)
+	if admission.IsReadThrough(key) {
+		if flaw != nil {
+			return flaw
+		}
+		return s.readThrough(c, &admission)
 	}
-	if submission.GUID, err = policy.GUIDIn(key, &submission.Request); err != nil {
-		return cmp.Or(submission.Flaw, err)
+	guid, summary, err := admission.Submit(c.context(), key, prefersAsync(c.request), flaw)
+	c.guid = guid
+	if err != nil {
+		return s.relayProblem(c, err)
 	}
-	c.guid = submission.GUID
-	summary, err := s.Hub.Ledger.Submit(c.context(), submission)
-	if errors.Is(err, relay.ErrConflict) {
-		return c.coded(submission.GUID, "", problem.New(problem.Code(relay.CodeConflict),
-			"%v; this call sent nothing, but the first request may have been executed: ask for its state at %s before anything else, "+
-				"and use a new GUID only for a request that is meant to run as well", err, s.transactionPath(submission.GUID)))
-	} else if err != nil {
-		return ledgerProblem(c, err)
-	}
-	if !holdAnswer(&memory, summary.Answer, summary.Replayed) {
-		return c.coded(submission.GUID, "", problem.New(problem.Code(relay.CodeNoLedger),
-			"the request was executed earlier and its answer is stored, but too many answers are still being read; send it again shortly, with the same GUID"))
-	}
-	return s.tell(c, submission.GUID, summary)
+	return s.tell(c, guid, summary)
 }
 
-// holdAnswer counts an answer against the quota while a client reads it. Only a
-// stored one can be refused. A fresh one is owed to its caller, so it overdraws
-// the quota, which keeps further requests out; the target's slots bound by how much.
-func holdAnswer(memory *quota.Reservation, answer *relay.Answer, stored bool) bool {
-	if answer == nil || len(answer.Body) <= relayWeight/2 {
-		return true // the request's own weight covers it
-	}
-	if stored {
-		return memory.Overdraw(int64(len(answer.Body))) == nil
-	}
-	memory.Force(int64(len(answer.Body)))
-	return true
-}
-
-func (s *Server) transactionPath(guid relay.GUID) string {
-	return s.Config.BasePath + "/api/relay/v1/transactions/" + url.PathEscape(string(guid))
-}
-
-// addressed reads all of a request but its body and GUID.
-func (s *Server) addressed(c *call) (*relay.Policy, relay.Submission, error) {
-	var none relay.Submission
-	if !c.principal.CanRelay() {
-		return nil, none, lacksRole("@relay")
-	}
+// parseRelayed takes the path and query below the target as the caller sent them.
+func parseRelayed(c *call) (relay.TargetName, relay.Request) {
 	r, name, path := c.request, c.parameter, ""
 	if slash := strings.IndexByte(name, '/'); slash >= 0 {
 		name, path = name[:slash], name[slash:]
 	}
-	policy, err := s.Hub.Ledger.Policy(relay.TargetName(name))
-	if err != nil {
-		return nil, none, err
-	}
-	c.target = policy.Name
-	caller := relay.Caller(c.principal.Subject)
-	if !policy.Allows(caller) {
-		return nil, none, problem.New(problem.Forbidden, "the token's subject is not among the target's callers")
-	}
 	if r.URL.RawQuery != "" || r.URL.ForceQuery {
 		path += "?" + r.URL.RawQuery
 	}
-	if err := errors.Join(http1.CheckMethod(r.Method), urlpath.Check(path)); err != nil {
-		return nil, none, problem.New(problem.InvalidRequest, "%v", err)
-	}
-	header := http1.ForwardHeader(r.Header)
-	if parent := c.span.TraceParent(); parent != "" {
-		header["Traceparent"] = []string{parent}
-	}
-	return policy, relay.Submission{
-		Caller: caller, Target: policy.Name, Async: prefersAsync(r), Request: relay.Request{Method: r.Method, Path: path, Header: header},
-	}, nil
+	return relay.TargetName(name), relay.Request{Method: r.Method, Path: path, Header: relay.Header(r.Header)}
+}
+
+func (s *Server) transactionPath(guid relay.GUID) string {
+	return s.Config.BasePath + "/api/relay/v1/transactions/" + url.PathEscape(string(guid))
 }
 
 func prefersAsync(r *http.Request) bool {
@@ -131,6 +78,26 @@ func prefersAsync(r *http.Request) bool {
 		}
 	}
 	return false
+}
+
+// relayProblem words an error of the relay, with what its caller should do next.
+func (s *Server) relayProblem(c *call, err error) error {
+	_, forbidden := errors.AsType[*relay.ForbiddenError](err)
+	switch {
+	case forbidden:
+		return problem.New(problem.Forbidden, "%v", err)
+	case errors.Is(err, relay.ErrBusy):
+		return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
+			"%v: this call sent nothing, but an earlier one may have; send it again shortly, with the same GUID", err))
+	case errors.Is(err, relay.ErrAnswerBusy):
+		return c.coded(c.guid, "", problem.New(problem.Code(relay.CodeNoLedger),
+			"the request was executed earlier and its answer is stored, but %v; send it again shortly, with the same GUID", err))
+	case errors.Is(err, relay.ErrConflict):
+		return c.coded(c.guid, "", problem.New(problem.Code(relay.CodeConflict),
+			"%v; this call sent nothing, but the first request may have been executed: ask for its state at %s before anything else, "+
+				"and use a new GUID only for a request that is meant to run as well", err, s.transactionPath(c.guid)))
+	}
+	return ledgerProblem(c, err)
 }
 
 // ledgerProblem words a fault on the way to the ledger as E905.
@@ -174,7 +141,7 @@ var advice = map[relay.Code]string{
 	relay.CodeCancelled:   "the request was cancelled, and will never be executed under this GUID",
 }
 
-// tell answers with where a GUID stands.
+// tell answers with what became of a GUID.
 func (s *Server) tell(c *call, guid relay.GUID, summary relay.Summary) error {
 	header := c.Header()
 	if summary.Replayed {
@@ -186,7 +153,7 @@ func (s *Server) tell(c *call, guid relay.GUID, summary relay.Summary) error {
 	switch {
 	case summary.Answer != nil:
 		c.mark(summary.State, summary.Code)
-		c.pass(summary.Answer)
+		c.writeAnswer(summary.Answer)
 		return nil
 	case summary.Accepted:
 		c.mark(summary.State, summary.Code)
@@ -201,8 +168,8 @@ func (s *Server) tell(c *call, guid relay.GUID, summary relay.Summary) error {
 	return c.coded(guid, summary.State, p)
 }
 
-// pass writes a backend's answer as it came.
-func (c *call) pass(answer *relay.Answer) {
+// writeAnswer writes a backend's answer as it came.
+func (c *call) writeAnswer(answer *relay.Answer) {
 	header := c.Header()
 	header["Content-Type"] = nil // or net/http would guess one
 	maps.Copy(header, answer.Header)
@@ -217,12 +184,9 @@ func (c *call) pass(answer *relay.Answer) {
 	_, _ = c.Write(answer.Body) // a caller that has gone will ask again
 }
 
-// pass makes a read that is not recorded.
-func (s *Server) pass(c *call, submission relay.Submission, memory *quota.Reservation) error {
-	if submission.Flaw != nil {
-		return submission.Flaw
-	}
-	answer, err := s.Hub.Ledger.Pass(c.context(), submission)
+// readThrough answers a read that is not recorded. It has no GUID, so its problems have no code of the ledger.
+func (s *Server) readThrough(c *call, admission *relay.Admission) error {
+	answer, err := admission.ReadThrough(c.context())
 	_, heldBack := errors.AsType[*relay.HeldBackError](err)
 	switch {
 	case heldBack:
@@ -236,26 +200,15 @@ func (s *Server) pass(c *call, submission relay.Submission, memory *quota.Reserv
 		p.Retryable = false
 		return p
 	}
-	holdAnswer(memory, &answer, false)
-	c.pass(&answer)
+	c.writeAnswer(&answer)
 	return nil
 }
 
-// transaction tells a caller where one of its GUIDs stands.
+// transaction tells a caller what became of one of its GUIDs.
 func (s *Server) transaction(c *call) error {
-	if !c.principal.CanRelay() {
-		return lacksRole("@relay")
-	}
-	guid, err := relay.ParseGUID(c.parameter)
+	entry, err := s.Hub.Ledger.Entry(c.context(), c.principal, c.parameter)
 	if err != nil {
-		return err
-	}
-	entry, err := s.Hub.Ledger.Entry(c.context(), guid)
-	if err != nil {
-		return ledgerProblem(c, err)
-	}
-	if string(entry.Caller) != c.principal.Subject {
-		return relay.ErrNotFound
+		return s.relayProblem(c, err)
 	}
 	c.mark(entry.State, entry.Code)
 	return sendJSON(c, http.StatusOK, s.Hub.TransactionOf(&entry))

@@ -137,12 +137,12 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestPassReturnsAnyAnswer(t *testing.T) {
+func TestAReadThroughReturnsAnyAnswer(t *testing.T) {
 	t.Parallel()
 	b := listen(t, nil, once("HTTP/1.1 429 No\r\nContent-Length: 7\r\n\r\n"))
 	call := transfer("")
 	call.GUID, call.Request.Method = "", http.MethodHead
-	got, err := open(t, b.url, withRules).Pass(t.Context(), call)
+	got, err := open(t, b.url, withRules).ReadThrough(t.Context(), call)
 	if header := b.only(t).Header; err != nil || got.Status != 429 || len(got.Body) > 0 || len(header) > 0 {
 		t.Errorf("got %+v, %v; the backend got the headers %v", got, err, header)
 	}

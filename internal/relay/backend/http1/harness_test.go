@@ -24,16 +24,16 @@ func TestMain(m *testing.M) { testenv.Main(m, func() error { return goleak.Find(
 
 const (
 	answerCap = 4 << 10
-	// patience is for deadlines that must not strike, and brief for those that must.
-	patience = time.Minute
-	brief    = time.Second
+	// ample is for deadlines that must not strike, and brief for those that must.
+	ample = time.Minute
+	brief = time.Second
 )
 
 // peer is the backend's end of one connection.
 type peer struct {
 	net.Conn
 	*bufio.Reader
-	backend *backend
+	backend *bank
 }
 
 // seen is a request that arrived whole.
@@ -60,8 +60,8 @@ func (p peer) next() (seen, bool) {
 
 func (p peer) say(wire string) { io.WriteString(p.Conn, wire) }
 
-// backend is a server whose every byte a test chooses.
-type backend struct {
+// bank is a server whose every byte a test chooses.
+type bank struct {
 	url         string
 	connections atomic.Int32
 	finished    atomic.Int32
@@ -70,14 +70,14 @@ type backend struct {
 	requests []seen
 }
 
-func (b *backend) received() []seen {
+func (b *bank) received() []seen {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return append([]seen(nil), b.requests...)
 }
 
 // only returns the one request that the backend must have got.
-func (b *backend) only(t *testing.T) seen {
+func (b *bank) only(t *testing.T) seen {
 	t.Helper()
 	requests := b.received()
 	if len(requests) != 1 {
@@ -86,7 +86,7 @@ func (b *backend) only(t *testing.T) seen {
 	return requests[0]
 }
 
-func (b *backend) awaitClosed(t *testing.T) {
+func (b *bank) awaitClosed(t *testing.T) {
 	t.Helper()
 	testenv.Eventually(t, "every connection has ended", func() bool {
 		return b.finished.Load() > 0 && b.finished.Load() == b.connections.Load()
@@ -94,13 +94,13 @@ func (b *backend) awaitClosed(t *testing.T) {
 }
 
 // listen runs serve on each connection, and closes it afterwards. secure may be nil.
-func listen(t testing.TB, secure *tls.Config, serve func(peer)) *backend {
+func listen(t testing.TB, secure *tls.Config, serve func(peer)) *bank {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := &backend{url: "http://" + listener.Addr().String()}
+	b := &bank{url: "http://" + listener.Addr().String()}
 	if secure != nil {
 		listener, b.url = tls.NewListener(listener, secure), "https://"+listener.Addr().String()
 	}
@@ -149,7 +149,7 @@ var accepted = answer(200, "ok")
 func open(t testing.TB, url string, settings ...func(*config.Target)) *HTTP {
 	t.Helper()
 	cfg := config.NewTarget("bank", url)
-	cfg.IdleTimeout = config.Duration(patience)
+	cfg.IdleTimeout = config.Duration(ample)
 	for _, set := range settings {
 		set(&cfg)
 	}
@@ -162,7 +162,7 @@ func open(t testing.TB, url string, settings ...func(*config.Target)) *HTTP {
 }
 
 func transfer(body string) relay.Call {
-	by := time.Now().Add(patience)
+	by := time.Now().Add(ample)
 	return relay.Call{
 		GUID: "g-1", Caller: "mobile", WriteBy: by, AnswerBy: by,
 		Request: relay.Request{Method: http.MethodPost, Path: "/transfers", Body: []byte(body)},
@@ -185,11 +185,11 @@ func want(t *testing.T, got relay.Outcome, result relay.Result, text string) {
 }
 
 // overBoth runs test over plain HTTP and over mutual TLS.
-func overBoth(t *testing.T, test func(t *testing.T, start func(func(peer)) (*backend, *HTTP))) {
+func overBoth(t *testing.T, test func(t *testing.T, start func(func(peer)) (*bank, *HTTP))) {
 	t.Parallel()
 	t.Run("plain", func(t *testing.T) {
 		t.Parallel()
-		test(t, func(serve func(peer)) (*backend, *HTTP) {
+		test(t, func(serve func(peer)) (*bank, *HTTP) {
 			b := listen(t, nil, serve)
 			return b, open(t, b.url)
 		})
@@ -197,7 +197,7 @@ func overBoth(t *testing.T, test func(t *testing.T, start func(func(peer)) (*bac
 	t.Run("TLS", func(t *testing.T) {
 		t.Parallel()
 		pki := testenv.Certificates(t)
-		test(t, func(serve func(peer)) (*backend, *HTTP) {
+		test(t, func(serve func(peer)) (*bank, *HTTP) {
 			b := listen(t, demandCertificate(pki, tls.VersionTLS13), serve)
 			return b, open(t, b.url, withTLS(pki, pki))
 		})

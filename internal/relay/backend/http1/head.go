@@ -4,24 +4,23 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/textproto"
+
+	"github.com/waybill/waybill/internal/relay/backend"
 )
 
 // maxHead bounds the status lines and headers of an answer, interim ones included.
 const maxHead = 64 << 10
 
-var (
-	errHeadTooLarge = fmt.Errorf("the answer's headers are longer than %d KiB", maxHead>>10)
-	errUnanswered   = errors.New("the backend closed the connection without an answer")
+const errHeadTooLarge backend.PlainError = "the answer's headers are longer than 64 KiB"
 
-	// headRequest tells net/http that an answer has no body, whatever it announces.
-	headRequest = &http.Request{Method: http.MethodHead}
-)
+// headRequest tells net/http that an answer has no body, whatever it announces.
+var headRequest = &http.Request{Method: http.MethodHead}
 
-// headReader bounds the head of an answer, and keeps a copy of it.
+// headReader is the Source of a connection. It bounds the head of an answer, and
+// keeps a copy of it.
 type headReader struct {
 	source  io.Reader
 	reading bool   // a head, and not a body
@@ -42,25 +41,21 @@ func (r *headReader) Read(p []byte) (int, error) {
 }
 
 // readHead returns the final head, after any interim ones.
-func (c *conn) readHead(method string) (*http.Response, error) {
-	c.heads.reading, c.heads.kept = true, c.heads.kept[:0]
-	defer func() { c.heads.reading = false }()
-	if _, err := c.reader.Peek(1); errors.Is(err, io.EOF) {
-		return nil, errUnanswered
-	} else if err != nil {
-		return nil, err
-	}
-	c.unconfirmed = false
+func readHead(c *backend.Conn, method string) (*http.Response, error) {
+	heads := c.Source.(*headReader)
+	arrived, _ := c.Reader.Peek(c.Reader.Buffered()) // it cannot fail for what is buffered
+	heads.reading, heads.kept = true, append(heads.kept[:0], arrived...)
+	defer func() { heads.reading = false }()
 
 	var asked *http.Request
 	if method == http.MethodHead {
 		asked = headRequest
 	}
 	for {
-		start := len(c.heads.kept) - c.reader.Buffered()
-		head, err := http.ReadResponse(c.reader, asked)
+		start := len(heads.kept) - c.Reader.Buffered()
+		head, err := http.ReadResponse(c.Reader, asked)
 		switch {
-		case err != nil && len(c.heads.kept) == maxHead:
+		case err != nil && len(heads.kept) == maxHead:
 			return nil, errHeadTooLarge
 		case err != nil:
 			return nil, err
@@ -68,7 +63,7 @@ func (c *conn) readHead(method string) (*http.Response, error) {
 			return nil, errors.ErrUnsupported
 		case head.StatusCode >= http.StatusOK:
 			if head.Close {
-				head.Header["Connection"] = connectionHeader(c.heads.kept[start:])
+				head.Header["Connection"] = connectionHeader(heads.kept[start:])
 			}
 			return head, nil
 		}

@@ -11,15 +11,16 @@ import (
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/backend"
 )
 
 const hubPrefix = "Waybill-"
 
-// ForwardHeader returns those of a caller's headers that are stored and sent
+// forwardHeader returns those of a caller's headers that are stored and sent
 // on: none about the connection, none with credentials, none that speak to the
 // hub, and none that would make the backend see another method, path or client.
 // The result shares its values with header.
-func ForwardHeader(header http.Header) relay.Header {
+func forwardHeader(header relay.Header) relay.Header {
 	forwarded := make(relay.Header, len(header))
 	for name, values := range header {
 		read := asBackendsRead(name)
@@ -132,24 +133,7 @@ func (own ownHeaders) withoutGUID() ownHeaders {
 func (h ownHeader) valueFor(guid relay.GUID, caller relay.Caller) string {
 	value := h.value.Reveal()
 	if strings.Contains(value, config.CallerPlaceholder) {
-		value = strings.ReplaceAll(value, config.CallerPlaceholder, percentEncode(string(caller), ":@/|+"))
+		value = strings.ReplaceAll(value, config.CallerPlaceholder, backend.PercentEncode(string(caller), ":@/|+"))
 	}
 	return strings.ReplaceAll(value, config.GUIDPlaceholder, string(guid))
-}
-
-// percentEncode escapes every byte but the unreserved ones of URLs and those in keep.
-func percentEncode(s, keep string) string {
-	encoded := make([]byte, 0, len(s))
-	for _, b := range []byte(s) {
-		if isAlphanumeric(rune(b)) || strings.IndexByte("-._~", b) >= 0 || strings.IndexByte(keep, b) >= 0 {
-			encoded = append(encoded, b)
-		} else {
-			encoded = fmt.Appendf(encoded, "%%%02X", b)
-		}
-	}
-	return string(encoded)
-}
-
-func isAlphanumeric(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }

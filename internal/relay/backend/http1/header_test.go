@@ -18,7 +18,7 @@ func TestOnlyHeadersAboutTheRequestAreForwarded(t *testing.T) {
 		waybill_partner X-Forwarded-For X-HTTP-Method-Override X-Original-URL`) {
 		header.Set(name, "1")
 	}
-	if got := ForwardHeader(header); !reflect.DeepEqual(got, relay.Header{"Accept": {"a", "b"}, "X-Secretary": {"1"}}) {
+	if got := forwardHeader(relay.Header(header)); !reflect.DeepEqual(got, relay.Header{"Accept": {"a", "b"}, "X-Secretary": {"1"}}) {
 		t.Errorf("got %v", got)
 	}
 }

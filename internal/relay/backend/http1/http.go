@@ -1,139 +1,128 @@
-// Package http1 calls backends and asks them what became of a request.
+// Package http1 calls backends over HTTP/1.1, and asks them what became of a request.
 //
-// It speaks HTTP/1.1 on plain connections, because net/http's client repeats
-// requests by itself and does not tell whether any byte has left.
+// It writes requests itself, because net/http's client repeats some of them
+// unasked and does not tell whether any byte has left. net/http parses the answers.
 package http1
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"net/http"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/lib/ascii"
 	"github.com/waybill/waybill/internal/lib/urlpath"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/backend"
 )
 
 // HTTP is a backend that is reached over HTTP/1.1. It is safe for concurrent use.
 type HTTP struct {
-	url         *url.URL
-	pool        *pool
+	*server
 	guidHeader  string
 	headers     ownHeaders
-	readHeaders ownHeaders // for passed reads
-	rules       *Rules
+	readHeaders ownHeaders // for read-throughs
+	rules       *backend.Rules
 	lookup      *lookup // nil if the target has none
-	maxAnswer   int64
 }
-
-var _ relay.Backend = (*HTTP)(nil)
 
 // NewHTTP reads the target's certificates, and connects to nothing yet. The
 // body of an answer is kept up to maxAnswer bytes.
 func NewHTTP(cfg config.Target, maxAnswer int64) (*HTTP, error) {
-	h := &HTTP{guidHeader: cfg.GUIDHeader, maxAnswer: maxAnswer}
-	if err := h.configure(cfg); err != nil {
+	h := &HTTP{guidHeader: cfg.GUIDHeader}
+	if err := h.configure(cfg, maxAnswer); err != nil {
 		return nil, fmt.Errorf("target %s: %w", cfg.Name, err)
 	}
 	return h, nil
 }
 
-func (h *HTTP) configure(cfg config.Target) (err error) {
-	if h.url, err = parseURL(cfg.URL); err != nil {
-		return err
-	}
-	if h.pool, err = newPool(h.url, cfg); err != nil {
+func (h *HTTP) configure(cfg config.Target, maxAnswer int64) (err error) {
+	if h.server, err = newServer(cfg.URL, cfg, maxAnswer); err != nil {
 		return err
 	}
 	if h.headers, err = newOwnHeaders(cfg.Headers); err != nil {
 		return err
 	}
 	h.readHeaders = h.headers.withoutGUID()
-	if h.rules, err = NewRules(cfg, h.maxAnswer); err != nil {
+	if h.rules, err = backend.NewRules(Protocol{}, cfg, maxAnswer); err != nil {
 		return err
 	}
 	if cfg.Lookup != nil {
-		if h.lookup, err = newLookup(cfg, h.headers); err != nil {
+		if h.lookup, err = h.newLookup(cfg); err != nil {
 			return fmt.Errorf("lookup: %w", err)
 		}
 	}
 	return nil
 }
 
+// Abilities implements [relay.Backend].
+func (h *HTTP) Abilities() relay.Abilities {
+	return relay.Abilities{Inquirer: h, Reader: h, Checker: h}
+}
+
 // Close closes the idle connections. Calls under way finish, and then close theirs.
 func (h *HTTP) Close() {
-	h.pool.close()
+	h.pool.Close()
 	if h.lookup != nil {
-		h.lookup.pool.close()
+		h.lookup.pool.Close()
 	}
 }
 
 // Check connects to the backend and to its lookup and shakes hands. It sends no request.
 func (h *HTTP) Check(ctx context.Context) error {
-	if err := h.pool.check(ctx); err != nil {
+	if err := h.pool.Check(ctx); err != nil {
 		return err
 	}
 	if h.lookup != nil {
-		if err := h.lookup.pool.check(ctx); err != nil {
+		if err := h.lookup.pool.Check(ctx); err != nil {
 			return fmt.Errorf("lookup: %w", err)
 		}
 	}
 	return nil
 }
 
+// CheckRequest implements [relay.Checker].
+func (*HTTP) CheckRequest(request relay.Request) (relay.Header, error) {
+	return forwardHeader(request.Header), errors.Join(checkMethod(request.Method), urlpath.Check(request.Path))
+}
+
 // Send implements [relay.Backend]. It has stopped reading call.Stream when it
 // returns, so a Read of that stream must not block for ever.
 func (h *HTTP) Send(ctx context.Context, call relay.Call) relay.Outcome {
-	answer, err := h.call(ctx, call)
-	if err == nil {
-		return h.rules.classify(&answer)
+	got, err := h.call(ctx, call)
+	if err != nil {
+		return backend.Failure(err)
 	}
-	outcome := undecided("%v", err)
-	if errors.Is(err, errNothingSent) {
-		outcome.Result = relay.NotExecuted
-	}
-	outcome.Blame = blameFor(err)
-	return outcome
+	return h.rules.Classify(&got.Answer, got.endedByClose)
 }
 
-// Pass implements [relay.Backend].
-func (h *HTTP) Pass(ctx context.Context, call relay.Call) (relay.Answer, error) {
-	answer, err := h.call(ctx, call)
+// IsRead implements [relay.Reader].
+func (*HTTP) IsRead(request relay.Request) bool {
+	return request.Method == http.MethodGet || request.Method == http.MethodHead
+}
+
+// ReadThrough implements [relay.Reader].
+func (h *HTTP) ReadThrough(ctx context.Context, call relay.Call) (relay.Answer, error) {
+	got, err := h.call(ctx, call)
 	if err != nil {
-		return relay.Answer{}, errors.New(printable(err.Error()))
+		return relay.Answer{}, errors.New(backend.Failure(err).Reason)
 	}
 	// A replay has a date of its own, but this answer's age and expiry count from the backend's.
-	if answer.date != nil {
-		answer.Header["Date"] = answer.date
+	if got.date != nil {
+		got.Header["Date"] = got.date
 	}
-	return answer.Answer, nil
+	return got.Answer, nil
 }
 
 func (h *HTTP) call(ctx context.Context, call relay.Call) (response, error) {
-	// The API has checked its callers, but requests also come from routes and from the ledger.
+	// CheckRequest has seen a caller's path, but requests also come from routes and from the ledger.
 	path := urlpath.Escape(call.Request.Path)
 	if err := urlpath.Check(path); err != nil {
-		return response{}, unwritable(err)
+		return response{}, backend.Unwritable(err)
 	}
 	req := request{Call: call, uri: joinURI(h.url, path), own: h.readHeaders}
 	if call.GUID != "" {
 		req.guidHeader, req.own = h.guidHeader, h.headers
 	}
-	return h.pool.roundTrip(ctx, &req, h.maxAnswer)
-}
-
-// parseURL does not quote the URL in its errors, since it may hold a secret.
-func parseURL(raw string) (*url.URL, error) {
-	u, err := url.Parse(raw)
-	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-		return nil, errors.New("url must look like http://host/path or https://host/path")
-	case u.User != nil:
-		return nil, errors.New("url must not hold a user or password: put an Authorization header under headers")
-	case !ascii.Visible(u.Host + u.RawQuery):
-		return nil, errors.New("url must be ASCII without spaces: escape its query, and write its host in Punycode")
-	}
-	return u, nil
+	return h.roundTrip(ctx, &req)
 }

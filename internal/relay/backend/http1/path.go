@@ -11,9 +11,9 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// CheckMethod refuses a method that cannot be relayed. CONNECT opens a tunnel,
+// checkMethod refuses a method that cannot be relayed. CONNECT opens a tunnel,
 // and TRACE would echo the target's credentials to the caller.
-func CheckMethod(method string) error {
+func checkMethod(method string) error {
 	if !httpguts.ValidHeaderFieldName(method) { // Both are tokens.
 		return errors.New("the method is not valid")
 	}

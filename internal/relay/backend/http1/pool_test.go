@@ -13,7 +13,7 @@ import (
 )
 
 func TestAConnectionThatTheBackendClosedIsNoticedBeforeUse(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		for _, lastWords := range []string{"", answer(408, "")} {
 			idle := make(chan struct{})
 			b, h := start(func(p peer) {
@@ -32,7 +32,7 @@ func TestAConnectionThatTheBackendClosedIsNoticedBeforeUse(t *testing.T) {
 }
 
 func TestSurplusBytesAreNotTakenForTheNextAnswer(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		_, h := start(always(accepted + answer(400, "stray")))
 		for range 3 {
 			want(t, h.Send(t.Context(), transfer("{}")), relay.Executed, "0000")
@@ -51,7 +51,7 @@ func TestIdleConnectionsAreClosedAfterIdleTimeout(t *testing.T) {
 }
 
 func TestConcurrentCallsGetTheirOwnAnswers(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		const callers, calls = 16, 25
 		b, h := start(func(p peer) {
 			for request, ok := p.next(); ok; request, ok = p.next() {

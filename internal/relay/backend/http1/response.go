@@ -1,39 +1,34 @@
 package http1
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"os"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/backend"
 )
 
 // response is an answer, and what its framing tells.
 type response struct {
 	relay.Answer
 	date []string // which Answer is without
-	// reusable says that the connection can serve another call.
-	reusable bool
 	// endedByClose marks a body without a length, which may have been cut short.
 	endedByClose bool
 }
 
-func (c *conn) readAnswer(method string, maxAnswer int64) (response, error) {
-	head, err := c.readHead(method) //nolint:bodyclose // Close would read on, without a bound.
+func (got *response) read(c *backend.Conn, method string, maxAnswer int64) (backend.Ending, error) {
+	head, err := readHead(c, method) //nolint:bodyclose // Close would read on, without a bound.
 	if err != nil {
-		return response{}, err
+		return backend.Ending{}, err
 	}
-	length, date := head.Header["Content-Length"], head.Header["Date"]
-	got := response{Answer: relay.Answer{Status: head.StatusCode, Header: keepHeader(head.Header)}, date: date}
+	length, date := head.Header["Content-Length"], head.Header["Date"] // keepHeader removes both
+	*got = response{Answer: relay.Answer{Status: head.StatusCode, Header: keepHeader(head.Header)}, date: date}
 	if method == http.MethodHead && length != nil {
 		got.Header["Content-Length"] = length // it frames nothing here, and describes the resource
 	}
 	if head.Body != http.NoBody {
 		if got.Body, got.TooLarge, err = readAtMost(head.Body, head.ContentLength, maxAnswer); err != nil {
-			return response{}, err
+			return backend.Ending{}, err
 		}
 	}
 	// Of the trailers, the digests may stand among the headers (RFC 9530).
@@ -46,8 +41,7 @@ func (c *conn) readAnswer(method string, maxAnswer int64) (response, error) {
 		delete(got.Header, "Content-Encoding")
 	}
 	got.endedByClose = head.Body != http.NoBody && head.ContentLength < 0 && len(head.TransferEncoding) == 0
-	got.reusable = !head.Close && !got.TooLarge
-	return got, nil
+	return backend.Ending{Reusable: !head.Close && !got.TooLarge, Unread: got.TooLarge, Accepted: Protocol{}.Signal(got.Status).Success}, nil
 }
 
 // readAtMost reads all of r unless it is longer than limit. size is negative if unknown.
@@ -65,24 +59,3 @@ func readAtMost(r io.Reader, size, limit int64) (content []byte, tooLarge bool, 
 	}
 	return content, false, err
 }
-
-// describe says why there is no answer. It hides the parser's own errors, which
-// quote what the backend sent.
-func describe(err error) error {
-	op, ofNetwork := errors.AsType[*net.OpError](err)
-	switch {
-	case errors.Is(err, errBodySource), errors.Is(err, errNotDelivered),
-		errors.Is(err, errUnanswered), errors.Is(err, errHeadTooLarge):
-		return err
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return errors.New("no complete answer came in time")
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return errors.New("the backend's answer was cut short")
-	case ofNetwork:
-		return fmt.Errorf("the connection broke before the answer was complete: %w", op.Err)
-	default:
-		return errors.New("the backend's answer is not valid HTTP/1.1")
-	}
-}
-
-func isSuccess(status int) bool { return status/100 == 2 }

@@ -18,6 +18,9 @@ import (
 // huge is more than the kernel's buffers at both ends of a connection hold.
 const huge = 48 << 20
 
+// At these sizes a pool changes the way in which it writes.
+const smallRequest, chunkSize = 16 << 10, 64 << 10
+
 type zeros struct{}
 
 func (zeros) Read(p []byte) (int, error) { clear(p); return len(p), nil }
@@ -29,7 +32,7 @@ func streamed(source io.Reader, size int64) relay.Call {
 }
 
 func TestBodiesOfEverySizeArriveWholeOnOneConnection(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		b, h := start(always(accepted))
 		for _, size := range []int{0, 1, smallRequest - 100, smallRequest, chunkSize - 1, chunkSize, 3*chunkSize + 7} {
 			body := strings.Repeat("0123456789", size/10+1)[:size]
@@ -48,7 +51,7 @@ func TestBodiesOfEverySizeArriveWholeOnOneConnection(t *testing.T) {
 
 // net/http's client sends each of these a second time.
 func TestAnUnansweredRequestOnAReusedConnectionIsNotRepeated(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		read := transfer("")
 		read.Request.Method = http.MethodGet
 		for _, call := range []relay.Call{transfer("{}"), transfer(""), read} {
@@ -75,7 +78,7 @@ func TestARefusedConnectionSendsNothing(t *testing.T) {
 }
 
 func TestNoByteLeavesForACallThatIsLateOrUnfit(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		b, h := start(func(p peer) {
 			once(accepted)(p)
 			if extra, _ := io.Copy(io.Discard, p.Reader); extra > 0 {
@@ -106,26 +109,8 @@ func TestNoByteLeavesForACallThatIsLateOrUnfit(t *testing.T) {
 	})
 }
 
-// A process may be paused between taking a connection and writing to it.
-func TestTheTimeoutIsCheckedAgainAtTheWrite(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
-		b, h := start(always(accepted))
-		c, err := h.pool.connect(t.Context(), &request{Call: transfer("")})
-		if err != nil {
-			t.Fatal(err)
-		}
-		c.socket.writeBy = time.Now() // The deadline's own timer has not fired.
-		_, err = c.sendSmall([]byte("GET / HTTP/1.1\r\nHost: a\r\n\r\n"), http.MethodGet, answerCap)
-		c.socket.reset()
-		b.awaitClosed(t)
-		if err == nil || !errors.Is(c.explain(err, false), errNothingSent) || len(b.received()) > 0 {
-			t.Errorf("got %v, and %d requests arrived", err, len(b.received()))
-		}
-	})
-}
-
 func TestAnAnswerIsAwaitedPastTheTimeout(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		for _, body := range []string{"{}", strings.Repeat("x", 2*chunkSize)} {
 			call, late := transfer(body), make(chan time.Time, 1)
 			_, h := start(func(p peer) {
@@ -143,7 +128,7 @@ func TestAnAnswerIsAwaitedPastTheTimeout(t *testing.T) {
 }
 
 func TestTheWaitForAnAnswerEnds(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		for _, said := range []string{"", "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf"} {
 			_, h := start(func(p peer) { once(accepted)(p); always(said)(p) })
 			want(t, h.Send(t.Context(), transfer("{}")), relay.Executed, "0000")
@@ -160,7 +145,7 @@ func TestTheWaitForAnAnswerEnds(t *testing.T) {
 }
 
 func TestARequestThatIsNotOutByTheTimeoutNeverArrives(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		calls := []relay.Call{streamed(io.LimitReader(zeros{}, huge), huge)}
 		if runtime.GOOS == "linux" {
 			// The sender's kernel takes all of this at once, and would deliver it after a plain close.
@@ -185,7 +170,7 @@ func TestARequestThatIsNotOutByTheTimeoutNeverArrives(t *testing.T) {
 }
 
 func TestASourceThatFailsAtItsEndLeavesTheRequestIncomplete(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		const size = 3 * chunkSize
 		failing := func() io.Reader {
 			return io.MultiReader(io.LimitReader(zeros{}, size), iotest.ErrReader(errors.New("wrong digest")))
@@ -201,7 +186,7 @@ func TestASourceThatFailsAtItsEndLeavesTheRequestIncomplete(t *testing.T) {
 }
 
 func TestAnAnswerMayComeBeforeTheBodyIsOut(t *testing.T) {
-	overBoth(t, func(t *testing.T, start func(func(peer)) (*backend, *HTTP)) {
+	overBoth(t, func(t *testing.T, start func(func(peer)) (*bank, *HTTP)) {
 		answered := make(chan struct{})
 		_, h := start(func(p peer) {
 			if _, err := http.ReadRequest(p.Reader); err == nil {

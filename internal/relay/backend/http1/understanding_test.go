@@ -3,12 +3,8 @@ package http1
 import (
 	"bytes"
 	"compress/zlib"
-	"errors"
 	"fmt"
-	"net"
-	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/text/encoding"
@@ -178,20 +174,8 @@ func TestALookupsBodyHasItsMediaType(t *testing.T) {
 	}
 }
 
-func TestWhoIsBlamedForAFailedCall(t *testing.T) {
+func TestARequestThatCannotBeWrittenIsNotTheBackendsFault(t *testing.T) {
 	t.Parallel()
-	dial := func(cause error) error { return nothingSent(&net.OpError{Op: "dial", Err: cause}) }
-	for err, want := range map[error]relay.Blame{
-		dial(os.NewSyscallError("connect", syscall.ECONNREFUSED)):                  relay.BlameBackend,
-		dial(os.NewSyscallError("connect", syscall.EADDRNOTAVAIL)):                 relay.BlameHub,
-		dial(&net.DNSError{Err: "dial udp: socket: " + syscall.EMFILE.Error()}):    relay.BlameHub,
-		dial(&net.DNSError{Err: "no such host"}):                                   relay.BlameBackend,
-		errors.Join(errors.New("after the first bytes had left"), syscall.ENOBUFS): relay.BlameBackend,
-	} {
-		if got := blameFor(err); got != want {
-			t.Errorf("%v: got %d, want %d", err, got, want)
-		}
-	}
 	h, call := open(t, listen(t, nil, always(accepted)).url), transfer("{}")
 	call.Request.Header = relay.Header{"Waybill-Partner": {"a\nb"}}
 	if got := h.Send(t.Context(), call); got.Result != relay.NotExecuted || got.Blame != relay.BlameRequest {

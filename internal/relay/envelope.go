@@ -6,8 +6,30 @@ import (
 	"strings"
 )
 
-// Header holds header fields by canonical name. Values may be any bytes but CR
-// and LF, so they need not be UTF-8.
+// Request is what the backend is sent. It and Answer are envelopes around a body,
+// which a protocol fills as far as it has such things. The ledger stores and
+// compares their parts, and only the protocol knows what they mean.
+type Request struct {
+	// Method and Path say what is asked of the backend, below the target's address.
+	// They are ASCII, and part of the fingerprint as the caller sent them.
+	Method string
+	Path   string
+	// Header is not part of the fingerprint.
+	Header Header
+	Body   []byte
+}
+
+// Answer is what the backend answered.
+type Answer struct {
+	Status int
+	Header Header
+	Body   []byte
+	// TooLarge means that the body was above the cap and was not kept.
+	TooLarge bool
+}
+
+// Header holds named values that travel beside a body. Values may be any bytes
+// but CR and LF, so they need not be UTF-8.
 type Header map[string][]string
 
 // Encode returns the stored form, one "Name:value" line each, which keeps
@@ -39,7 +61,7 @@ func DecodeHeader(encoded []byte) Header {
 	return header
 }
 
-// Get returns the first value of a canonical name.
+// Get returns the first value of a name, which must be spelled as it is stored.
 func (h Header) Get(name string) string {
 	if values := h[name]; len(values) > 0 {
 		return values[0]

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package http1
+package backend
 
 // holdsUnsent cannot ask this kernel. What it holds is dropped only when the
 // wait for the answer ends.

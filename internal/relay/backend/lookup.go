@@ -1,43 +1,66 @@
-package http1
+package backend
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 
+	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/relay/field"
 )
 
 var errTwoCodes = errors.New("its code is an approval's, and that at the target's code_field is not: name the call's own answer in answer_field")
 
-// classify decides what the answer to an inquiry says. calls are the rules for
-// the target's own answers.
-func (l *lookup) classify(answer *relay.Answer, calls *Rules) relay.Outcome {
-	got := read(answer, l.codeField, calls.maxAnswer)
+// LookupRules say what the answers to a target's inquiry mean.
+type LookupRules struct {
+	calls                  *Rules // for the answers to the target's calls
+	absent, found          config.Match
+	codeField, answerField field.Path
+}
+
+// ForLookup returns the rules of the lookup, which the target must have.
+func (r *Rules) ForLookup(cfg config.Target) (l *LookupRules, err error) {
+	l = &LookupRules{calls: r, absent: cfg.Lookup.Absent, found: cfg.Lookup.Found}
+	if len(l.found) == 0 {
+		l.found = config.Match{{Status: []int{r.SuccessStatus()}}}
+	}
+	if l.codeField, err = parseField("code_field", cmp.Or(cfg.Lookup.CodeField, cfg.CodeField)); err != nil {
+		return nil, err
+	}
+	l.answerField, err = parseField("answer_field", cfg.Lookup.AnswerField)
+	return l, err
+}
+
+// Classify decides what the answer to an inquiry says. Absent comes first, and an
+// answer that might match it is never taken for found.
+func (l *LookupRules) Classify(answer *relay.Answer) relay.Outcome {
+	got := l.calls.read(answer, l.codeField)
 	switch {
 	case got.matches(l.absent):
 		return notExecuted("the lookup answered %v, which matches absent", got)
 	case got.mightMatch(l.absent, got.codeErr != nil && !got.lacksCode()):
-		return undecided("the lookup answered %v, and absent cannot be ruled out: %s", got, got.doubt())
+		return Undecided("the lookup answered %v, and absent cannot be ruled out: %s", got, got.whyUnread())
 	case got.matches(l.found):
-		outcome, err := l.replay(answer, got, calls)
+		outcome, err := l.replay(answer, got)
 		if err != nil {
-			return undecided("the lookup answered %v, which matches found, but %v", got, err)
+			return Undecided("the lookup answered %v, which matches found, but %v", got, err)
 		}
 		return outcome
 	case got.mightMatch(l.found, got.codeErr != nil):
-		return undecided("the lookup answered %v, and found cannot be checked: %s", got, got.doubt())
-	case got.status == http.StatusNotFound:
-		return undecided("the lookup answered %v, which does not match absent: check lookup.url and lookup.absent", got)
+		return Undecided("the lookup answered %v, and found cannot be checked: %s", got, got.whyUnread())
+	case got.NotFound:
+		return Undecided("the lookup answered %v, which does not match absent: check lookup.url and lookup.absent", got)
 	default:
-		return undecided("the lookup answered %v, which matches neither absent nor found: the request may still be pending", got)
+		return Undecided("the lookup answered %v, which matches neither absent nor found: the request may still be pending", got)
 	}
 }
 
 // replay makes the answer that callers get for a request that was found.
-func (l *lookup) replay(answer *relay.Answer, got reading, calls *Rules) (relay.Outcome, error) {
-	answer.Status, got.status = http.StatusOK, http.StatusOK
+func (l *LookupRules) replay(answer *relay.Answer, got reading) (relay.Outcome, error) {
+	calls := l.calls
+	answer.Status = calls.SuccessStatus()
+	got.status, got.Signal = answer.Status, calls.Signal(answer.Status)
 	// original is what is known of the answer that the call itself had.
 	original := got
 	switch {
@@ -46,8 +69,8 @@ func (l *lookup) replay(answer *relay.Answer, got reading, calls *Rules) (relay.
 		if original, err = l.originalIn(got, calls.codeField); err != nil {
 			return relay.Outcome{}, err
 		}
-		// The other headers describe the envelope.
-		answer.Header, answer.Body = relay.Header{"Content-Type": {partType(got.text, original.text)}}, original.text
+		// The inquiry's header describes its whole answer, and not this part.
+		answer.Header, answer.Body = calls.HeaderFor(partType(got.text, original.text)), original.text
 	case !l.codeField.IsZero() && got.mayHaveCode():
 		return relay.Outcome{}, unreadable("code_field", l.codeField, got.codeErr)
 	case isPage(got.text) && !namesText(l.found):
@@ -70,7 +93,7 @@ func (l *lookup) replay(answer *relay.Answer, got reading, calls *Rules) (relay.
 }
 
 // originalIn reads answer_field, which holds what the call would have answered.
-func (l *lookup) originalIn(got reading, callCodeField field.Path) (reading, error) {
+func (l *LookupRules) originalIn(got reading, callCodeField field.Path) (reading, error) {
 	if got.bodyErr != nil {
 		return reading{}, unreadable("answer_field", l.answerField, got.bodyErr)
 	}
@@ -81,7 +104,7 @@ func (l *lookup) originalIn(got reading, callCodeField field.Path) (reading, err
 	if err != nil {
 		return reading{}, unreadable("answer_field", l.answerField, err)
 	}
-	original := reading{status: got.status, body: part, text: part, codeErr: field.ErrMissing}
+	original := reading{Signal: got.Signal, status: got.status, body: part, text: part, codeErr: field.ErrMissing}
 	// Inquiries often hand back the stored answer as a string, or in CDATA.
 	text, err := l.answerField.Text(got.text)
 	nested := err == nil && field.FormatOf([]byte(text)) != field.Other

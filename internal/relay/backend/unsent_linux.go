@@ -1,4 +1,4 @@
-package http1
+package backend
 
 import "golang.org/x/sys/unix"
 

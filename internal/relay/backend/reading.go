@@ -1,4 +1,4 @@
-package http1
+package backend
 
 import (
 	"errors"
@@ -23,6 +23,7 @@ var (
 
 // reading is what could be read of an answer, for rules to match.
 type reading struct {
+	Signal
 	status  int
 	body    []byte // unpacked
 	text    []byte // the document in it, in UTF-8 if its charset is known
@@ -34,22 +35,24 @@ type reading struct {
 // readIfNeeded spares the answers of a target without rules on bodies all decoding.
 func (r *Rules) readIfNeeded(answer *relay.Answer) reading {
 	if !r.readsBody {
-		return reading{status: answer.Status, codeErr: field.ErrMissing}
+		return reading{Signal: r.Signal(answer.Status), status: answer.Status, codeErr: field.ErrMissing}
 	}
-	return read(answer, r.codeField, r.maxAnswer)
+	return r.read(answer, r.codeField)
 }
 
-func read(answer *relay.Answer, codeField field.Path, limit int64) reading {
-	r := reading{status: answer.Status}
-	r.body, r.bodyErr = field.Unpack(answer.Body, answer.Header["Content-Encoding"], limit)
-	if answer.TooLarge || errors.Is(r.bodyErr, field.ErrTooLarge) {
-		r.bodyErr = errTooLarge
+func (r *Rules) read(answer *relay.Answer, codeField field.Path) reading {
+	got := reading{Signal: r.Signal(answer.Status), status: answer.Status}
+	got.body, got.bodyErr = r.Unpack(answer.Header, answer.Body, r.maxAnswer)
+	if answer.TooLarge || errors.Is(got.bodyErr, field.ErrTooLarge) {
+		got.bodyErr = errTooLarge
 	}
-	if r.codeErr = r.bodyErr; r.codeErr == nil {
-		r.text = field.Document(r.body, answer.Header.Get("Content-Type"))
-		r.code, r.codeErr = readCode(r.text, codeField)
+	if got.bodyErr != nil {
+		got.codeErr = got.bodyErr
+		return got
 	}
-	return r
+	got.text = field.Document(got.body, r.MediaType(answer.Header))
+	got.code, got.codeErr = readCode(got.text, codeField)
+	return got
 }
 
 func readCode(text []byte, codeField field.Path) (string, error) {
@@ -67,7 +70,7 @@ func readCode(text []byte, codeField field.Path) (string, error) {
 	return code, err
 }
 
-// isPage knows a proxy's or a login's page by its text. The Content-Type would
+// isPage knows a proxy's or a login's page by its text. The media type would
 // not do: many scripts send their JSON as text/html.
 func isPage(text []byte) bool { return pageStart.Match(text[:min(len(text), 512)]) }
 
@@ -92,10 +95,10 @@ func (r reading) matches(match config.Match) bool {
 
 // mightMatch reports whether some rule could hold on the code or the text that
 // could not be read.
-func (r reading) mightMatch(match config.Match, codeInDoubt bool) bool {
+func (r reading) mightMatch(match config.Match, codeUnread bool) bool {
 	return slices.ContainsFunc(match, func(rule config.Rule) bool {
 		code, text := r.code, r.text
-		if codeInDoubt && len(rule.Codes) > 0 {
+		if codeUnread && len(rule.Codes) > 0 {
 			code = rule.Codes[0]
 		}
 		// Without its charset, only the ASCII in a body can be searched.
@@ -106,8 +109,8 @@ func (r reading) mightMatch(match config.Match, codeInDoubt bool) bool {
 	})
 }
 
-// doubt says why mightMatch holds where matches does not.
-func (r reading) doubt() string {
+// whyUnread says why mightMatch holds where matches does not.
+func (r reading) whyUnread() string {
 	if r.lacksCode() && utf8.Valid(r.text) || r.codeErr != nil && !r.lacksCode() {
 		return r.codeErr.Error()
 	}
@@ -116,15 +119,15 @@ func (r reading) doubt() string {
 
 // String names the answer for an operator, and shows nothing of its body but the code.
 func (r reading) String() string {
-	if r.code != "" && fitsHeader(r.code) {
+	if r.code != "" && tellable(r.code) {
 		return fmt.Sprintf("%d with code %s", r.status, r.code)
 	}
 	return fmt.Sprint(r.status)
 }
 
-// fitsHeader reports whether a backend's code can be told as it is. It must not
+// tellable reports whether a backend's code can be told as it is. It must not
 // pass for one of the hub's statements about the ledger.
-func fitsHeader(code string) bool {
+func tellable(code string) bool {
 	return !relay.Code(code).Reserved() && len(code) <= maxCode && ascii.Printable(code)
 }
 

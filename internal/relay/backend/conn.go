@@ -1,4 +1,4 @@
-package http1
+package backend
 
 import (
 	"bufio"
@@ -6,26 +6,29 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"slices"
 	"time"
 )
 
-// conn is one connection to a backend. One call at a time owns it.
-type conn struct {
+// Conn is one connection to a backend. One call at a time owns it.
+type Conn struct {
+	// Reader gives what the backend has sent. It buffers Source.
+	Reader *bufio.Reader
+	Source io.Reader
+
 	socket    *socket
 	stream    net.Conn // the socket, or TLS on top of it
-	heads     headReader
-	reader    *bufio.Reader
 	idleSince time.Time
 	// unconfirmed is set while the peer may still refuse our certificate. In
 	// TLS 1.3 the client's handshake ends before the server has judged it.
 	unconfirmed bool
 }
 
-func dial(ctx context.Context, address string, tlsConfig *tls.Config) (*conn, error) {
-	dialed, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+func (p *Pool) dial(ctx context.Context) (*Conn, error) {
+	dialed, err := new(net.Dialer).DialContext(ctx, "tcp", p.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -34,25 +37,28 @@ func dial(ctx context.Context, address string, tlsConfig *tls.Config) (*conn, er
 		s.reset()
 		return nil, err
 	}
-	c := &conn{socket: s, stream: s}
-	if tlsConfig != nil {
-		secured := tls.Client(s, tlsConfig)
+	c := &Conn{socket: s, stream: s}
+	if p.TLS != nil {
+		secured := tls.Client(s, p.TLS)
 		if err := secured.HandshakeContext(ctx); err != nil {
 			s.reset()
-			return nil, fmt.Errorf("TLS handshake with %s: %w", address, err)
+			return nil, fmt.Errorf("TLS handshake with %s: %w", p.Address, err)
 		}
 		c.stream, c.unconfirmed = secured, secured.ConnectionState().Version == tls.VersionTLS13
 	}
-	c.heads.source = c.stream
-	c.reader = bufio.NewReader(&c.heads)
+	c.Source = c.stream
+	if p.Filter != nil {
+		c.Source = p.Filter(c.stream)
+	}
+	c.Reader = bufio.NewReader(c.Source)
 	return c, nil
 }
 
 // quiet reports whether the connection is open and the peer has said nothing.
 // It reads through TLS, which swallows session tickets and reports close_notify.
-func (c *conn) quiet() bool {
+func (c *Conn) quiet() bool {
 	c.socket.polling = true
-	_, err := c.reader.Peek(1)
+	_, err := c.Reader.Peek(1)
 	c.socket.polling = false
 	// A renegotiation that begins here cannot wait for the peer, and breaks the connection.
 	secured, isTLS := c.stream.(*tls.Conn)
@@ -60,7 +66,7 @@ func (c *conn) quiet() bool {
 }
 
 // close ends, in good order, a connection that has nothing left to send.
-func (c *conn) close() {
+func (c *Conn) close() {
 	c.socket.writeBy = time.Time{} // TLS says goodbye.
 	_ = c.stream.Close()
 }
@@ -73,7 +79,7 @@ var certificateAlerts = []tls.AlertError{42, 43, 44, 45, 46, 48, 116}
 // failed, so that it has read no request. In TLS 1.3 Go offers no authentication
 // after the handshake, so such an alert before any data can mean nothing else.
 // One that ends a renegotiation proves nothing: the peer has the request by then.
-func (c *conn) refusedCertificate(err error) bool {
+func (c *Conn) refusedCertificate(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	if !c.unconfirmed || !ok || op.Op != "remote error" {
 		return false

@@ -1,4 +1,4 @@
-package http1
+package backend
 
 import (
 	"errors"
@@ -9,9 +9,9 @@ import (
 	"time"
 )
 
-var errNotDelivered = errors.New("the backend had not taken the whole request by the timeout")
-
-// socket lies below TLS, where it sees what really leaves, and keeps a call's deadlines.
+// socket lies below TLS, where it sees what really leaves, and keeps a call's
+// deadlines. It draws the line between the outcomes: until touched is set, nothing
+// was sent; from then on the request may have been executed.
 type socket struct {
 	*net.TCPConn
 	fd syscall.RawConn
@@ -47,6 +47,8 @@ func (s *socket) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// Read waits past writeBy only for a request that is out by then. Any other is
+// cut off, so that it cannot reach the backend after its timeout.
 func (s *socket) Read(p []byte) (int, error) {
 	if s.polling {
 		return s.readNow(p)

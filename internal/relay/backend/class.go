@@ -1,8 +1,7 @@
-package http1
+package backend
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/waybill/waybill/internal/config"
@@ -11,23 +10,22 @@ import (
 
 // classOf says whether the backend approved a request, given its final answer.
 func (r *Rules) classOf(got reading) relay.Class {
-	refused := got.status/100 == 4
 	switch {
-	case got.status >= http.StatusInternalServerError:
+	case got.Fault:
 		return relay.ClassExecuted
 	case got.matches(r.approved):
 		return relay.ClassApproved
 	case len(r.approved) > 0:
 		// A refusal without a code is a decline, but a success without one may be either.
-		if got.mightMatch(r.approved, got.codeErr != nil && !refused) {
+		if got.mightMatch(r.approved, got.codeErr != nil && !got.Refusal) {
 			return relay.ClassExecuted
 		}
 		return relay.ClassDeclined
 	case !r.codeField.IsZero(): // it may decline with any status
 		return relay.ClassExecuted
-	case refused:
+	case got.Refusal:
 		return relay.ClassDeclined
-	case isSuccess(got.status):
+	case got.Success:
 		return relay.ClassApproved
 	default:
 		return relay.ClassExecuted
@@ -58,18 +56,18 @@ func (r *Rules) classOfFound(got reading) relay.Class {
 // it is approved. Otherwise it is escaped, behind a question mark.
 func codeOf(got reading, class relay.Class) relay.Code {
 	switch {
-	case got.code != "" && fitsHeader(got.code):
+	case got.code != "" && tellable(got.code):
 		return relay.Code(got.code)
-	case got.code == "" || !isSuccess(got.status) || class == relay.ClassApproved:
-		return relay.CodeOf(got.status)
+	case got.code == "" || !got.Success || class == relay.ClassApproved:
+		return got.Signal.Code()
 	}
-	escaped := "?" + percentEncode(got.code, "")
+	escaped := "?" + PercentEncode(got.code, "")
 	return relay.Code(escaped[:min(len(escaped), maxCode)])
 }
 
 // Settled implements [relay.Rules]. The operator's code counts before the body's.
 func (r *Rules) Settled(answer *relay.Answer, code relay.Code) (relay.Code, relay.Class) {
-	got := read(answer, r.codeField, r.maxAnswer)
+	got := r.read(answer, r.codeField)
 	if code != "" {
 		got.code, got.codeErr = string(code), nil
 	}

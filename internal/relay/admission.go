@@ -1,0 +1,165 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/lib/quota"
+)
+
+const (
+	// minMemory bounds the bodies of the requests in progress, unless it is too
+	// small for memoryShares of the largest. One caller has one share at each target.
+	minMemory    = 256 << 20
+	memoryShares = 4
+	// minWeight is what a request counts as at least, which bounds their number too.
+	minWeight = 32 << 10
+)
+
+var (
+	errNoRole    = &ForbiddenError{"the token lacks the role @relay, or a subject"}
+	errNotCaller = &ForbiddenError{"the token's subject is not among the target's callers"}
+)
+
+// Admission is a request that has been let in. Its door reads the body with
+// ReadBody, calls ReadThrough or Submit, writes the answer, and then calls Release.
+type Admission struct {
+	// Target is set once it is known to exist, also if Admit fails after that.
+	Target TargetName
+	// Header is what is kept of the request's header. The door may add its own to it.
+	Header Header
+
+	ledger  *Ledger
+	target  *target
+	caller  Caller
+	request Request
+	memory  quota.Reservation
+}
+
+// Admit is where every door begins. It decides all that can be decided before the
+// body is read, so that no stranger makes the hub hold one. Size is the body's
+// length, or negative if that is not known.
+//
+// It refuses in this order: the role (*ForbiddenError), the target (ErrNoTarget), its
+// callers (*ForbiddenError), the envelope (*InvalidError) and the memory (ErrBusy).
+func (l *Ledger) Admit(principal *auth.Principal, name TargetName, request Request, size int64) (Admission, error) {
+	if !principal.CanRelay() {
+		return Admission{}, errNoRole
+	}
+	t, err := l.target(name)
+	if err != nil {
+		return Admission{}, err
+	}
+	a := Admission{Target: t.Name, ledger: l, target: t, caller: Caller(principal.Subject), request: request}
+	if len(t.Callers) > 0 && !slices.Contains(t.Callers, a.caller) {
+		return Admission{Target: t.Name}, errNotCaller
+	}
+	if checker := t.Backend.Abilities().Checker; checker == nil {
+		a.Header = Header{}
+	} else if a.Header, err = checker.CheckRequest(request); err != nil {
+		return Admission{Target: t.Name}, invalid("%v", err)
+	}
+	a.request.Header = a.Header
+	if size < 0 || size > t.MaxBody {
+		size = t.MaxBody
+	}
+	a.memory = l.memory.For(quota.User(string(t.Name) + "\n" + principal.Subject))
+	if a.memory.Add(max(size, minWeight)) != nil {
+		return Admission{Target: t.Name}, ErrBusy
+	}
+	return a, nil
+}
+
+// Release gives back the memory of the request and of its answer.
+func (a *Admission) Release() { a.memory.Release() }
+
+// ReadBody takes the body from read, and returns it. Read should stop at the
+// limit, with an error in its door's words; a longer body is refused here anyway.
+func (a *Admission) ReadBody(read func(limit int64) ([]byte, error)) ([]byte, error) {
+	body, err := read(a.target.MaxBody)
+	if err == nil && int64(len(body)) > a.target.MaxBody {
+		return nil, invalid("the body is larger than the limit of %d bytes", a.target.MaxBody)
+	}
+	a.request.Body = body
+	return body, err
+}
+
+// IsReadThrough reports whether the request goes to the backend unrecorded. A
+// caller who gives a key asks for the ledger, also for a read.
+func (a *Admission) IsReadThrough(key Key) bool {
+	reader := a.target.Backend.Abilities().Reader
+	return a.target.ReadThrough && key.Text == "" && reader != nil && reader.IsRead(a.request)
+}
+
+// ReadThrough makes a read that the ledger does not record. It shares the target's
+// slots. The error is a *HeldBackError, ErrNoLedger, or why the call failed.
+func (a *Admission) ReadThrough(ctx context.Context) (Answer, error) {
+	if !a.IsReadThrough(Key{}) {
+		return Answer{}, invalid("this request is sent only under a GUID")
+	}
+	granted, err := a.ledger.takeSlot(ctx, a.target, forRead)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer granted.release()
+	granted.beginCall()
+	by := time.Now().Add(a.target.Window.Timeout)
+	answer, err := a.target.Backend.Abilities().Reader.ReadThrough(ctx, Call{Caller: a.caller, Request: a.request, WriteBy: by, AnswerBy: by})
+	return answer, cmp.Or(err, a.hold(&answer, false))
+}
+
+// Submit finds the request's GUID, and does what Ledger.Submit does. Async and flaw
+// are as in a Submission. The GUID is also returned with an error, once it is known.
+// Further errors are an *InvalidError and ErrAnswerBusy.
+func (a *Admission) Submit(ctx context.Context, key Key, async bool, flaw error) (GUID, Summary, error) {
+	guid, err := a.target.GUIDIn(key, &a.request)
+	if err != nil {
+		return "", Summary{}, cmp.Or(flaw, err)
+	}
+	summary, err := a.ledger.Submit(ctx, Submission{GUID: guid, Caller: a.caller, Target: a.target.Name, Request: a.request, Async: async, Flaw: flaw})
+	return guid, summary, cmp.Or(err, a.hold(summary.Answer, summary.Replayed))
+}
+
+// hold counts an answer against the quota while a client reads it. Only a stored
+// one can be refused. A fresh one is owed to its caller, so it overdraws the
+// quota, which keeps further requests out; the target's slots bound by how much.
+func (a *Admission) hold(answer *Answer, stored bool) error {
+	switch {
+	case answer == nil || len(answer.Body) <= minWeight/2: // the request's own weight covers it
+	case !stored:
+		a.memory.Force(int64(len(answer.Body)))
+	case a.memory.Overdraw(int64(len(answer.Body))) != nil:
+		return ErrAnswerBusy
+	}
+	return nil
+}
+
+// Entry returns an entry to its owner. To anyone else it is ErrNotFound. While the
+// ledger may lack GUIDs, a missing one is ErrIncomplete, since ErrNotFound would be
+// read as "never sent". Text is the GUID as the caller wrote it.
+func (l *Ledger) Entry(ctx context.Context, principal *auth.Principal, text string) (Entry, error) {
+	if !principal.CanRelay() {
+		return Entry{}, errNoRole
+	}
+	guid, err := ParseGUID(text)
+	if err != nil {
+		return Entry{}, err
+	}
+	switch entry, err := l.Store.EntryGet(ctx, guid); {
+	case err == nil && entry.Caller != Caller(principal.Subject):
+		return Entry{}, ErrNotFound
+	case !errors.Is(err, ErrNotFound):
+		return entry, err
+	}
+	switch incomplete, err := l.Pauses.Incomplete(ctx, ""); {
+	case err != nil:
+		return Entry{}, noLedger(err)
+	case incomplete:
+		return Entry{}, ErrIncomplete
+	}
+	return Entry{}, ErrNotFound
+}

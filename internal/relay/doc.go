@@ -1,0 +1,19 @@
+// Package relay holds the rules of the ledger, by which a request reaches a backend
+// at most once. It knows no protocol: doors parse requests for it, and a [Backend]
+// sends them.
+//
+// Each GUID has one [Entry]. A request is sent only by the node whose claim on that
+// entry has committed, and its outcome commits before the caller hears of it. An
+// entry whose outcome is not known is never sent again, until a lookup or an
+// operator finds that the backend has not executed it and no longer can.
+//
+// Start at transition.go, which lists every change of an entry's state. Then follow a request:
+//
+//   - admission.go: who may call, and how much memory that may take
+//   - submit.go: the claim, and what a resend is told
+//   - attempt.go: the call and its outcome; target.go has its slots and breaker
+//   - worker.go: requests that the hub sends itself, and recovery after a crash
+//   - resolve.go, settle.go, reprocess.go: lookups and operators' actions
+//
+// store.go and backend.go hold the contracts that the ledger relies on.
+package relay
