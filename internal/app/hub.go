@@ -45,7 +45,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	replier := route.Replier{Store: parts.Store, Exchange: h.Exchange, Bell: chore.NewBell()}
 	h.Ledger = relay.New(relay.Options{
 		Store: parts.Store, Audit: parts.Store, Pauses: h.Control, Targets: policies, StatusCode: statusCode, Retention: cfg.Relay.Retention.Std(),
-		Payloads: route.Payloads{Exchange: h.Exchange, MaxParsed: cfg.Relay.MaxBody.Bytes()}, Replies: replier.Bell, Log: log,
+		Payloads: route.Payloads{Exchange: h.Exchange}, Replies: replier.Bell, Log: log,
 	})
 
 	events := outbox.Options{
@@ -63,9 +63,9 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 		h.Ledger.Close(ctx)
 		return nil, err
 	}
-	keeper := route.Keeper{Messages: parts.Store, Outbox: parts.Store, Ledger: h.Ledger}
+	handover := route.Handover{Messages: parts.Store, Outbox: parts.Store, Ledger: h.Ledger}
 	h.Chores = slices.Concat([]chore.Chore{h.Control.Chore()}, parts.Guard.Chores(),
-		parts.Guard.While(identity.ChangeMessages, append(h.Exchange.Chores(), replier.Chore(), keeper.Chore())...),
+		parts.Guard.While(identity.ChangeMessages, append(h.Exchange.Chores(), replier.Chore(), handover.Chore())...),
 		parts.Guard.While(identity.Act, slices.Concat(h.Ledger.Chores(), h.Outbox.Chores())...))
 	return h, nil
 }

@@ -25,11 +25,15 @@ type Backend interface {
 // OpenBackend returns the backend of a target, which connects to nothing yet. This
 // file is the one place that picks a target's protocol.
 func OpenBackend(t config.Target, limits config.Relay) (Backend, error) {
-	return http1.NewHTTP(t, limits.MaxAnswer.Bytes())
+	opened, err := http1.NewHTTP(t, limits.MaxAnswer.Bytes())
+	if err != nil {
+		return nil, fmt.Errorf("target %s: %w", t.Name, err)
+	}
+	return opened, nil
 }
 
 // statusCode reads the status in an operator's answer, which is always HTTP's.
-func statusCode(status int) relay.Code { return http1.Protocol{}.Signal(status).Code() }
+func statusCode(status int) relay.Code { return http1.Protocol{}.Signal(status).HubCode() }
 
 func policiesOf(cfg config.Config, backends map[relay.TargetName]relay.Backend) ([]relay.Policy, error) {
 	var policies []relay.Policy

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/waybill/waybill/internal/audit"
@@ -83,4 +84,29 @@ func (l *Ledger) named(ctx context.Context, guid GUID, request Pass) (Entry, err
 		err = refuse("it was chosen at attempt %d, but the latest is attempt %d: look at it again", *request.Attempt, entry.Attempts)
 	}
 	return entry, err
+}
+
+const purgeBatch = 250
+
+// Purge deletes the Done entries that are older than the retention, and counts them.
+func (l *Ledger) Purge(ctx context.Context, request Pass) (int, error) {
+	purge := Purge{Target: request.Target, Age: l.Retention, Limit: purgeBatch, DryRun: request.DryRun}
+	if purge.DryRun {
+		return l.Store.EntriesPurge(ctx, purge)
+	}
+	entry := request.Intent.Entry(audit.LedgerPurge, cmp.Or(string(request.Target), "all targets"), "DONE for more than "+l.Retention.String())
+	if err := l.Audit.AuditAppend(ctx, *entry); err != nil {
+		return 0, err
+	}
+	defer l.recent.forget()
+	return l.purge(ctx, purge)
+}
+
+func (l *Ledger) purgeExpired(ctx context.Context) error {
+	_, err := l.purge(ctx, Purge{Age: l.Retention, Limit: purgeBatch})
+	return err
+}
+
+func (l *Ledger) purge(ctx context.Context, purge Purge) (int, error) {
+	return chore.InBatches(ctx, purge.Limit, func() (int, error) { return l.Store.EntriesPurge(ctx, purge) })
 }

@@ -1,6 +1,9 @@
 package relay
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // GUID is the caller's name for one request.
 type GUID string
@@ -45,12 +48,7 @@ const (
 // Reserved reports whether the code is one of the hub's statements about the
 // ledger, which no answer may carry.
 func (c Code) Reserved() bool {
-	switch c {
-	case CodeUnknown, CodeNotExecuted, CodeInProgress, CodeConflict, CodeNoLedger, CodeCancelled:
-		return true
-	default:
-		return false
-	}
+	return slices.Contains([]Code{CodeUnknown, CodeNotExecuted, CodeInProgress, CodeConflict, CodeNoLedger, CodeCancelled}, c)
 }
 
 // Class says what became of a Done request, for those who do not know the

@@ -108,13 +108,9 @@ func (p *Policy) fingerprint(caller Caller, request *Request) Fingerprint {
 	for _, part := range [...]string{string(caller), string(p.Name), request.Method, request.Path} {
 		head = append(binary.AppendUvarint(head, uint64(len(part))), part...)
 	}
-	body := request.Body
-	if len(p.IgnoreFields) > 0 {
-		body = field.Without(body, p.IgnoreFields)
-	}
 	hash := sha256.New()
 	hash.Write(head)
-	hash.Write(body)
+	hash.Write(field.Without(request.Body, p.IgnoreFields))
 	var sum Fingerprint
 	hash.Sum(sum[:0])
 	return sum

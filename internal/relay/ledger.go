@@ -13,12 +13,13 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/lib/quota"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 const (
 	// MaxQueued bounds the Received entries of one target that callers can add.
 	MaxQueued = 100_000
-	// PageSize is how many entries one page of Resolve or Reprocess takes.
+	// PageSize is how many entries an action or a worker takes at a time.
 	PageSize = 100
 
 	storeTimeout = 5 * time.Second
@@ -46,6 +47,35 @@ type Payloads interface {
 type Barred struct{ Reason string }
 
 func (b *Barred) Error() string { return b.Reason }
+
+// Policy is what the ledger needs to know of a target.
+type Policy struct {
+	Name    TargetName
+	Backend Backend
+	// Rules is nil for a target that has left the config.
+	Rules Rules
+	// Codes are the backend's own codes that the target's rules name.
+	Codes []Code
+	// Callers may use the target. Empty means everyone.
+	Callers       []Caller
+	GUIDField     field.Path
+	IgnoreFields  []field.Path
+	Window        Window
+	MaxAttempts   int
+	MaxConcurrent int
+	// ReprocessEvery is zero where Failed entries are sent only on command.
+	ReprocessEvery time.Duration
+	// LookupEvery is zero where the backend has no lookup.
+	LookupEvery time.Duration
+	// LookupRate bounds the lookups in a second, on all nodes together. Zero
+	// stands for PageSize.
+	LookupRate int
+	// MaxBody bounds a body that is held in memory, and what one is unpacked to.
+	MaxBody     int64
+	KeepRequest bool
+	// ReadThrough lets reads without a GUID go to the backend unrecorded.
+	ReadThrough bool
+}
 
 // Options are the parts of a Ledger.
 type Options struct {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"sync"
 	"time"
 )
@@ -57,10 +58,7 @@ func (r *recent) put(entry *Entry, done Summary, lasts time.Duration) {
 // replay answers a resend. Any other request under the GUID is left to the ledger.
 func (r *recent) replay(entry *Entry) (Summary, bool) {
 	r.mu.Lock()
-	kept := r.young[entry.GUID]
-	if kept == nil {
-		kept = r.old[entry.GUID]
-	}
+	kept := cmp.Or(r.young[entry.GUID], r.old[entry.GUID])
 	r.mu.Unlock()
 	if kept == nil || kept.fingerprint != entry.Fingerprint || !time.Now().Before(kept.until) {
 		return Summary{}, false

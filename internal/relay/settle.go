@@ -30,11 +30,11 @@ func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, 
 	if err != nil {
 		return Change{}, err
 	}
-	code, class := l.settled(&entry, s)
+	outcome := l.settled(&entry, s)
 	switch {
 	case s.Attempt != nil && *s.Attempt != entry.Attempts:
 		return Change{}, refuse("the finding is about attempt %d, but the latest is attempt %d: ask the backend again", *s.Attempt, entry.Attempts)
-	case l.isSettled(&entry, s, code):
+	case l.isSettled(&entry, s, outcome.Code):
 		return entry.skipped("it is settled that way already"), nil
 	case entry.State != Unknown:
 		return Change{}, refuse("it is %s, and only an UNKNOWN transaction can be settled", entry.State)
@@ -46,23 +46,23 @@ func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, 
 			return Change{}, err
 		}
 	}
-	d := details{reason: "settled by an operator", outcome: Outcome{Answer: s.Answer, Code: code, Class: class}, intent: &intent, action: audit.LedgerSettle}
+	d := details{reason: "settled by an operator", outcome: outcome, intent: &intent, action: audit.LedgerSettle}
 	if dryRun {
 		return entry.changed(l.preview(t, &entry, d)), nil
 	}
 	return l.decide(t, &entry, d)
 }
 
-// settled returns the code and the class of a settlement's answer, if it has one.
-func (l *Ledger) settled(entry *Entry, s Settlement) (Code, Class) {
-	switch rules := l.policyOf(entry).Rules; {
-	case s.Answer == nil:
-		return "", ""
-	case rules == nil:
-		return l.plainCode(s), ClassExecuted
-	default:
-		return rules.Settled(s.Answer, s.Code)
+// settled returns the outcome that a settlement stands for.
+func (l *Ledger) settled(entry *Entry, s Settlement) Outcome {
+	if s.Answer == nil {
+		return Outcome{Result: NotExecuted}
 	}
+	outcome := Outcome{Result: Executed, Answer: s.Answer, Code: l.plainCode(s), Class: ClassExecuted}
+	if rules := l.policyOf(entry).Rules; rules != nil {
+		outcome.Code, outcome.Class = rules.Settled(s.Answer, s.Code)
+	}
+	return outcome
 }
 
 // isSettled reports an entry that agrees with the settlement. It also takes the

@@ -38,7 +38,7 @@ func enqueue(ledger *relay.Ledger, entry relay.Entry, record exchange.Record, tr
 }
 
 // Sink is a route as the outbox sees it. It only commits ledger entries: at once,
-// but only for the routes of this node's config. The Keeper sees to the rest.
+// but only for the routes of this node's config. The Handover sees to the rest.
 type Sink struct {
 	Route    Route
 	Ledger   *relay.Ledger
@@ -84,21 +84,21 @@ func (s Sink) deliver(ctx context.Context, e *event.Event) error {
 	}
 }
 
-// Keeper keeps the promises of routes. It goes by what is stored with each message,
+// Handover keeps the promises of routes. It goes by what is stored with each message,
 // and needs neither the route in its config nor a sink: so it also sends for a route
 // that was renamed or removed, and what a node of an earlier release passed over.
 // A message that its Sink has entered is found in the ledger, and is only closed.
-type Keeper struct {
+type Handover struct {
 	Messages exchange.Store
 	Outbox   outbox.Store
 	Ledger   *relay.Ledger
 }
 
 // Chore is for every node, also one without routes.
-func (k Keeper) Chore() chore.Chore {
+func (h Handover) Chore() chore.Chore {
 	return chore.Chore{Name: "hand messages over to routes", Every: time.Second, Do: func(ctx context.Context) error {
-		return EachPromised(ctx, k.Messages, func(page []exchange.Record) error {
-			return chore.Each(page, handoverWidth, func(_ int, record exchange.Record) error { return k.handOver(ctx, record) })
+		return EachPromised(ctx, h.Messages, func(page []exchange.Record) error {
+			return chore.Each(page, handoverWidth, func(_ int, record exchange.Record) error { return h.handOver(ctx, record) })
 		})
 	}}
 }
@@ -118,37 +118,37 @@ func EachPromised(ctx context.Context, messages exchange.Store, do func([]exchan
 	}
 }
 
-func (k Keeper) handOver(ctx context.Context, record exchange.Record) error {
+func (h Handover) handOver(ctx context.Context, record exchange.Record) error {
 	var traceParent string
 	if record.Claim != nil {
 		traceParent = record.Claim.TraceParent
 	}
-	err := enqueue(k.Ledger, EntryOf(record.Message), record, traceParent)
+	err := enqueue(h.Ledger, EntryOf(record.Message), record, traceParent)
 	if errors.Is(err, errConflict) {
-		err = k.park(ctx, record.Message)
+		err = h.park(ctx, record.Message)
 	}
 	if err != nil {
 		return err
 	}
-	return k.Messages.MessageRouted(ctx, record.Message.Seq)
+	return h.Messages.MessageRouted(ctx, record.Message.Seq)
 }
 
 // park shows an operator a message that cannot be sent, as its route's Sink would.
-func (k Keeper) park(ctx context.Context, m *exchange.Message) error {
-	if _, err := k.Outbox.EventsHead(ctx); err != nil { // gives the event its cursor
+func (h Handover) park(ctx context.Context, m *exchange.Message) error {
+	if _, err := h.Outbox.EventsHead(ctx); err != nil { // gives the event its cursor
 		return err
 	}
-	events, err := k.Outbox.EventsOf(ctx, string(m.ID), maxAnnouncements)
+	events, err := h.Outbox.EventsOf(ctx, string(m.ID), maxAnnouncements)
 	if err != nil {
 		return err
 	}
 	for _, e := range slices.Backward(events) {
 		if e.Type == event.MessageReceived && e.Cursor != 0 {
 			sink := outbox.SinkName(m.Route.Name)
-			if err := k.Outbox.SinkRegister(ctx, sink); err != nil {
+			if err := h.Outbox.SinkRegister(ctx, sink); err != nil {
 				return err
 			}
-			return k.Outbox.SinkAdvance(ctx, sink, 0, &outbox.Parked{Event: e, Reason: errConflict.Reason})
+			return h.Outbox.SinkAdvance(ctx, sink, 0, &outbox.Parked{Event: e, Reason: errConflict.Reason})
 		}
 	}
 	return fmt.Errorf("the message %s has no event to park: %w", m.ID, errConflict)

@@ -12,11 +12,7 @@ import (
 )
 
 // Payloads takes the bodies of routed entries through the gate.
-type Payloads struct {
-	Exchange *exchange.Exchange
-	// MaxParsed bounds a body that must be read whole to find its GUID.
-	MaxParsed int64
-}
+type Payloads struct{ Exchange *exchange.Exchange }
 
 // Open implements relay.Payloads.
 func (p Payloads) Open(ctx context.Context, entry *relay.Entry, policy *relay.Policy) (io.ReadCloser, int64, error) {
@@ -36,7 +32,7 @@ func (p Payloads) Open(ctx context.Context, entry *relay.Entry, policy *relay.Po
 		return payload, payload.Size, nil
 	}
 	defer payload.Close()
-	body, err := p.withGUID(payload, entry, policy)
+	body, err := withGUID(payload, entry, policy)
 	return io.NopCloser(bytes.NewReader(body)), int64(len(body)), err
 }
 
@@ -57,9 +53,9 @@ func (p Payloads) missing(ctx context.Context, entry *relay.Entry) error {
 
 // withGUID reads a body for a backend that takes the GUID from it. Under any
 // other GUID than the entry's, a lookup would miss the execution.
-func (p Payloads) withGUID(payload *exchange.Payload, entry *relay.Entry, policy *relay.Policy) ([]byte, error) {
-	if payload.Size > p.MaxParsed {
-		return nil, &relay.Barred{Reason: fmt.Sprintf("cancelled: this backend takes messages of up to %d bytes", p.MaxParsed)}
+func withGUID(payload *exchange.Payload, entry *relay.Entry, policy *relay.Policy) ([]byte, error) {
+	if payload.Size > policy.MaxBody {
+		return nil, &relay.Barred{Reason: fmt.Sprintf("cancelled: this backend takes messages of up to %d bytes", policy.MaxBody)}
 	}
 	body, err := io.ReadAll(payload)
 	if err != nil {

@@ -52,7 +52,7 @@ func (routes Routes) Progress(ctx context.Context, store Store, record exchange.
 		return nil, err
 	}
 	switch {
-	case len(parked) > 0 && parked[0].Reason == errConflict.Reason: // also while it waits: the sink parks it before the Keeper closes it
+	case len(parked) > 0 && parked[0].Reason == errConflict.Reason: // also while it waits: the sink parks it before the Handover closes it
 		// Not FAILED: an application may have relayed this very message under its id.
 		return &Progress{State: relay.Unknown, Code: relay.CodeConflict,
 			Detail: "the message id is the GUID of another request, which may have been this message: ask the operator before sending it under a new id"}, nil
@@ -86,6 +86,7 @@ func progressInLedger(ctx context.Context, ledger relay.Store, record exchange.R
 	} else if err != nil {
 		return nil, err
 	}
+	// The GUID may be another request's, or that of an earlier message with this id.
 	if entry.Routing == nil || entry.Routing.Partner != string(m.Partner) || !entry.Carries(record.Digest()) {
 		return nil, nil
 	}

@@ -1,5 +1,3 @@
-// Package route joins the exchange and the relay: a partner's message that has
-// passed the gate reaches a backend once, and the answer comes back as a message.
 package route
 
 import (

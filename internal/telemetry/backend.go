@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/waybill/waybill/internal/relay"
@@ -16,74 +14,54 @@ import (
 
 var resultLabels = map[relay.Result]string{relay.Executed: "executed", relay.NotExecuted: "not_executed", relay.Undecided: "undecided"}
 
-type backendMetrics struct{ durations *prometheus.HistogramVec }
-
-func newBackendMetrics(add promauto.Factory) *backendMetrics {
-	return &backendMetrics{add.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "waybill_backend_call_duration_seconds", Help: "Calls to backends, and how long they took.", Buckets: latencyBuckets,
-	}, []string{"target", "call", "result"})}
-}
-
 // Backend returns a backend that measures and traces the calls to the given one.
 func (t *Telemetry) Backend(name relay.TargetName, backend relay.Backend) relay.Backend {
 	meter := func(call string) callMeter {
 		return callMeter{name, call, t.tracing, newMemo(func(result relay.Result) prometheus.Observer {
-			return t.backends.durations.WithLabelValues(string(name), call, resultLabels[result])
+			return t.backendCalls.WithLabelValues(string(name), call, resultLabels[result])
 		})}
 	}
-	b := &watchedBackend{backend, meter("send"), backend.Abilities()}
-	if b.abilities.Inquirer != nil {
-		b.abilities.Inquirer = &watchedInquirer{b.abilities.Inquirer, meter("lookup")}
-	}
-	if b.abilities.Reader != nil {
-		b.abilities.Reader = &watchedReader{b.abilities.Reader, meter("read")}
-	}
+	b := &watchedBackend{backend, backend.Abilities().Inquirer, backend.Abilities().Reader, meter("send"), meter("lookup"), meter("read")}
 	for result := range resultLabels {
-		b.durations.get(result) // so that increase() sees the first one
+		b.sends.durations.get(result) // so that increase() sees the first one
 	}
 	return b
 }
 
 type watchedBackend struct {
-	backend relay.Backend
-	callMeter
-	abilities relay.Abilities
+	relay.Backend
+	relay.Inquirer
+	relay.Reader
+	sends, lookups, reads callMeter
 }
 
-func (b *watchedBackend) Abilities() relay.Abilities { return b.abilities }
+// Abilities stands in for those that the backend has, and that make calls.
+func (b *watchedBackend) Abilities() relay.Abilities {
+	abilities := b.Backend.Abilities()
+	if b.Inquirer != nil {
+		abilities.Inquirer = b
+	}
+	if b.Reader != nil {
+		abilities.Reader = b
+	}
+	return abilities
+}
 
 func (b *watchedBackend) Send(ctx context.Context, call relay.Call) relay.Outcome {
-	began, span := b.begin(&call)
-	outcome := b.backend.Send(ctx, call)
-	b.end(began, span, outcome.Result)
-	return outcome
+	return b.sends.watch(call, func(call relay.Call) relay.Outcome { return b.Backend.Send(ctx, call) })
 }
 
-type watchedInquirer struct {
-	relay.Inquirer
-	callMeter
+func (b *watchedBackend) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller) relay.Outcome {
+	return b.lookups.watch(relay.Call{GUID: guid}, func(relay.Call) relay.Outcome { return b.Inquirer.Lookup(ctx, guid, caller) })
 }
 
-func (i *watchedInquirer) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller) relay.Outcome {
-	began, span := i.begin(&relay.Call{GUID: guid})
-	outcome := i.Inquirer.Lookup(ctx, guid, caller)
-	i.end(began, span, outcome.Result)
-	return outcome
-}
-
-type watchedReader struct {
-	relay.Reader
-	callMeter
-}
-
-func (r *watchedReader) ReadThrough(ctx context.Context, call relay.Call) (relay.Answer, error) {
-	began, span := r.begin(&call)
-	answer, err := r.Reader.ReadThrough(ctx, call)
-	result := relay.Executed
-	if err != nil {
-		result = relay.Undecided
-	}
-	r.end(began, span, result)
+func (b *watchedBackend) ReadThrough(ctx context.Context, call relay.Call) (answer relay.Answer, err error) {
+	b.reads.watch(call, func(call relay.Call) relay.Outcome {
+		if answer, err = b.Reader.ReadThrough(ctx, call); err != nil {
+			return relay.Outcome{Result: relay.Undecided}
+		}
+		return relay.Outcome{Result: relay.Executed}
+	})
 	return answer, err
 }
 
@@ -95,29 +73,22 @@ type callMeter struct {
 	durations *memo[relay.Result, prometheus.Observer]
 }
 
-// begin takes the parent span from the call's header, since a call may be made
+// watch takes the parent span from the call's header, since a call may be made
 // long after its request and on another node. It puts its own span there.
-func (m *callMeter) begin(call *relay.Call) (time.Time, trace.Span) {
-	if !m.tracing.on() {
-		return time.Now(), nil
+func (m *callMeter) watch(call relay.Call, do func(relay.Call) relay.Outcome) (outcome relay.Outcome) {
+	if m.tracing.on() {
+		span := m.tracing.start(http.Header(call.Request.Header), m.call+" "+string(m.target), trace.SpanKindClient,
+			targetKey.String(string(m.target)), guidKey.String(string(call.GUID)))
+		defer func() {
+			endSpan(span, outcome.Result == relay.Undecided, resultKey.String(resultLabels[outcome.Result]))
+		}()
+		header := relay.Header{} // the ledger's own must not change
+		maps.Copy(header, call.Request.Header)
+		header[traceParentHeader] = []string{formatTraceParent(span.SpanContext())}
+		call.Request.Header = header
 	}
-	span := m.tracing.start(http.Header(call.Request.Header), m.call+" "+string(m.target), trace.SpanKindClient,
-		targetKey.String(string(m.target)), guidKey.String(string(call.GUID)))
-	header := relay.Header{} // the ledger's own must not change
-	maps.Copy(header, call.Request.Header)
-	header[traceParentHeader] = []string{formatTraceParent(span.SpanContext())}
-	call.Request.Header = header
-	return time.Now(), span
-}
-
-func (m *callMeter) end(began time.Time, span trace.Span, result relay.Result) {
-	m.durations.get(result).Observe(time.Since(began).Seconds())
-	if span == nil {
-		return
-	}
-	span.SetAttributes(resultKey.String(resultLabels[result]))
-	if result == relay.Undecided {
-		span.SetStatus(codes.Error, "")
-	}
-	span.End()
+	began := time.Now()
+	outcome = do(call)
+	m.durations.get(outcome.Result).Observe(time.Since(began).Seconds())
+	return outcome
 }

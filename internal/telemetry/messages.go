@@ -30,7 +30,7 @@ var (
 // messageMetrics keep MES's names and labels, so that its dashboards go on working.
 type messageMetrics struct {
 	duplicates, verdicts, dropped *prometheus.CounterVec
-	partners, results             *firstFew
+	partners, results             firstFew
 	scans                         prometheus.Histogram
 	slowestScan                   peak
 }
@@ -41,15 +41,11 @@ func newMessageMetrics(add promauto.Factory, cfg config.Config) *messageMetrics 
 		application["applicationName"] = cfg.Events.Kafka.Service
 	}
 	m := &messageMetrics{
-		duplicates: add.NewCounterVec(prometheus.CounterOpts{
-			Name: "jeap_mes_duplicated_message_id_received_total", Help: "Uploads whose message id was in use, identical or not.",
-		}, []string{"bp_id"}),
+		duplicates: counters(add, "jeap_mes_duplicated_message_id_received_total", "Uploads whose message id was in use, identical or not.", "bp_id"),
 		verdicts: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "jeap_mes_malware_scan_result_counter_total", Help: "Verdicts, in the scanner's words.", ConstLabels: application,
 		}, []string{"scanResult"}),
-		dropped: add.NewCounterVec(prometheus.CounterOpts{
-			Name: "waybill_verdicts_dropped_total", Help: "SQS messages that were deleted without being applied.",
-		}, []string{"reason"}),
+		dropped: counters(add, "waybill_verdicts_dropped_total", "SQS messages that were deleted without being applied.", "reason"),
 		scans: add.NewHistogram(prometheus.HistogramOpts{
 			Name: "jeap_mes_malware_scan_duration_timer_seconds", Help: "The time from upload to verdict.", ConstLabels: application, Buckets: scanBuckets,
 		}),

@@ -4,8 +4,6 @@ import (
 	"context"
 	"os"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/lib/room"
 	"github.com/waybill/waybill/internal/store/identity"
@@ -31,25 +29,16 @@ type Node struct {
 // WatchNode adds the gauges of this node's health. It is called once, at the
 // start: a certificate that is renewed later is not the one in use.
 func (t *Telemetry) WatchNode(node Node) {
-	watched := &nodeState{Node: node}
+	var expiries gauges
 	for _, certificate := range node.Certificates {
 		if _, until, err := certificate.Validity(); err == nil { // the part that uses it reports an error
-			watched.expiries.add(certificateExpiry, float64(until.Unix()), certificate.Key)
+			expiries.add(certificateExpiry, float64(until.Unix()), certificate.Key)
 		}
 	}
-	t.registry.MustRegister(watched)
+	t.registry.MustRegister(collector(func() gauges { return append(node.read(), expiries...) }))
 }
 
-type nodeState struct {
-	Node
-	expiries gauges
-}
-
-// Describe names nothing, which spares the parts a check at registration.
-func (*nodeState) Describe(chan<- *prometheus.Desc) {}
-
-func (n *nodeState) Collect(out chan<- prometheus.Metric) {
-	var g gauges
+func (n Node) read() (g gauges) {
 	g.add(nodeReady, oneIf(n.Ready(context.Background()) == nil))
 	stop := n.Stop()
 	for _, reason := range identity.Reasons() {
@@ -62,7 +51,5 @@ func (n *nodeState) Collect(out chan<- prometheus.Metric) {
 		logSize = log.Size()
 	}
 	g.add(sqliteLog, float64(logSize))
-	for _, metric := range append(g, n.expiries...) {
-		out <- metric
-	}
+	return g
 }

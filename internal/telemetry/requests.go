@@ -9,7 +9,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/waybill/waybill/internal/config"
@@ -30,8 +29,8 @@ var hubCodes = []relay.Code{
 }
 
 type requestKind struct {
-	method, route string
-	status        int
+	method, endpoint string
+	status           int
 }
 
 type answerKind struct {
@@ -43,24 +42,20 @@ type requestMetrics struct {
 	inFlight  prometheus.Gauge
 	durations *memo[requestKind, prometheus.Observer]
 	answers   *memo[answerKind, prometheus.Counter]
-	codes     *memo[relay.TargetName, *firstFew]
+	codes     *memo[relay.TargetName, firstFew]
 	tracing   *tracing
 }
 
 func newRequestMetrics(add promauto.Factory, cfg config.Config, tracing *tracing) *requestMetrics {
-	durations := add.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "waybill_http_request_duration_seconds", Help: "Requests that have ended, and how long they took.", Buckets: latencyBuckets,
-	}, []string{"method", "route", "status"})
-	answers := add.NewCounterVec(prometheus.CounterOpts{
-		Name: "waybill_relay_answers_total", Help: "The relay's answers to callers, replays included.",
-	}, []string{"target", "code"})
+	durations := latencies(add, "waybill_http_request_duration_seconds", "Requests that have ended, and how long they took.", "method", "route", "status")
+	answers := counters(add, "waybill_relay_answers_total", "The relay's answers to callers, replays included.", "target", "code")
 	m := &requestMetrics{
 		inFlight: add.NewGauge(prometheus.GaugeOpts{Name: "waybill_http_requests_in_flight", Help: "Requests under way, waiting polls included."}),
 		durations: newMemo(func(k requestKind) prometheus.Observer {
-			return durations.WithLabelValues(k.method, k.route, strconv.Itoa(k.status))
+			return durations.WithLabelValues(k.method, k.endpoint, strconv.Itoa(k.status))
 		}),
 		answers: newMemo(func(k answerKind) prometheus.Counter { return answers.WithLabelValues(string(k.target), k.code) }),
-		codes:   newMemo(func(relay.TargetName) *firstFew { return newFirstFew(maxBackendCodes, hubCodes...) }),
+		codes:   newMemo(func(relay.TargetName) firstFew { return newFirstFew(maxBackendCodes, hubCodes...) }),
 		tracing: tracing,
 	}
 	// increase() misses the first count of a series that was not there before.
@@ -74,19 +69,19 @@ func newRequestMetrics(add promauto.Factory, cfg config.Config, tracing *tracing
 }
 
 // Begin implements api.Telemetry.
-func (m *requestMetrics) Begin(r *http.Request, route string) api.Span {
+func (m *requestMetrics) Begin(r *http.Request, endpoint string) api.Span {
 	m.inFlight.Inc()
-	watched := &request{metrics: m, request: r, route: route, began: time.Now()}
-	// Probes, scrapes and strays would drown the traces that matter.
-	if m.tracing.on() && (isRelay(route) || strings.HasPrefix(route, "/api/")) {
+	watched := &request{metrics: m, request: r, endpoint: endpoint, began: time.Now()}
+	// Probes, scrapes and unknown paths would drown the traces that matter.
+	if m.tracing.on() && (isRelay(endpoint) || strings.HasPrefix(endpoint, "/api/")) {
 		method := methodLabel(r.Method)
-		watched.span = m.tracing.start(r.Header, method+" "+route, trace.SpanKindServer,
-			attribute.String("http.request.method", method), attribute.String("http.route", route))
+		watched.span = m.tracing.start(r.Header, method+" "+endpoint, trace.SpanKindServer,
+			attribute.String("http.request.method", method), attribute.String("http.route", endpoint))
 	}
 	return watched
 }
 
-func isRelay(route string) bool { return strings.HasPrefix(route, "/relay/") }
+func isRelay(endpoint string) bool { return strings.HasPrefix(endpoint, "/relay/") }
 
 func methodLabel(method string) string {
 	switch method {
@@ -98,11 +93,11 @@ func methodLabel(method string) string {
 
 // request is an api.Span.
 type request struct {
-	metrics *requestMetrics
-	request *http.Request
-	route   string
-	began   time.Time
-	span    trace.Span // nil unless it is traced
+	metrics  *requestMetrics
+	request  *http.Request
+	endpoint string
+	began    time.Time
+	span     trace.Span // nil unless it is traced
 }
 
 func (r *request) TraceParent() string {
@@ -119,8 +114,8 @@ func (r *request) End(status int, target relay.TargetName, state relay.State, co
 	if (status == 0 || status == http.StatusServiceUnavailable) && r.request.Context().Err() != nil {
 		status = statusClientGone
 	}
-	m.durations.get(requestKind{methodLabel(r.request.Method), r.route, status}).Observe(time.Since(r.began).Seconds())
-	if code != "" && isRelay(r.route) {
+	m.durations.get(requestKind{methodLabel(r.request.Method), r.endpoint, status}).Observe(time.Since(r.began).Seconds())
+	if code != "" && isRelay(r.endpoint) {
 		m.answers.get(answerKind{target, m.codes.get(target).label(string(code))}).Inc()
 	}
 	if r.span == nil {
@@ -130,8 +125,5 @@ func (r *request) End(status int, target relay.TargetName, state relay.State, co
 	if code != "" {
 		r.span.SetAttributes(targetKey.String(string(target)), stateKey.String(string(state)), codeKey.String(string(code)))
 	}
-	if status >= http.StatusInternalServerError {
-		r.span.SetStatus(codes.Error, "")
-	}
-	r.span.End()
+	endSpan(r.span, status >= http.StatusInternalServerError)
 }

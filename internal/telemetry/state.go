@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,7 +36,15 @@ type Store interface {
 // Watch adds the gauges of the database's content and of this node's targets.
 // It is called once.
 func (t *Telemetry) Watch(store Store, health func() []relay.TargetHealth) {
-	t.registry.MustRegister(&state{store: store, health: health, log: t.log})
+	database := &state{store: store, log: t.log}
+	t.registry.MustRegister(collector(func() (g gauges) {
+		targets := health()
+		for _, target := range targets {
+			g.add(breakerOpen, oneIf(target.BreakerOpen), string(target.Name))
+			g.add(callsInFlight, float64(target.InFlight), string(target.Name))
+		}
+		return append(g, database.reading(targets)...)
+	}))
 }
 
 var (
@@ -76,31 +85,27 @@ func (g *gauges) add(desc *prometheus.Desc, value float64, labels ...string) {
 	*g = append(*g, metric)
 }
 
-// state is a collector that reads the database when it is scraped.
+// collector reads gauges at each scrape.
+type collector func() gauges
+
+// Describe names nothing, which spares the parts a reading at registration.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (read collector) Collect(out chan<- prometheus.Metric) {
+	for _, metric := range read() {
+		out <- metric
+	}
+}
+
+// state reads the database for scrapes, and keeps the latest reading.
 type state struct {
-	store  Store
-	health func() []relay.TargetHealth
-	log    *slog.Logger
+	store Store
+	log   *slog.Logger
 
 	mu        sync.Mutex
 	latest    gauges
 	failed    bool
 	restUntil time.Time
-}
-
-// Describe names nothing, which spares the database a reading at registration.
-func (*state) Describe(chan<- *prometheus.Desc) {}
-
-func (s *state) Collect(out chan<- prometheus.Metric) {
-	var own gauges
-	targets := s.health()
-	for _, target := range targets {
-		own.add(breakerOpen, oneIf(target.BreakerOpen), string(target.Name))
-		own.add(callsInFlight, float64(target.InFlight), string(target.Name))
-	}
-	for _, metric := range append(own, s.reading(targets)...) {
-		out <- metric
-	}
 }
 
 func (s *state) reading(targets []relay.TargetHealth) gauges {
@@ -126,17 +131,10 @@ func (s *state) reading(targets []relay.TargetHealth) gauges {
 // read returns nothing after an error: a zero would say that all is well.
 func (s *state) read(ctx context.Context, targets []relay.TargetHealth) (gauges, error) {
 	var g gauges
-	if err := g.addLedger(ctx, s.store, targets); err != nil {
-		return nil, err
-	}
-	if err := g.addPauses(ctx, s.store, targets); err != nil {
-		return nil, err
-	}
-	if err := g.addMessages(ctx, s.store); err != nil {
-		return nil, err
-	}
-	if err := g.addSinks(ctx, s.store); err != nil {
-		return nil, err
+	for _, add := range []func(context.Context, Store, []relay.TargetHealth) error{g.addLedger, g.addPauses, g.addMessages, g.addSinks} {
+		if err := add(ctx, s.store, targets); err != nil {
+			return nil, err
+		}
 	}
 	return g, nil
 }
@@ -146,6 +144,7 @@ func (g *gauges) addLedger(ctx context.Context, store Store, targets []relay.Tar
 	if err != nil {
 		return err
 	}
+	// Each target has its gauges, also without entries or after it has left the config.
 	byTarget := map[relay.TargetName]map[relay.State]relay.Backlog{}
 	for _, target := range targets {
 		byTarget[target.Name] = nil
@@ -170,17 +169,14 @@ func (g *gauges) addLedger(ctx context.Context, store Store, targets []relay.Tar
 
 func (g *gauges) addPauses(ctx context.Context, store Store, targets []relay.TargetHealth) error {
 	switches, err := store.SwitchesGet(ctx)
-	paused := map[string]bool{}
-	for _, pause := range switches.Pauses {
-		paused[pause.Target] = true
-	}
 	for _, target := range targets {
-		g.add(targetPaused, oneIf(paused[string(target.Name)]), string(target.Name))
+		paused := slices.ContainsFunc(switches.Pauses, func(pause control.Pause) bool { return pause.Target == string(target.Name) })
+		g.add(targetPaused, oneIf(paused), string(target.Name))
 	}
 	return err
 }
 
-func (g *gauges) addMessages(ctx context.Context, store Store) error {
+func (g *gauges) addMessages(ctx context.Context, store Store, _ []relay.TargetHealth) error {
 	backlog, err := store.MessagesBacklog(ctx)
 	byStatus := map[exchange.ScanStatus]exchange.Backlog{exchange.ScanPending: {}, exchange.ScanFailed: {}, exchange.ThreatsFound: {}}
 	for _, b := range backlog {
@@ -193,7 +189,7 @@ func (g *gauges) addMessages(ctx context.Context, store Store) error {
 	return err
 }
 
-func (g *gauges) addSinks(ctx context.Context, store Store) error {
+func (g *gauges) addSinks(ctx context.Context, store Store, _ []relay.TargetHealth) error {
 	sinks, err := store.SinksList(ctx)
 	for _, sink := range sinks {
 		label := sink.Name.Label()

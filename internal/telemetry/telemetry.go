@@ -1,8 +1,3 @@
-// Package telemetry keeps the hub's metrics and traces. docs/monitoring.md
-// describes them.
-//
-// Anyone who can reach the hub can read the metrics. So no label holds a
-// message id, a GUID or a URL, and every label has a bounded set of values.
 package telemetry
 
 import (
@@ -29,10 +24,10 @@ var latencyBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1
 type Telemetry struct {
 	*requestMetrics
 	*messageMetrics
-	backends *backendMetrics
-	registry *prometheus.Registry
-	tracing  *tracing
-	log      *slog.Logger
+	backendCalls *prometheus.HistogramVec
+	registry     *prometheus.Registry
+	tracing      *tracing
+	log          *slog.Logger
 }
 
 // New returns instruments that have counted nothing. It contacts nobody.
@@ -48,9 +43,18 @@ func New(ctx context.Context, cfg config.Config, log *slog.Logger) (*Telemetry, 
 		Name: "waybill_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": buildinfo.Version()},
 	}).Set(1)
 	return &Telemetry{
-		requestMetrics: newRequestMetrics(add, cfg, tracing), messageMetrics: newMessageMetrics(add, cfg), backends: newBackendMetrics(add),
-		registry: registry, tracing: tracing, log: log,
+		requestMetrics: newRequestMetrics(add, cfg, tracing), messageMetrics: newMessageMetrics(add, cfg),
+		backendCalls: latencies(add, "waybill_backend_call_duration_seconds", "Calls to backends, and how long they took.", "target", "call", "result"),
+		registry:     registry, tracing: tracing, log: log,
 	}, nil
+}
+
+func latencies(add promauto.Factory, name, help string, labels ...string) *prometheus.HistogramVec {
+	return add.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: latencyBuckets}, labels)
+}
+
+func counters(add promauto.Factory, name, help string, labels ...string) *prometheus.CounterVec {
+	return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 }
 
 // Handler serves the metrics.
@@ -59,6 +63,3 @@ func (t *Telemetry) Handler() http.Handler {
 		MaxRequestsInFlight: maxScrapes, ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(t.log.Handler(), slog.LevelWarn),
 	})
 }
-
-// Close sends the spans that wait, for two seconds at most.
-func (t *Telemetry) Close() { t.tracing.close() }

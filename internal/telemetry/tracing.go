@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -73,11 +74,20 @@ func (t *tracing) start(header http.Header, name string, kind trace.SpanKind, at
 	return span
 }
 
-func (t *tracing) close() {
-	if t.on() {
+func endSpan(span trace.Span, failed bool, attributes ...attribute.KeyValue) {
+	span.SetAttributes(attributes...)
+	if failed {
+		span.SetStatus(codes.Error, "")
+	}
+	span.End()
+}
+
+// Close sends the spans that wait, for two seconds at most.
+func (t *Telemetry) Close() {
+	if t.tracing.on() {
 		ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 		defer cancel()
-		_ = t.provider.Shutdown(ctx) // spans are not worth a failed exit
+		_ = t.tracing.provider.Shutdown(ctx) // spans are not worth a failed exit
 	}
 }
 

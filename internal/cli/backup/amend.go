@@ -31,21 +31,19 @@ const (
 // the copy was taken, so whatever was not final then may have been executed since.
 // Every step can be repeated, and only the last lets the hub send again.
 type amendment struct {
-	db     app.Database
-	cfg    config.Config
-	order  Order
-	report *Report
+	db      app.Database
+	cfg     config.Config
+	request Order
+	report  *Report
 	// source says where the database came from, as in "from the backup of TIME".
 	source string
 	// lastSeen, if known, lies between the last commit that was lost and the first one after the loss.
 	lastSeen time.Time
-
-	paused map[string]bool
 }
 
 func (a *amendment) apply(ctx context.Context) error {
 	// The pauses come first: a node of an earlier release obeys nothing else.
-	a.paused = map[string]bool{}
+	a.report.Paused = []string{}
 	for _, target := range slices.Sorted(maps.Keys(a.cfg.Relay.Targets)) {
 		if err := a.pause(ctx, relay.TargetName(target)); err != nil {
 			return err
@@ -61,19 +59,24 @@ func (a *amendment) apply(ctx context.Context) error {
 		return ctx.Err()
 	}
 	r := a.report
-	r.Paused = append([]string{}, slices.Sorted(maps.Keys(a.paused))...)
-	return a.db.IdentityRenew(ctx, identity.Renewal{Audit: *a.order.Intent.Entry(audit.StoreRestore, "store",
+	slices.Sort(r.Paused)
+	return a.db.IdentityRenew(ctx, identity.Renewal{Audit: *a.request.Intent.Entry(audit.StoreRestore, "store",
 		fmt.Sprintf("%s: %d transactions and %d messages not yet routed are UNKNOWN", a.source, r.Unfinished, r.Unrouted))})
 }
 
-// checkSinks notices a restore without the hub's config. That would miss the
-// routes, and the hub would later send their messages again.
-func (a *amendment) checkSinks(ctx context.Context) error {
+// check refuses a damaged file, and a restore without the hub's config. That would
+// miss the routes, and the hub would later send their messages again.
+func (a *amendment) check(ctx context.Context) error {
+	if file, embedded := a.db.(*sqlite.Store); embedded {
+		if err := file.Verify(ctx); err != nil {
+			return err
+		}
+	}
 	sinks, err := a.db.SinksList(ctx)
 	if err != nil {
 		return err
 	}
-	known := slices.Clone(a.order.IgnoredSinks)
+	known := slices.Clone(a.request.IgnoredSinks)
 	for _, r := range a.cfg.Routes {
 		known = append(known, r.Name)
 	}
@@ -93,11 +96,11 @@ func (a *amendment) checkSinks(ctx context.Context) error {
 }
 
 func (a *amendment) pause(ctx context.Context, target relay.TargetName) error {
-	if a.paused[string(target)] {
+	if slices.Contains(a.report.Paused, string(target)) {
 		return nil
 	}
-	a.paused[string(target)] = true
-	why := audit.Intent{Actor: a.order.Intent.Actor, Reason: "restored " + a.source}
+	a.report.Paused = append(a.report.Paused, string(target))
+	why := audit.Intent{Actor: a.request.Intent.Actor, Reason: "restored " + a.source}
 	return a.db.PausePut(ctx, *why.Entry(audit.TargetPause, string(target), control.RestorePause))
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/lib/backoff"
 	"github.com/waybill/waybill/internal/store/identity"
-	"github.com/waybill/waybill/internal/store/sqlite"
 )
 
 const unfinishedInPlace = "a restore in place has begun and has not finished"
@@ -20,7 +19,7 @@ const unfinishedInPlace = "a restore in place has begun and has not finished"
 // Restore does to a backup, and voids every node's note. From its first write
 // until it has succeeded no node sends, and it can be run again. Nodes on
 // PostgreSQL may be running; a hub on SQLite must not be.
-func RestoreInPlace(ctx context.Context, cfg config.Config, order Order, log *slog.Logger) (report Report, err error) {
+func RestoreInPlace(ctx context.Context, cfg config.Config, request Order, log *slog.Logger) (report Report, err error) {
 	folder := app.Folder(cfg.Data)
 	if err := folder.CheckWhole(); err != nil {
 		return report, err
@@ -49,13 +48,8 @@ func RestoreInPlace(ctx context.Context, cfg config.Config, order Order, log *sl
 		return report, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if file, embedded := db.(*sqlite.Store); embedded {
-		if err := file.Verify(ctx); err != nil {
-			return report, err
-		}
-	}
-	a := &amendment{db: db, cfg: cfg, order: order, report: &report, source: "in place"}
-	if err := a.checkSinks(ctx); err != nil {
+	a := &amendment{db: db, cfg: cfg, request: request, report: &report, source: "in place"}
+	if err := a.check(ctx); err != nil {
 		return report, err
 	}
 	state, err := stopNodes(ctx, db, stores)

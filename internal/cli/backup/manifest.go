@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -90,8 +91,8 @@ func damaged(name string, cause error) error {
 	return fmt.Errorf("the backup is damaged at %q: %w", name, cause)
 }
 
-// eachListed calls visit with the relative path and the checksum of each file.
-func eachListed(dir string, visit func(name, sum string) error) error {
+// eachListed calls do with the relative path and the checksum of each file.
+func eachListed(dir string, do func(name, sum string) error) error {
 	file, err := os.Open(filepath.Join(dir, sumsName))
 	if err != nil {
 		return damaged(sumsName, err)
@@ -103,7 +104,7 @@ func eachListed(dir string, visit func(name, sum string) error) error {
 		if last, err = filepath.Localize(name); err != nil {
 			return damaged(sumsName, errors.New("a line names no file inside the backup"))
 		}
-		if err := visit(last, sum); err != nil {
+		if err := do(last, sum); err != nil {
 			return err
 		}
 	}
@@ -126,19 +127,19 @@ func readChecked(ctx context.Context, dir, name, want string, out io.Writer) err
 }
 
 func hashFile(ctx context.Context, path string, copyTo io.Writer) (string, error) {
-	const step = 64 << 20 // between looks at ctx
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })() // which ends the copy
 	hash := sha256.New()
-	for ctx.Err() == nil {
-		if _, err := io.CopyN(io.MultiWriter(hash, copyTo), file, step); errors.Is(err, io.EOF) {
-			return hex.EncodeToString(hash.Sum(nil)), nil
-		} else if err != nil {
-			return "", err
-		}
-	}
-	return "", ctx.Err()
+	_, err = io.Copy(io.MultiWriter(hash, copyTo), file)
+	return hex.EncodeToString(hash.Sum(nil)), cmp.Or(ctx.Err(), err)
+}
+
+// Is reports whether a folder holds a backup, which otherwise looks like a data folder.
+func Is(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, manifestName))
+	return err == nil
 }

@@ -42,7 +42,7 @@ type Report struct {
 
 // Restore fills an empty data folder from a backup. Until it has succeeded, no
 // hub starts on that folder, and it can be run again.
-func Restore(ctx context.Context, cfg config.Config, order Order) (report Report, err error) {
+func Restore(ctx context.Context, cfg config.Config, request Order) (report Report, err error) {
 	if cfg.Database.URL != "" {
 		return report, errPostgres
 	}
@@ -50,7 +50,7 @@ func Restore(ctx context.Context, cfg config.Config, order Order) (report Report
 	if err := checkVacant(folder); err != nil {
 		return report, err
 	}
-	if report.Backup, err = Verify(ctx, order.Dir); err != nil {
+	if report.Backup, err = Verify(ctx, request.Dir); err != nil {
 		return report, err
 	}
 	if report.Backup.PayloadsInS3 != (cfg.Storage.S3 != nil) {
@@ -64,14 +64,14 @@ func Restore(ctx context.Context, cfg config.Config, order Order) (report Report
 	if err := begin(folder); err != nil {
 		return report, err
 	}
-	if err := copyFiles(ctx, order.Dir, folder); err != nil {
+	if err := copyFiles(ctx, request.Dir, folder); err != nil {
 		return report, err
 	}
-	if err := report.amendDatabase(ctx, cfg, order); err != nil {
+	if err := report.amendDatabase(ctx, cfg, request); err != nil {
 		return report, err
 	}
 	if report.Backup.TokenKey {
-		if report.OtherKeyKept, err = auth.CopyKey(filepath.Join(order.Dir, keyName), cfg.TokenKeyFile()); err != nil {
+		if report.OtherKeyKept, err = auth.CopyKey(filepath.Join(request.Dir, keyName), cfg.TokenKeyFile()); err != nil {
 			return report, fmt.Errorf("restore the token key: %w", err)
 		}
 	}
@@ -152,7 +152,7 @@ func copyFiles(ctx context.Context, dir string, folder app.Folder) error {
 	return err
 }
 
-func (r *Report) amendDatabase(ctx context.Context, cfg config.Config, order Order) (err error) {
+func (r *Report) amendDatabase(ctx context.Context, cfg config.Config, request Order) (err error) {
 	path := app.Folder(cfg.Data).Database()
 	if _, err := os.Stat(path); err != nil { // or opening it would make an empty one
 		return damaged(sumsName, errors.New("it lists no database"))
@@ -162,11 +162,8 @@ func (r *Report) amendDatabase(ctx context.Context, cfg config.Config, order Ord
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if err := db.Verify(ctx); err != nil {
-		return err
-	}
-	a := &amendment{db: db, cfg: cfg, order: order, report: r, source: "from the backup of " + r.Backup.TakenAt.Format(time.RFC3339)}
-	if err := a.checkSinks(ctx); err != nil {
+	a := &amendment{db: db, cfg: cfg, request: request, report: r, source: "from the backup of " + r.Backup.TakenAt.Format(time.RFC3339)}
+	if err := a.check(ctx); err != nil {
 		return err
 	}
 	return a.apply(ctx)

@@ -43,7 +43,7 @@ type Report struct {
 }
 
 // check tries one part. Checks run side by side.
-type check func(context.Context) []Finding
+type check func(context.Context, config.Config) []Finding
 
 var silent = slog.New(slog.DiscardHandler)
 
@@ -59,10 +59,13 @@ func Examine(ctx context.Context, sources config.Sources, timeout time.Duration)
 	results := make([][]Finding, len(checks))
 	var running sync.WaitGroup
 	for i, check := range checks {
-		running.Go(func() { results[i] = check(ctx) })
+		running.Go(func() { results[i] = check(ctx, cfg) })
 	}
 	running.Wait()
-	return reportOf(slices.Concat(fine("config", "it is valid"), slices.Concat(results...), certificates(cfg, time.Now()), risks(cfg)))
+	for _, shown := range cfg.Certificates() {
+		results = append(results, certificate(shown, time.Now()))
+	}
+	return reportOf(slices.Concat(fine("config", "it is valid"), slices.Concat(results...), risks(cfg)))
 }
 
 func reportOf(findings []Finding) Report {
@@ -90,9 +93,9 @@ func failure(part string, err error, advice string) []Finding {
 	return []Finding{{part, Failed, err.Error(), advice}}
 }
 
-// trial is the check of a part that either answers or does not.
-func trial(part, success, advice string, try func(context.Context) error) check {
-	return func(ctx context.Context) []Finding {
+// answers is the check of a part that either answers or does not.
+func answers(part, success, advice string, try func(context.Context) error) check {
+	return func(ctx context.Context, _ config.Config) []Finding {
 		if err := try(ctx); err != nil {
 			return failure(part, err, advice)
 		}

@@ -18,38 +18,34 @@ import (
 // buckets in which no upload can replace scanned bytes.
 func gateChecks(cfg config.Config) (checks []check) {
 	if cfg.Storage.S3 != nil {
-		checks = append(checks,
-			func(ctx context.Context) []Finding {
-				return bucketWrites(ctx, cfg, blob.Partner, "storage.s3.partner_bucket")
-			},
-			func(ctx context.Context) []Finding {
-				return bucketWrites(ctx, cfg, blob.Internal, "storage.s3.internal_bucket")
-			})
+		checks = append(checks, bucketWrites(blob.Partner, "storage.s3.partner_bucket"), bucketWrites(blob.Internal, "storage.s3.internal_bucket"))
 	}
 	if cfg.Scan.Clamd != nil {
-		checks = append(checks, func(ctx context.Context) []Finding { return clamdDaemon(ctx, cfg) })
+		checks = append(checks, clamdDaemon)
 	}
 	if cfg.Scan.SQS != nil {
-		checks = append(checks, func(ctx context.Context) []Finding { return verdictQueue(ctx, cfg) })
+		checks = append(checks, verdictQueue)
 	}
 	return checks
 }
 
-func bucketWrites(ctx context.Context, cfg config.Config, bucket blob.Bucket, part string) []Finding {
-	err := s3.Probe(ctx, app.S3Options(cfg, silent), bucket)
-	switch {
-	case err == nil:
-		return fine(part, "a test object was written and read, and could not be overwritten")
-	case errors.Is(err, s3.ErrUnreached):
-		return nil // the check of storage.s3 says why
-	case !errors.Is(err, blob.ErrDenied):
-		return failure(part, err, "check the server and the permissions; with SSE-KMS, kms:GenerateDataKey and kms:Decrypt are among them")
-	case bucket == blob.Partner && cfg.Scan.SQS != nil && cfg.Scan.Clamd == nil:
-		return warning(part, "the hub may not read an object that it has just written, as under GuardDuty's tag-based bucket policy, "+
-			"so a message that is released or was never scanned cannot be downloaded",
-			"exempt the hub's role from the policy's denial of s3:GetObject; the hub's own gate holds what is not clean")
+func bucketWrites(bucket blob.Bucket, part string) check {
+	return func(ctx context.Context, cfg config.Config) []Finding {
+		err := s3.Probe(ctx, app.S3Options(cfg, silent), bucket)
+		switch {
+		case err == nil:
+			return fine(part, "a test object was written and read, and could not be overwritten")
+		case errors.Is(err, s3.ErrUnreached):
+			return nil // the check of storage.s3 says why
+		case !errors.Is(err, blob.ErrDenied):
+			return failure(part, err, "check the server and the permissions; with SSE-KMS, kms:GenerateDataKey and kms:Decrypt are among them")
+		case bucket == blob.Partner && cfg.Scan.SQS != nil && cfg.Scan.Clamd == nil:
+			return warning(part, "the hub may not read an object that it has just written, as under GuardDuty's tag-based bucket policy, "+
+				"so a message that is released or was never scanned cannot be downloaded",
+				"exempt the hub's role from the policy's denial of s3:GetObject; the hub's own gate holds what is not clean")
+		}
+		return failure(part, err, "allow s3:GetObject, with SSE-KMS also kms:Decrypt, and exempt the hub's role from a tag-based bucket policy")
 	}
-	return failure(part, err, "allow s3:GetObject, with SSE-KMS also kms:Decrypt, and exempt the hub's role from a tag-based bucket policy")
 }
 
 func clamdDaemon(ctx context.Context, cfg config.Config) []Finding {

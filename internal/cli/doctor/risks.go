@@ -1,12 +1,14 @@
 package doctor
 
 import (
+	"fmt"
 	"maps"
 	"net"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/waybill/waybill/internal/config"
 )
@@ -52,4 +54,24 @@ func inTheClear(rawURL string) bool {
 func loopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+const expiresSoon = 30 * 24 * time.Hour
+
+// certificate looks at one that the hub shows, as a server or as a client.
+func certificate(shown config.Certificate, now time.Time) []Finding {
+	const renew = "renew it, and restart the hub"
+	from, until, err := shown.Validity()
+	switch day := until.Format(time.DateOnly); {
+	case err != nil:
+		return failure(shown.Key, err, "cert_file and key_file must be a matching pair in PEM")
+	case now.Before(from):
+		return failure(shown.Key, fmt.Errorf("the certificate is not valid before %s", from.Format(time.RFC3339)), "check this machine's clock")
+	case now.After(until):
+		return failure(shown.Key, fmt.Errorf("the certificate expired on %s", day), renew)
+	case until.Sub(now) < expiresSoon:
+		return warning(shown.Key, "the certificate expires on "+day, renew)
+	default:
+		return fine(shown.Key, "the certificate is valid until %s", day)
+	}
 }

@@ -23,26 +23,26 @@ const connected = "it takes a connection; no request was sent"
 func serviceChecks(cfg config.Config) []check {
 	checks := gateChecks(cfg)
 	if settings := cfg.Events.Kafka; settings != nil {
-		checks = append(checks, trial("events.kafka", "the brokers, the topics and the schema registry answer; nothing was written",
-			"check the addresses, the topics' names, tls and sasl", visit(func() (*kafka.Sink, error) { return kafka.New(*settings) })))
+		checks = append(checks, answers("events.kafka", "the brokers, the topics and the schema registry answer; nothing was written",
+			"check the addresses, the topics' names, tls and sasl", openAndCheck(func() (*kafka.Sink, error) { return kafka.New(*settings) })))
 	}
 	for i, settings := range cfg.Events.Webhooks {
-		checks = append(checks, trial(fmt.Sprintf("events.webhooks[%d]", i), connected, "check its url, and that the receiver runs",
-			visit(func() (*webhook.Sink, error) { return webhook.New(settings) })))
+		checks = append(checks, answers(fmt.Sprintf("events.webhooks[%d]", i), connected, "check its url, and that the receiver runs",
+			openAndCheck(func() (*webhook.Sink, error) { return webhook.New(settings) })))
 	}
 	if cfg.Auth.Local.Enabled {
-		checks = append(checks, func(context.Context) []Finding { return tokenKey(cfg) })
+		checks = append(checks, tokenKey)
 	}
 	for i, issuer := range cfg.Auth.Issuers {
-		checks = append(checks, trial(fmt.Sprintf("auth.issuers[%d]", i), "it publishes a usable key", "check its jwks_url and algorithms",
+		checks = append(checks, answers(fmt.Sprintf("auth.issuers[%d]", i), "it publishes a usable key", "check its jwks_url and algorithms",
 			func(ctx context.Context) error { return issuerKeys(ctx, cfg, issuer) }))
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
-		checks = append(checks, trial("relay.targets."+name, connected, "check its url, lookup.url and tls, and that the backend runs",
-			visit(func() (app.Backend, error) { return app.OpenBackend(cfg.Relay.Targets[name], cfg.Relay) })))
+		checks = append(checks, answers("relay.targets."+name, connected, "check its url, lookup.url and tls, and that the backend runs",
+			openAndCheck(func() (app.Backend, error) { return app.OpenBackend(cfg.Relay.Targets[name], cfg.Relay) })))
 	}
 	if cfg.Tracing.Endpoint != "" {
-		checks = append(checks, trial("tracing.endpoint", connected, "check the URL; spans are dropped until the collector answers",
+		checks = append(checks, answers("tracing.endpoint", connected, "check the URL; spans are dropped until the collector answers",
 			func(ctx context.Context) error { return dial(ctx, cfg.Tracing.Endpoint) }))
 	}
 	return checks
@@ -53,7 +53,7 @@ type client interface {
 	Close()
 }
 
-func visit[Client client](open func() (Client, error)) func(context.Context) error {
+func openAndCheck[Client client](open func() (Client, error)) func(context.Context) error {
 	return func(ctx context.Context) error {
 		client, err := open()
 		if err != nil {
@@ -73,7 +73,7 @@ func issuerKeys(ctx context.Context, cfg config.Config, issuer config.Issuer) er
 	return verifier.Check(ctx)
 }
 
-func tokenKey(cfg config.Config) []Finding {
+func tokenKey(_ context.Context, cfg config.Config) []Finding {
 	const part = "auth.local"
 	path := cfg.TokenKeyFile()
 	if absent(path) {

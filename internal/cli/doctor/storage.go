@@ -18,21 +18,16 @@ import (
 )
 
 func storageChecks(cfg config.Config) []check {
-	checks := []check{
-		func(context.Context) []Finding { return dataFolder(cfg) },
-		func(ctx context.Context) []Finding {
-			if cfg.Database.URL == "" {
-				return embeddedDatabase(ctx, cfg)
-			}
-			return postgresDatabase(ctx, cfg)
-		},
+	checks := []check{dataFolder, embeddedDatabase}
+	if cfg.Database.URL != "" {
+		checks = []check{dataFolder, postgresDatabase}
 	}
 	if cfg.Storage.S3 != nil {
-		checks = append(checks, trial("storage.s3", "both buckets answer",
+		checks = append(checks, answers("storage.s3", "both buckets answer",
 			"check the endpoint, the region, the buckets' names and the credentials",
 			func(ctx context.Context) error { return s3.Reach(ctx, app.S3Options(cfg, silent)) }))
 	}
-	return append(checks, func(ctx context.Context) []Finding { return ownStores(ctx, cfg) })
+	return append(checks, ownStores)
 }
 
 func absent(path string) bool {
@@ -40,7 +35,7 @@ func absent(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-func dataFolder(cfg config.Config) []Finding {
+func dataFolder(_ context.Context, cfg config.Config) []Finding {
 	const part, advice = "data", "give the hub's user a folder with room that it may write to, and run doctor as that user"
 	nearest := cfg.Data
 	for absent(nearest) && nearest != filepath.Dir(nearest) {
@@ -95,7 +90,15 @@ func postgresDatabase(ctx context.Context, cfg config.Config) []Finding {
 	if found.MigrationsPending {
 		findings = warning(part, "PostgreSQL answers, and migrations are pending", "run `waybill migrate`, unless the hub's own user may change the schema")
 	}
-	findings = slices.Concat(findings, postgresCommits(found))
+	// These say whether the primary takes commits, and whether it can lose them.
+	for _, err := range []error{found.Writes, found.Durability} {
+		if err != nil {
+			findings = append(findings, failure("database.url", err, "")...)
+		}
+	}
+	for _, risk := range found.Risks {
+		findings = append(findings, warning("database.url", risk.Detail, risk.Advice)...)
+	}
 	switch {
 	case found.Replica != nil:
 		return slices.Concat(findings, failure("database.replica_url", found.Replica, "check the URL and the replication; meanwhile the primary takes all reads"))
@@ -103,4 +106,21 @@ func postgresDatabase(ctx context.Context, cfg config.Config) []Finding {
 		return slices.Concat(findings, fine("database.replica_url", "the replica answers"))
 	}
 	return findings
+}
+
+// ownStores applies the rules of a start. A part that does not answer is left to its own check.
+func ownStores(ctx context.Context, cfg config.Config) []Finding {
+	const part = "stores"
+	stores, err := app.ExamineStores(ctx, cfg)
+	switch {
+	case err != nil:
+		return nil
+	case stores.Stop != nil:
+		return []Finding{{part, Failed, stores.Stop.Summary() + ": " + stores.Stop.Finding, stores.Stop.Cure}}
+	case stores.Unread != nil:
+		return warning(part, "it is not known whose the payloads are: "+stores.Unread.Error(), "")
+	case stores.Database.ID == "":
+		return fine(part, "the store will get its id at the next start")
+	}
+	return fine(part, "the database, the payloads and the data folder agree on the store %s", stores.Database.ID)
 }

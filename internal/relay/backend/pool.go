@@ -79,15 +79,13 @@ func (p *Pool) put(c *Conn) {
 
 // closeExpired closes what has been idle for too long, or everything once the pool is closed.
 func (p *Pool) closeExpired() {
-	var expired []*Conn
 	p.mu.Lock()
-	for _, c := range p.idle {
-		if !p.closed && time.Since(c.idleSince) < p.IdleTimeout {
-			break
-		}
-		expired = append(expired, c)
+	count := slices.IndexFunc(p.idle, func(c *Conn) bool { return time.Since(c.idleSince) < p.IdleTimeout })
+	if count < 0 || p.closed {
+		count = len(p.idle)
 	}
-	p.idle = slices.Delete(p.idle, 0, len(expired))
+	expired := slices.Clone(p.idle[:count])
+	p.idle = slices.Delete(p.idle, 0, count)
 	if len(p.idle) > 0 {
 		p.expiry.Reset(p.IdleTimeout - time.Since(p.idle[0].idleSince))
 	} else if p.expiry != nil {

@@ -24,8 +24,8 @@ type Signal struct {
 	NotFound bool
 }
 
-// Code returns the hub's code for a final answer.
-func (s Signal) Code() relay.Code {
+// HubCode returns the hub's code for a final answer.
+func (s Signal) HubCode() relay.Code {
 	switch {
 	case s.Fault:
 		return relay.CodeBackendError

@@ -46,12 +46,11 @@ func (r *Rules) read(answer *relay.Answer, codeField field.Path) reading {
 	if answer.TooLarge || errors.Is(got.bodyErr, field.ErrTooLarge) {
 		got.bodyErr = errTooLarge
 	}
-	if got.bodyErr != nil {
-		got.codeErr = got.bodyErr
-		return got
+	got.codeErr = got.bodyErr
+	if got.bodyErr == nil {
+		got.text = field.Document(got.body, r.MediaType(answer.Header))
+		got.code, got.codeErr = readCode(got.text, codeField)
 	}
-	got.text = field.Document(got.body, r.MediaType(answer.Header))
-	got.code, got.codeErr = readCode(got.text, codeField)
 	return got
 }
 

@@ -3,6 +3,7 @@ package field
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/xml"
 	"io"
 	"slices"
 	"strings"
@@ -30,8 +31,8 @@ type match struct {
 	filler string // what Without puts in its place
 	text   string
 	scalar bool
-	// inherited holds the namespaces that an element has from its ancestors.
-	inherited namespaces
+	// An element's own attributes and those of its ancestors declare its namespaces.
+	ofAncestors, own []xml.Attr
 }
 
 func open(body []byte) (document, error) {

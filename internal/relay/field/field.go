@@ -22,7 +22,7 @@ var (
 	ErrNotScalar = errors.New("the field is not a single value")
 )
 
-// maxSteps bounds a path, and with it the passes over a body.
+// maxSteps bounds a path, and with it the work on a body.
 const maxSteps = 32
 
 // Path names a field. Paths can be compared; the zero Path names nothing and
@@ -86,7 +86,7 @@ func (p Path) Part(body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return declare(doc.text[found.value.start:found.value.end:found.value.end], found.inherited), nil
+	return declare(doc.text[found.value.start:found.value.end:found.value.end], found.ofAncestors, found.own), nil
 }
 
 func (p Path) locate(body []byte) (document, match, error) {

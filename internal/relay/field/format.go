@@ -2,6 +2,7 @@ package field
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"encoding/xml"
 	"net/url"
@@ -53,17 +54,10 @@ func FormatOf(body []byte) Format {
 	return Other
 }
 
+var mediaTypes = map[Format]string{JSON: "application/json", XML: "application/xml"}
+
 // MediaType names JSON or XML, and returns other for anything else.
-func (f Format) MediaType(other string) string {
-	switch f {
-	case JSON:
-		return "application/json"
-	case XML:
-		return "application/xml"
-	default:
-		return other
-	}
-}
+func (f Format) MediaType(other string) string { return cmp.Or(mediaTypes[f], other) }
 
 // The media types of SOAP. WCF refuses one that names no charset.
 const (

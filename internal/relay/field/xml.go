@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -23,7 +26,7 @@ type xmlSearch struct {
 	depth   int        // open elements
 	onPath  int        // how many of the open elements, from the root, are on the path
 	reached int        // the most that onPath has been
-	scope   namespaces // declared by the open elements on the path
+	scope   []xml.Attr // the attributes of the open elements on the path
 	content []byte
 	found   match
 }
@@ -45,7 +48,7 @@ func findXML(text []byte, steps []string) (match, error) {
 		if err != nil {
 			return match{}, ErrUnparsable
 		}
-		if err := search.visit(token, span{start, skipped + int(decoder.InputOffset())}); err != nil {
+		if err := search.take(token, span{start, skipped + int(decoder.InputOffset())}); err != nil {
 			return match{}, err
 		}
 	}
@@ -55,7 +58,7 @@ func findXML(text []byte, steps []string) (match, error) {
 	return search.found, nil
 }
 
-func (s *xmlSearch) visit(token xml.Token, at span) error {
+func (s *xmlSearch) take(token xml.Token, at span) error {
 	inField := s.attribute == "" && s.onPath > len(s.elements)
 	switch token := token.(type) {
 	case xml.StartElement:
@@ -91,12 +94,12 @@ func (s *xmlSearch) enter(element xml.StartElement, tag span) error {
 	s.onPath, s.reached = s.depth, s.depth
 	switch {
 	case level < len(s.elements):
-		s.scope = s.scope.with(element)
+		s.scope = append(s.scope, element.Attr...)
 		return nil
 	case s.attribute != "":
 		return s.takeAttribute(element, tag)
 	default:
-		s.found = match{value: span{start: tag.start}, scalar: true, inherited: s.scope.without(element)}
+		s.found = match{value: span{start: tag.start}, scalar: true, ofAncestors: s.scope, own: element.Attr}
 		return nil
 	}
 }
@@ -121,4 +124,43 @@ func (s *xmlSearch) takeAttribute(element xml.StartElement, tag span) error {
 		}
 	}
 	return nil
+}
+
+// namespacesIn maps the prefixes that attributes declare to their namespaces. The
+// default one has the empty prefix, and a later declaration replaces an earlier.
+func namespacesIn(attributes []xml.Attr) map[string]string {
+	declared := map[string]string{}
+	for _, attr := range attributes {
+		if attr.Name.Space == "xmlns" {
+			declared[attr.Name.Local] = attr.Value
+		} else if attr.Name == (xml.Name{Local: "xmlns"}) {
+			declared[""] = attr.Value
+		}
+	}
+	return declared
+}
+
+// declare writes the inherited namespaces into an element's start tag. A prefix
+// counts as used wherever it stands before a colon, since values such as that
+// of xsi:type hold prefixes too.
+func declare(element []byte, ofAncestors, own []xml.Attr) []byte {
+	inherited := namespacesIn(ofAncestors)
+	for prefix := range namespacesIn(own) {
+		delete(inherited, prefix)
+	}
+	var added []byte
+	for _, prefix := range slices.Sorted(maps.Keys(inherited)) {
+		switch name := Escape(XML, inherited[prefix]); {
+		case name == "":
+		case prefix == "":
+			added = fmt.Appendf(added, ` xmlns="%s"`, name)
+		case bytes.Contains(element, []byte(prefix+":")):
+			added = fmt.Appendf(added, ` xmlns:%s="%s"`, prefix, name)
+		}
+	}
+	if added == nil {
+		return element
+	}
+	nameEnd := bytes.IndexAny(element, whiteSpace+"/>")
+	return slices.Concat(element[:nameEnd], added, element[nameEnd:])
 }

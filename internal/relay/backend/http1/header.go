@@ -24,7 +24,7 @@ func forwardHeader(header relay.Header) relay.Header {
 	forwarded := make(relay.Header, len(header))
 	for name, values := range header {
 		read := asBackendsRead(name)
-		if ofConnection(read) || namedBy(header["Connection"], name) ||
+		if ofConnection(read) || httpguts.HeaderValuesContainsToken(header["Connection"], name) ||
 			isCredential(read) || speaksToHub(read) || overridesRequest(read) {
 			continue
 		}
@@ -41,7 +41,7 @@ func keepHeader(header http.Header) relay.Header {
 		case "Set-Cookie", "Set-Cookie2", "Date", "Idempotent-Replayed", "Alt-Svc":
 			return true
 		}
-		return ofConnection(name) || namedBy(connection, name) ||
+		return ofConnection(name) || httpguts.HeaderValuesContainsToken(connection, name) ||
 			strings.HasPrefix(name, hubPrefix) || !httpguts.ValidHeaderFieldName(name)
 	})
 	return relay.Header(header)
@@ -51,10 +51,6 @@ func keepHeader(header http.Header) relay.Header {
 // CGI and its heirs do not tell apart.
 func asBackendsRead(name string) string {
 	return http.CanonicalHeaderKey(strings.ReplaceAll(name, "_", "-"))
-}
-
-func namedBy(connection []string, name string) bool {
-	return httpguts.HeaderValuesContainsToken(connection, name)
 }
 
 // ofConnection reports whether a header belongs to one hop or to the framing.
@@ -128,12 +124,15 @@ func (own ownHeaders) withoutGUID() ownHeaders {
 	return others
 }
 
+// keptInCaller gives back the characters that are common in subjects, and harmless in a header.
+var keptInCaller = strings.NewReplacer("%3A", ":", "%40", "@", "%2F", "/", "%7C", "|", "%2B", "+")
+
 // valueFor fills the caller in first. Its encoding has no braces, so neither
 // value can bring in a placeholder.
 func (h ownHeader) valueFor(guid relay.GUID, caller relay.Caller) string {
 	value := h.value.Reveal()
 	if strings.Contains(value, config.CallerPlaceholder) {
-		value = strings.ReplaceAll(value, config.CallerPlaceholder, backend.PercentEncode(string(caller), ":@/|+"))
+		value = strings.ReplaceAll(value, config.CallerPlaceholder, keptInCaller.Replace(backend.PercentEncode(string(caller))))
 	}
 	return strings.ReplaceAll(value, config.GUIDPlaceholder, string(guid))
 }

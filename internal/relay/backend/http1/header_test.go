@@ -1,6 +1,7 @@
 package http1
 
 import (
+	"fmt"
 	"net/http"
 	"reflect"
 	"strings"
@@ -60,6 +61,21 @@ func TestAnAnswerKeepsRepeatedHeadersAndLosesThoseOfItsHop(t *testing.T) {
 			if !reflect.DeepEqual(got.Answer.Header, relay.Header{"Link": {"a", "b"}, "Name": {"M\xfcller"}}) {
 				t.Errorf("with %q: got %v", connection, got.Answer.Header)
 			}
+		}
+	}
+}
+
+// Backends have booked callers under this spelling, so it may not change.
+func TestEveryByteOfACallerIsSpelledAsReleased(t *testing.T) {
+	t.Parallel()
+	const kept = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~:@/|+"
+	for b := range 256 {
+		one, spelled := string([]byte{byte(b)}), fmt.Sprintf("%%%02X", b)
+		if strings.Contains(kept, one) {
+			spelled = one
+		}
+		if got := (ownHeader{value: "{caller}"}).valueFor("", relay.Caller(one+"3A")); got != spelled+"3A" {
+			t.Errorf("%q is spelled %q", one, got)
 		}
 	}
 }

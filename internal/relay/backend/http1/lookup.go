@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -96,7 +97,9 @@ func (h *HTTP) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller)
 // CheckGUID refuses a GUID that the target's lookup could not ask for, such as
 // ".." in a path. Only an operator could settle it once it was UNKNOWN.
 func (h *HTTP) CheckGUID(guid relay.GUID) error {
-	if h.lookup == nil || backend.IsPlain(string(guid)) {
+	// The usual GUID, of letters, digits and dashes, needs no escape anywhere and is spared the templates.
+	plain := guid != "" && url.QueryEscape(string(guid)) == string(guid) && !strings.ContainsAny(string(guid), "._~")
+	if h.lookup == nil || plain {
 		return nil
 	}
 	if _, _, exact := h.lookup.fill(string(guid)); !exact {
@@ -108,7 +111,7 @@ func (h *HTTP) CheckGUID(guid relay.GUID) error {
 // fill puts guid into the templates. It is not exact if the backend might read
 // another GUID out of them, and then truthfully call that one absent.
 func (l *lookup) fill(guid string) (uri, body string, exact bool) {
-	uri = strings.ReplaceAll(l.uri, guidInURL, backend.PercentEncode(guid, ""))
+	uri = strings.ReplaceAll(l.uri, guidInURL, backend.PercentEncode(guid))
 	escaped := field.Escape(l.format, guid)
 	body = strings.ReplaceAll(l.body, config.GUIDPlaceholder, escaped)
 
