@@ -58,6 +58,10 @@ type Info struct {
 var (
 	ErrExists   = errors.New("the object exists")
 	ErrNotFound = errors.New("no such object")
+	// ErrDenied reports an object that the hub may not read. A bucket's policy can
+	// say so of one object and not of the next, as GuardDuty's does until it has
+	// tagged the object clean.
+	ErrDenied = errors.New("the hub may not read the object")
 )
 
 // Store keeps objects. A write that returned is durable, and a reader sees one

@@ -5,7 +5,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"golang.org/x/sync/errgroup"
@@ -19,6 +18,8 @@ const (
 	cleanupTimeout = 5 * time.Second
 )
 
+// putInParts makes a multipart upload. The SDK's transfer manager would copy each
+// part into memory, which here is 80 MiB for every large upload under way.
 func (s *Store) putInParts(ctx context.Context, u upload) (etag *string, err error) {
 	begun, err := s.client.CreateMultipartUpload(ctx, &awss3.CreateMultipartUploadInput{
 		Bucket: &u.bucket, Key: &u.key, ContentType: u.contentType, Tagging: &u.tagging,
@@ -54,7 +55,7 @@ func (s *Store) sendParts(ctx context.Context, u upload, uploadID *string) ([]ty
 	group.SetLimit(partsAtOnce)
 	for i := range parts {
 		group.Go(func() error {
-			offset, number := int64(i)*partSize, aws.Int32(int32(i+1))
+			offset, number := int64(i)*partSize, new(int32(i+1))
 			length := min(partSize, size-offset)
 			out, err := s.client.UploadPart(ctx, &awss3.UploadPartInput{
 				Bucket: &u.bucket, Key: &u.key, UploadId: uploadID, PartNumber: number,

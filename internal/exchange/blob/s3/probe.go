@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/waybill/waybill/internal/exchange/blob"
@@ -23,7 +22,7 @@ func (s *Store) probe(ctx context.Context, bucket string) error {
 		object:      object{bucket: bucket, key: probePrefix + rand.Text()},
 		content:     spool.FromBytes([]byte("probe")),
 		tagging:     s.taggingHeader(nil),
-		ifNoneMatch: aws.String("*"),
+		ifNoneMatch: new("*"),
 	}
 	defer s.deleteProbe(ctx, u.object)
 
@@ -33,29 +32,21 @@ func (s *Store) probe(ctx context.Context, bucket string) error {
 	}
 	// Some servers ignore If-None-Match on one way of writing or on both, and
 	// there a second upload could replace a scanned one.
-	if err := s.wantRefused(ctx, u, "single"); err != nil {
-		return err
-	}
-	u.inParts = true
-	if err := s.wantRefused(ctx, u, "multipart"); err != nil {
-		return err
+	for _, kind := range []string{"single", "multipart"} {
+		u.inParts = kind == "multipart"
+		switch _, err := s.send(ctx, u); {
+		case err == nil:
+			return fmt.Errorf("the S3 bucket %q ignores If-None-Match on %s uploads, so one message could overwrite another; "+
+				"use a server that supports conditional (create-only) writes", bucket, kind)
+		case !errors.Is(err, blob.ErrExists):
+			return fmt.Errorf("try a create-only %s upload: %w", kind, err)
+		}
 	}
 	out, err := s.client.GetObject(ctx, &awss3.GetObjectInput{Bucket: &bucket, Key: &u.key})
 	if err != nil {
 		return readFailure(ctx, bucket, err)
 	}
 	return out.Body.Close()
-}
-
-func (s *Store) wantRefused(ctx context.Context, u upload, kind string) error {
-	switch _, err := s.send(ctx, u); {
-	case errors.Is(err, blob.ErrExists):
-		return nil
-	case err != nil:
-		return fmt.Errorf("try a create-only %s upload: %w", kind, err)
-	}
-	return fmt.Errorf("the S3 bucket %q ignores If-None-Match on %s uploads, so one message could overwrite another; "+
-		"use a server that supports conditional (create-only) writes", u.bucket, kind)
 }
 
 func (s *Store) deleteProbe(ctx context.Context, at object) {

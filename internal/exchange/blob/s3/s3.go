@@ -1,9 +1,8 @@
 // Package s3 keeps payloads in two S3 buckets, with the keys, tags and lifecycle
-// rule of MES.
+// rule of MES. Start with [Open], which tests the buckets, and then with write.go.
 package s3
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/errgroup"
 
@@ -60,12 +58,12 @@ type Store struct {
 	log        *slog.Logger
 }
 
-var _ blob.Store = (*Store)(nil)
+var _ blob.Marked = (*Store)(nil)
 
 // Open reaches both buckets, adds the lifecycle rule if asked to, and refuses a
 // server that would let a create overwrite an object.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	s, err := connect(ctx, options, stallTimeout)
+	s, err := At(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -93,21 +91,9 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	return s, nil
 }
 
-func connect(ctx context.Context, options Options, stall time.Duration) (*Store, error) {
-	if err := options.check(); err != nil {
-		return nil, err
-	}
-	client, transport, err := newClient(ctx, options, stall)
-	if err != nil {
-		return nil, err
-	}
-	return &Store{
-		client:     client,
-		transport:  transport,
-		buckets:    map[blob.Bucket]string{blob.Partner: options.PartnerBucket, blob.Internal: options.InternalBucket},
-		expiryDays: options.ExpiryDays,
-		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-	}, nil
+// At returns the store in the buckets as they are. Unlike Open it sends no request.
+func At(ctx context.Context, options Options) (*Store, error) {
+	return connect(ctx, options, stallTimeout)
 }
 
 // Close drops the idle connections.
@@ -133,7 +119,7 @@ func (s *Store) eachBucket(ctx context.Context, do func(ctx context.Context, buc
 }
 
 func (s *Store) reach(ctx context.Context, bucket string) error {
-	_, err := s.client.HeadBucket(ctx, &awss3.HeadBucketInput{Bucket: aws.String(bucket)})
+	_, err := s.client.HeadBucket(ctx, &awss3.HeadBucketInput{Bucket: &bucket})
 	if err == nil {
 		return nil
 	}

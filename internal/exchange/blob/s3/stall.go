@@ -1,12 +1,33 @@
 package s3
 
 import (
+	"context"
 	"errors"
 	"net"
+	"net/http"
 	"os"
 	"sync/atomic"
 	"time"
 )
+
+// watchForStalls makes a request fail once no byte has moved for stall. The SDK's own
+// read timeout belongs to its HTTP client, which is not used.
+func watchForStalls(transport *http.Transport, stall time.Duration) {
+	dialer := &net.Dialer{Timeout: connectTimeout}
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dialer.DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return &watchedConn{Conn: conn, stall: stall}, nil
+	}
+	// On a shared HTTP/2 connection, one request's bytes would hide another's stall.
+	transport.Protocols = new(http.Protocols)
+	transport.Protocols.SetHTTP1(true)
+	transport.TLSClientConfig.NextProtos = nil
+	transport.ResponseHeaderTimeout = 3 * stall // for headers that trickle
+	transport.IdleConnTimeout = stall * 9 / 10  // before it would count as stalled
+}
 
 // watchedConn fails when it has been waited on for too long. A write renews the
 // read deadline too, since the transport awaits the answer all through an upload.
@@ -39,8 +60,7 @@ func (c *watchedConn) cause(err error) error {
 		return nil
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		first := err
-		c.timeout.CompareAndSwap(nil, &first)
+		c.timeout.CompareAndSwap(nil, new(err))
 	}
 	if timeout := c.timeout.Load(); timeout != nil {
 		return *timeout

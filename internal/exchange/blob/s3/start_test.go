@@ -15,6 +15,7 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/test/testenv"
 )
 
@@ -69,7 +70,7 @@ func TestProbesThatCannotBeDeletedAreLeftToExpire(t *testing.T) {
 		t.Fatalf("%d objects are left, want the probe", len(left.Contents))
 	}
 	for _, probe := range left.Contents {
-		tags, err := s.readTags(t.Context(), object{options.PartnerBucket, *probe.Key})
+		tags, err := s.Tags(t.Context(), blob.Key{Bucket: blob.Partner, Name: *probe.Key})
 		if err != nil || tags[lifecycleTag] != "15" || !strings.HasPrefix(*probe.Key, "waybill-probe-") {
 			t.Errorf("%s has the tags %v, %v", *probe.Key, tags, err)
 		}

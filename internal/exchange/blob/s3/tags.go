@@ -31,10 +31,6 @@ func (s *Store) Tags(ctx context.Context, key blob.Key) (blob.Tags, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.readTags(ctx, at)
-}
-
-func (s *Store) readTags(ctx context.Context, at object) (blob.Tags, error) {
 	out, err := s.client.GetObjectTagging(ctx, &awss3.GetObjectTaggingInput{Bucket: &at.bucket, Key: &at.key})
 	if err != nil {
 		return nil, objectFailure(ctx, "read tags from", at.bucket, err)
@@ -49,11 +45,7 @@ func (s *Store) readTags(ctx context.Context, at object) (blob.Tags, error) {
 // SetTag implements blob.Store. S3 can only write all tags at once, so a tag
 // that somebody else changes at the same moment may be set back.
 func (s *Store) SetTag(ctx context.Context, key blob.Key, name, value string) error {
-	at, err := s.locate(key)
-	if err != nil {
-		return err
-	}
-	tags, err := s.readTags(ctx, at)
+	tags, err := s.Tags(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -62,9 +54,10 @@ func (s *Store) SetTag(ctx context.Context, key blob.Key, name, value string) er
 	for name, value := range tags {
 		tagging.TagSet = append(tagging.TagSet, types.Tag{Key: &name, Value: &value})
 	}
-	_, err = s.client.PutObjectTagging(ctx, &awss3.PutObjectTaggingInput{Bucket: &at.bucket, Key: &at.key, Tagging: &tagging})
+	bucket := s.buckets[key.Bucket]
+	_, err = s.client.PutObjectTagging(ctx, &awss3.PutObjectTaggingInput{Bucket: &bucket, Key: &key.Name, Tagging: &tagging})
 	if err != nil {
-		return objectFailure(ctx, "write tags to", at.bucket, err)
+		return objectFailure(ctx, "write tags to", bucket, err)
 	}
 	return nil
 }

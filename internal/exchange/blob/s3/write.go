@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/middleware"
@@ -28,7 +27,7 @@ type upload struct {
 // Create implements blob.Store. If the answer to a write is lost and the write
 // is sent again, the object that it reports as existing is its own.
 func (s *Store) Create(ctx context.Context, key blob.Key, content blob.Content, attributes blob.Attributes) (blob.ETag, error) {
-	return s.write(ctx, key, content, attributes, aws.String("*"))
+	return s.write(ctx, key, content, attributes, new("*"))
 }
 
 // Replace implements blob.Store.
@@ -41,12 +40,10 @@ func (s *Store) write(ctx context.Context, key blob.Key, content blob.Content, a
 	if err != nil {
 		return "", err
 	}
-	u := upload{
-		object:      at,
-		content:     content,
-		tagging:     s.taggingHeader(attributes.Tags),
-		ifNoneMatch: ifNoneMatch,
-		inParts:     content.Size() > minPartSize,
+	u := upload{object: at, content: content, ifNoneMatch: ifNoneMatch, inParts: content.Size() > minPartSize}
+	// The lifecycle rule goes by a tag, and must not expire the mark.
+	if key.Name != blob.MarkName {
+		u.tagging = s.taggingHeader(attributes.Tags)
 	}
 	if attributes.ContentType != "" {
 		u.contentType = &attributes.ContentType
@@ -89,7 +86,7 @@ func (s *Store) putWhole(ctx context.Context, u upload) (etag *string, err error
 		Bucket:        &u.bucket,
 		Key:           &u.key,
 		Body:          io.NewSectionReader(u.content, 0, u.content.Size()),
-		ContentLength: aws.Int64(u.content.Size()),
+		ContentLength: new(u.content.Size()),
 		ContentType:   u.contentType,
 		Tagging:       &u.tagging,
 		IfNoneMatch:   u.ifNoneMatch,

@@ -1,5 +1,5 @@
 // Package guardduty reads the verdicts of GuardDuty Malware Protection for S3
-// from an SQS queue.
+// from an SQS queue. Start with Listener.handle, which decides each message's fate.
 package guardduty
 
 import (
@@ -70,13 +70,10 @@ type Options struct {
 
 // Listener applies the verdicts on a queue. Any number of nodes may listen to one.
 type Listener struct {
-	queue       *queue
-	pollers     int
-	bucket      string
-	maxReceives int
-	log         *slog.Logger
-	dropped     func(DropReason)
-	apply       func(context.Context, exchange.Report) error
+	options Options
+	queue   *queue
+	pollers int
+	apply   func(context.Context, exchange.Report) error
 	// maxReceiveCount is that of the queue's redrive policy, or zero.
 	maxReceiveCount atomic.Int64
 }
@@ -91,22 +88,16 @@ func New(ctx context.Context, options Options, apply func(context.Context, excha
 	if err != nil {
 		return nil, err
 	}
-	return &Listener{
-		queue:       queue,
-		pollers:     pollers,
-		bucket:      options.Bucket,
-		maxReceives: cmp.Or(options.MaxReceives, defaultMaxReceives),
-		log:         cmp.Or(options.Log, slog.Default()),
-		dropped:     options.Dropped,
-		apply:       apply,
-	}, nil
+	options.MaxReceives = cmp.Or(options.MaxReceives, defaultMaxReceives)
+	options.Log = cmp.Or(options.Log, slog.Default())
+	return &Listener{options: options, queue: queue, pollers: pollers, apply: apply}, nil
 }
 
 // Run applies verdicts until ctx ends, and then returns nil. It outlasts a dead queue.
 func (l *Listener) Run(ctx context.Context) error {
 	defer l.queue.closeIdle()
 	var group sync.WaitGroup
-	group.Go(func() { chore.Run(ctx, l.log, l.redriveChore()) })
+	group.Go(func() { chore.Run(ctx, l.options.Log, l.redriveChore()) })
 	for range l.pollers {
 		group.Go(func() { l.poll(ctx) })
 	}
@@ -133,7 +124,7 @@ func (l *Listener) round(ctx context.Context) bool {
 	messages, err := l.queue.receive(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
-			l.log.Warn("cannot read verdicts", "error", err)
+			l.options.Log.Warn("cannot read verdicts", "error", err)
 		}
 		return false
 	}
@@ -160,10 +151,10 @@ func isFault(err error) bool {
 
 // handle applies a verdict and then deletes its message or hands it back. It returns why the verdict was not applied.
 func (l *Listener) handle(ctx context.Context, message types.Message) error {
-	log := l.log.With("sqs_message", aws.ToString(message.MessageId))
+	log := l.options.Log.With("sqs_message", aws.ToString(message.MessageId))
 	receives, _ := strconv.Atoi(message.Attributes[string(receiveCount)])
 
-	report, err := parse(aws.ToString(message.Body), l.bucket)
+	report, err := parse(aws.ToString(message.Body), l.options.Bucket)
 	if err == nil {
 		log = log.With("messageId", report.ID, "result", printable(report.Result), "receives", receives)
 		applyCtx, cancel := context.WithTimeout(ctx, applyTimeout)
@@ -171,7 +162,7 @@ func (l *Listener) handle(ctx context.Context, message types.Message) error {
 		cancel()
 	}
 	// Being cut off by a shutdown is no reason to give a verdict up.
-	reason := dropReason(report, err, receives >= l.maxReceives && ctx.Err() == nil)
+	reason := dropReason(report, err, receives >= l.options.MaxReceives && ctx.Err() == nil)
 
 	ctx, cancel := finishContext(ctx)
 	defer cancel()
@@ -194,8 +185,8 @@ func (l *Listener) handle(ctx context.Context, message types.Message) error {
 		log.Warn("verdict comes again after the visibility timeout", "error", kept)
 	} else if reason != "" {
 		log.Warn("verdict dropped", "reason", reason, "error", err)
-		if l.dropped != nil {
-			l.dropped(reason)
+		if l.options.Dropped != nil {
+			l.options.Dropped(reason)
 		}
 	}
 	return err

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/waybill/waybill/internal/lib/awsenv"
 )
 
 const (
@@ -50,33 +50,15 @@ func newQueue(ctx context.Context, options Options) (*queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	httpClient := awshttp.NewBuildableClient()
-	load := []func(*config.LoadOptions) error{
-		config.WithRegion(cmp.Or(options.Region, region)),
-		config.WithHTTPClient(httpClient),
-	}
-	if options.AccessKey != "" {
-		static := credentials.NewStaticCredentialsProvider(options.AccessKey, options.SecretKey, "")
-		load = append(load, config.WithCredentialsProvider(static))
-	}
-	cfg, err := config.LoadDefaultConfig(ctx, load...)
+	cfg, transport, err := awsenv.Load(ctx, options.AccessKey, options.SecretKey, config.WithRegion(cmp.Or(options.Region, region)))
 	if err != nil {
 		return nil, fmt.Errorf("load the AWS configuration for scan.sqs: %w", err)
 	}
 	if cfg.Region == "" {
 		return nil, errors.New("the queue's region is unknown: set scan.sqs.region or AWS_REGION")
 	}
-	// The loaded client knows AWS_CA_BUNDLE, but cannot close its connections.
-	if loaded, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
-		httpClient = loaded
-	}
-	transport := httpClient.GetTransport()
 	transport.MaxIdleConnsPerHost = pollers * batchSize
 	client := sqs.NewFromConfig(cfg, func(o *sqs.Options) {
-		o.HTTPClient = &http.Client{
-			Transport:     transport,
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}
 		if endpoint := cmp.Or(options.Endpoint, endpoint); endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}

@@ -23,13 +23,13 @@ func (l *Listener) Check(ctx context.Context) error {
 	defer l.queue.closeIdle()
 	count, err := l.queue.maxReceiveCount(ctx)
 	if err == nil && l.cutShortBy(count) {
-		return &RedriveError{count, l.maxReceives}
+		return &RedriveError{count, l.options.MaxReceives}
 	}
 	return err
 }
 
 func (l *Listener) cutShortBy(maxReceiveCount int) bool {
-	return maxReceiveCount > 0 && maxReceiveCount < l.maxReceives
+	return maxReceiveCount > 0 && maxReceiveCount < l.options.MaxReceives
 }
 
 // redriveChore keeps maxReceiveCount up to date.
@@ -37,7 +37,7 @@ func (l *Listener) redriveChore() chore.Chore {
 	return chore.Chore{Name: "read the queue's redrive policy", Every: 10 * time.Minute, Do: func(ctx context.Context) error {
 		count, err := l.queue.maxReceiveCount(ctx)
 		if err == nil && l.maxReceiveCount.Swap(int64(count)) != int64(count) && l.cutShortBy(count) {
-			l.log.Warn("the queue of verdicts gives up early", "error", &RedriveError{count, l.maxReceives})
+			l.options.Log.Warn("the queue of verdicts gives up early", "error", &RedriveError{count, l.options.MaxReceives})
 		}
 		return err
 	}}
@@ -48,7 +48,7 @@ func (l *Listener) redriveChore() chore.Chore {
 // same time, so that a short fault does not use them up.
 func (l *Listener) delayAfter(receives int) time.Duration {
 	if count := int(l.maxReceiveCount.Load()); l.cutShortBy(count) && receives < count {
-		receives = receives * (l.maxReceives - 1) / (count - 1)
+		receives = receives * (l.options.MaxReceives - 1) / (count - 1)
 	}
 	return backoff.Delay(receives, time.Second, maxMessageDelay)
 }

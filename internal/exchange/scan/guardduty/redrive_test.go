@@ -37,7 +37,7 @@ func TestARedrivePolicyThatCutsTheTriesShortIsNamed(t *testing.T) {
 func TestFewReceivesAreSpreadOverMinutes(t *testing.T) {
 	t.Parallel()
 	for count := 2; count <= defaultMaxReceives; count++ {
-		listener := &Listener{maxReceives: defaultMaxReceives}
+		listener := &Listener{options: Options{MaxReceives: defaultMaxReceives}}
 		listener.maxReceiveCount.Store(int64(count))
 		var total time.Duration
 		for receives := 1; receives < count; receives++ {
