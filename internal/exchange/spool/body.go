@@ -65,7 +65,7 @@ func (b *Body) Close() (err error) {
 		if b.file != nil {
 			err = errors.Join(b.file.Close(), remove(b.file.Name()))
 		}
-		b.spool.release(b.reserved)
+		b.spool.quota.Release(b.reserved)
 	})
 	return err
 }
@@ -75,8 +75,8 @@ func (b *Body) reserveUpTo(size int64) error {
 	if size <= b.reserved {
 		return nil
 	}
-	if err := b.spool.reserve(size - b.reserved); err != nil {
-		return err
+	if !b.spool.quota.TryAcquire(size - b.reserved) {
+		return ErrFull
 	}
 	b.reserved = size
 	return nil

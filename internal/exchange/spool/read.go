@@ -96,6 +96,7 @@ func (b *Body) spill(chunk []byte, src *source) error {
 	var hashing sync.WaitGroup
 	defer hashing.Wait()
 
+	// The two buffers take turns: one is filled while the other is still being hashed.
 	for turn := 0; ; turn ^= 1 {
 		hashing.Wait()
 		current := chunk

@@ -10,7 +10,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/waybill/waybill/internal/lib/durable"
 	"github.com/waybill/waybill/internal/lib/filelock"
@@ -37,9 +38,7 @@ type Spool struct {
 	dir    string
 	slot   int
 	unlock func() error
-
-	mu   sync.Mutex
-	free int64
+	quota  *semaphore.Weighted // in bytes
 }
 
 // New opens a spool whose files in dir never total more than quota bytes. It
@@ -51,7 +50,7 @@ func New(dir string, quota int64) (*Spool, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the spool folder: %w", err)
 	}
-	s := &Spool{dir: dir, free: quota}
+	s := &Spool{dir: dir, quota: semaphore.NewWeighted(quota)}
 	if err := s.takeSlot(); err != nil {
 		return nil, err
 	}
@@ -113,22 +112,6 @@ func (s *Spool) removeIfAbandoned(slot int, name string) error {
 
 func (s *Spool) createFile() (*os.File, error) {
 	return os.CreateTemp(s.dir, strconv.Itoa(s.slot)+"-*"+fileSuffix)
-}
-
-func (s *Spool) reserve(size int64) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if size > s.free {
-		return ErrFull
-	}
-	s.free -= size
-	return nil
-}
-
-func (s *Spool) release(size int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.free += size
 }
 
 func remove(path string) error { return durable.IgnoreAbsent(os.Remove(path)) }

@@ -60,9 +60,10 @@ func bodyFiles(dir string) []string {
 
 func assertIdle(t *testing.T, s *Spool) {
 	t.Helper()
-	if files := bodyFiles(s.dir); len(files) > 0 || s.free != quota {
-		t.Fatalf("left behind: files %v, %d bytes of the quota", files, quota-s.free)
+	if files, free := bodyFiles(s.dir), s.quota.TryAcquire(quota); len(files) > 0 || !free {
+		t.Fatalf("left behind: files %v; the whole quota is free: %t", files, free)
 	}
+	s.quota.Release(quota)
 }
 
 func TestBodyHoldsWhatWasSent(t *testing.T) {

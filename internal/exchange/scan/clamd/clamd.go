@@ -1,4 +1,5 @@
-// Package clamd asks a ClamAV daemon for verdicts.
+// Package clamd asks a ClamAV daemon for verdicts. Start with [Client.Scan];
+// probe.go and limits.go find out when the daemon's OK can be believed.
 package clamd
 
 import (
@@ -6,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
@@ -20,7 +23,7 @@ type Client struct {
 	network, address string
 	waits            waits
 	lastProbe        probeResult
-	probing          chan struct{} // holds a token while a scan probes for all
+	probing          *semaphore.Weighted // held while a scan probes for all
 }
 
 var _ exchange.Scanner = (*Client)(nil)
@@ -31,7 +34,7 @@ func New(address string) *Client {
 		network: config.Clamd{Address: address}.Network(),
 		address: address,
 		waits:   defaultWaits,
-		probing: make(chan struct{}, 1),
+		probing: semaphore.NewWeighted(1),
 	}
 }
 

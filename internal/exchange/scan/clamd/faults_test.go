@@ -87,7 +87,7 @@ func TestRestartWithAlertsOffIsNoticed(t *testing.T) {
 		payload   string
 	}{
 		"after a failed connection": {func(t *testing.T, c *Client) { _, _ = scan(t, c, "hang up") }, "small"},
-		"after a minute":            {func(_ *testing.T, c *Client) { c.lastProbe.until = c.lastProbe.until.Add(-probeEvery) }, "small"},
+		"after a minute":            {func(_ *testing.T, c *Client) { c.lastProbe.until.Store(new(c.lastProbe.until.Load().Add(-probeEvery))) }, "small"},
 		"at once for a large file":  {func(*testing.T, *Client) {}, filler(alwaysProbeAbove + 1)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,7 +129,7 @@ func TestConcurrentScansShareOneProbe(t *testing.T) {
 func TestProbeOverlappedByAFailureGrantsNoTrust(t *testing.T) {
 	t.Parallel()
 	var last probeResult
-	before := last.resetsSoFar()
+	before := last.until.Load()
 	last.reset()
 	if last.succeeded(before); last.valid() {
 		t.Error("the probe may have reached the daemon before its restart, yet it counts")
@@ -187,7 +187,7 @@ func TestFaultsGiveNoVerdict(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			client := scripted(t, func(conn net.Conn) { tt.serve(t.Context(), conn) })
-			client.lastProbe.succeeded(0)
+			client.lastProbe.succeeded(nil)
 			client.waits.idle, client.waits.verdict, client.waits.lastWords = time.Second/4, time.Second/4, time.Second/4
 			// Not through Scan, whose probe after an OK would hide a wrong one.
 			if got, _, err := client.ask(t.Context(), strings.NewReader(tt.payload)); err == nil {

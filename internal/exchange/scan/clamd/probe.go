@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -31,12 +32,12 @@ var probes = []func() ([]byte, error){
 func (c *Client) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	since := c.lastProbe.resetsSoFar()
+	before := c.lastProbe.until.Load()
 	if err := c.probe(ctx); err != nil {
 		c.lastProbe.reset()
 		return fmt.Errorf("clamd at %s: %w", c.address, err)
 	}
-	c.lastProbe.succeeded(since)
+	c.lastProbe.succeeded(before)
 	return nil
 }
 
@@ -64,50 +65,32 @@ func (c *Client) probeIfDue(ctx context.Context) error {
 	if c.lastProbe.valid() {
 		return nil
 	}
-	select {
-	case c.probing <- struct{}{}:
-		defer func() { <-c.probing }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := c.probing.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer c.probing.Release(1)
 	if c.lastProbe.valid() {
 		return nil
 	}
 	return c.Probe(ctx)
 }
 
-// probeResult remembers a good probe until the daemon may have restarted with other settings.
-type probeResult struct {
-	mu     sync.Mutex
-	until  time.Time
-	resets int
-}
+// probeResult remembers a good probe until the daemon may have restarted with other
+// settings. Every change stores another pointer, which is how a probe can tell that
+// there was one while it ran.
+type probeResult struct{ until atomic.Pointer[time.Time] }
 
 func (p *probeResult) valid() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return time.Now().Before(p.until)
+	until := p.until.Load()
+	return until != nil && time.Now().Before(*until)
 }
 
-func (p *probeResult) reset() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.until, p.resets = time.Time{}, p.resets+1
-}
+func (p *probeResult) reset() { p.until.Store(new(time.Time)) }
 
-func (p *probeResult) resetsSoFar() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.resets
-}
-
-// succeeded records a good probe, unless a connection has failed since it began.
-func (p *probeResult) succeeded(resetsBefore int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.resets == resetsBefore {
-		p.until = time.Now().Add(probeEvery)
-	}
+// succeeded records a good probe, unless a connection has failed or another probe has
+// succeeded since it began. Before is what until held then.
+func (p *probeResult) succeeded(before *time.Time) {
+	p.until.CompareAndSwap(before, new(time.Now().Add(probeEvery)))
 }
 
 func nestedZip(depth int) ([]byte, error) {
@@ -119,10 +102,8 @@ func nestedZip(depth int) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, err := member.Write(content); err != nil {
-			return nil, err
-		}
-		if err := writer.Close(); err != nil {
+		_, err = member.Write(content)
+		if err := errors.Join(err, writer.Close()); err != nil {
 			return nil, err
 		}
 		content = archive.Bytes()
