@@ -21,50 +21,54 @@ var (
 	//go:embed sent.avsc
 	sentSchema []byte
 
-	receivedFormat = newFormat(namespace+"received."+receivedName, receivedSchema, newReceived)
-	sentFormat     = newFormat(namespace+"sent."+sentName, sentSchema, newSent)
+	receivedFormat = newFormat("received", "B2BMessageReceivedEvent", "1.3.0", receivedSchema)
+	sentFormat     = newFormat("sent", "B2BMessageSentEvent", "1.1.0", sentSchema)
 )
 
 const (
 	namespace          = "ch.admin.bit.jeap.messageexchange.event.message."
-	receivedName       = "B2BMessageReceivedEvent"
-	receivedVersion    = "1.3.0"
-	sentName           = "B2BMessageSentEvent"
-	sentVersion        = "1.1.0"
 	domainEventVersion = "1.3.0"
 )
 
 // format is one Avro event.
 type format struct {
-	fullName string
-	// text is the schema without spaces, as Java writes it.
-	text string
-	// encode returns a record's value: a zero, the schema's id and the Avro binary.
-	encode func(schemaID int, from publisher, e event.Event) ([]byte, error)
+	fullName, name, version string
+	// schema was parsed from text without spaces, as Java writes it, and prints as that.
+	schema *avro.Schema
 }
 
-func newFormat[T any](fullName string, schema []byte, build func(publisher, event.Event) *T) format {
+func newFormat(group, name, version string, schema []byte) format {
 	var text bytes.Buffer
 	if err := json.Compact(&text, schema); err != nil {
 		panic(err)
 	}
-	codec := avro.MustParse(text.String())
-	return format{
-		fullName: fullName,
-		text:     text.String(),
-		encode: func(schemaID int, from publisher, e event.Event) ([]byte, error) {
-			frame := binary.BigEndian.AppendUint32(make([]byte, 1, 512), uint32(schemaID))
-			return codec.AppendEncode(frame, build(from, e))
-		},
-	}
+	return format{fullName: namespace + group + "." + name, name: name, version: version, schema: avro.MustParse(text.String())}
 }
 
-type envelope[Payload any] struct {
+// encode returns a record's value: a zero, the schema's id and the Avro binary.
+func (f format) encode(schemaID int, from publisher, e event.Event) ([]byte, error) {
+	frame := binary.BigEndian.AppendUint32(make([]byte, 1, 512), uint32(schemaID))
+	return f.schema.AppendEncode(frame, &envelope{
+		Identity:  identity{EventID: uuid.NewString(), IdempotenceID: e.IdempotenceID, Created: e.Time},
+		Type:      kind{Name: f.name, Version: f.version, Variant: e.MessageType},
+		Publisher: from,
+		References: references{Message: reference{
+			MessageID: e.MessageID, BpID: e.BpID, Type: e.MessageType, ContentType: e.ContentType,
+			PartnerExternalReference: e.PartnerExternalReference, PartnerTopic: e.PartnerTopic,
+		}},
+		Payload:            payload{ScanStatus: e.ScanStatus, TopicName: e.TopicName, PartnerTopic: e.PartnerTopic, GroupID: e.GroupID},
+		DomainEventVersion: domainEventVersion,
+	})
+}
+
+// envelope serves both events: each schema takes the fields that it names. An empty
+// text in a field marked omitzero is written as null.
+type envelope struct {
 	Identity           identity   `avro:"identity"`
 	Type               kind       `avro:"type"`
 	Publisher          publisher  `avro:"publisher"`
 	References         references `avro:"references"`
-	Payload            Payload    `avro:"payload"`
+	Payload            payload    `avro:"payload"`
 	DomainEventVersion string     `avro:"domainEventVersion"`
 }
 
@@ -75,9 +79,9 @@ type identity struct {
 }
 
 type kind struct {
-	Name    string  `avro:"name"`
-	Version string  `avro:"version"`
-	Variant *string `avro:"variant"`
+	Name    string `avro:"name"`
+	Version string `avro:"version"`
+	Variant string `avro:"variant,omitzero"`
 }
 
 type publisher struct {
@@ -89,52 +93,18 @@ type references struct {
 	Message reference `avro:"messageReference"`
 }
 
-// reference serves both events. The sent event's schema leaves out the last two fields.
 type reference struct {
-	MessageID                string  `avro:"messageId"`
-	BpID                     string  `avro:"bpId"`
-	Type                     string  `avro:"type"`
-	ContentType              string  `avro:"contentType"`
-	PartnerExternalReference *string `avro:"partnerExternalReference"`
-	PartnerTopic             *string `avro:"partnerTopic"`
+	MessageID                string `avro:"messageId"`
+	BpID                     string `avro:"bpId"`
+	Type                     string `avro:"type"`
+	ContentType              string `avro:"contentType"`
+	PartnerExternalReference string `avro:"partnerExternalReference,omitzero"`
+	PartnerTopic             string `avro:"partnerTopic,omitzero"`
 }
 
-type receivedPayload struct {
-	ScanStatus string `avro:"scanStatus"`
-}
-
-type sentPayload struct {
-	TopicName    string  `avro:"topicName"`
-	PartnerTopic *string `avro:"partnerTopic"`
-	GroupID      *string `avro:"groupId"`
-}
-
-func newReceived(from publisher, e event.Event) *envelope[*receivedPayload] {
-	return newEnvelope(receivedName, receivedVersion, from, e, &receivedPayload{ScanStatus: e.ScanStatus})
-}
-
-func newSent(from publisher, e event.Event) *envelope[sentPayload] {
-	payload := sentPayload{TopicName: e.TopicName, PartnerTopic: optional(e.PartnerTopic), GroupID: optional(e.GroupID)}
-	return newEnvelope(sentName, sentVersion, from, e, payload)
-}
-
-func newEnvelope[Payload any](name, version string, from publisher, e event.Event, payload Payload) *envelope[Payload] {
-	return &envelope[Payload]{
-		Identity:  identity{EventID: uuid.NewString(), IdempotenceID: e.IdempotenceID, Created: e.Time},
-		Type:      kind{Name: name, Version: version, Variant: optional(e.MessageType)},
-		Publisher: from,
-		References: references{Message: reference{
-			MessageID: e.MessageID, BpID: e.BpID, Type: e.MessageType, ContentType: e.ContentType,
-			PartnerExternalReference: optional(e.PartnerExternalReference), PartnerTopic: optional(e.PartnerTopic),
-		}},
-		Payload:            payload,
-		DomainEventVersion: domainEventVersion,
-	}
-}
-
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
+type payload struct {
+	ScanStatus   string `avro:"scanStatus"`
+	TopicName    string `avro:"topicName"`
+	PartnerTopic string `avro:"partnerTopic,omitzero"`
+	GroupID      string `avro:"groupId,omitzero"`
 }

@@ -105,6 +105,7 @@ func (c *client) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ n
 
 // produce writes the records together, and returns how many from the start were
 // acknowledged. After an error the client may still hold some, and must be closed.
+// ProduceSync would wait for all the records, and report them out of order.
 func (c *client) produce(ctx context.Context, records []*kgo.Record) (int, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err

@@ -1,5 +1,5 @@
 // Package kafka is the outbox sink that writes MES's two Avro events to Kafka,
-// in Confluent's framing.
+// in Confluent's framing. Start with [Sink.Deliver].
 package kafka
 
 import (
@@ -106,7 +106,7 @@ func (s *Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
 
 func (s *Sink) record(ctx context.Context, stream *stream, e event.Event) (*kgo.Record, error) {
 	if stream.schemaID == 0 {
-		id, err := s.registry.ensure(ctx, stream.subject(), stream.format.text)
+		id, err := s.registry.ensure(ctx, stream.subject(), stream.format.schema.String())
 		if err != nil {
 			return nil, err
 		}
@@ -176,7 +176,7 @@ func (s *Sink) Check(ctx context.Context) error {
 		if stream, ok := s.streams[eventType]; ok {
 			topics = append(topics, stream.topic)
 			if fault == nil {
-				_, _, fault = s.registry.lookup(ctx, stream.subject(), stream.format.text)
+				_, _, fault = s.registry.lookup(ctx, stream.subject(), stream.format.schema.String())
 			}
 		}
 	}
