@@ -1,5 +1,3 @@
-// Package store names all that the hub asks of a database. Its subpackages
-// are the two databases and the suite that both must pass.
 package store
 
 import (
@@ -28,3 +26,15 @@ type Store interface {
 	// Close finishes the writes under way and lets go of the database.
 	Close() error
 }
+
+type unconfirmedKey struct{}
+
+// AllowUnconfirmed lets calls return what a synchronous standby may still lack,
+// which they otherwise wait for. It is for readings that promise nothing and
+// are needed most while that standby is away, such as gauges.
+func AllowUnconfirmed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unconfirmedKey{}, true)
+}
+
+// UnconfirmedAllowed reports whether ctx comes from [AllowUnconfirmed].
+func UnconfirmedAllowed(ctx context.Context) bool { return ctx.Value(unconfirmedKey{}) != nil }

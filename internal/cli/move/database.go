@@ -32,11 +32,6 @@ type database interface {
 	fill(ctx context.Context, source sqliteFile, progress Progress) (Rows, error)
 }
 
-type messageReader interface {
-	messageList
-	io.Closer
-}
-
 type openDatabase interface {
 	identity.Store
 	audit.Store
@@ -166,4 +161,13 @@ func (f sqliteFile) digest(ctx context.Context, stage string, progress Progress)
 		return nil
 	})
 	return rows, read.digest, err
+}
+
+// setMark gives the hub's database a new mark.
+func (m *mover) setMark(ctx context.Context, hub openDatabase, mark identity.Mark) error {
+	err := hub.IdentityMark(ctx, m.mark, mark)
+	if err == nil {
+		m.mark = mark
+	}
+	return err
 }

@@ -58,6 +58,7 @@ func Run(ctx context.Context, cfg config.Config, order Order) (report Report, er
 	if err := m.findHub(ctx); err != nil {
 		return report, err
 	}
+	// Once all has been checked, a run only finishes the move. Before that it plans again.
 	if m.record.Checked == nil {
 		if err := m.plan(ctx); err != nil {
 			return report, err
@@ -103,6 +104,7 @@ func (m *mover) carryOut(ctx context.Context) (otherKeyKept bool, err error) {
 		}
 		defer release()
 	}
+	// The config's data folder gets a part, so no hub may start on it meanwhile.
 	if !m.sameFolder && (m.cfg.Database.URL == "" || m.cfg.Storage.S3 == nil) {
 		release, locked := app.Folder(m.cfg.Data).Lock()
 		if locked != nil {
@@ -130,15 +132,6 @@ func (m *mover) carryOut(ctx context.Context) (otherKeyKept bool, err error) {
 	})
 }
 
-// remark gives the hub's database a new mark.
-func (m *mover) remark(ctx context.Context, hub openDatabase, mark identity.Mark) error {
-	err := hub.IdentityMark(ctx, m.mark, mark)
-	if err == nil {
-		m.mark = mark
-	}
-	return err
-}
-
 // begin keeps hubs out of both sides. The hub's database comes first, because a
 // later run knows the targets by the tickets there.
 func (m *mover) begin(ctx context.Context, hub openDatabase, payloads blob.Marked) error {
@@ -150,7 +143,7 @@ func (m *mover) begin(ctx context.Context, hub openDatabase, payloads blob.Marke
 		m.mark.ID = id
 	}
 	id := m.mark.ID
-	if err := m.remark(ctx, hub, m.record.mark(id, identity.Moving)); err != nil {
+	if err := m.setMark(ctx, hub, m.record.mark(id, identity.Moving)); err != nil {
 		return err
 	}
 	if m.reserveDatabase {
@@ -169,16 +162,6 @@ func (m *mover) begin(ctx context.Context, hub openDatabase, payloads blob.Marke
 		return err
 	}
 	return m.checkFilledPayloads(ctx) // a hub or another move may have come first
-}
-
-// checkFilledPayloads refuses a payload store that is not this move's target.
-func (m *mover) checkFilledPayloads(ctx context.Context) error {
-	marks, err := m.newPayloads.marks(ctx)
-	foreign := func(mark identity.Mark) bool { return !m.record.fillsPayloads(mark) && !m.inUse(mark) }
-	if err == nil && (len(marks) < buckets || anyMark(marks, foreign)) {
-		return fmt.Errorf("this move's payloads do not go to %s: name the config with which it began", m.newPayloads)
-	}
-	return err
 }
 
 // copy takes the payloads first, so that the claims travel with their new ETags.
@@ -204,7 +187,7 @@ func (m *mover) copy(ctx context.Context, hub openDatabase, payloads blob.Store)
 	}
 	checked := m.record
 	checked.Checked = &counts
-	err := m.remark(ctx, hub, checked.mark(m.mark.ID, identity.Moving))
+	err := m.setMark(ctx, hub, checked.mark(m.mark.ID, identity.Moving))
 	if err == nil {
 		m.record = checked
 	}
@@ -238,31 +221,19 @@ func (m *mover) finish(ctx context.Context, hub openDatabase, payloads blob.Mark
 	}
 	// The new epoch voids the old folder's note, whose counter stays behind.
 	renewal := identity.Renewal{Former: state.Former, Audit: *m.Intent.Entry(audit.StoreMove, string(id), m.detail())}
-	release := func(db openDatabase, from identity.Mark) error {
+	openToHubs := func(db openDatabase, from identity.Mark) error {
 		if err := db.IdentityRenew(ctx, renewal); err != nil {
 			return err
 		}
 		return db.IdentityMark(ctx, from, identity.Mark{ID: id})
 	}
 	if m.record.Database == "" {
-		return release(hub, m.mark)
+		return openToHubs(hub, m.mark)
 	}
-	if err := m.remark(ctx, hub, m.record.mark(id, identity.MovedAway)); err != nil {
+	if err := m.setMark(ctx, hub, m.record.mark(id, identity.MovedAway)); err != nil {
 		return err
 	}
-	return using(ctx, m.newDatabase.open, func(db openDatabase) error { return release(db, arrived.Mark) })
-}
-
-// detail describes the move for the audit trail.
-func (m *mover) detail() string {
-	detail := m.record.parts() + " of " + m.From
-	if rows := m.record.Checked.Database; rows != nil {
-		detail += fmt.Sprintf("; rows: %d", rows.Total)
-	}
-	if files := m.record.Checked.Payloads; files != nil {
-		detail += fmt.Sprintf("; payloads: %d; missing or damaged: %d", files.Moved, files.Lost)
-	}
-	return detail
+	return using(ctx, m.newDatabase.open, func(db openDatabase) error { return openToHubs(db, arrived.Mark) })
 }
 
 // deletable returns the parts in the old folder that have been moved away.

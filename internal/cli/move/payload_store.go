@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/exchange/blob/disk"
 	"github.com/waybill/waybill/internal/exchange/blob/s3"
@@ -18,7 +19,7 @@ const buckets = 2
 // payloadStore is where a hub's payloads are, or are to be.
 type payloadStore interface {
 	fmt.Stringer
-	// marks changes nothing, and neither does checkEmpty, which passes over marks.
+	// marks changes nothing, and neither does checkEmpty, which ignores marks.
 	marks(ctx context.Context) (map[blob.Bucket]identity.Mark, error)
 	checkEmpty(ctx context.Context) error
 	// open prepares the store as a hub's start does.
@@ -82,4 +83,67 @@ func (f diskFolder) open(context.Context) (blob.Marked, func(), error) {
 // mark gives the folder's buckets a mark, whatever they had.
 func (f diskFolder) mark(ctx context.Context, mark identity.Mark) error {
 	return identity.ReplaceMarks(ctx, disk.At(string(f)), mark)
+}
+
+// checkFilledPayloads refuses a payload store that is not this move's target.
+func (m *mover) checkFilledPayloads(ctx context.Context) error {
+	marks, err := m.newPayloads.marks(ctx)
+	foreign := func(mark identity.Mark) bool { return !m.record.fillsPayloads(mark) && !m.inUse(mark) }
+	if err == nil && (len(marks) < buckets || anyMark(marks, foreign)) {
+		return fmt.Errorf("this move's payloads do not go to %s: name the config with which it began", m.newPayloads)
+	}
+	return err
+}
+
+// Why a message has no payload to move, and no fault.
+var (
+	errExpired = errors.New("its payload has expired")
+	// The hub serves nothing of it, and its sender's retry stores it again.
+	errNotStored = errors.New("its upload was not finished")
+)
+
+// lostError reports a payload that should be there, and is missing or damaged.
+type lostError struct {
+	path    string
+	damaged bool
+}
+
+func (e *lostError) Error() string {
+	if e.damaged {
+		return "its file " + e.path + " does not have the SHA-256 that was accepted"
+	}
+	return "its file " + e.path + " is missing"
+}
+
+// payloadFolder is the payloads on the disk, judged by the settings of the new config.
+type payloadFolder struct {
+	files disk.Reader
+	rules *exchange.Exchange
+}
+
+// load returns a message's payload if it holds the bytes of its claim. Else the
+// error is errExpired, errNotStored, a *lostError, or a fault of the disk.
+func (f payloadFolder) load(record exchange.Record) (*disk.File, error) {
+	key, claim := objectOf(record.Message), record.Claim
+	if claim != nil && !claim.Stored {
+		return nil, errNotStored
+	}
+	path, err := f.files.Path(key)
+	if err != nil {
+		return nil, err
+	}
+	switch _, err := f.files.Stat(key); {
+	case errors.Is(err, blob.ErrNotFound) && f.rules.Expired(record):
+		return nil, errExpired
+	case errors.Is(err, blob.ErrNotFound):
+		return nil, &lostError{path: path}
+	case err != nil:
+		return nil, err
+	}
+	file, err := f.files.Load(key)
+	if err == nil && claim != nil && (file.SHA256() != claim.Digest || file.Size() != claim.Size) {
+		_ = file.Close() // it was only read
+		return nil, &lostError{path: path, damaged: true}
+	}
+	return file, err
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// payloadPage is how many messages are in hand at once. A crash costs no more than that.
+	// payloadPage is how many messages are handled at once. A crash costs no more than that.
 	payloadPage    = 500
 	payloadsAtOnce = 16
 )
@@ -34,8 +34,9 @@ type Payloads struct {
 	Orphans int64 `json:"orphans"`
 }
 
-// messageList is the database that knows the payloads, whatever release wrote it.
-type messageList interface {
+// messageReader is the database that knows the payloads, whatever release wrote it.
+type messageReader interface {
+	io.Closer
 	MessagesCount(ctx context.Context) (int64, error)
 	MessagesAfter(ctx context.Context, direction exchange.Direction, afterSeq int64, limit int) ([]exchange.Record, error)
 }
@@ -46,9 +47,9 @@ type claimStore interface {
 	ClaimsSetETag(ctx context.Context, etags map[exchange.Key]blob.ETag) error
 }
 
-// eachMessage visits all messages, several at once, and calls afterPage whenever
-// a page's visits have ended, also if one of them failed.
-func eachMessage(ctx context.Context, messages messageList, stage string, progress Progress, visit func(exchange.Record) error, afterPage func() error) error {
+// eachMessage calls handle for all messages, several at once, and afterPage whenever
+// a page's calls have ended, also if one of them failed.
+func eachMessage(ctx context.Context, messages messageReader, stage string, progress Progress, handle func(exchange.Record) error, afterPage func() error) error {
 	total, err := messages.MessagesCount(ctx)
 	if err != nil {
 		return err
@@ -65,7 +66,7 @@ func eachMessage(ctx context.Context, messages messageList, stage string, progre
 			}
 			err = chore.Each(page, payloadsAtOnce, func(_ int, record exchange.Record) error {
 				defer step()
-				if err := visit(record); err != nil {
+				if err := handle(record); err != nil {
 					return fmt.Errorf("%s: %w", describe(record.Message), err)
 				}
 				return nil
@@ -85,63 +86,10 @@ func describe(m *exchange.Message) string {
 
 func objectOf(m *exchange.Message) blob.Key { return m.Key().Object(m.Partner) }
 
-// Why a message has no payload to move, and no fault.
-var (
-	errExpired = errors.New("its payload has expired")
-	// The hub serves nothing of it, and its sender's retry stores it again.
-	errNotStored = errors.New("its upload was not finished")
-)
-
-// lostError reports a payload that should be there, and is missing or damaged.
-type lostError struct {
-	path    string
-	damaged bool
-}
-
-func (e *lostError) Error() string {
-	if e.damaged {
-		return "its file " + e.path + " does not have the SHA-256 that was accepted"
-	}
-	return "its file " + e.path + " is missing"
-}
-
-// payloadFolder is the payloads on the disk, judged by the settings of the new config.
-type payloadFolder struct {
-	files disk.Reader
-	rules *exchange.Exchange
-}
-
-// load returns a message's payload if it holds the bytes of its claim. Else the
-// error is errExpired, errNotStored, a *lostError, or a fault of the disk.
-func (f payloadFolder) load(record exchange.Record) (*disk.File, error) {
-	key, claim := objectOf(record.Message), record.Claim
-	if claim != nil && !claim.Stored {
-		return nil, errNotStored
-	}
-	path, err := f.files.Path(key)
-	if err != nil {
-		return nil, err
-	}
-	switch _, err := f.files.Stat(key); {
-	case errors.Is(err, blob.ErrNotFound) && f.rules.Expired(record):
-		return nil, errExpired
-	case errors.Is(err, blob.ErrNotFound):
-		return nil, &lostError{path: path}
-	case err != nil:
-		return nil, err
-	}
-	file, err := f.files.Load(key)
-	if err == nil && claim != nil && (file.SHA256() != claim.Digest || file.Size() != claim.Size) {
-		_ = file.Close() // it was only read
-		return nil, &lostError{path: path, damaged: true}
-	}
-	return file, err
-}
-
 // payloadCopy copies the payloads into a store that holds nothing but an earlier run's.
 type payloadCopy struct {
 	payloadFolder
-	messages messageList
+	messages messageReader
 	claims   claimStore
 	target   blob.Store
 	// skipLost goes on without the payloads that are missing or damaged.
@@ -151,7 +99,7 @@ type payloadCopy struct {
 	mu      sync.Mutex
 	report  Payloads
 	damaged int64
-	// etags are those of the page in hand. Once a claim has its new ETag, a later
+	// etags are those of the current page. Once a claim has its new ETag, a later
 	// run knows that its object was written and checked.
 	etags map[exchange.Key]blob.ETag
 }
@@ -173,12 +121,14 @@ func (c *payloadCopy) run(ctx context.Context) error {
 	return err
 }
 
+// note changes the counts, which the copies of a page share.
 func (c *payloadCopy) note(change func(*Payloads)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change(&c.report)
 }
 
+// copy brings one payload to the target, or counts why there is none to bring.
 func (c *payloadCopy) copy(ctx context.Context, record exchange.Record) error {
 	if arrived, err := c.hasArrived(ctx, record); err != nil {
 		return err
@@ -196,7 +146,8 @@ func (c *payloadCopy) copy(ctx context.Context, record exchange.Record) error {
 		return nil
 	case isLost && c.skipLost:
 		c.note(func(r *Payloads) {
-			if r.Lost++; lost.damaged {
+			r.Lost++
+			if lost.damaged {
 				c.damaged++
 			}
 		})
@@ -248,13 +199,13 @@ func (c *payloadCopy) put(ctx context.Context, key exchange.Key, file *disk.File
 	if _, err := c.target.Replace(ctx, object, file, c.rules.StoredAttributes(whole.Message)); err != nil {
 		return "", err
 	}
-	body, info, err := c.target.Open(ctx, object)
-	if err != nil {
-		return "", fmt.Errorf("read its new object back: %w", err)
-	}
-	defer body.Close()
 	sum := sha256.New()
-	if _, err := io.Copy(sum, body); err != nil {
+	body, info, err := c.target.Open(ctx, object)
+	if err == nil {
+		defer body.Close()
+		_, err = io.Copy(sum, body)
+	}
+	if err != nil {
 		return "", fmt.Errorf("read its new object back: %w", err)
 	}
 	if [sha256.Size]byte(sum.Sum(nil)) != file.SHA256() {

@@ -32,7 +32,8 @@ type findings struct {
 func (f *findings) add(m *exchange.Message, cause error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.count++; f.count <= maxNamed {
+	f.count++
+	if f.count <= maxNamed {
 		f.named = append(f.named, fmt.Sprintf("  %s: %v", describe(m), cause))
 	}
 }
@@ -52,7 +53,7 @@ func (f *findings) refusal(cause, advice string) error {
 // would stop the copy.
 type payloadCheck struct {
 	payloadFolder
-	messages messageList
+	messages messageReader
 	// vet refuses a key or tags that the target cannot keep, and tryTags asks it.
 	// Both are nil for a target that keeps all.
 	vet      func(blob.Key, blob.Tags) error
@@ -79,6 +80,8 @@ func (c *payloadCheck) run(ctx context.Context) error {
 		c.badTags.refusal("messages cannot have their tags in S3", adviceOnTags))
 }
 
+// check notes all that is wrong with one message. Only a fault of the disk is an error,
+// so that one run names every message that needs attention.
 func (c *payloadCheck) check(record exchange.Record) error {
 	m := record.Message
 	file, err := c.load(record)

@@ -73,3 +73,15 @@ func occupant(mark identity.Mark) string {
 	}
 	return "the store " + string(mark.ID)
 }
+
+// detail describes the move for the audit trail.
+func (m *mover) detail() string {
+	detail := m.record.parts() + " of " + m.From
+	if rows := m.record.Checked.Database; rows != nil {
+		detail += fmt.Sprintf("; rows: %d", rows.Total)
+	}
+	if files := m.record.Checked.Payloads; files != nil {
+		detail += fmt.Sprintf("; payloads: %d; missing or damaged: %d", files.Moved, files.Lost)
+	}
+	return detail
+}

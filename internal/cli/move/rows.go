@@ -3,12 +3,10 @@ package move
 import (
 	"cmp"
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/postgres"
@@ -46,18 +44,9 @@ func countRows(source *sqlite.Bulk) (counts map[string]int64, sums Rows, err err
 	return counts, sums, nil
 }
 
-// query returns the SQL that reads a table's key and then its columns from SQLite.
-func (t *table) query() string {
-	expressions := []string{t.key}
-	for _, c := range t.columns {
-		expressions = append(expressions, cmp.Or(c.Expression, c.Name))
-	}
-	return `SELECT ` + strings.Join(expressions, ", ") + ` FROM ` + t.from + t.join + ` ORDER BY ` + t.order
-}
-
 // read yields a table's rows, converted, and counts the texts that it has changed.
-func (t *table) read(ctx context.Context, source *sqlite.Bulk, replaced *int64) iter.Seq2[[]driver.Value, error] {
-	return func(yield func([]driver.Value, error) bool) {
+func (t *table) read(ctx context.Context, source *sqlite.Bulk, replaced *int64) iter.Seq2[[]any, error] {
+	return func(yield func([]any, error) bool) {
 		for row, err := range source.Rows(ctx, t.query()) {
 			if err == nil {
 				err = t.convert(row[0], row[1:], replaced)
@@ -73,7 +62,7 @@ func (t *table) read(ctx context.Context, source *sqlite.Bulk, replaced *int64) 
 	}
 }
 
-func (t *table) convert(key driver.Value, row []driver.Value, replaced *int64) error {
+func (t *table) convert(key any, row []any, replaced *int64) error {
 	for i, c := range t.columns {
 		value, changed, err := convert(c, row[i])
 		if err != nil {
@@ -112,14 +101,7 @@ func checkRows(ctx context.Context, source *sqlite.Bulk) error {
 
 // checkNoRows refuses a database in which a hub or MES has stored anything.
 func checkNoRows(ctx context.Context, target *postgres.Bulk) error {
-	present, err := target.Columns(ctx)
-	if err != nil {
-		return err
-	}
 	for _, t := range tables {
-		if present[t.to] == nil {
-			continue
-		}
 		if used, err := target.HasRows(ctx, t.to); err != nil || used {
 			return cmp.Or(err, fmt.Errorf("the database of database.url is not empty: its table %s has rows; name an empty database or schema. %s", t.to, ifRunsThere))
 		}
@@ -138,6 +120,8 @@ type rowCopy struct {
 	report Rows
 }
 
+// run copies every table before it checks any, and sets the sequences last. Each step
+// can be repeated after a crash.
 func (c *rowCopy) run(ctx context.Context) (err error) {
 	if c.counts, c.report, err = countRows(c.source); err != nil {
 		return err
@@ -173,17 +157,15 @@ func (c *rowCopy) copyTable(ctx context.Context, t *table, step func()) (digest,
 		return digest{}, err
 	}
 	c.report.Earlier += arrived
-	var columns []string
-	for _, spec := range t.columns {
-		columns = append(columns, spec.Postgres)
-	}
+	columns := t.each(func(c column.Spec) string { return c.Postgres })
 	pull, stop := iter.Pull2(t.read(ctx, c.source, &c.report.Replaced))
 	defer stop()
 
 	var read hasher
 	var ended bool
 	var rows, size int // of the batch
-	next := func() ([]driver.Value, error) {
+	// next gives the batch its rows, and nil when that is full or the table has ended.
+	next := func() ([]any, error) {
 		for rows < batchRows && size < batchBytes {
 			row, err, more := pull()
 			if !more || err != nil {
@@ -213,12 +195,8 @@ func (c *rowCopy) copyTable(ctx context.Context, t *table, step func()) (digest,
 
 // checkTable reads a table back, and holds it against the source's digest.
 func (c *rowCopy) checkTable(ctx context.Context, t *table, want digest, step func()) error {
-	var expressions []string
-	for _, spec := range t.columns {
-		expressions = append(expressions, readBack(spec))
-	}
 	var got hasher
-	err := c.target.EachRow(ctx, t.to, expressions, func(row []driver.Value) (err error) {
+	err := c.target.EachRow(ctx, t.to, t.each(readBack), func(row []any) (err error) {
 		for i, spec := range t.columns {
 			if text, ok := row[i].(string); ok && spec.Kind == column.KindDocument {
 				if row[i], _, err = normalJSON(text); err != nil {
@@ -242,6 +220,8 @@ func (c *rowCopy) checkTable(ctx context.Context, t *table, want digest, step fu
 	return nil
 }
 
+// raiseSequence keeps PostgreSQL from giving a number that SQLite has given, also to a
+// row that has been purged since.
 func (c *rowCopy) raiseSequence(ctx context.Context, t *table) error {
 	if t.numbered == "" {
 		return nil

@@ -19,7 +19,7 @@ import (
 	"github.com/waybill/waybill/internal/store"
 )
 
-var deed = audit.Entry{Actor: "on-call", Action: audit.TargetPause, Subject: "bank", Reason: "a test", Detail: "ü"}
+var auditEntry = audit.Entry{Actor: "on-call", Action: audit.TargetPause, Subject: "bank", Reason: "a test", Detail: "ü"}
 
 func messageID(n int) exchange.MessageID {
 	return exchange.MessageID(fmt.Sprintf("00000000-0000-4000-8000-%012d", n))
@@ -79,7 +79,7 @@ func (d databases) fillSample(t *testing.T) {
 
 	events := must(db.EventsAfter(ctx, 0, 100))(t)
 	check(t, db.SinkAdvance(ctx, "hook", events[3].Cursor, &outbox.Parked{Event: events[3], Reason: "410"}))
-	must(db.ParkedRetry(ctx, "hook", deed))(t)
+	must(db.ParkedRetry(ctx, "hook", auditEntry))(t)
 	check(t, db.SinkFault(ctx, "slow", "refused"))
 	must(db.SinkLease(ctx, "slow", "embedded", time.Hour))(t)
 	check(t, db.EventsSkip(ctx, 5))
@@ -101,8 +101,8 @@ func (d databases) fillSample(t *testing.T) {
 		t.Fatalf("%d entries were purged", purged)
 	}
 
-	check(t, db.PausePut(ctx, deed))
-	check(t, db.RevocationPut(ctx, control.Revocation{Kind: "partner", Name: "acme", At: time.Now()}, deed))
+	check(t, db.PausePut(ctx, auditEntry))
+	check(t, db.RevocationPut(ctx, control.Revocation{Kind: "partner", Name: "acme", At: time.Now()}, auditEntry))
 }
 
 func (d databases) execute(t *testing.T, statement string) {
@@ -175,7 +175,7 @@ func TestPostgresAnswersAsSQLiteDid(t *testing.T) {
 
 	// What comes next gets the same numbers on both, so none that was purged.
 	next := func(db store.Store) []int64 {
-		check(t, db.AuditAppend(ctx, deed))
+		check(t, db.AuditAppend(ctx, auditEntry))
 		return []int64{
 			putMessage(t, db, 8, exchange.Message{Direction: exchange.Inbound, Status: exchange.NotScanned}).Seq,
 			putMessage(t, db, 9, exchange.Message{Direction: exchange.Outbound, Topic: "invoices"}).Seq,

@@ -1,7 +1,9 @@
 package move
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/schema"
@@ -85,4 +87,18 @@ var tables = []table{
 	{from: "pause", to: "waybill_pauses", key: "target", order: "target", columns: columnsOf(schema.Pause)},
 	{from: "revocation", to: "waybill_revocations", key: "name", order: "kind, name", columns: columnsOf(schema.Revocation)},
 	{from: "audit", to: "waybill_audit", key: "seq", order: "seq", numbered: "seq", highest: autoincrement("audit"), columns: columnsOf(schema.Audit)},
+}
+
+// each returns a name or an expression for each of the table's columns.
+func (t *table) each(of func(column.Spec) string) (all []string) {
+	for _, c := range t.columns {
+		all = append(all, of(c))
+	}
+	return all
+}
+
+// query returns the SQL that reads a table's key and then its columns from SQLite.
+func (t *table) query() string {
+	expressions := t.each(func(c column.Spec) string { return cmp.Or(c.Expression, c.Name) })
+	return `SELECT ` + t.key + `, ` + strings.Join(expressions, ", ") + ` FROM ` + t.from + t.join + ` ORDER BY ` + t.order
 }

@@ -66,9 +66,16 @@ func TestEveryColumnIsMovedOrLeftOutOnPurpose(t *testing.T) {
 	source := must(d.file.bulk(t.Context()))(t)
 	defer source.Close()
 	wantCovered(t, "SQLite", must(source.Columns())(t), read, unlistedInSQLite)
-	target := must(d.schema.bulk(t.Context()))(t)
-	defer target.Close()
-	wantCovered(t, "PostgreSQL", must(target.Columns(t.Context()))(t), written, unlistedInPostgres)
+	conn := must(pgx.Connect(t.Context(), d.schema.URL))(t)
+	defer conn.Close(t.Context())
+	rows := must(conn.Query(t.Context(), `SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = $1`, d.schema.Schema))(t)
+	target := map[string][]string{}
+	var table, column string
+	must(pgx.ForEachRow(rows, []any{&table, &column}, func() error {
+		target[table] = append(target[table], column)
+		return nil
+	}))(t)
+	wantCovered(t, "PostgreSQL", target, written, unlistedInPostgres)
 }
 
 func wantCovered(t *testing.T, database string, schema map[string][]string, moved map[string]bool, unlisted map[string]string) {

@@ -42,6 +42,6 @@ func Undo(ctx context.Context, cfg config.Config, order Order) (undone bool, err
 		if err := hub.AuditAppend(ctx, *m.Intent.Entry(audit.StoreMoveUndo, string(m.mark.ID), m.record.parts()+" of "+m.From)); err != nil {
 			return err
 		}
-		return m.remark(ctx, hub, inUse)
+		return m.setMark(ctx, hub, inUse)
 	})
 }

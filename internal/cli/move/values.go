@@ -3,7 +3,6 @@ package move
 import (
 	"bytes"
 	"crypto/sha256"
-	"database/sql/driver"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -19,7 +18,7 @@ var errNotText = errors.New("it holds a NUL or bytes that are not UTF-8, which P
 
 // convert makes a value of SQLite one of PostgreSQL, and says whether characters
 // were replaced in it. NULL stays NULL.
-func convert(c column.Spec, value driver.Value) (converted driver.Value, replaced bool, err error) {
+func convert(c column.Spec, value any) (converted any, replaced bool, err error) {
 	switch v := value.(type) {
 	case nil:
 		return nil, false, nil
@@ -47,7 +46,7 @@ func convert(c column.Spec, value driver.Value) (converted driver.Value, replace
 
 // convertText refuses a name that PostgreSQL cannot hold. Other text is mended as
 // its own store would mend it.
-func convertText(c column.Spec, text string) (converted driver.Value, replaced bool, err error) {
+func convertText(c column.Spec, text string) (converted any, replaced bool, err error) {
 	switch {
 	case text == "" && (c.ZeroIsNull || c.Kind == column.KindDocument):
 		return nil, false, nil
@@ -109,9 +108,9 @@ type hasher struct {
 }
 
 // add takes a row of converted values, and returns about how many bytes it has.
-func (h *hasher) add(row []driver.Value) (size int) {
+func (h *hasher) add(row []any) (size int) {
 	h.buffer.Reset()
-	// Each value begins with a letter for its type and a number, so no two rows read alike.
+	// Each value begins with a letter for its type and says where it ends, so no two rows read alike.
 	begin := func(letter byte, number int64) {
 		h.buffer.Write(binary.AppendVarint(append(h.buffer.AvailableBuffer(), letter), number))
 	}
@@ -132,11 +131,7 @@ func (h *hasher) add(row []driver.Value) (size int) {
 			begin('x', int64(len(v)))
 			h.buffer.Write(v)
 		case bool:
-			if v {
-				begin('b', 1)
-			} else {
-				begin('b', 0)
-			}
+			fmt.Fprintf(&h.buffer, "b%t", v)
 		default:
 			begin('n', 0)
 		}

@@ -1,7 +1,6 @@
 package move
 
 import (
-	"database/sql/driver"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -9,7 +8,7 @@ import (
 )
 
 func TestRowsThatDifferHaveOtherDigests(t *testing.T) {
-	rows := [][]driver.Value{
+	rows := [][]any{
 		{nil, nil}, {"", nil}, {nil, ""}, {[]byte{}, nil}, {int64(0), nil}, {false, nil}, {true, nil}, {int64(1), nil},
 		{time.UnixMicro(1), nil}, {"a", "b"}, {"ab", ""}, {"b", "a"}, {[]byte("a"), "b"},
 	}

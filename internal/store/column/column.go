@@ -103,15 +103,3 @@ func (c Column[R]) Derived() Column[R] {
 	c.Origin = Derived
 	return c
 }
-
-// NullIf writes NULL for the rows of which absent holds.
-func (c Column[R]) NullIf(absent func(*R) bool) Column[R] {
-	get := c.Get
-	c.Get = func(row *R) Value {
-		if absent(row) {
-			return Value{Null: true}
-		}
-		return get(row)
-	}
-	return c
-}

@@ -98,9 +98,16 @@ func JSON[R, T any](name string, at func(*R) *T) Column[R] {
 	return c
 }
 
-// Document is [JSON] for a column of [KindDocument].
-func Document[R, T any](name string, at func(*R) *T) Column[R] {
+// Document is [JSON] for a column of [KindDocument], which is NULL in the rows of
+// which absent holds.
+func Document[R, T any](name string, at func(*R) *T, absent func(*R) bool) Column[R] {
 	c := JSON(name, at)
-	c.Kind = KindDocument
+	encode := c.Get
+	c.Kind, c.Get = KindDocument, func(row *R) Value {
+		if absent(row) {
+			return Value{Null: true}
+		}
+		return encode(row)
+	}
 	return c
 }

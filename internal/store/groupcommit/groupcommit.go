@@ -26,6 +26,13 @@ type Limits struct {
 // same length and starts as all nil. It must not keep either slice.
 type Commit[W any] func(writes []W, errs []error)
 
+// Fill gives every write of a batch the same result.
+func Fill(errs []error, err error) {
+	for i := range errs {
+		errs[i] = err
+	}
+}
+
 // Queue gathers writes of type W into batches.
 type Queue[W any] struct {
 	jobs    chan job[W]

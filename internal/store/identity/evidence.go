@@ -159,13 +159,11 @@ func (n Note) Ahead(db State) string {
 }
 
 // unmarked returns the buckets that do not carry the id.
-func unmarked(marks map[blob.Bucket]Mark, id ID) (without []blob.Bucket) {
-	for _, bucket := range buckets {
-		if mark, marked := marks[bucket]; !marked || mark.ID != id {
-			without = append(without, bucket)
-		}
-	}
-	return without
+func unmarked(marks map[blob.Bucket]Mark, id ID) []blob.Bucket {
+	return slices.DeleteFunc(slices.Clone(buckets), func(bucket blob.Bucket) bool {
+		mark, marked := marks[bucket]
+		return marked && mark.ID == id
+	})
 }
 
 func (p Payloads) checkUnmarked(ctx context.Context, newest []Message, in []blob.Bucket, names Names) (*Stop, error) {

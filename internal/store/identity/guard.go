@@ -19,7 +19,7 @@ import (
 const (
 	// noteEvery keeps a note within a second of the commits.
 	noteEvery = 500 * time.Millisecond
-	// sendWithin is how recently a shared database must have been looked at for
+	// sendWithin is how recently a shared database must have been checked for
 	// a request to be sent. No failover or restore is that quick.
 	sendWithin = 50 * time.Millisecond
 	// NoticedWithin is the same for all other changes. So this long after a
@@ -49,34 +49,38 @@ type Guard struct {
 	id           ID
 	began        time.Time
 
-	verdict atomic.Pointer[verdict]
-	// lookedAt is when the database last answered, counted from began; zero after a failure.
-	lookedAt atomic.Int64
-	looks    singleflight.Group
-	// soon asks for a look ahead of time, so that a busy node's senders wait for none.
-	soon chore.Bell
+	status atomic.Pointer[status]
+	// checkedAt is when the database last answered, counted from began; zero after a failure.
+	checkedAt atomic.Int64
+	checks    singleflight.Group
+	// checkSoon asks for a check before the last one is too old, so that on a busy node
+	// no sender has to wait for one.
+	checkSoon chore.Bell
 	// sent means that a request was sent since the last note.
 	sent atomic.Bool
 
+	note atomic.Pointer[Note]
+
+	// mu guards what was last found against each part.
 	mu                 sync.Mutex
-	note               Note
 	database, payloads *Stop
 
-	// Only keepNote uses these, and never twice at once.
+	// Only updateNote uses these, and never twice at once.
 	notedExtent int64
 	noteFault   bool
 }
 
-// verdict is a Stop, or nil, for as long as it holds.
-type verdict struct {
+// status is the Stop in force, or nil. Its context ends when another takes its place,
+// which breaks off the work that was begun under it.
+type status struct {
 	stop  *Stop
 	holds context.Context
 	end   context.CancelFunc
 }
 
-func newVerdict(stop *Stop) *verdict {
+func newStatus(stop *Stop) *status {
 	holds, end := context.WithCancel(context.Background())
-	return &verdict{stop, holds, end}
+	return &status{stop, holds, end}
 }
 
 // Start gives the database its id, copies that beside the payloads and into the
@@ -95,21 +99,22 @@ func Start(ctx context.Context, e Evidence, options Options) (*Guard, error) {
 	}
 	g := &Guard{
 		options: options, names: e.Names, payloadStore: e.Payloads,
-		id: state.ID, began: time.Now(), soon: chore.NewBell(), note: e.Note, notedExtent: -1,
+		id: state.ID, began: time.Now(), checkSoon: chore.NewBell(), notedExtent: -1,
 	}
-	if g.note.ID != g.id {
-		g.note = Note{ID: g.id, Epoch: state.Epoch, Node: newNodeID()}
+	if e.Note.ID != g.id {
+		e.Note = Note{ID: g.id, Epoch: state.Epoch, Node: newNodeID()}
 	}
-	g.verdict.Store(newVerdict(nil))
-	if _, err := g.look(ctx); err != nil {
+	g.note.Store(new(e.Note))
+	g.status.Store(newStatus(nil))
+	if _, err := g.check(ctx); err != nil {
 		return nil, fmt.Errorf("read the store's id: %w", err)
 	}
-	g.keepNote(ctx)
+	g.updateNote(ctx)
 	if found := options.Found; found != nil && found.Reason == PayloadsMissing {
 		// Should the next check fail, one upload would make the wrong store look right.
 		g.publish(&g.payloads, found)
 	}
-	if err := g.keepMarks(ctx); err != nil {
+	if err := g.updateMarks(ctx); err != nil {
 		options.Log.Warn("the store's id beside the payloads could not be checked, and will be tried again", "error", err)
 	}
 	if stop := g.Stop(); stop.Total() {
@@ -123,7 +128,7 @@ func (g *Guard) Stop() *Stop {
 	if g == nil {
 		return nil
 	}
-	return g.verdict.Load().stop
+	return g.status.Load().stop
 }
 
 // Allows returns a *Stop that bars the work, or nil. For a change it fails if
@@ -140,26 +145,27 @@ func (g *Guard) AllowsSend(ctx context.Context) error {
 	if g == nil {
 		return nil
 	}
-	if g.options.Shared && g.sinceLook() > sendWithin/2 {
-		g.soon.Ring()
+	if g.options.Shared && g.sinceCheck() > sendWithin/2 {
+		g.checkSoon.Ring()
 	}
 	return g.allowsWithin(ctx, Act, sendWithin)
 }
 
 // AwaitSend is AllowsSend that waits for a database that does not answer, and
-// returns before a time. Right after a failover, the look under way is one at the dead primary.
+// returns before a time. Right after a failover, the check under way may be
+// stuck on the dead primary, so each try can be left behind.
 func (g *Guard) AwaitSend(ctx context.Context, before time.Time) error {
-	if !g.options.Shared || g.sinceLook() <= sendWithin {
+	if !g.options.Shared || g.sinceCheck() <= sendWithin {
 		return g.bars(Act)
 	}
 	ctx, cancel := context.WithDeadline(ctx, before.Add(-sendWithin))
 	defer cancel()
 	for failures := 1; ctx.Err() == nil; failures++ {
-		looked := make(chan error, 1)
-		go func() { looked <- g.AllowsSend(ctx) }()
+		checked := make(chan error, 1)
+		go func() { checked <- g.AllowsSend(ctx) }()
 		select {
 		case <-ctx.Done():
-		case err := <-looked:
+		case err := <-checked:
 			if _, barred := errors.AsType[*Stop](err); err == nil || barred {
 				return err
 			}
@@ -169,14 +175,6 @@ func (g *Guard) AwaitSend(ctx context.Context, before time.Time) error {
 	return ctx.Err()
 }
 
-func (g *Guard) allowsWithin(ctx context.Context, work Work, age time.Duration) error {
-	var fault error
-	if g.options.Shared && g.sinceLook() > age {
-		fault = g.joinLook(ctx)
-	}
-	return cmp.Or(g.bars(work), fault)
-}
-
 func (g *Guard) bars(work Work) error {
 	if stop := g.Stop(); stop.Bars(work) {
 		return stop
@@ -184,18 +182,10 @@ func (g *Guard) bars(work Work) error {
 	return nil
 }
 
-func (g *Guard) sinceLook() time.Duration {
-	at := time.Duration(g.lookedAt.Load())
-	if at == 0 {
-		return time.Hour
-	}
-	return time.Since(g.began) - at
-}
-
 // Sent tells the guard of a call to a backend. Its commits may add no row, and
 // must be noted all the same.
 func (g *Guard) Sent() {
-	if !g.sent.Load() { // a plain read keeps the senders' caches quiet
+	if !g.sent.Load() { // a write at every send would make the cores contend for the flag
 		g.sent.Store(true)
 	}
 }
@@ -207,16 +197,16 @@ func (g *Guard) Chores() []chore.Chore {
 	}
 	// A chore that fails backs off for seconds. These must not, and others report an outage.
 	return []chore.Chore{
-		{Name: "check the database's id", Every: noteEvery, Bell: g.soon, Do: func(ctx context.Context) error { _ = g.joinLook(ctx); return nil }},
-		{Name: "note progress", Every: noteEvery, Do: func(ctx context.Context) error { g.keepNote(ctx); return nil }},
-		{Name: "check the payloads' id", Every: marksEvery, Do: g.keepMarks},
+		{Name: "check the database's id", Every: noteEvery, Bell: g.checkSoon, Do: func(ctx context.Context) error { _ = g.awaitCheck(ctx); return nil }},
+		{Name: "note progress", Every: noteEvery, Do: func(ctx context.Context) error { g.updateNote(ctx); return nil }},
+		{Name: "check the payloads' id", Every: marksEvery, Do: g.updateMarks},
 	}
 }
 
 // Close notes the last commits.
-func (g *Guard) Close() { g.keepNote(context.Background()) }
+func (g *Guard) Close() { g.updateNote(context.Background()) }
 
-// While returns the chores such that they rest while the work is barred, and
+// While returns the chores such that they pause while the work is barred, and
 // are broken off when it becomes so.
 func (g *Guard) While(work Work, chores ...chore.Chore) []chore.Chore {
 	if g == nil {
@@ -230,9 +220,11 @@ func (g *Guard) While(work Work, chores ...chore.Chore) []chore.Chore {
 	return gated
 }
 
+// doWhile runs do unless the work is barred, and otherwise waits for the status to
+// change. A change also cancels do, which then starts over under the new status.
 func (g *Guard) doWhile(ctx context.Context, work Work, do func(context.Context) error) error {
 	for ctx.Err() == nil {
-		v := g.verdict.Load()
+		v := g.status.Load()
 		allowed, cancel := context.WithCancel(ctx)
 		forget := context.AfterFunc(v.holds, cancel)
 		err := g.Allows(allowed, work)
@@ -243,27 +235,9 @@ func (g *Guard) doWhile(ctx context.Context, work Work, do func(context.Context)
 		}
 		forget()
 		cancel()
-		if v.holds.Err() == nil {
+		if v.holds.Err() == nil { // the status is unchanged, so the result stands
 			return err
 		}
 	}
 	return ctx.Err()
-}
-
-// publish sets the Stop of one part, and makes known what follows from both.
-func (g *Guard) publish(part **Stop, found *Stop) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	*part = found
-	old, gravest := g.verdict.Load(), graver(g.database, g.payloads)
-	if gravest == old.stop || gravest != nil && old.stop != nil && *gravest == *old.stop {
-		return
-	}
-	g.verdict.Store(newVerdict(gravest))
-	old.end()
-	if gravest == nil {
-		g.options.Log.Info("the hub's stores are in order again")
-	} else {
-		g.options.Log.Error("the hub has stopped work on its stores", "reason", gravest.Reason, "error", gravest.Error())
-	}
 }

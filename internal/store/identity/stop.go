@@ -32,7 +32,7 @@ const (
 	ReadMessages
 	// ChangeMessages is to store, confirm, scan and expire them, and to hand out event cursors.
 	ChangeMessages
-	// Act is to call backends and sinks, and to carry out operators' orders.
+	// Act is to call backends and sinks, and to carry out operators' actions.
 	Act
 
 	allWork = ReadLedger | ReadMessages | ChangeMessages | Act

@@ -59,7 +59,7 @@ type State struct {
 	Now time.Time
 }
 
-// Found is what a look at a database shows, before it is opened or migrated.
+// Found is what a database shows, before it is opened or migrated.
 type Found struct {
 	// State is zero for a database from before ids.
 	State

@@ -17,9 +17,9 @@ const growthPause = 250 * time.Millisecond
 
 var errGrowthPaused = errors.New("a further connection was refused a moment ago")
 
-// growth lets calls share the connections that exist when no more can be had, as
-// at the server's max_connections. The pool itself would fail every call that
-// finds none idle.
+// growth is the state of a pool that the server has refused a connection. It lets
+// calls share the connections that exist, as at the server's max_connections, where
+// the pool itself would fail every call that finds none idle.
 type growth struct {
 	// refused is the last refusal, or nil once a connection was opened after it.
 	refused atomic.Pointer[refusal]
@@ -32,8 +32,6 @@ type refusal struct {
 	at    time.Time
 	cause error
 }
-
-func newGrowth(log *slog.Logger) *growth { return &growth{log: log, released: make(chan struct{}, 1)} }
 
 // noteRefusal warns, since the cause may be a password or a certificate that
 // fails every call once the present connections have ended.
@@ -50,12 +48,14 @@ func (db *database) afterConnect(ctx context.Context, conn *pgx.Conn) error {
 	return setUpConnection(ctx, conn)
 }
 
+// connected reports whether the pool has any connection that a call could wait for.
 func (db *database) connected() bool {
 	stat := db.pool.Stat()
 	return stat.AcquiredConns()+stat.IdleConns() > 0
 }
 
-// beforeConnect spares a full server the process that it starts for each refusal.
+// beforeConnect stops the pool from connecting for a moment after a refusal. A full
+// server starts a process for each attempt, only to refuse it.
 func (db *database) beforeConnect(context.Context, *pgx.ConnConfig) error {
 	if last := db.growth.refused.Load(); last != nil && time.Since(last.at) < growthPause && db.connected() {
 		return errGrowthPaused
@@ -72,6 +72,8 @@ func (db *database) acquire(ctx context.Context) (*pgxpool.Conn, error) {
 		} else if !errors.Is(err, errGrowthPaused) {
 			return conn, err
 		}
+		// No further connection can be had, so this call waits for one that exists. The
+		// timer covers a wake-up that went to another call, and a server that has room again.
 		if db.pool.Stat().IdleConns() > 0 {
 			continue
 		}
@@ -84,6 +86,7 @@ func (db *database) acquire(ctx context.Context) (*pgxpool.Conn, error) {
 	}
 }
 
+// release gives a connection back, and wakes a call that waits in acquire.
 func (db *database) release(conn *pgxpool.Conn) {
 	conn.Release()
 	select {

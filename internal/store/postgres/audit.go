@@ -7,8 +7,6 @@ import (
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
-var auditEntries = reading(schema.Audit)
-
 // insertAudit appends an entry, once [withRow] has filled it in. A WHERE clause may follow.
 const insertAudit = `INSERT INTO {schema}.waybill_audit ({columns}) SELECT {values}`
 

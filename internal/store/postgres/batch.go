@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 )
 
@@ -49,25 +48,32 @@ func commitBatch[W any](db *database, writes []W, errs []error, build func([]W) 
 	defer cancel()
 	commit := func(writes []W) error {
 		statements, at := build(writes), 0
-		if statements[0].takesTurn {
+		if statements[0].waitsForLocks {
 			at = 1
 		}
 		return db.send(ctx, true, slices.Insert(statements, at, giveUpOnLocks))
 	}
 	err := commit(writes)
 	if f, ok := errors.AsType[*failure](err); !ok || !f.rolledBack || f.locked || len(writes) == 1 {
-		for i := range errs {
-			errs[i] = err
-		}
+		groupcommit.Fill(errs, err)
 		return
 	}
-	var singles errgroup.Group
-	singles.SetLimit(singlesAtOnce)
-	for i := range writes {
-		singles.Go(func() error {
-			errs[i] = commit(writes[i : i+1])
-			return nil
-		})
-	}
-	_ = singles.Wait() // the errors are in errs
+	_ = chore.Each(writes, singlesAtOnce, func(i int, _ W) error {
+		errs[i] = commit(writes[i : i+1])
+		return nil // so that the others are still tried
+	})
+}
+
+var readQueueLimits = groupcommit.Limits{Workers: 2, Batch: 128, Waiting: 16384}
+
+// newReadQueue lets concurrent lookups share one statement, whose round trip
+// and set-up cost far more than a lookup. Nothing is cached: the statement
+// starts after each of its calls, so it sees all that was committed before them.
+func newReadQueue[R any](db *database, timeout time.Duration, build func([]R) statement) *groupcommit.Queue[R] {
+	return groupcommit.New(readQueueLimits, func(reads []R, errs []error) {
+		ctx, cancel := context.WithTimeoutCause(context.Background(), timeout, errNoAnswer)
+		defer cancel()
+		err := db.read(ctx, build(reads))
+		groupcommit.Fill(errs, err)
+	})
 }

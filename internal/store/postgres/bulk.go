@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"database/sql/driver"
 	"strings"
 	"time"
 
@@ -41,34 +40,18 @@ func (b *Bulk) table(name string) string {
 	return pgx.Identifier{string(b.db.schema), name}.Sanitize()
 }
 
-// Columns returns the names of each table's columns.
-func (b *Bulk) Columns(ctx context.Context) (map[string][]string, error) {
-	columns := map[string][]string{}
-	err := b.db.read(ctx, query(`
-		SELECT t.relname::text, array(SELECT attname::text FROM pg_catalog.pg_attribute
-			WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
-		FROM pg_catalog.pg_class t JOIN pg_catalog.pg_namespace n ON n.oid = t.relnamespace
-		WHERE n.nspname = $1::text AND t.relkind IN ('r', 'p')`, string(b.db.schema),
-	).each(func(row pgx.Rows) error {
-		var table string
-		var names []string
-		err := row.Scan(&table, &names)
-		columns[table] = names
-		return err
-	}))
-	return columns, err
-}
-
-// HasRows reports whether a table has any.
-func (b *Bulk) HasRows(ctx context.Context, table string) (found bool, err error) {
-	err = b.db.read(ctx, query(`SELECT EXISTS (SELECT FROM `+b.table(table)+`)`).into(&found))
-	return found, err
+// HasRows reports whether a table exists and has any.
+func (b *Bulk) HasRows(ctx context.Context, table string) (bool, error) {
+	if found, err := b.db.hasTable(ctx, table); err != nil || !found {
+		return false, err
+	}
+	return valueOf[bool](ctx, b.db.read, `SELECT EXISTS (SELECT FROM `+b.table(table)+`)`)
 }
 
 // inTurn runs one transaction after all earlier ones of any Bulk have ended. The
 // server may still be committing for a process that was killed. The work calls
-// moved whenever it has got further.
-func (b *Bulk) inTurn(ctx context.Context, work func(ctx context.Context, tx pgx.Tx, moved func()) error) error {
+// progressed whenever it has got further.
+func (b *Bulk) inTurn(ctx context.Context, work func(ctx context.Context, tx pgx.Tx, progressed func()) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(bulkStall, func() { cancel(errNoAnswer) })
@@ -99,44 +82,31 @@ func (b *Bulk) Count(ctx context.Context, table string) (count int64, err error)
 }
 
 // Copy adds the rows that next returns, until that returns nil, in one transaction.
-func (b *Bulk) Copy(ctx context.Context, table string, columns []string, next func() ([]driver.Value, error)) error {
-	values := make([]any, len(columns))
-	return b.inTurn(ctx, func(ctx context.Context, tx pgx.Tx, moved func()) error {
+func (b *Bulk) Copy(ctx context.Context, table string, columns []string, next func() ([]any, error)) error {
+	return b.inTurn(ctx, func(ctx context.Context, tx pgx.Tx, progressed func()) error {
 		_, err := tx.CopyFrom(ctx, pgx.Identifier{string(b.db.schema), table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
-			row, err := next()
-			if row == nil || err != nil {
-				return nil, err
-			}
-			moved()
-			for i, value := range row {
-				values[i] = value
-			}
-			return values, nil
+			progressed()
+			return next()
 		}))
 		return err
 	})
 }
 
-// EachRow visits a table's rows in no order, as the values of SQL expressions.
-// A row is valid until the next.
-func (b *Bulk) EachRow(ctx context.Context, table string, expressions []string, visit func([]driver.Value) error) error {
-	row := make([]driver.Value, len(expressions))
-	return b.inTurn(ctx, func(ctx context.Context, tx pgx.Tx, moved func()) error {
+// EachRow calls use for a table's rows in no order, as the values of SQL expressions.
+func (b *Bulk) EachRow(ctx context.Context, table string, expressions []string, use func([]any) error) error {
+	return b.inTurn(ctx, func(ctx context.Context, tx pgx.Tx, progressed func()) error {
 		rows, err := tx.Query(ctx, `SELECT `+strings.Join(expressions, ", ")+` FROM `+b.table(table))
 		if err != nil {
 			return err
 		}
 		defer rows.Close()
 		for rows.Next() {
-			moved()
-			values, err := rows.Values()
+			progressed()
+			row, err := rows.Values()
 			if err != nil {
 				return err
 			}
-			for i, value := range values {
-				row[i] = value
-			}
-			if err := visit(row); err != nil {
+			if err := use(row); err != nil {
 				return err
 			}
 		}

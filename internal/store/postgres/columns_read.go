@@ -10,10 +10,24 @@ import (
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // quotedName is a column's name in SQL. MES's names need the quotes.
 func quotedName(c column.Spec) string { return `"` + c.Postgres + `"` }
+
+// The readers that need no SQL of their own. The others stand beside their queries.
+var (
+	scanSteps    = reading(schema.ScanStep)
+	events       = reading(schema.Event.Without("message_id"))
+	parkedEvents = reading(schema.Parked)
+	parkedSteps  = reading(schema.ParkedStep)
+	auditEntries = reading(schema.Audit)
+	pauses       = reading(schema.Pause)
+	revocations  = reading(schema.Revocation)
+	jobs         = reading(schema.Job)
+	jobResults   = reading(schema.JobResult)
+)
 
 // reader reads rows into structs.
 type reader[R any] struct {
@@ -49,9 +63,9 @@ func (rd reader[R]) query(from string, args ...any) statement {
 	return query(rd.selected+from, args...)
 }
 
-// each visits the statement's rows. The columns that follow the reader's own go
+// each calls use for each of the statement's rows. The columns that follow the reader's own go
 // to others. A row is valid until the next.
-func (rd reader[R]) each(s statement, visit func(*R), others ...any) statement {
+func (rd reader[R]) each(s statement, use func(*R), others ...any) statement {
 	var (
 		row     *R
 		values  []column.Value
@@ -72,7 +86,7 @@ func (rd reader[R]) each(s statement, visit func(*R), others ...any) statement {
 				return err
 			}
 		}
-		visit(row)
+		use(row)
 		return nil
 	})
 }

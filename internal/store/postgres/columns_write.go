@@ -58,7 +58,7 @@ func argument[R any](c *column.Column[R], rows ...*R) any {
 }
 
 func oneOrMany[R, T any](c *column.Column[R], rows []*R, member func(column.Value) T) any {
-	if len(rows) > 1 {
+	if len(rows) != 1 {
 		return mapped(rows, func(row *R) T { return member(c.Get(row)) })
 	}
 	if v := c.Get(rows[0]); !v.Null {

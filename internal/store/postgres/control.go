@@ -8,11 +8,6 @@ import (
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
-var (
-	pauses      = reading(schema.Pause)
-	revocations = reading(schema.Revocation)
-)
-
 // SwitchesGet implements [control.Store].
 func (s *Store) SwitchesGet(ctx context.Context) (switches control.Switches, err error) {
 	err = s.primary.read(ctx,

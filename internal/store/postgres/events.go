@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/outbox/event"
-	"github.com/waybill/waybill/internal/store/schema"
 )
 
 const (
@@ -31,8 +30,6 @@ func (s *Store) EventsHead(ctx context.Context) (event.Cursor, error) {
 	}
 	return event.Cursor(head), nil
 }
-
-var events = reading(schema.Event.Without("message_id"))
 
 // EventsAfter implements [outbox.Store].
 func (s *Store) EventsAfter(ctx context.Context, after event.Cursor, limit int) ([]event.Event, error) {

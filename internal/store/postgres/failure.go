@@ -48,6 +48,7 @@ func (db *database) advice(err error) string {
 	return ""
 }
 
+// withCause replaces the driver's error if one of this package's time limits has ended the call.
 func withCause(ctx context.Context, err error) error {
 	if errors.Is(context.Cause(ctx), errNoAnswer) {
 		return errNoAnswer

@@ -194,7 +194,7 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 			t.Errorf("the error shows the password: %v", err)
 		}
 	}
-	wantError(t, serverFacts{version: 13}.check(), "14 or later")
+	wantError(t, serverFacts{Version: 13}.check(), "14 or later")
 	wantError(t, open(t, Options{URL: " " + url + "&synchronous_commit=off\r\n"}).Durability(t.Context()), "fsync and synchronous_commit off")
 }
 

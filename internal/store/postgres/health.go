@@ -62,33 +62,31 @@ func (s *Store) Durability(ctx context.Context) error {
 // durabilitySettings are those of the hub's own sessions, which its role or its
 // URL may set otherwise than the server does.
 type durabilitySettings struct {
-	fsync, fullPageWrites, standbysNamed bool
-	synchronousCommit                    string
+	Fsync, FullPageWrites, StandbysNamed bool
+	SynchronousCommit                    string
 }
 
-func (db *database) durabilitySettings(ctx context.Context) (d durabilitySettings, err error) {
-	err = db.read(store.AllowUnconfirmed(ctx), query(`
-		SELECT current_setting('fsync')::boolean, current_setting('full_page_writes')::boolean,
-			current_setting('synchronous_standby_names') <> '', current_setting('synchronous_commit')`,
-	).into(&d.fsync, &d.fullPageWrites, &d.standbysNamed, &d.synchronousCommit))
-	return d, err
+func (db *database) durabilitySettings(ctx context.Context) (durabilitySettings, error) {
+	return structOf[durabilitySettings](store.AllowUnconfirmed(ctx), db.read, `
+		SELECT current_setting('fsync')::boolean AS fsync, current_setting('full_page_writes')::boolean AS full_page_writes,
+			current_setting('synchronous_standby_names') <> '' AS standbys_named, current_setting('synchronous_commit') AS synchronous_commit`)
 }
 
 func (d durabilitySettings) check() error {
 	var off, faults []string
-	if !d.fsync {
+	if !d.Fsync {
 		off = append(off, "fsync")
 	}
-	if d.synchronousCommit == "off" {
+	if d.SynchronousCommit == "off" {
 		off = append(off, "synchronous_commit")
 	}
 	if len(off) > 0 {
 		faults = append(faults, fmt.Sprintf("PostgreSQL runs with %s off, so a crash can lose acknowledged writes: switch that on",
 			strings.Join(off, " and ")))
 	}
-	if d.standbysNamed && (d.synchronousCommit == "local" || d.synchronousCommit == "off") {
+	if d.StandbysNamed && (d.SynchronousCommit == "local" || d.SynchronousCommit == "off") {
 		faults = append(faults, fmt.Sprintf("PostgreSQL names synchronous standbys, but with synchronous_commit = %s "+
-			"no commit waits for them, so a failover can lose acknowledged writes: set it to on", d.synchronousCommit))
+			"no commit waits for them, so a failover can lose acknowledged writes: set it to on", d.SynchronousCommit))
 	}
 	if len(faults) == 0 {
 		return nil
@@ -111,13 +109,13 @@ func (db *database) logRisks(ctx context.Context, log *slog.Logger) error {
 }
 
 func (d durabilitySettings) risks() (risks []Risk) {
-	if !d.fullPageWrites {
+	if !d.FullPageWrites {
 		risks = append(risks, Risk{
 			"PostgreSQL runs with full_page_writes off, so a power cut can leave a page half written",
 			"switch it on, unless the storage writes whole pages atomically, as ZFS does",
 		})
 	}
-	if d.standbysNamed && d.synchronousCommit == "remote_write" {
+	if d.StandbysNamed && d.SynchronousCommit == "remote_write" {
 		risks = append(risks, Risk{
 			"with synchronous_commit = remote_write the standby confirms a commit before it is on its disk, so a power cut on both servers can lose it",
 			"set synchronous_commit = on",

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -24,42 +25,29 @@ const (
 	clockMicros = `(extract(epoch FROM clock_timestamp()) * 1000000)::bigint`
 )
 
-// IdentityGet implements [identity.Store].
-func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity.State, error) {
-	return s.primary.identity(ctx, node)
-}
-
 var identityState = reading(schema.Identity.Computing(column.SQL{
 	"counter": `(SELECT counter FROM {schema}.waybill_progress WHERE node = $1::text)`,
 }))
 
-// identity takes no answer from a standby, whose lag would look like lost commits.
-func (db *database) identity(ctx context.Context, node identity.NodeID) (s identity.State, err error) {
-	get := identityState.query(`FROM {schema}.waybill_store WHERE single AND NOT pg_is_in_recovery()`, printable(node))
-	err = db.read(ctx, identityState.into(get, &s))
-	if err == nil && s.Now.IsZero() {
-		err = errors.New("PostgreSQL does not say which store it holds: it is a standby, or is being restored")
+// IdentityGet implements [identity.Store]. It takes no answer from a standby, whose
+// lag would look like lost commits.
+func (s *Store) IdentityGet(ctx context.Context, node identity.NodeID) (identity.State, error) {
+	found, err := identityState.all(ctx, s.primary.read, `FROM {schema}.waybill_store WHERE single AND NOT pg_is_in_recovery()`, printable(node))
+	if len(found) == 0 {
+		return identity.State{}, cmp.Or(err, errors.New("PostgreSQL does not say which store it holds: it is a standby, or is being restored"))
 	}
-	if err != nil {
-		return identity.State{}, err
-	}
-	return s, nil
+	return found[0], nil
 }
 
 // IdentityExtent implements [identity.Store].
-func (s *Store) IdentityExtent(ctx context.Context) (sum int64, err error) {
-	err = s.primary.read(ctx, query(`SELECT `+extent).into(&sum))
-	return sum, err
+func (s *Store) IdentityExtent(ctx context.Context) (int64, error) {
+	return valueOf[int64](ctx, s.primary.read, `SELECT `+extent)
 }
 
 // IdentityNewest implements [identity.Store].
 func (s *Store) IdentityNewest(ctx context.Context) ([]identity.Message, error) {
-	return s.primary.newestMessages(ctx)
-}
-
-func (db *database) newestMessages(ctx context.Context) ([]identity.Message, error) {
 	var in, out []identity.Message
-	err := db.read(ctx, newestOf(inbound, &in), newestOf(outbound, &out))
+	err := s.primary.read(ctx, newestOf(inbound, &in), newestOf(outbound, &out))
 	return append(in, out...), err
 }
 
@@ -120,11 +108,8 @@ func (s *Store) ProgressAdvance(ctx context.Context, note identity.Note) (raised
 		statements = append(statements, query(`DELETE FROM {schema}.waybill_progress WHERE counter < `+clockMicros+` - $1::bigint`,
 			identity.ProgressLife.Microseconds()))
 	}
-	if err := s.primary.write(ctx, statements...); err != nil {
-		return 0, err
-	}
-	if raised == 0 {
-		return 0, identity.ErrStale
+	if err := s.primary.write(ctx, statements...); err != nil || raised == 0 {
+		return 0, cmp.Or(err, identity.ErrStale)
 	}
 	return raised, nil
 }
@@ -136,6 +121,7 @@ func Peek(ctx context.Context, options Options, node identity.NodeID) (found ide
 		return found, err
 	}
 	defer db.pool.Close()
+	s := &Store{primary: db}
 	if found.Exists, err = db.hasTable(ctx, "waybill_ledger"); err != nil || !found.Exists {
 		return found, err
 	}
@@ -143,12 +129,12 @@ func Peek(ctx context.Context, options Options, node identity.NodeID) (found ide
 	if err := db.read(ctx, query(`SELECT `+extent+` <> 0`).into(&found.Used)); err != nil {
 		return found, err
 	}
-	if found.Newest, err = db.newestMessages(ctx); err != nil {
+	if found.Newest, err = s.IdentityNewest(ctx); err != nil {
 		return found, err
 	}
 	if migrated, err := db.hasTable(ctx, "waybill_store"); err != nil || !migrated {
 		return found, err
 	}
-	found.State, err = db.identity(ctx, node)
+	found.State, err = s.IdentityGet(ctx, node)
 	return found, err
 }

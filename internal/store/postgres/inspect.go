@@ -40,7 +40,7 @@ func Inspect(ctx context.Context, options Options) (found Inspection, err error)
 		return found, nil // the replica's fault is part of the result
 	}
 	defer s.replica.pool.Close()
-	defer s.replica.glances.Close()
+	defer s.replica.probes.Close()
 	if found.MigrationsPending {
 		found.Replica = s.replica.read(ctx, query(`SELECT 1`))
 	} else {

@@ -1,17 +1,12 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/store/schema"
-)
-
-var (
-	jobs       = reading(schema.Job)
-	jobResults = reading(schema.JobResult)
 )
 
 // JobInsert implements [job.Store].
@@ -26,23 +21,19 @@ func (s *Store) JobInsert(ctx context.Context, id job.ID, actor string, order jo
 	return err == nil && inserted > 0, err
 }
 
+// jobReportSQL has the results in $1 and $2.
+var jobReportSQL = overRows(`
+	WITH reported AS (
+		UPDATE {schema}.waybill_jobs SET reported_at = clock_timestamp(), ended = $4::boolean WHERE id = $3::text RETURNING id
+	)
+	INSERT INTO {schema}.waybill_job_results (job, number, body) SELECT id, number, body::json FROM reported, {rows}
+	ON CONFLICT DO NOTHING`, schema.JobResult.Pick("number", "body"))
+
 // JobReport implements [job.Store].
 func (s *Store) JobReport(ctx context.Context, id job.ID, results []job.Result, ended bool) error {
-	numbers, bodies := make([]int64, len(results)), make([]string, len(results))
-	for i, result := range results {
-		body, err := json.Marshal(result)
-		if err != nil {
-			return err
-		}
-		numbers[i], bodies[i] = int64(result.Row), string(body)
-	}
-	return s.primary.write(ctx, query(`
-		WITH reported AS (
-			UPDATE {schema}.waybill_jobs SET reported_at = clock_timestamp(), ended = $2::boolean WHERE id = $1::text RETURNING id
-		)
-		INSERT INTO {schema}.waybill_job_results (job, number, body)
-		SELECT id, number, body::json FROM reported, unnest($3::bigint[], $4::text[]) AS result (number, body)
-		ON CONFLICT DO NOTHING`, string(id), ended, numbers, bodies))
+	report := jobReportSQL.query(mapped(results, func(r job.Result) *job.Result { return &r }))
+	report.args = append(report.args, string(id), ended)
+	return s.primary.write(ctx, report)
 }
 
 // JobGet implements [job.Store]. The results are read second, so a job that is
@@ -51,11 +42,8 @@ func (s *Store) JobGet(ctx context.Context, id job.ID) (r job.Record, err error)
 	err = s.primary.read(ctx,
 		jobs.into(jobs.query(`FROM {schema}.waybill_jobs WHERE id = $1::text`, printable(id)), &r),
 		jobResults.collect(jobResults.query(`FROM {schema}.waybill_job_results WHERE job = $1::text ORDER BY number`, printable(id)), &r.Results))
-	if err != nil {
-		return job.Record{}, err
-	}
-	if r.StartedAt.IsZero() {
-		return job.Record{}, job.ErrNotFound
+	if err != nil || r.StartedAt.IsZero() {
+		return job.Record{}, cmp.Or(err, job.ErrNotFound)
 	}
 	return r, nil
 }

@@ -46,10 +46,7 @@ func (s *Store) commitLedger(writes []ledgerWrite, errs []error) {
 		rounds[round] = append(rounds[round], i)
 	}
 	for _, round := range rounds {
-		batch, batchErrs := make([]ledgerWrite, len(round)), make([]error, len(round))
-		for i, at := range round {
-			batch[i] = writes[at]
-		}
+		batch, batchErrs := mapped(round, func(at int) ledgerWrite { return writes[at] }), make([]error, len(round))
 		commitBatch(s.primary, batch, batchErrs, ledgerStatements)
 		for i, at := range round {
 			errs[at] = batchErrs[i]

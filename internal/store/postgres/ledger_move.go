@@ -134,14 +134,24 @@ func (s *Store) EntryReplied(ctx context.Context, guid relay.GUID, seq int64, no
 	return err
 }
 
-// change runs one statement after the settings, and returns none if it changed no row.
-func (s *Store) change(ctx context.Context, none error, change statement, settings ...statement) error {
-	var count int
-	if err := s.primary.write(ctx, append(settings, change.counted(&count))...); err != nil {
-		return err
+// moveUnlessLocked is submitLedger for background work. That goes through entries page
+// by page, so a wait for one locked row would hold up all after it. The move gives up
+// at once, with [relay.ErrStale], and the entry is still due in the next round.
+func (s *Store) moveUnlessLocked(ctx context.Context, move *entryMove, size int) error {
+	if size > maxBatchedBytes {
+		return staleIfLocked(s.tryLarge(ctx, ledgerWrite{move: move}))
 	}
-	if count == 0 {
-		return none
+	return staleIfLocked(submit(ctx, s.primary, s.ledger.try, ledgerWrite{move: move}))
+}
+
+// changeUnlessLocked does the same for one statement, which must change a row.
+func (s *Store) changeUnlessLocked(ctx context.Context, change statement) error {
+	return staleIfLocked(s.change(ctx, relay.ErrStale, change, giveUpOnLocks))
+}
+
+func staleIfLocked(err error) error {
+	if metLock(err) {
+		return relay.ErrStale
 	}
-	return nil
+	return err
 }

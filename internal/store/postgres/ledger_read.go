@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -26,11 +27,8 @@ const unfinished = `(state <> 'DONE' OR reply = 'PENDING')`
 // EntryGet implements [relay.Store].
 func (s *Store) EntryGet(ctx context.Context, guid relay.GUID) (relay.Entry, error) {
 	lookup := &entryLookup{guid: printable(guid)}
-	if err := submit(ctx, s.primary, s.lookups.Submit, lookup); err != nil {
-		return relay.Entry{}, err
-	}
-	if lookup.found.Seq == 0 {
-		return relay.Entry{}, relay.ErrNotFound
+	if err := submit(ctx, s.primary, s.lookups.Submit, lookup); err != nil || lookup.found.Seq == 0 {
+		return relay.Entry{}, cmp.Or(err, relay.ErrNotFound)
 	}
 	return lookup.found, nil
 }
@@ -75,7 +73,7 @@ func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.E
 	switch {
 	case filter.ReplyPending || filter.State != "" && filter.State != relay.Done:
 		// With ANY the state stays part of the order, which only the index of
-		// unfinished entries has. The primary key would pass the finished ones.
+		// unfinished entries has. The primary key would go through the finished ones.
 		state := filter.State
 		if state == "" {
 			state = relay.Done
@@ -101,7 +99,7 @@ func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.E
 }
 
 // EntriesPurge implements [relay.Store].
-func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (count int, err error) {
+func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (int, error) {
 	var c conditions
 	// The last move is never before the creation, whose index finds the candidates.
 	c.addIf(true, "created_at < "+ago("?")+" AND updated_at < "+ago("?"), purge.Age)
@@ -110,8 +108,7 @@ func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (count int,
 	c.equal("target", string(purge.Target))
 	from := ` FROM {schema}.waybill_ledger` + c.where()
 	if purge.DryRun {
-		err = s.primary.housekeep(ctx, query(`SELECT count(*)`+from, c.args...).into(&count))
-		return count, err
+		return valueOf[int](ctx, s.primary.housekeep, `SELECT count(*)`+from, c.args...)
 	}
 	sql := `DELETE FROM {schema}.waybill_ledger WHERE seq = ANY (ARRAY(
 		SELECT seq` + from + ` ORDER BY created_at` + c.limit(purge.Limit) + ` FOR UPDATE SKIP LOCKED))`
@@ -119,13 +116,12 @@ func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (count int,
 }
 
 // EntriesCount implements [relay.Store]. The estimate is the planner's.
-func (s *Store) EntriesCount(ctx context.Context) (count int, err error) {
-	err = s.primary.search(ctx, query(`
+func (s *Store) EntriesCount(ctx context.Context) (int, error) {
+	return valueOf[int](ctx, s.primary.search, `
 		SELECT CASE WHEN count(*) <= $1::bigint THEN count(*) ELSE greatest(count(*),
 			(SELECT reltuples::bigint FROM pg_catalog.pg_class WHERE oid = to_regclass($2::text))) END
 		FROM (SELECT FROM {schema}.waybill_ledger ORDER BY seq DESC LIMIT $1::bigint + 1) newest`,
-		relay.MaxCounted, s.primary.schema.qualify("{schema}.waybill_ledger")).into(&count))
-	return count, err
+		relay.MaxCounted, s.primary.schema.qualify("{schema}.waybill_ledger"))
 }
 
 var traffic = reading(schema.Traffic.Computing(column.SQL{"start": `date_bin($2::interval, created_at, 'epoch')`}))

@@ -64,8 +64,7 @@ func (s *Store) EntriesFailed(ctx context.Context, target relay.TargetName, minA
 // EntriesTidy implements [relay.Store]. The lock keeps two nodes from deleting
 // the same rows in different orders.
 func (s *Store) EntriesTidy(ctx context.Context) error {
-	var rows int
-	err := s.primary.read(ctx, query(`SELECT count(*) FROM {schema}.waybill_ledger_waiting`).into(&rows))
+	rows, err := valueOf[int](ctx, s.primary.read, `SELECT count(*) FROM {schema}.waybill_ledger_waiting`)
 	if err != nil || rows <= mergeAbove {
 		return err
 	}
@@ -78,12 +77,11 @@ func (s *Store) EntriesTidy(ctx context.Context) error {
 }
 
 // LookupsReserve implements [relay.Store].
-func (s *Store) LookupsReserve(ctx context.Context, target relay.TargetName, span time.Duration) (wait time.Duration, err error) {
-	err = s.primary.write(ctx, query(`
+func (s *Store) LookupsReserve(ctx context.Context, target relay.TargetName, span time.Duration) (time.Duration, error) {
+	return valueOf[time.Duration](ctx, s.primary.write, `
 		INSERT INTO {schema}.waybill_lookup_turns AS turn VALUES ($1::text, clock_timestamp() + $2::interval)
 		ON CONFLICT (target) DO UPDATE SET
 			free_at = greatest(least(turn.free_at, clock_timestamp() + $3::interval), clock_timestamp()) + $2::interval
 		RETURNING greatest(free_at - $2::interval - clock_timestamp(), interval '0')`,
-		printable(target), span, relay.MaxLookupWait).into(&wait))
-	return wait, err
+		printable(target), span, relay.MaxLookupWait)
 }

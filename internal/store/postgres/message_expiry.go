@@ -78,11 +78,3 @@ func (s *Store) CursorsPurge(ctx context.Context, age time.Duration, limit int) 
 				AND seq < (SELECT max(seq) FROM {schema}.waybill_cursors WHERE partner = c.partner)
 			ORDER BY expired_at LIMIT $2::bigint FOR UPDATE SKIP LOCKED))`, age, limit))
 }
-
-// purge runs a DELETE and counts its rows.
-func (s *Store) purge(ctx context.Context, deletion statement) (count int, err error) {
-	if err := s.primary.housekeep(ctx, deletion.counted(&count)); err != nil {
-		return 0, err
-	}
-	return count, nil
-}

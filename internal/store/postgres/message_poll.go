@@ -9,20 +9,21 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 )
 
-// MessagesPoll implements [exchange.Store].
+// MessagesPoll implements [exchange.Store]. Nearly every poll finds nothing, so it
+// first probes for any message at all, in a statement that many polls share.
 func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.Page, error) {
 	if !poll.Fresh && !poll.Unacked {
+		// A cursor that the replica does not know may be a message that it has yet to get.
 		if page, ok := s.pollReplica(ctx, poll); ok && (page.CursorKnown || poll.After == "") {
 			return page, nil
 		}
 	}
-	// It glances first, because nearly every poll finds nothing.
-	g := glanceFor(poll)
-	if err := submit(ctx, s.primary, s.glances.Submit, g); err != nil {
+	p := probeFor(poll)
+	if err := submit(ctx, s.primary, s.probes.Submit, p); err != nil {
 		return exchange.Page{}, err
 	}
-	if !g.more {
-		return exchange.Page{CursorKnown: g.cursorKnown}, nil
+	if !p.more {
+		return exchange.Page{CursorKnown: p.cursorKnown}, nil
 	}
 	unlock, err := s.pollers.Lock(ctx, poll.Partner)
 	if err != nil {
@@ -36,14 +37,16 @@ func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.
 	return page, nil
 }
 
-// pollReplica does not count the wait for the partner's other polls against the replica.
+// pollReplica is MessagesPoll on the replica, and reports whether that answered. Each
+// of the two reads has its own time limit, because the wait for the partner's other
+// polls, which lies between them, must not count as a failure of the replica.
 func (s *Store) pollReplica(ctx context.Context, poll exchange.Poll) (page exchange.Page, ok bool) {
-	r, g := s.replica, glanceFor(poll)
-	if !r.answers(ctx, func(ctx context.Context) error { return submit(ctx, r.database, r.glances.Submit, g) }) {
+	r, p := s.replica, probeFor(poll)
+	if !r.answers(ctx, func(ctx context.Context) error { return submit(ctx, r.database, r.probes.Submit, p) }) {
 		return page, false
 	}
-	if !g.more {
-		return exchange.Page{CursorKnown: g.cursorKnown}, true
+	if !p.more {
+		return exchange.Page{CursorKnown: p.cursorKnown}, true
 	}
 	unlock, err := s.pollers.Lock(ctx, poll.Partner)
 	if err != nil {
@@ -54,33 +57,36 @@ func (s *Store) pollReplica(ctx context.Context, poll exchange.Poll) (page excha
 	return page, ok
 }
 
-// glance asks whether a partner has any message after a cursor.
-type glance struct {
+// probe asks whether a partner has any message after a cursor.
+type probe struct {
 	partner, after string
 	unacked        bool
 
+	// These are the answer.
 	cursorKnown, more bool
 }
 
-func glanceFor(poll exchange.Poll) *glance {
-	return &glance{partner: printable(poll.Partner), after: printable(poll.After), unacked: poll.Unacked}
+func probeFor(poll exchange.Poll) *probe {
+	return &probe{partner: printable(poll.Partner), after: printable(poll.After), unacked: poll.Unacked}
 }
 
-// position is the SQL for the sequence number of a partner's cursor, or NULL.
+// position is the SQL for the sequence number of a partner's cursor, or NULL. The
+// cursor's message may have expired, and then waybill_cursors has its number.
 func position(partner, id string) string {
 	return `coalesce(
 		(SELECT "sequenceId" FROM {table} WHERE "messageId" = ` + id + ` AND "bpId" IS NOT DISTINCT FROM ` + partner + `),
 		(SELECT seq FROM {schema}.waybill_cursors WHERE message_id = ` + id + ` AND partner IS NOT DISTINCT FROM ` + partner + `))`
 }
 
-// nextIsPartners is the SQL that reads the one index entry after the cursor of
-// g. With no upper bound, no other index competes, whatever the statistics say.
+// nextIsPartners is the SQL for whether the probe g has a message. It reads the one
+// index entry after the cursor, and tests that this is still the same partner's. With
+// no upper bound in the query, no other index competes, whatever the statistics say.
 func nextIsPartners(condition string) string {
 	return `(SELECT "bpId" FROM {table} WHERE ("bpId", "sequenceId") > (g.partner, coalesce(g.seq, 0)) AND ` + condition + `
 		ORDER BY "bpId", "sequenceId" LIMIT 1) IS NOT DISTINCT FROM g.partner`
 }
 
-var glancesSQL = outbound.sql(`
+var probesSQL = outbound.sql(`
 	SELECT place, seq IS NOT NULL,
 		CASE WHEN unacked THEN ` + nextIsPartners("waybill_acked_at IS NULL") + ` ELSE ` + nextIsPartners("true") + ` END
 	FROM (
@@ -88,28 +94,31 @@ var glancesSQL = outbound.sql(`
 		FROM unnest($1::text[], $2::text[], $3::boolean[]) WITH ORDINALITY AS g (partner, after, unacked, place) OFFSET 0
 	) g`)
 
-func glanceAll(glances []*glance) statement {
-	var (
-		place             int64
-		cursorKnown, more bool
-	)
-	return query(glancesSQL,
-		mapped(glances, func(g *glance) string { return g.partner }),
-		mapped(glances, func(g *glance) string { return g.after }),
-		mapped(glances, func(g *glance) bool { return g.unacked }),
+// probeAll answers many probes by one statement. place says which one a row is for.
+func probeAll(probes []*probe) statement {
+	var place int64
+	var cursorKnown, more bool
+	return query(probesSQL,
+		mapped(probes, func(p *probe) string { return p.partner }),
+		mapped(probes, func(p *probe) string { return p.after }),
+		mapped(probes, func(p *probe) bool { return p.unacked }),
 	).each(func(row pgx.Rows) error {
 		if err := row.Scan(&place, &cursorKnown, &more); err != nil {
 			return err
 		}
-		glances[place-1].cursorKnown, glances[place-1].more = cursorKnown, more
+		probes[place-1].cursorKnown, probes[place-1].more = cursorKnown, more
 		return nil
 	})
 }
 
 // pollPage finds the cursor and the messages in one snapshot. It gives one row
-// even when there is no message.
+// even when there is no message, to say whether the cursor is known.
+//
+// One index yields the candidates. If it does not cover every filter, only a window
+// of its rows is read and then tested, so that a poll's work has a bound. The
+// window's last row comes back even if it does not match: as [exchange.Page.Reached]
+// it tells the next poll where to go on, which the SQL calls "passed".
 func pollPage(poll exchange.Poll, page *exchange.Page) statement {
-	// The rows of one index are read, up to a bound, and only then held to all the filters.
 	index, sufficient := poll.Index()
 	read := conditions{args: []any{printable(poll.Partner), printable(poll.After), poll.From.Seq, string(poll.From.ID)}}
 	order := read.followIndex(index, &poll)

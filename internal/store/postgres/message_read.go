@@ -45,17 +45,16 @@ func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exc
 }
 
 // MessagesBacklog implements [exchange.Store].
-func (s *Store) MessagesBacklog(ctx context.Context) (backlog []exchange.Backlog, err error) {
-	err = s.primary.read(ctx, collect(query(`
+func (s *Store) MessagesBacklog(ctx context.Context) ([]exchange.Backlog, error) {
+	return rowsOf(ctx, s.primary.read, pgx.RowToStructByPos[exchange.Backlog], `
 		SELECT "scanStatus", count(*), `+since(`min("createdAt") AT TIME ZONE 'UTC'`)+`
 		FROM {schema}.inbound_message WHERE "scanStatus" IN ('SCAN_PENDING', 'SCAN_FAILED', 'THREATS_FOUND')
-		GROUP BY 1 ORDER BY 1`), &backlog, pgx.RowToStructByPos[exchange.Backlog]))
-	return backlog, err
+		GROUP BY 1 ORDER BY 1`)
 }
 
 // ScansLease implements [exchange.Store].
-func (s *Store) ScansLease(ctx context.Context, from exchange.PartnerID, limit int) (leased []exchange.DueScan, err error) {
-	err = s.primary.write(ctx, collect(query(`
+func (s *Store) ScansLease(ctx context.Context, from exchange.PartnerID, limit int) ([]exchange.DueScan, error) {
+	return rowsOf(ctx, s.primary.write, pgx.RowToStructByPos[exchange.DueScan], `
 		WITH due AS MATERIALIZED (
 			SELECT "bpId" COLLATE "C" AS partner, coalesce(waybill_scan_due, '-infinity') AS since, "sequenceId" AS seq
 			FROM {schema}.inbound_message
@@ -69,9 +68,26 @@ func (s *Store) ScansLease(ctx context.Context, from exchange.PartnerID, limit i
 			FROM due WHERE "sequenceId" = ANY (ARRAY[due.seq])
 			RETURNING "messageId", due.*
 		)
-		SELECT partner, "messageId" FROM leased ORDER BY partner, since, seq`, string(from), limit), &leased, pgx.RowToStructByPos[exchange.DueScan]))
-	if err != nil {
-		return nil, err
-	}
-	return leased, nil
+		SELECT partner, "messageId" FROM leased ORDER BY partner, since, seq`, string(from), limit)
+}
+
+// promised is the condition of the index waybill_inbound_promised.
+const promised = `waybill_route IS NOT NULL AND NOT waybill_route_closed AND "scanStatus" IN ('NOT_SCANNED', 'NO_THREATS_FOUND')`
+
+// MessagesPromised implements [exchange.Store].
+func (s *Store) MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
+	// The sum keeps the planner off the primary key, which on an empty table costs the same.
+	return inbound.records.all(ctx, s.primary.read, inbound.sql(`FROM (
+			SELECT * FROM {table} WHERE `+promised+` AND "sequenceId" + 0 > $1::bigint ORDER BY "sequenceId" + 0 LIMIT $2::bigint
+		) m LEFT JOIN LATERAL (
+			SELECT * FROM {schema}.waybill_claims WHERE direction = 'inbound' AND message_id = m."messageId"::text COLLATE "C" OFFSET 0
+		) c ON true
+		ORDER BY m."sequenceId"`), afterSeq, limit)
+}
+
+// MessageRouted implements [exchange.Store].
+func (s *Store) MessageRouted(ctx context.Context, seq int64) error {
+	return s.submitMessage(ctx, &messageWrite{direction: exchange.Inbound, seq: seq, statement: query(inbound.sql(`
+		WITH closed AS (UPDATE {table} SET waybill_route_closed = true WHERE "sequenceId" = $1::bigint)
+		SELECT true`), seq)})
 }

@@ -21,18 +21,16 @@ type messageTable struct {
 }
 
 var (
-	inbound = newMessageTable(messageTable{
-		direction: exchange.Inbound, name: "inbound_message", storedAt: `m."createdAt"`, status: `m."scanStatus"`,
-	}, schema.Inbound.Computing(column.SQL{"size": `"contentLength"::bigint`}))
-	outbound = newMessageTable(messageTable{
-		direction: exchange.Outbound, name: "b2bhub_db_table", storedAt: `m."datePublished"`, status: `NULL`,
-	}, schema.Outbound)
+	inbound  = newMessageTable(exchange.Inbound, "inbound_message", `m."scanStatus"`, schema.Inbound.Computing(column.SQL{"size": `"contentLength"::bigint`}))
+	outbound = newMessageTable(exchange.Outbound, "b2bhub_db_table", `NULL`, schema.Outbound)
 )
 
-func newMessageTable(t messageTable, columns column.List[exchange.Message]) *messageTable {
-	columns = columns.Computing(column.SQL{"stored_at": t.storedAt + ` AT TIME ZONE 'UTC'`})
-	t.messages, t.records = reading(columns), readingRecords(columns)
-	return &t
+func newMessageTable(direction exchange.Direction, name, status string, columns column.List[exchange.Message]) *messageTable {
+	storedAt := "m." + quotedName(columns.Named("stored_at").Spec)
+	columns = columns.Computing(column.SQL{"stored_at": storedAt + ` AT TIME ZONE 'UTC'`})
+	return &messageTable{
+		direction: direction, name: name, storedAt: storedAt, status: status, messages: reading(columns), records: readingRecords(columns),
+	}
 }
 
 func readingRecords(message column.List[exchange.Message]) reader[exchange.Record] {

@@ -34,7 +34,7 @@ func (s *Store) messageLock(id exchange.MessageID) lockID {
 }
 
 // partnerLock is held from before an outbound insert draws its sequence number
-// until the commit, so that a poller cannot pass a message that is yet to show.
+// until the commit, so that a poller cannot skip a message that is yet to show.
 func (s *Store) partnerLock(id exchange.PartnerID) lockID {
 	return s.primary.schema.lock("partner", string(id))
 }
@@ -64,7 +64,7 @@ func messageStatements(writes []*messageWrite) []statement {
 	}
 	slices.Sort(locks)
 	statements[0] = query(`SELECT count(pg_advisory_xact_lock(id)) FROM unnest($1::bigint[]) id`, slices.Compact(locks))
-	statements[0].takesTurn = true
+	statements[0].waitsForLocks = true
 	return statements
 }
 
@@ -73,11 +73,8 @@ func (s *Store) commitMessages(writes []*messageWrite, errs []error) {
 }
 
 func (s *Store) submitMessage(ctx context.Context, w *messageWrite) error {
-	if err := submit(ctx, s.primary, s.messages.Submit, w); err != nil {
-		return err
-	}
-	if !w.applied {
-		return exchange.ErrStale
+	if err := submit(ctx, s.primary, s.messages.Submit, w); err != nil || !w.applied {
+		return cmp.Or(err, exchange.ErrStale)
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func migrate(ctx context.Context, db *database, log *slog.Logger) (applied int, 
 		if err == nil {
 			return applied, nil
 		}
-		if try == migrationTries || !passing(err) {
+		if try == migrationTries || !wasBusy(err) {
 			return applied, fmt.Errorf("migrate the schema %q: %w%s", db.schema, db.failure(err), migrationAdvice(err))
 		}
 		if !backoff.Sleep(ctx, migrationPause) {
@@ -101,7 +101,8 @@ func migrate(ctx context.Context, db *database, log *slog.Logger) (applied int, 
 	}
 }
 
-func passing(err error) bool {
+// wasBusy reports an error that another try may not meet.
+func wasBusy(err error) bool {
 	return sqlState(err) == lockNotAvailable || sqlState(err) == deadlockDetected
 }
 
@@ -120,8 +121,7 @@ func (db *database) migrationsPending(ctx context.Context) (bool, error) {
 	if found, err := db.hasTable(ctx, historyTable); err != nil || !found {
 		return true, err
 	}
-	var version int64
-	err := db.read(ctx, query(`SELECT coalesce(max(version_id), 0) FROM {schema}.`+historyTable).into(&version))
+	version, err := valueOf[int64](ctx, db.read, `SELECT coalesce(max(version_id), 0) FROM {schema}.`+historyTable)
 	all := migrations(db.schema)
 	known := all[len(all)-1].Version
 	if err == nil && version > known {

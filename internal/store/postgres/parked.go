@@ -19,11 +19,6 @@ const (
 	deleteParked = `DELETE FROM {schema}.waybill_parked WHERE sink = $1::text`
 )
 
-var (
-	parkedEvents = reading(schema.Parked)
-	parkedSteps  = reading(schema.ParkedStep)
-)
-
 // parkedChange is the WITH clause of one statement: a change of parked rows, and
 // what must commit with it if it changes any.
 type parkedChange statement

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func newDatabase(ctx context.Context, label, url string, options Options) (*data
 	}
 	db := &database{
 		label: label, schema: translated.schema, urlRisks: translated.risks,
-		prepare: !strings.Contains(url, "default_query_exec_mode"), growth: newGrowth(options.logger()),
+		prepare: !strings.Contains(url, "default_query_exec_mode"), growth: &growth{log: options.logger(), released: make(chan struct{}, 1)},
 	}
 	if db.prepare {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
@@ -94,15 +95,9 @@ func newDatabase(ctx context.Context, label, url string, options Options) (*data
 	} else if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = defaultConnections
 	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
-	if config.PingTimeout == 0 {
-		config.PingTimeout = pingTimeout
-	}
-	if config.ConnConfig.RuntimeParams["application_name"] == "" {
-		config.ConnConfig.RuntimeParams["application_name"] = "waybill"
-	}
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, connectTimeout)
+	config.PingTimeout = cmp.Or(config.PingTimeout, pingTimeout)
+	config.ConnConfig.RuntimeParams["application_name"] = cmp.Or(config.ConnConfig.RuntimeParams["application_name"], "waybill")
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
 	config.MaxConnLifetimeJitter = config.MaxConnLifetime / 4
 	config.ConnConfig.OnNotice = noteWarning
@@ -149,9 +144,8 @@ func setUpConnection(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
-func (db *database) hasTable(ctx context.Context, name string) (found bool, err error) {
-	err = db.read(ctx, query(`
+func (db *database) hasTable(ctx context.Context, name string) (bool, error) {
+	return valueOf[bool](ctx, db.read, `
 		SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = $1::text AND tablename = $2::text)`,
-		string(db.schema), name).into(&found))
-	return found, err
+		string(db.schema), name)
 }

@@ -1,9 +1,3 @@
-// Package postgres is the store of a cluster. It keeps messages in MES's
-// tables, and all else in tables named waybill_*.
-//
-// Every write is one pipelined round trip, which PostgreSQL runs as one
-// transaction, so no lock waits for an answer from this process. Nothing
-// depends on a session, so a pooler in transaction mode may stand in between.
 package postgres
 
 import (
@@ -45,7 +39,7 @@ type Store struct {
 	replica  *replica // nil without one
 	messages *writeQueue[*messageWrite]
 	ledger   *writeQueue[ledgerWrite]
-	glances  *groupcommit.Queue[*glance]
+	probes   *groupcommit.Queue[*probe]
 	lookups  *groupcommit.Queue[*entryLookup]
 	// pollers lets each partner's polls take one connection at a time.
 	pollers keylock.Locks[exchange.PartnerID]
@@ -74,9 +68,9 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		primary.pool.Close()
 		return nil, err
 	}
-	s.messages = newWriteQueue(messageQueueLimits, s.commitMessages, (*messageWrite).subject)
-	s.ledger = newWriteQueue(ledgerQueueLimits, s.commitLedger, ledgerWrite.subject)
-	s.glances = newReadQueue(primary, callTimeout, glanceAll)
+	s.messages = newWriteQueue(messageQueueLimits, s.commitMessages, (*messageWrite).rowKey)
+	s.ledger = newWriteQueue(ledgerQueueLimits, s.commitLedger, ledgerWrite.rowKey)
+	s.probes = newReadQueue(primary, callTimeout, probeAll)
 	s.lookups = newReadQueue(primary, callTimeout, lookUpEntries)
 	return s, nil
 }
@@ -85,11 +79,11 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 func (s *Store) Close() error {
 	s.messages.Close()
 	s.ledger.Close()
-	s.glances.Close()
+	s.probes.Close()
 	s.lookups.Close()
 	s.primary.pool.Close()
 	if s.replica != nil {
-		s.replica.glances.Close()
+		s.replica.probes.Close()
 		s.replica.pool.Close()
 	}
 	return nil
@@ -108,27 +102,24 @@ func HasMESTables(ctx context.Context, options Options) (bool, error) {
 	} else if !migrated {
 		return db.hasTable(ctx, outbound.name)
 	}
-	var ours bool
-	err = db.read(ctx, query(`SELECT made_message_tables FROM {schema}.waybill_origin`).into(&ours))
+	ours, err := valueOf[bool](ctx, db.read, `SELECT made_message_tables FROM {schema}.waybill_origin`)
 	return err == nil && !ours, err
 }
 
-// openPrimary connects, and settles which schema is meant.
+// openPrimary connects, and finds out which schema is meant.
 func openPrimary(ctx context.Context, options Options) (*database, error) {
 	db, err := newDatabase(ctx, "PostgreSQL", options.URL, options)
 	if err != nil {
 		return nil, err
 	}
-	var f serverFacts
-	err = db.read(ctx, query(`SELECT coalesce(nullif($1::text, ''), current_schema(), ''),
-		current_setting('transaction_isolation'), current_setting('server_encoding'),
-		current_setting('server_version_num')::integer / 10000, pg_is_in_recovery()`, cmp.Or(options.Schema, string(db.schema)),
-	).into(&f.schema, &f.isolation, &f.encoding, &f.version, &f.standby))
+	f, err := structOf[serverFacts](ctx, db.read, `SELECT coalesce(nullif($1::text, ''), current_schema(), '') AS schema,
+		current_setting('transaction_isolation') AS isolation, current_setting('server_encoding') AS encoding,
+		current_setting('server_version_num')::integer / 10000 AS version, pg_is_in_recovery() AS standby`, cmp.Or(options.Schema, string(db.schema)))
 	if err == nil {
 		err = f.check()
 	}
 	if err == nil {
-		db.schema = schemaName(f.schema)
+		db.schema = schemaName(f.Schema)
 		err = db.watchStandbys(ctx)
 	}
 	if err != nil {
@@ -140,31 +131,31 @@ func openPrimary(ctx context.Context, options Options) (*database, error) {
 
 // serverFacts is what the store must know of the primary before it starts.
 type serverFacts struct {
-	schema, isolation, encoding string
-	version                     int
-	standby                     bool
+	Schema, Isolation, Encoding string
+	Version                     int
+	Standby                     bool
 }
 
 func (f serverFacts) check() error {
 	const maxIdentifier, oldestVersion = 63, 14
 	switch {
-	case f.version < oldestVersion:
-		return fmt.Errorf("PostgreSQL %d is too old: Waybill needs %d or later", f.version, oldestVersion)
-	case f.standby:
+	case f.Version < oldestVersion:
+		return fmt.Errorf("PostgreSQL %d is too old: Waybill needs %d or later", f.Version, oldestVersion)
+	case f.Standby:
 		return errors.New("database.url leads to a PostgreSQL standby, which takes no writes: name the primary")
-	case f.encoding != "UTF8" && f.encoding != "SQL_ASCII":
+	case f.Encoding != "UTF8" && f.Encoding != "SQL_ASCII":
 		// An outcome whose reason it cannot hold would never be recorded.
-		return fmt.Errorf("the database has the encoding %s, which cannot hold all text: use one made with ENCODING 'UTF8'", f.encoding)
-	case f.schema == "":
+		return fmt.Errorf("the database has the encoding %s, which cannot hold all text: use one made with ENCODING 'UTF8'", f.Encoding)
+	case f.Schema == "":
 		return errors.New("PostgreSQL's search_path names no schema that this user may use: set database.schema")
-	case len(f.schema) > maxIdentifier || strings.ContainsAny(f.schema, `'"\.`):
+	case len(f.Schema) > maxIdentifier || strings.ContainsAny(f.Schema, `'"\.`):
 		// goose puts the name into string literals as it is.
 		return fmt.Errorf("the schema %q cannot be used: choose a name of up to %d bytes without quotes, dots or backslashes",
-			f.schema, maxIdentifier)
-	case f.isolation != "read committed":
-		// A statement that follows a lock must see what the last holder committed.
+			f.Schema, maxIdentifier)
+	case f.Isolation != "read committed":
+		// A statement that follows a lock must see what was committed under that lock.
 		return fmt.Errorf("PostgreSQL starts transactions as %q: run ALTER ROLE … SET default_transaction_isolation = 'read committed' for this user",
-			f.isolation)
+			f.Isolation)
 	}
 	return nil
 }

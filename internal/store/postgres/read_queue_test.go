@@ -11,7 +11,7 @@ func TestSharedGlancesKeepTheirOwnAnswers(t *testing.T) {
 	ctx, s := t.Context(), open(t, Options{URL: newDatabaseURL(t)})
 	first, last, others := string(publish(t, s, "b")), string(publish(t, s, "b")), string(publish(t, s, "c"))
 	check(t, s.MessageAck(ctx, 2, *publication("b", exchange.MessageID(last)).Event))
-	wants := []glance{
+	wants := []probe{
 		{partner: "b", more: true},
 		{partner: "b", after: first, cursorKnown: true, more: true},
 		{partner: "b", after: last, cursorKnown: true},
@@ -23,14 +23,14 @@ func TestSharedGlancesKeepTheirOwnAnswers(t *testing.T) {
 		{partner: "a"},
 		{partner: "d", after: last},
 	}
-	glances := mapped(wants, func(g glance) *glance {
+	probes := mapped(wants, func(g probe) *probe {
 		g.cursorKnown, g.more = !g.cursorKnown, !g.more
 		return &g
 	})
-	check(t, s.primary.read(ctx, glanceAll(glances)))
+	check(t, s.primary.read(ctx, probeAll(probes)))
 	for i, want := range wants {
-		if *glances[i] != want {
-			t.Errorf("got %+v, want %+v", *glances[i], want)
+		if *probes[i] != want {
+			t.Errorf("got %+v, want %+v", *probes[i], want)
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 const (
 	// replicaTimeout is short because the primary can answer in its place.
 	replicaTimeout = time.Second
-	// replicaRest is how long a replica that failed is left alone.
-	replicaRest = 3 * time.Second
+	// replicaPause is how long a replica that failed is left alone.
+	replicaPause = 3 * time.Second
 )
 
 // errMayLead sends a read to the primary. A replica gets commits without waiting
@@ -23,7 +23,7 @@ var errMayLead = errors.New("the replica may be ahead of the synchronous standby
 
 type replica struct {
 	*database
-	glances  *groupcommit.Queue[*glance]
+	probes   *groupcommit.Queue[*probe]
 	lag      *lagWatch
 	log      *slog.Logger
 	failedAt atomic.Pointer[time.Time] // nil while it answers
@@ -35,20 +35,21 @@ func openReplica(ctx context.Context, options Options, primary *database) (*repl
 		return nil, err
 	}
 	db.schema = primary.schema
-	// A glance is exempt. Only its "nothing new" is passed on, which lag allows anyway.
+	// Probes may read a replica that is ahead of the standby. Only their "nothing new"
+	// reaches a caller, and a replica that lags may say that anyway.
 	exempt := *db
 	if primary.standby != nil {
 		db.mayLead = primary.standby.everNamed.Load
 	}
 	return &replica{
-		database: db, glances: newReadQueue(&exempt, replicaTimeout, glanceAll),
+		database: db, probes: newReadQueue(&exempt, replicaTimeout, probeAll),
 		lag: &lagWatch{primary: primary, replica: &exempt, maxLag: maxLag}, log: options.logger(),
 	}, nil
 }
 
 // answers runs a read and reports whether it succeeded. A nil replica never answers.
 func (r *replica) answers(ctx context.Context, read func(context.Context) error) bool {
-	if r == nil || r.resting() {
+	if r == nil || r.paused() {
 		return false
 	}
 	err := r.lag.check(ctx)
@@ -75,11 +76,12 @@ func briefly(ctx context.Context, read func(context.Context) error) error {
 	return read(brief)
 }
 
-// resting lets one call through at the end of each rest, to try the replica.
-func (r *replica) resting() bool {
+// paused reports whether a replica that failed is still left alone. It lets one call
+// through at the end of each pause, to try the replica.
+func (r *replica) paused() bool {
 	failedAt := r.failedAt.Load()
 	if failedAt == nil {
 		return false
 	}
-	return time.Since(*failedAt) < replicaRest || !r.failedAt.CompareAndSwap(failedAt, new(time.Now()))
+	return time.Since(*failedAt) < replicaPause || !r.failedAt.CompareAndSwap(failedAt, new(time.Now()))
 }

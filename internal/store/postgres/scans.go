@@ -11,8 +11,6 @@ import (
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
-var scanSteps = reading(schema.ScanStep)
-
 // insertScanStep returns the SQL that adds a step to the row whose number is in a
 // parameter, if that exists. It is for [withRow], and ends in its WHERE clause.
 func insertScanStep(parameter string) string {
@@ -51,12 +49,10 @@ func (s *Store) ScanSteps(ctx context.Context, seq int64) ([]exchange.ScanStep, 
 }
 
 // ScansOverdue implements [exchange.ScanStore].
-func (s *Store) ScansOverdue(ctx context.Context, age time.Duration, after exchange.OverdueScan, limit int) (overdue []exchange.OverdueScan, err error) {
-	err = s.primary.read(ctx, collect(query(`
+func (s *Store) ScansOverdue(ctx context.Context, age time.Duration, after exchange.OverdueScan, limit int) ([]exchange.OverdueScan, error) {
+	return rowsOf(ctx, s.primary.read, pgx.RowToStructByPos[exchange.OverdueScan], `
 		SELECT "messageId", "createdAt" AT TIME ZONE 'UTC', "sequenceId" FROM {schema}.inbound_message
 		WHERE "scanStatus" = 'SCAN_PENDING' AND "createdAt" < `+ago("$1")+` AT TIME ZONE 'UTC'
 			AND ("createdAt", "sequenceId") > ($2::timestamptz AT TIME ZONE 'UTC', $3::bigint)
-		ORDER BY "createdAt", "sequenceId" LIMIT $4::bigint`, age, after.StoredAt, after.Seq, limit),
-		&overdue, pgx.RowToStructByPos[exchange.OverdueScan]))
-	return overdue, err
+		ORDER BY "createdAt", "sequenceId" LIMIT $4::bigint`, age, after.StoredAt, after.Seq, limit)
 }

@@ -105,13 +105,12 @@ func (s *Store) MessagesByID(ctx context.Context, direction exchange.Direction, 
 }
 
 // PartnersList implements [search.Store].
-func (s *Store) PartnersList(ctx context.Context, direction exchange.Direction, limit int) (partners []exchange.PartnerID, err error) {
-	err = s.primary.search(ctx, collect(query(tableOf(direction).sql(`
+func (s *Store) PartnersList(ctx context.Context, direction exchange.Direction, limit int) ([]exchange.PartnerID, error) {
+	return rowsOf(ctx, s.primary.search, pgx.RowTo[exchange.PartnerID], tableOf(direction).sql(`
 		WITH RECURSIVE known (name) AS (
 			(SELECT "bpId" FROM {table} ORDER BY 1 LIMIT 1)
 			UNION ALL
 			SELECT (SELECT "bpId" FROM {table} WHERE "bpId" > name ORDER BY 1 LIMIT 1) FROM known WHERE name IS NOT NULL
 		)
-		SELECT name FROM known WHERE name IS NOT NULL LIMIT $1::bigint`), limit), &partners, pgx.RowTo[exchange.PartnerID]))
-	return partners, err
+		SELECT name FROM known WHERE name IS NOT NULL LIMIT $1::bigint`), limit)
 }

@@ -36,7 +36,7 @@ func (s *selection) serve(key, value, partial, text string) {
 		return
 	}
 	// With ANY the key stays part of the order, which only that index has. The
-	// primary key would pass over all other rows.
+	// primary key would go through all other rows.
 	s.key, s.served = key, []term{{key + " = ANY (ARRAY[" + value + "])", printable(text)}, {partial, nil}}
 }
 
@@ -90,9 +90,9 @@ func find[Row any](ctx context.Context, db *database, s selection, page search.P
 			err = db.search(ctx, query(sql, c.args...).into(&count, &numbers.First, &numbers.Last))
 			return count, numbers, err
 		},
-		Unread: func(r paging.Range) (unread int64, err error) {
-			err = db.search(ctx, within(r, `SELECT `+s.seq, nil, 1, page.Read).into(&unread))
-			return unread, err
+		Unread: func(r paging.Range) (int64, error) {
+			unread := within(r, `SELECT `+s.seq, nil, 1, page.Read)
+			return valueOf[int64](ctx, db.search, unread.sql, unread.args...)
 		},
 	}
 	var numbers paging.Range

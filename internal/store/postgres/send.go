@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -18,7 +19,8 @@ const (
 	housekeepingTimeout = time.Minute
 )
 
-// errNoAnswer tells this package's time limits from the caller's.
+// errNoAnswer is the cause of this package's time limits. It tells them from the
+// caller's, whose end says nothing about the server.
 var errNoAnswer = errors.New("no answer in time")
 
 // read runs statements that change nothing, again if the connection was dead.
@@ -51,35 +53,38 @@ func (db *database) housekeep(ctx context.Context, statements ...statement) erro
 	return db.send(ctx, true, append([]statement{planAfresh}, statements...))
 }
 
+// planAfresh makes the statements after it get a plan for their own arguments.
 var planAfresh = query(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
 
 // send runs statements as one transaction. What they scanned counts only if it
 // returns nil: the commit comes after their rows, and after that the proof that
 // no failover can take them back (see standby.go).
 func (db *database) send(ctx context.Context, writes bool, statements []statement) error {
-	exempt := store.UnconfirmedAllowed(ctx)
-	if db.mayLead != nil && db.mayLead() && !exempt {
+	unconfirmedAllowed := store.UnconfirmedAllowed(ctx)
+	if db.mayLead != nil && db.mayLead() && !unconfirmedAllowed {
 		return errMayLead
 	}
-	guarded := db.standby != nil
-	waits := guarded && writes && db.standby.named.Load()
-	if waits {
+	watched := db.standby != nil
+	commitWaits := watched && writes && db.standby.named.Load()
+	if commitWaits {
 		statements = append(slices.Clip(statements), makeCommitWait)
 	}
 	seen, f := db.transact(ctx, writes, statements)
 	switch {
 	case f != nil:
 		return f
-	case !guarded || !seen.standbys || exempt:
+	case !watched || !seen.standbys || unconfirmedAllowed:
 		return nil
-	case waits && seen.own != 0:
+	case commitWaits && seen.own != 0:
+		// The standby has acknowledged this commit, and so all that came before it.
 		db.standby.confirm(seen)
 		return nil
 	}
 	return db.awaitStandby(ctx, seen)
 }
 
-// transact makes the round trip.
+// transact makes the round trip on one of the pool's connections, and returns what
+// the transaction could see at its end.
 func (db *database) transact(ctx context.Context, writes bool, statements []statement) (view, *failure) {
 	conn, err := db.acquire(ctx)
 	if err != nil {
@@ -91,6 +96,7 @@ func (db *database) transact(ctx context.Context, writes bool, statements []stat
 		return seen, nil
 	}
 	f := db.failure(withCause(ctx, err))
+	// The driver also closes a connection whose caller has given up, which is no outage.
 	callerLeft := ctx.Err() != nil && !errors.Is(context.Cause(ctx), errNoAnswer)
 	f.disconnected = conn.Conn().IsClosed() && !callerLeft
 	if f.disconnected || sqlState(err) == readOnlyTransaction {
@@ -100,10 +106,13 @@ func (db *database) transact(ctx context.Context, writes bool, statements []stat
 	return view{}, f
 }
 
+// pipeline sends all statements at once. With no BEGIN among them, the server runs
+// them as one transaction and commits without waiting for this process.
 func (db *database) pipeline(ctx context.Context, conn *pgx.Conn, writes bool, statements []statement) (seen view, err error) {
 	var batch pgx.Batch
 	marks := conn.PgConn().CustomData()
 	_, own := marks[ownSession]
+	// Behind a pooler a session keeps no settings, so each transaction that needs them sets them.
 	if !own && (writes || slices.ContainsFunc(statements, func(s statement) bool { return s.followsIndex })) {
 		batch.Queue(settings, true)
 	}
@@ -129,8 +138,26 @@ func (db *database) pipeline(ctx context.Context, conn *pgx.Conn, writes bool, s
 	if db.standby != nil {
 		db.standby.note(seen)
 	}
-	if _, doubt := marks[warned]; doubt && writes {
+	// A warning during the commit may mean that its wait for the standby was cancelled.
+	if _, gotWarning := marks[warned]; gotWarning && writes {
 		return view{}, errCommitInDoubt
 	}
 	return seen, nil
+}
+
+// change runs one statement after the settings, and returns none if it changed no row.
+func (s *Store) change(ctx context.Context, none error, change statement, settings ...statement) error {
+	var count int
+	if err := s.primary.write(ctx, append(settings, change.counted(&count))...); err != nil || count == 0 {
+		return cmp.Or(err, none)
+	}
+	return nil
+}
+
+// purge runs a DELETE and counts its rows.
+func (s *Store) purge(ctx context.Context, deletion statement) (count int, err error) {
+	if err := s.primary.housekeep(ctx, deletion.counted(&count)); err != nil {
+		return 0, err
+	}
+	return count, nil
 }

@@ -27,11 +27,8 @@ func (s *Store) SinkRegister(ctx context.Context, name outbox.SinkName) error {
 func (s *Store) onSink(ctx context.Context, name outbox.SinkName, statements ...statement) error {
 	var known bool
 	lock := query(`SELECT true FROM {schema}.waybill_sinks WHERE name = $1::text FOR UPDATE`, string(name)).into(&known)
-	if err := s.primary.write(ctx, append([]statement{lock}, statements...)...); err != nil {
-		return err
-	}
-	if !known {
-		return outbox.ErrNoSink
+	if err := s.primary.write(ctx, append([]statement{lock}, statements...)...); err != nil || !known {
+		return cmp.Or(err, outbox.ErrNoSink)
 	}
 	return nil
 }
@@ -59,8 +56,7 @@ func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee stri
 
 // SinkPosition implements [outbox.Store].
 func (s *Store) SinkPosition(ctx context.Context, name outbox.SinkName) (event.Cursor, error) {
-	var position *int64
-	err := s.primary.read(ctx, query(`SELECT seq FROM {schema}.waybill_sinks WHERE name = $1::text`, string(name)).into(&position))
+	position, err := valueOf[*int64](ctx, s.primary.read, `SELECT seq FROM {schema}.waybill_sinks WHERE name = $1::text`, string(name))
 	if err != nil || position == nil {
 		return 0, cmp.Or(err, outbox.ErrNoSink)
 	}

@@ -30,8 +30,9 @@ const (
 	// barrierSlots bounds the table. Two transactions wait for each other's slot
 	// only if one stays open while that many others begin.
 	barrierSlots = "1024"
-	// mostBarriers is how many new transactions are worth testing for being barriers.
-	mostBarriers = 64
+	// maxTestedIDs is how many unconfirmed transactions are worth testing for being mere
+	// barriers. With more, a barrier is simply written.
+	maxTestedIDs = 64
 )
 
 var (
@@ -60,13 +61,15 @@ const viewSQL = `SELECT pg_postmaster_start_time(),
 	CASE WHEN ` + commitsWait + ` THEN pg_current_snapshot()::text END,
 	pg_current_xact_id_if_assigned()::text::bigint`
 
-// takeView is a transaction's last statement, so only the commit follows its row.
+// takeView reads the view. It is a transaction's last statement, and clears the mark
+// of earlier warnings: any that comes after its row is then the commit's.
 func takeView(conn *pgconn.PgConn, v *view) statement {
 	return query(viewSQL).each(func(row pgx.Rows) error {
 		delete(conn.CustomData(), warned)
 		var ended string
 		err := row.Scan(&v.server, (*zeronull.Text)(&ended), (*zeronull.Int8)(&v.own))
-		if v.standbys = ended != ""; v.standbys && err == nil {
+		v.standbys = ended != ""
+		if v.standbys && err == nil {
 			v.ended, err = parseSnapshot(ended)
 		}
 		return err
@@ -84,14 +87,15 @@ func noteWarning(conn *pgconn.PgConn, notice *pgconn.Notice) {
 	}
 }
 
-// writeSlot is the SQL that makes the commit wait if condition holds.
+// writeSlot is the SQL that writes a row of the barriers' table if condition holds. A
+// commit waits for the standby only if its transaction has written something.
 func writeSlot(xid, condition string) string {
 	return `INSERT INTO {schema}.` + barrierTable + ` (slot, xid)
 		SELECT pg_current_xact_id()::text::bigint % ` + barrierSlots + `, ` + xid + ` WHERE ` + condition + `
 		ON CONFLICT (slot) DO UPDATE SET xid = excluded.xid`
 }
 
-// makeCommitWait follows a write. Having an id does not prove that a transaction
+// makeCommitWait follows a write, to be sure that its commit waits. Having an id does not prove that a transaction
 // wrote: an UPDATE takes one, and may then find that its row has gone.
 var makeCommitWait = query(writeSlot(`NULL::bigint`, `pg_current_xact_id_if_assigned() IS NOT NULL`))
 
@@ -109,8 +113,9 @@ type standbyState struct {
 	named atomic.Bool
 	// everNamed stays true, because a promoted standby may name none of its own.
 	everNamed atomic.Bool
-	// turn lets one barrier run at a time. It serves all that queued before it began.
-	turn chan struct{}
+	// barrierLock lets one barrier run at a time. That one also serves the calls that
+	// queued before it began. It is a channel so that a waiting call can give up.
+	barrierLock chan struct{}
 
 	mu     sync.Mutex
 	server time.Time
@@ -127,10 +132,9 @@ func (db *database) watchStandbys(ctx context.Context) error {
 	if found, err := db.hasTable(ctx, barrierTable); err != nil || !found {
 		return err
 	}
-	db.standby = &standbyState{turn: make(chan struct{}, 1)}
-	var used bool
-	err := db.read(store.AllowUnconfirmed(ctx), query(`SELECT EXISTS (SELECT FROM {schema}.`+barrierTable+`)`).into(&used))
-	if used {
+	db.standby = &standbyState{barrierLock: make(chan struct{}, 1)}
+	used, err := valueOf[bool](store.AllowUnconfirmed(ctx), db.read, `SELECT EXISTS (SELECT FROM {schema}.`+barrierTable+`)`)
+	if used { // a barrier's row shows that commits have waited for a standby before
 		db.standby.everNamed.Store(true)
 	}
 	return err
@@ -146,7 +150,9 @@ func (s *standbyState) note(v view) {
 // confirm records that the standbys have all that v saw.
 func (s *standbyState) confirm(v view) {
 	if v.own == v.ended.next {
-		v.ended.next++ // spares the next read a barrier
+		// The view was taken before its own transaction ended. Counting that in spares
+		// the next read a barrier.
+		v.ended.next++
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -173,33 +179,36 @@ func (db *database) awaitStandby(ctx context.Context, seen view) error {
 		return nil
 	}
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.barrierLock <- struct{}{}:
+		defer func() { <-s.barrierLock }()
 	case <-ctx.Done():
 		return unconfirmedFailure(db.failure(withCause(ctx, ctx.Err())))
 	}
-	news := s.unconfirmed(seen, mostBarriers)
-	if len(news) == 0 {
+	// The barrier that this call has queued behind may have confirmed everything.
+	pending := s.unconfirmed(seen, maxTestedIDs)
+	if len(pending) == 0 {
 		return nil
 	}
-	after, f := db.barrier(ctx, len(news) == mostBarriers, news)
+	after, f := db.barrier(ctx, len(pending) == maxTestedIDs, pending)
 	switch {
 	case f != nil:
 		return unconfirmedFailure(f)
 	case !after.server.Equal(seen.server):
 		f = db.failure(errPrimaryChanged)
-		f.disconnected = true
+		f.disconnected = true // so a read is run again, on the present primary
 		return f
 	case after.own == 0:
+		// Nothing was written: all that was pending were barriers, which hold no data.
 		seen.own = 0
-		s.confirm(seen) // only barriers were new
+		s.confirm(seen)
 	}
 	return nil
 }
 
-// barrier commits, unless it is not forced and all of news are barriers.
-func (db *database) barrier(ctx context.Context, forced bool, news []int64) (view, *failure) {
-	after, f := db.transact(ctx, true, []statement{query(barrierSQL, forced, news)})
+// barrier makes a commit that waits for the standby. Unless it is forced, it writes
+// nothing if all the pending transactions are barriers themselves.
+func (db *database) barrier(ctx context.Context, forced bool, pending []int64) (view, *failure) {
+	after, f := db.transact(ctx, true, []statement{query(barrierSQL, forced, pending)})
 	if f == nil && after.standbys && after.own != 0 {
 		db.standby.confirm(after)
 	}

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"strconv"
 	"strings"
 
@@ -14,9 +15,9 @@ type statement struct {
 	sql  string
 	args []any
 	scan func(pgx.Rows) error
-	// takesTurn marks a first statement that waits for the hub's own advisory
+	// waitsForLocks marks a first statement that waits for the hub's own advisory
 	// locks. Such waits are usual, so a batch does not give up on them quickly.
-	takesTurn bool
+	waitsForLocks bool
 	// followsIndex marks a read that needs the planner's settings behind a pooler too,
 	// where they cost a statement. A bitmap scan would read all of its range.
 	followsIndex bool
@@ -69,6 +70,30 @@ func collect[T any](s statement, list *[]T, scan pgx.RowToFunc[T]) statement {
 		return err
 	}
 	return s
+}
+
+// rowsOf runs a query and returns what [collect] makes of its rows.
+func rowsOf[T any](ctx context.Context, run runner, scan pgx.RowToFunc[T], sql string, args ...any) (list []T, err error) {
+	if err := run(ctx, collect(query(sql, args...), &list, scan)); err != nil {
+		return nil, err
+	}
+	return list, nil
+}
+
+// valueOf runs a query and returns its one value, or zero if it has no row.
+func valueOf[T any](ctx context.Context, run runner, sql string, args ...any) (value T, err error) {
+	err = run(ctx, query(sql, args...).into(&value))
+	return value, err
+}
+
+// structOf is [valueOf] for a row whose columns are named as T's fields. It uses
+// reflection, so it is for what is read once, such as the server's settings.
+func structOf[T any](ctx context.Context, run runner, sql string, args ...any) (value T, err error) {
+	err = run(ctx, query(sql, args...).each(func(row pgx.Rows) (err error) {
+		value, err = pgx.RowToStructByName[T](row)
+		return err
+	}))
+	return value, err
 }
 
 // conditions builds a WHERE clause from the members of a filter that are set,

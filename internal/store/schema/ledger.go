@@ -32,8 +32,7 @@ var Entry = slices.Concat(
 		column.Name("path", func(e *relay.Entry) *string { return &e.Request.Path }),
 		column.Int("postponed", func(e *relay.Entry) *int { return &e.Postponed }).Managed(),
 		column.Name("settled_by", func(e *relay.Entry) *relay.Settler { return &e.SettledBy }).Managed(),
-		column.Document("routing", func(e *relay.Entry) **relay.Routing { return &e.Routing }).
-			NullIf(func(e *relay.Entry) bool { return e.Routing == nil }),
+		column.Document("routing", func(e *relay.Entry) **relay.Routing { return &e.Routing }, func(e *relay.Entry) bool { return e.Routing == nil }),
 		column.Clock(func(e *relay.Entry) *time.Time { return &e.Now }),
 	},
 	EntryTimes,
@@ -140,8 +139,8 @@ var EntryBacklog = column.List[relay.Backlog]{
 	column.Age("oldest", func(b *relay.Backlog) *time.Duration { return &b.Oldest }),
 }
 
-// Traffic is a row of the query that counts entries over time. Its rows must
-// have the entry's class and its answer's status under these names.
+// Traffic is a row of the query that counts entries over time. That must
+// select from rows which have the columns state, class and status, the answer's.
 var Traffic = column.List[relay.Traffic]{
 	column.Time("start", func(t *relay.Traffic) *time.Time { return &t.Start }),
 	column.Name("state", func(t *relay.Traffic) *relay.State { return &t.State }),

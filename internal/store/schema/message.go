@@ -38,8 +38,8 @@ var Inbound = slices.Concat(bothDirections, column.List[message]{
 	column.Int("size", func(m *message) *int64 { return &m.Size }).InPostgres("contentLength"),
 	column.Name("status", func(m *message) *exchange.ScanStatus { return &m.Status }).InPostgres("scanStatus").OrNull(),
 	column.Prose("scan_reason", func(m *message) *string { return &m.ScanReason }).InPostgres("waybill_scan_reason").OrNull(),
-	messageDocument("route", func(m *message) **exchange.Route { return &m.Route }).InPostgres("waybill_route").
-		NullIf(func(m *message) bool { return m.Route == nil }),
+	messageDocument("route", func(m *message) **exchange.Route { return &m.Route }, func(m *message) bool { return m.Route == nil }).
+		InPostgres("waybill_route"),
 	column.Bool("route_closed", func(m *message) *bool { return &m.RouteClosed }).InPostgres("waybill_route_closed"),
 })
 
@@ -52,15 +52,14 @@ var Outbound = slices.Concat(bothDirections, column.List[message]{
 	column.Name("topic", func(m *message) *string { return &m.Topic }).InPostgres("topicName"),
 	column.Name("group_id", func(m *message) *string { return &m.Group }).InPostgres("groupId").OrNull(),
 	column.Time("acked_at", func(m *message) *time.Time { return &m.AckedAt }).InPostgres("waybill_acked_at").OrNull().Managed(),
-	messageDocument("metadata", func(m *message) *map[string]string { return &m.Metadata }).
-		NullIf(func(m *message) bool { return m.Metadata == nil }),
+	messageDocument("metadata", func(m *message) *map[string]string { return &m.Metadata }, func(m *message) bool { return m.Metadata == nil }),
 })
 
 func direction(m *message) *exchange.Direction { return &m.Direction }
 
 // messageDocument names the message in its error, since MES may have stored JSON of another shape.
-func messageDocument[T any](name string, at func(*message) *T) column.Column[message] {
-	c := column.Document(name, at)
+func messageDocument[T any](name string, at func(*message) *T, absent func(*message) bool) column.Column[message] {
+	c := column.Document(name, at, absent)
 	set := c.Set
 	c.Set = func(m *message, v column.Value) error {
 		if err := set(m, v); err != nil {

@@ -7,10 +7,7 @@ import (
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
-var (
-	auditEntries = reading(schema.Audit)
-	insertAudit  = writing(`INSERT INTO audit (at, {columns}) VALUES (@now, {values})`, schema.Audit.Given())
-)
+var insertAudit = writing(`INSERT INTO audit (at, {columns}) VALUES (@now, {values})`, schema.Audit.Given())
 
 // audit adds an entry, if there is one, to the trail.
 func (c *conn) audit(entry *audit.Entry) {
@@ -38,12 +35,7 @@ func (s *Store) AuditList(ctx context.Context, filter audit.Filter) ([]audit.Ent
 	return readResult(ctx, s, func(c *conn) []audit.Entry {
 		var where conditions
 		addSet(&where, "subject = ?", filter.Subject)
-		if filter.Since != 0 {
-			timeline{"audit", "at"}.restrict(c, &where, ">=", c.ago(filter.Since), plenty, 0, filter.BeforeSeq)
-		} else {
-			addSet(&where, "seq < ?", filter.BeforeSeq)
-		}
-		query, args := where.page("FROM audit", "seq DESC", filter.Limit)
-		return auditEntries.all(c, query, args...)
+		timeline{"audit", "at"}.recent(c, &where, filter.Since, manyMatches, 0, filter.BeforeSeq)
+		return auditEntries.page(c, "FROM audit", where, "seq DESC", filter.Limit)
 	})
 }

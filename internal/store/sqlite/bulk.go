@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"database/sql/driver"
 	"fmt"
 	"iter"
 	"os"
@@ -64,13 +63,18 @@ func (b *Bulk) Number(expression string) (int64, error) {
 
 // Rows yields a query's rows, each valid until the next, and then its error if
 // it has one.
-func (b *Bulk) Rows(ctx context.Context, query string) iter.Seq2[[]driver.Value, error] {
-	return func(yield func([]driver.Value, error) bool) {
+func (b *Bulk) Rows(ctx context.Context, query string) iter.Seq2[[]any, error] {
+	return func(yield func([]any, error) bool) {
+		var row []any
 		for r := range b.conn.rows(query) {
 			if b.conn.fail(ctx.Err()) {
 				break
 			}
-			if !yield(r.values, nil) {
+			row = row[:0]
+			for _, value := range r.values {
+				row = append(row, value)
+			}
+			if !yield(row, nil) {
 				return
 			}
 		}

@@ -7,6 +7,20 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/schema"
+)
+
+// The readers that need no SQL of their own. The others stand beside their queries.
+var (
+	scanSteps    = reading(schema.ScanStep)
+	events       = reading(schema.Event.Without("message_id"))
+	parkedEvents = reading(schema.Parked)
+	parkedSteps  = reading(schema.ParkedStep)
+	auditEntries = reading(schema.Audit)
+	pauses       = reading(schema.Pause)
+	revocations  = reading(schema.Revocation)
+	jobs         = reading(schema.Job)
+	jobResults   = reading(schema.JobResult)
 )
 
 // reader reads rows into structs.
@@ -40,6 +54,12 @@ func (rd reader[R]) all(c *conn, from string, args ...any) (all []R) {
 		}
 	}
 	return all
+}
+
+// page is all for a filter.
+func (rd reader[R]) page(c *conn, from string, where conditions, order string, limit int) []R {
+	query, args := where.page(from, order, limit)
+	return rd.all(c, query, args...)
 }
 
 // first returns the query's first row, or nil.

@@ -89,7 +89,7 @@ func (c *conn) prepare(query string, args []any) statement {
 	}
 	c.args = c.args[:0]
 	for i, arg := range args {
-		value, err := toValue(arg)
+		value, err := c.valueOf(arg)
 		if c.fail(err) {
 			return nil
 		}
@@ -101,15 +101,20 @@ func (c *conn) prepare(query string, args []any) statement {
 	return prepared
 }
 
-func toValue(arg any) (driver.Value, error) {
+// ago is an argument that stands for the instant which lies so far before the
+// statement runs. ago(0) is the clock.
+type ago time.Duration
+
+func (c *conn) valueOf(arg any) (driver.Value, error) {
 	switch v := arg.(type) {
 	case instant:
 		return int64(v), nil
+	case ago:
+		return int64(c.now.add(-time.Duration(v))), nil
 	case int:
 		return int64(v), nil
-	default:
-		return driver.DefaultParameterConverter.ConvertValue(arg)
 	}
+	return driver.DefaultParameterConverter.ConvertValue(arg)
 }
 
 // run executes a statement. It returns nil after a fault.
@@ -199,13 +204,6 @@ func list[T any](c *conn, scan func(*row) T, query string, args ...any) []T {
 	return all
 }
 
-// inSnapshot runs queries that must see the same commits.
-func (c *conn) inSnapshot(queries func()) {
-	c.run("BEGIN")
-	queries()
-	c.rollback()
-}
-
 // rollback ends the transaction, whatever the fault, and keeps the fault.
 func (c *conn) rollback() {
 	fault := c.takeFault()
@@ -215,6 +213,3 @@ func (c *conn) rollback() {
 		c.fault = fault
 	}
 }
-
-// ago returns the instant that lies age before now.
-func (c *conn) ago(age time.Duration) instant { return c.now.add(-age) }

@@ -9,9 +9,6 @@ import (
 )
 
 var (
-	pauses      = reading(schema.Pause)
-	revocations = reading(schema.Revocation)
-
 	putPause = writing(`INSERT INTO pause (since, {columns}) VALUES (@now, {values})
 		ON CONFLICT DO UPDATE SET after_restore = after_restore OR excluded.after_restore`, schema.Pause.Given())
 	putRevocation = writing(`INSERT INTO revocation ({columns}) VALUES ({values})
@@ -20,12 +17,11 @@ var (
 
 // SwitchesGet implements control.Store.
 func (s *Store) SwitchesGet(ctx context.Context) (control.Switches, error) {
-	return readResult(ctx, s, func(c *conn) (switches control.Switches) {
-		c.inSnapshot(func() {
-			switches.Pauses = pauses.all(c, `FROM pause ORDER BY target`)
-			switches.Revocations = revocations.all(c, `FROM revocation ORDER BY kind, name`)
-		})
-		return switches
+	return readSnapshot(ctx, s, func(c *conn) control.Switches {
+		return control.Switches{
+			Pauses:      pauses.all(c, `FROM pause ORDER BY target`),
+			Revocations: revocations.all(c, `FROM revocation ORDER BY kind, name`),
+		}
 	})
 }
 

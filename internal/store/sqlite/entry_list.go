@@ -41,26 +41,14 @@ func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.E
 		if filter.Due {
 			where.add("next_at <= ?", c.now)
 		}
-		order := c.entryRange(&where, filter)
-		query, args := where.page("FROM entry"+index, order, filter.Limit)
-		return entries.all(c, query, args...)
+		order, after, before, atMost := "seq DESC", int64(0), filter.PastSeq, manyMatches
+		if filter.OldestFirst {
+			// This list starts at the span's far end, so it needs to know it.
+			order, after, before, atMost = "seq", filter.PastSeq, 0, math.MaxInt
+		}
+		timeline{"entry", "created_at"}.recent(c, &where, filter.Since, atMost, after, before)
+		return entries.page(c, "FROM entry"+index, where, order, filter.Limit)
 	})
-}
-
-// entryRange adds the filter's bounds in time and sequence, and returns its order.
-func (c *conn) entryRange(where *conditions, filter relay.Filter) (order string) {
-	order, after, before, atMost := "seq DESC", int64(0), filter.PastSeq, plenty
-	if filter.OldestFirst {
-		// This list starts at the span's far end, so it needs to know it.
-		order, after, before, atMost = "seq", filter.PastSeq, 0, math.MaxInt
-	}
-	if filter.Since != 0 {
-		timeline{"entry", "created_at"}.restrict(c, where, ">=", c.ago(filter.Since), atMost, after, before)
-	} else {
-		addSet(where, "seq > ?", after)
-		addSet(where, "seq < ?", before)
-	}
-	return order
 }
 
 // EntriesCount implements relay.Store. It is exact at any size: a rollback
@@ -78,9 +66,7 @@ func (s *Store) EntriesTraffic(ctx context.Context, since, step time.Duration) (
 	if step < time.Microsecond {
 		return nil, errors.New("traffic needs a step of at least a microsecond")
 	}
-	return readResult(ctx, s, func(c *conn) []relay.Traffic {
-		return traffic.all(c, `FROM (
+	return traffic.read(ctx, s, `FROM (
 			SELECT created_at, state, status, `+entryClass+` AS class FROM entry WHERE created_at >= ? ORDER BY created_at DESC`+limitClause+`)
-			GROUP BY start, state, class, declined ORDER BY start, state, class, declined`, step.Microseconds(), c.ago(since), relay.MaxCounted)
-	})
+			GROUP BY start, state, class, declined ORDER BY start, state, class, declined`, step.Microseconds(), ago(since), relay.MaxCounted)
 }

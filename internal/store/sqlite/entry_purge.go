@@ -18,23 +18,9 @@ const notSpared = `(routing IS NULL OR (reply <> 'PENDING' AND NOT EXISTS (SELEC
 
 // EntriesPurge implements relay.Store.
 func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (int, error) {
-	var count int
-	var chosen []int64
-	err := s.eachPurgeable(ctx, purge, func(seq int64) bool {
-		if purge.DryRun {
-			count++
-			return true
-		}
-		if len(chosen) < purge.Limit {
-			chosen = append(chosen, seq)
-		}
-		return len(chosen) < purge.Limit
-	})
-	if err != nil {
-		return 0, err
-	}
-	if len(chosen) == 0 {
-		return count, nil
+	count, chosen, err := s.purgeable(ctx, purge)
+	if err != nil || len(chosen) == 0 {
+		return count, err
 	}
 	return writeResult(ctx, s, func(c *conn) (deleted int, _ error) {
 		for _, seq := range chosen {
@@ -52,28 +38,30 @@ func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (int, error
 	})
 }
 
-// eachPurgeable visits what a purge selects, oldest first, until visit returns false.
-func (s *Store) eachPurgeable(ctx context.Context, purge relay.Purge, visit func(seq int64) bool) error {
+// purgeable returns the oldest entries that a purge selects, up to its limit. A dry
+// run counts them all instead.
+func (s *Store) purgeable(ctx context.Context, purge relay.Purge) (count int, chosen []int64, err error) {
 	cutoff := instantOf(time.Now()).add(-purge.Age)
 	at, seq := instant(math.MinInt64), int64(0)
-	for more := true; more; {
+	for seen := purgeStride; seen == purgeStride && (purge.DryRun || len(chosen) < purge.Limit); {
+		seen = 0
 		err := s.read(ctx, func(c *conn) {
-			seen := 0
 			for r := range c.rows(`SELECT created_at, seq, state = 'DONE' AND updated_at < ?4 AND (?1 = '' OR target = ?1) AND `+notSpared+`
 				FROM entry INDEXED BY entry_age
 				WHERE (created_at, seq) > (?2, ?3) AND created_at < ?4
 				ORDER BY created_at, seq`+limitClause, purge.Target, at, seq, cutoff, purgeStride) {
 				at, seq = r.instant(), r.int64()
-				if r.bool() && !visit(seq) {
-					break
-				}
 				seen++
+				if selected := r.bool(); selected && purge.DryRun {
+					count++
+				} else if selected && len(chosen) < purge.Limit {
+					chosen = append(chosen, seq)
+				}
 			}
-			more = seen == purgeStride
 		})
 		if err != nil {
-			return err
+			return 0, nil, err
 		}
 	}
-	return nil
+	return count, chosen, nil
 }

@@ -73,23 +73,18 @@ func (s *Store) EntriesDue(ctx context.Context, due relay.Due) ([]relay.Entry, e
 }
 
 // EntriesFailed implements relay.Store.
-func (s *Store) EntriesFailed(ctx context.Context, target relay.TargetName, minAttempts, limit int) (int, []relay.Entry, error) {
-	type failed struct {
-		count  int
-		oldest []relay.Entry
-	}
-	found, err := readResult(ctx, s, func(c *conn) (f failed) {
+func (s *Store) EntriesFailed(ctx context.Context, target relay.TargetName, minAttempts, limit int) (count int, oldest []relay.Entry, err error) {
+	err = s.read(ctx, func(c *conn) {
 		for _, group := range c.waitingGroups(relay.Failed, target) {
 			if group.attempts >= minAttempts {
-				f.count += group.count
+				count += group.count
 				more := entries.all(c, `FROM entry INDEXED BY entry_waiting_age`+ofGroup+` ORDER BY created_at`+limitClause,
 					relay.Failed, target, group.attempts, limit)
-				f.oldest = earliest(append(f.oldest, more...), limit, func(e *relay.Entry) time.Time { return e.CreatedAt })
+				oldest = earliest(append(oldest, more...), limit, func(e *relay.Entry) time.Time { return e.CreatedAt })
 			}
 		}
-		return f
 	})
-	return found.count, found.oldest, err
+	return count, oldest, err
 }
 
 // EntriesTidy implements relay.Store. The one writer changes the counts in

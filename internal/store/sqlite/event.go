@@ -14,10 +14,7 @@ import (
 // can take its cursor in the transaction that causes it.
 const eventsHead = `SELECT seq FROM sqlite_sequence WHERE name = 'event'`
 
-var (
-	events      = reading(schema.Event.Without("message_id"))
-	insertEvent = writing(`INSERT INTO event (at, {columns}) VALUES (@now, {values})`, schema.Event.Given())
-)
+var insertEvent = writing(`INSERT INTO event (at, {columns}) VALUES (@now, {values})`, schema.Event.Given())
 
 // announce adds an event, if there is one, to the outbox.
 func (c *conn) announce(e *event.Event) {
@@ -43,11 +40,9 @@ func (s *Store) EventsOf(ctx context.Context, messageID string, limit int) ([]ev
 
 // EventsPurge implements outbox.Store.
 func (s *Store) EventsPurge(ctx context.Context, age time.Duration, limit int) (int, error) {
-	return writeResult(ctx, s, func(c *conn) (int, error) {
-		taken := c.number(`SELECT coalesce(min(position), ?) FROM sink`, int64(math.MaxInt64))
-		return c.exec(`DELETE FROM event WHERE cursor IN (SELECT cursor FROM event WHERE cursor <= ? ORDER BY cursor`+limitClause+`)
-			AND at < ?`, taken, limit, c.ago(age)), nil
-	})
+	return s.purge(ctx, `DELETE FROM event WHERE at < ? AND cursor IN (
+		SELECT cursor FROM event WHERE cursor <= (SELECT coalesce(min(position), ?) FROM sink) ORDER BY cursor`+limitClause+`)`,
+		ago(age), int64(math.MaxInt64), limit)
 }
 
 // EventsSkip leaves out the next n cursors, and EventsHead rises by n. After a

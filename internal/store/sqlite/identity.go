@@ -92,7 +92,7 @@ func (s *Store) ProgressAdvance(ctx context.Context, note identity.Note) (identi
 		raised := max(state.Progress+1, identity.Progress(c.now))
 		c.exec(`INSERT INTO progress (node, counter) VALUES (?, ?) ON CONFLICT DO UPDATE SET counter = excluded.counter`, note.Node, raised)
 		if state.Progress == 0 { // only a new node makes the table grow
-			c.exec(`DELETE FROM progress WHERE counter < ?`, c.ago(identity.ProgressLife))
+			c.exec(`DELETE FROM progress WHERE counter < ?`, ago(identity.ProgressLife))
 		}
 		return raised, nil
 	})

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/waybill/waybill/internal/lib/durable"
@@ -22,14 +21,8 @@ import (
 // Inspect reports whether the file at path is a database that this release can
 // open. It changes nothing, and a hub may be running on it.
 func Inspect(ctx context.Context, path string) (migrationsPending bool, err error) {
-	scripts, err := fs.Glob(migrations, "migrations/*.sql")
-	if err != nil {
-		return false, err
-	}
-	known, err := goose.NumericComponent(slices.Max(scripts))
-	if err != nil {
-		return false, err
-	}
+	scripts, _ := fs.Glob(migrations, "migrations/*.sql")   // the pattern is well formed
+	known, _ := goose.NumericComponent(slices.Max(scripts)) // a bad name fails every migration
 	var version int64
 	err = readFile(ctx, path, func(c *conn) {
 		version = c.number(`SELECT max(version_id) FROM goose_db_version`)
@@ -45,7 +38,8 @@ const hasTable = `SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?`
 // Peek looks at the file without migrating or writing. It may be absent or empty.
 func Peek(ctx context.Context, path string, node identity.NodeID) (found identity.Found, err error) {
 	err = readFile(ctx, path, func(c *conn) {
-		if found.Exists = c.exists(hasTable, "entry"); found.Exists {
+		found.Exists = c.exists(hasTable, "entry")
+		if found.Exists {
 			found.Used, found.Newest = c.number(`SELECT `+extent) != 0, c.newestMessages()
 		}
 		if c.exists(hasTable, "store") {
@@ -93,7 +87,7 @@ var errDamaged = errors.New("it is damaged")
 func verify(ctx context.Context, db *sql.DB) error {
 	var finding string
 	err := db.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&finding)
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok && (failure.Code()&0xff == sqlite3.SQLITE_CORRUPT || failure.Code()&0xff == sqlite3.SQLITE_NOTADB) {
+	if code := resultCode(err); code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
 		finding = err.Error()
 	} else if err != nil || finding == "ok" {
 		return err

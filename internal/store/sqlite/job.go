@@ -10,9 +10,6 @@ import (
 )
 
 var (
-	jobs       = reading(schema.Job)
-	jobResults = reading(schema.JobResult)
-
 	insertJob = writing(`INSERT INTO job (id, started_at, reported_at, {columns}) VALUES (?, @now, @now, {values})
 		ON CONFLICT DO NOTHING`, schema.Job.Given())
 	insertJobResult = writing(`INSERT INTO job_result (job, {columns}) VALUES (?, {values}) ON CONFLICT DO NOTHING`, schema.JobResult)
@@ -21,7 +18,7 @@ var (
 // JobInsert implements job.Store.
 func (s *Store) JobInsert(ctx context.Context, id job.ID, actor string, order job.Order, retention time.Duration) (bool, error) {
 	return writeResult(ctx, s, func(c *conn) (bool, error) {
-		for _, old := range list(c, (*row).text, `SELECT id FROM job WHERE started_at < ? ORDER BY started_at`+limitClause, c.ago(retention), schema.JobsPurged) {
+		for _, old := range list(c, (*row).text, `SELECT id FROM job WHERE started_at < ? ORDER BY started_at`+limitClause, ago(retention), schema.JobsPurged) {
 			c.exec(`DELETE FROM job_result WHERE job = ?`, old)
 			c.exec(`DELETE FROM job WHERE id = ?`, old)
 		}

@@ -28,8 +28,8 @@ func TestPurgeSearchesPastManySparedEntries(t *testing.T) {
 
 func TestListOfPlentyRecentRowsStartsAtTheNewest(t *testing.T) {
 	s := openFresh(t)
-	tamper(t, s.path, numbers(plenty+5)+fmt.Sprintf(`INSERT INTO audit SELECT i, %d, '', '', '', '', '' FROM n`, time.Now().UnixMicro()))
-	equal(t, "Seq", must(s.AuditList(t.Context(), audit.Filter{Since: time.Hour, Limit: 1}))(t)[0].Seq, plenty+5)
+	tamper(t, s.path, numbers(manyMatches+5)+fmt.Sprintf(`INSERT INTO audit SELECT i, %d, '', '', '', '', '' FROM n`, time.Now().UnixMicro()))
+	equal(t, "Seq", must(s.AuditList(t.Context(), audit.Filter{Since: time.Hour, Limit: 1}))(t)[0].Seq, manyMatches+5)
 }
 
 func TestLongWaitIsEstimatedWithoutSkippedCursors(t *testing.T) {

@@ -51,15 +51,13 @@ func (c *conn) claimVersion(key exchange.Key) exchange.Version {
 // MessageGet implements exchange.Store.
 func (s *Store) MessageGet(ctx context.Context, key exchange.Key) (exchange.Record, error) {
 	table := tableOf(key.Direction)
-	return readResult(ctx, s, func(c *conn) exchange.Record {
+	return readSnapshot(ctx, s, func(c *conn) exchange.Record {
 		record := exchange.Record{Now: c.now.time()}
-		c.inSnapshot(func() {
-			record.Claim = c.claim(key)
-			if rows := table.all(c, table.from+` WHERE id = ?`, key.ID); len(rows) > 0 {
-				slices.SortFunc(rows, newestFirst)
-				record.Message = &rows[0]
-			}
-		})
+		record.Claim = c.claim(key)
+		if rows := table.all(c, table.from+` WHERE id = ?`, key.ID); len(rows) > 0 {
+			slices.SortFunc(rows, newestFirst)
+			record.Message = &rows[0]
+		}
 		return record
 	})
 }
@@ -136,10 +134,7 @@ func (c *conn) writeMessage(write *exchange.Write) bool {
 
 // MessageCollected implements exchange.Store.
 func (s *Store) MessageCollected(ctx context.Context, direction exchange.Direction, seq int64) error {
-	return s.write(ctx, func(c *conn) error {
-		c.exec(`UPDATE `+tableOf(direction).name+` SET collected_at = ? WHERE seq = ? AND collected_at = 0`, c.now, seq)
-		return nil
-	})
+	return s.update(ctx, nil, `UPDATE `+tableOf(direction).name+` SET collected_at = ? WHERE seq = ? AND collected_at = 0`, ago(0), seq)
 }
 
 // MessageAck implements exchange.Store.

@@ -11,14 +11,10 @@ import (
 // MessagesExpired implements exchange.Store.
 func (s *Store) MessagesExpired(ctx context.Context, direction exchange.Direction, age time.Duration, afterSeq int64, limit int) ([]exchange.Record, error) {
 	table := tableOf(direction)
-	return readResult(ctx, s, func(c *conn) (records []exchange.Record) {
-		c.inSnapshot(func() {
-			var where conditions
-			timeline{table.name, "stored_at"}.restrict(c, &where, "<", c.ago(age), plenty, afterSeq, 0)
-			query, args := where.page(table.from, "seq", limit)
-			records = c.withClaims(table.all(c, query, args...))
-		})
-		return records
+	return readSnapshot(ctx, s, func(c *conn) []exchange.Record {
+		var where conditions
+		timeline{table.name, "stored_at"}.restrict(c, &where, "<", ago(age), manyMatches, afterSeq, 0)
+		return c.withClaims(table.page(c, table.from, where, "seq", limit))
 	})
 }
 
@@ -27,7 +23,7 @@ func (s *Store) MessagesDelete(ctx context.Context, age time.Duration, expiries 
 	expiries = slices.Clone(expiries)
 	return writeResult(ctx, s, func(c *conn) (deleted int, _ error) {
 		for i := range expiries {
-			if c.expire(&expiries[i], c.ago(age)) {
+			if c.expire(&expiries[i], age) {
 				deleted++
 			}
 		}
@@ -35,10 +31,10 @@ func (s *Store) MessagesDelete(ctx context.Context, age time.Duration, expiries 
 	})
 }
 
-// expire deletes one row if it was stored before cutoff and its claim is unchanged.
-func (c *conn) expire(expiry *exchange.Expiry, cutoff instant) bool {
+// expire deletes one row if it has that age and its claim is unchanged.
+func (c *conn) expire(expiry *exchange.Expiry, age time.Duration) bool {
 	key, table := expiry.Message.Key(), tableOf(expiry.Message.Direction)
-	m := table.first(c, table.from+` WHERE seq = ? AND id = ? AND stored_at < ?`, expiry.Message.Seq, key.ID, cutoff)
+	m := table.first(c, table.from+` WHERE seq = ? AND id = ? AND stored_at < ?`, expiry.Message.Seq, key.ID, ago(age))
 	if m == nil || c.claimVersion(key) != expiry.Expect {
 		return false
 	}
@@ -57,20 +53,14 @@ func (c *conn) expire(expiry *exchange.Expiry, cutoff instant) bool {
 
 // ClaimsPurge implements exchange.Store.
 func (s *Store) ClaimsPurge(ctx context.Context, direction exchange.Direction, age time.Duration, limit int) (int, error) {
-	query := `DELETE FROM claim WHERE rowid IN (
+	return s.purge(ctx, `DELETE FROM claim WHERE rowid IN (
 		SELECT rowid FROM claim AS old WHERE direction = ? AND written_at < ?
-			AND NOT EXISTS (SELECT 1 FROM ` + tableOf(direction).name + ` WHERE id = old.id)` + limitClause + `)`
-	return writeResult(ctx, s, func(c *conn) (int, error) {
-		return c.exec(query, direction, c.ago(age), limit), nil
-	})
+			AND NOT EXISTS (SELECT 1 FROM `+tableOf(direction).name+` WHERE id = old.id)`+limitClause+`)`, direction, ago(age), limit)
 }
 
 // CursorsPurge implements exchange.Store.
 func (s *Store) CursorsPurge(ctx context.Context, age time.Duration, limit int) (int, error) {
-	return writeResult(ctx, s, func(c *conn) (int, error) {
-		return c.exec(`DELETE FROM expired_cursor WHERE seq IN (
-			SELECT seq FROM expired_cursor AS old WHERE expired_at < ?
-				AND seq < (SELECT max(seq) FROM expired_cursor WHERE partner = old.partner)`+limitClause+`)`,
-			c.ago(age), limit), nil
-	})
+	return s.purge(ctx, `DELETE FROM expired_cursor WHERE seq IN (
+		SELECT seq FROM expired_cursor AS old WHERE expired_at < ?
+			AND seq < (SELECT max(seq) FROM expired_cursor WHERE partner = old.partner)`+limitClause+`)`, ago(age), limit)
 }

@@ -21,13 +21,8 @@ func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exc
 		var where conditions
 		addSet(&where, "partner = ?", filter.Partner)
 		addSet(&where, "status = ?", filter.Status)
-		if filter.Since != 0 {
-			timeline{table.name, "stored_at"}.restrict(c, &where, ">=", c.ago(filter.Since), plenty, 0, filter.BeforeSeq)
-		} else {
-			addSet(&where, "seq < ?", filter.BeforeSeq)
-		}
-		query, args := where.page(from, "seq DESC", filter.Limit)
-		return table.all(c, query, args...)
+		timeline{table.name, "stored_at"}.recent(c, &where, filter.Since, manyMatches, 0, filter.BeforeSeq)
+		return table.page(c, from, where, "seq DESC", filter.Limit)
 	})
 }
 
@@ -53,4 +48,18 @@ func (s *Store) ScansLease(ctx context.Context, from exchange.PartnerID, limit i
 		}
 		return leased, nil
 	})
+}
+
+// MessagesPromised implements exchange.Store.
+func (s *Store) MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
+	return readSnapshot(ctx, s, func(c *conn) []exchange.Record {
+		return c.withClaims(inbound.all(c, `FROM inbound INDEXED BY inbound_promised
+				WHERE route IS NOT NULL AND route_closed = 0 AND status IN ('NOT_SCANNED', 'NO_THREATS_FOUND')
+					AND seq > ? ORDER BY seq`+limitClause, afterSeq, limit))
+	})
+}
+
+// MessageRouted implements exchange.Store.
+func (s *Store) MessageRouted(ctx context.Context, seq int64) error {
+	return s.update(ctx, nil, `UPDATE inbound SET route_closed = 1 WHERE seq = ? AND route_closed = 0`, seq)
 }

@@ -36,13 +36,16 @@ func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.
 	})
 }
 
-// pollWindow reads the matches among the rows that one index holds next.
+// pollWindow reads the matches among the rows that one index holds next. If that
+// index does not cover every filter, only a window of its rows is examined, so that
+// a poll's work has a bound; reached then tells the next poll where to go on.
 func (c *conn) pollWindow(poll *exchange.Poll, after, highest int64) (messages []exchange.Message, reached exchange.Mark) {
 	index, sufficient := poll.Index()
-	indexedBy, where := followIndex(index, poll)
+	name, condition, values := followIndex(index, poll)
+	from, where := "FROM outbound INDEXED BY "+name, conditions{[]string{condition}, values}
 	where.add("partner = ? AND seq > ?", poll.Partner, after)
 	if !sufficient {
-		query, args := where.page(`SELECT seq, id FROM outbound`+indexedBy, "seq", 1)
+		query, args := where.page(`SELECT seq, id `+from, "seq", 1)
 		for r := range c.rows(query+` OFFSET ?`, append(args, exchange.PollWindow-1)...) {
 			reached = exchange.Mark{Seq: r.int64(), ID: exchange.MessageID(r.text())}
 			highest = reached.Seq
@@ -57,36 +60,29 @@ func (c *conn) pollWindow(poll *exchange.Poll, after, highest int64) (messages [
 		}
 	}
 	where.add("seq <= ?", highest)
-	query, args := where.page(outbound.from+indexedBy, "seq", poll.Limit)
-	if messages = outbound.all(c, query, args...); len(messages) == poll.Limit {
-		return messages, exchange.Mark{}
+	messages = outbound.page(c, from, where, "seq", poll.Limit)
+	if len(messages) == poll.Limit {
+		return messages, exchange.Mark{} // a full page has not reached the window's end
 	}
 	return messages, reached
 }
 
-// followIndex returns an index's clause, and the conditions under which it can be used.
-func followIndex(index exchange.PollIndex, poll *exchange.Poll) (indexedBy string, where conditions) {
-	name := "outbound_partner"
+// followIndex returns an index's name, and the conditions under which it can be
+// used. A partial index needs its own condition word for word.
+func followIndex(index exchange.PollIndex, poll *exchange.Poll) (name, condition string, args []any) {
 	switch index {
-	case exchange.ByPartner:
 	case exchange.ByUnacked:
-		name = "outbound_unacked"
-		where.add("acked_at = 0")
+		return "outbound_unacked", "acked_at = 0", nil
 	case exchange.ByTopic:
-		name = "outbound_topic"
-		where.add("topic = ?", poll.Topic)
+		return "outbound_topic", "topic = ?", []any{poll.Topic}
 	case exchange.ByUnackedTopic:
-		name = "outbound_topic_unacked"
-		where.add("topic = ? AND acked_at = 0", poll.Topic)
+		return "outbound_topic_unacked", "topic = ? AND acked_at = 0", []any{poll.Topic}
 	case exchange.ByGroup:
-		name = "outbound_group"
-		where.add("group_id = ? AND group_id <> ''", poll.Group)
+		return "outbound_group", "group_id = ? AND group_id <> ''", []any{poll.Group}
 	case exchange.ByPartnerTopic:
-		name = "outbound_partner_topic"
-		where.add("partner_topic = ? AND partner_topic <> ''", poll.PartnerTopic)
+		return "outbound_partner_topic", "partner_topic = ? AND partner_topic <> ''", []any{poll.PartnerTopic}
 	case exchange.ByReference:
-		name = "outbound_reference"
-		where.add("partner_reference = ? AND partner_reference <> ''", poll.PartnerReference)
+		return "outbound_reference", "partner_reference = ? AND partner_reference <> ''", []any{poll.PartnerReference}
 	}
-	return " INDEXED BY " + name, where
+	return "outbound_partner", "true", nil
 }

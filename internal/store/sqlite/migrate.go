@@ -19,10 +19,7 @@ var ErrNewerSchema = errors.New("a newer release of Waybill wrote this database:
 
 func migrate(ctx context.Context, path string) error {
 	return withDatabase(dataSource(path, readWrite, "journal_mode = WAL"), func(db *sql.DB) error {
-		files, err := fs.Sub(migrations, "migrations")
-		if err != nil {
-			return err
-		}
+		files, _ := fs.Sub(migrations, "migrations") // the path is well formed
 		provider, err := goose.NewProvider(goose.DialectSQLite3, db, files, goose.WithDisableGlobalRegistry(true))
 		if err != nil {
 			return err

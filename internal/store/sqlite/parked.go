@@ -17,11 +17,7 @@ const (
 	parkedEvent  = `sink = ? AND cursor = ?`
 )
 
-var (
-	parkedEvents = reading(schema.Parked)
-	parkedSteps  = reading(schema.ParkedStep)
-	putParked    = writing(`REPLACE INTO parked (sink, cursor, at, {columns}) VALUES (?, ?, @now, {values})`, schema.Parked.Given())
-)
+var putParked = writing(`REPLACE INTO parked (sink, cursor, at, {columns}) VALUES (?, ?, @now, {values})`, schema.Parked.Given())
 
 // noteParked adds a step for each parked event that the condition selects.
 func (c *conn) noteParked(outcome outbox.Outcome, reason, condition string, args ...any) {
@@ -145,18 +141,11 @@ func (s *Store) ParkedSteps(ctx context.Context, messageID string) ([]outbox.Par
 
 // ParkedStepsPurge implements outbox.ParkedStore.
 func (s *Store) ParkedStepsPurge(ctx context.Context, age time.Duration, limit int) (int, error) {
-	// The search may pass over many steps that must stay, so it is kept off the writer.
-	ids, err := readResult(ctx, s, func(c *conn) []int64 {
-		return list(c, (*row).int64, `SELECT id FROM parked_step AS step WHERE at < ?
-			AND NOT EXISTS (SELECT 1 FROM parked WHERE sink = step.sink AND cursor = step.cursor)`+limitClause, c.ago(age), limit)
-	})
+	// The search may go through many steps that must stay, so it is kept off the writer.
+	ids, err := readList(ctx, s, (*row).int64, `SELECT id FROM parked_step AS step WHERE at < ?
+			AND NOT EXISTS (SELECT 1 FROM parked WHERE sink = step.sink AND cursor = step.cursor)`+limitClause, ago(age), limit)
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}
-	return writeResult(ctx, s, func(c *conn) (deleted int, _ error) {
-		for _, id := range ids {
-			deleted += c.exec(`DELETE FROM parked_step WHERE id = ?`, id)
-		}
-		return deleted, nil
-	})
+	return s.purge(ctx, `DELETE FROM parked_step WHERE id IN (SELECT value FROM json_each(?))`, toJSON(ids))
 }

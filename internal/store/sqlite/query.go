@@ -3,6 +3,9 @@ package sqlite
 import (
 	"math"
 	"strings"
+	"time"
+
+	"github.com/waybill/waybill/internal/store/paging"
 )
 
 // limitClause takes the limit as an expression. With a bare parameter SQLite
@@ -44,29 +47,42 @@ func (w *conditions) page(selectFrom, order string, limit int) (query string, ar
 // tells it where to stop.
 type timeline struct{ table, column string }
 
-// plenty is a number of matches at which a list fills its page without a stop,
+// manyMatches is a number of matches at which a list fills its page without a stop,
 // so that reading further in the index would be wasted.
-const plenty = 10_000
+const manyMatches = 10_000
 
-// span returns sequence numbers between which lie all rows whose time compares
-// to at as the operator says. If it finds atMost of them, it returns the widest span.
-func (t timeline) span(c *conn, operator string, at instant, atMost int) (first, last int64) {
-	for r := range c.rows(`SELECT count(*), min(seq), max(seq) FROM (SELECT seq FROM `+t.table+
-		` INDEXED BY `+t.table+`_age WHERE `+t.column+` `+operator+` ?`+limitClause+`)`, at, atMost) {
-		if r.int() < atMost {
-			return r.int64(), r.int64()
-		}
+// edge counts up to limit rows that meet a condition on the time, from one end of
+// its index, and gives the range of their numbers.
+func (t timeline) edge(c *conn, where conditions, direction string, limit int) (count int, numbers paging.Range) {
+	query, args := where.page(`SELECT seq FROM `+t.table+` INDEXED BY `+t.table+`_age`, t.column+" "+direction, limit)
+	for r := range c.rows(`SELECT count(*), min(seq), max(seq) FROM (`+query+`)`, args...) {
+		count, numbers = r.int(), paging.Range{First: r.int64(), Last: r.int64()}
 	}
-	return 0, math.MaxInt64
+	return count, numbers
 }
 
 // restrict requires rows whose time compares to at as the operator says, and
 // whose sequence numbers lie strictly between after and before. Zero is no bound.
-func (t timeline) restrict(c *conn, w *conditions, operator string, at instant, atMost int, after, before int64) {
-	first, last := t.span(c, operator, at, atMost)
+// If atMost rows have such a time, their numbers are not narrowed down.
+func (t timeline) restrict(c *conn, w *conditions, operator string, at ago, atMost int, after, before int64) {
+	term := t.column + " " + operator + " ?"
+	count, numbers := t.edge(c, conditions{[]string{term}, []any{at}}, "ASC", atMost)
+	if count >= atMost {
+		numbers = paging.Range{Last: math.MaxInt64}
+	}
 	if before != 0 {
-		last = min(last, before-1)
+		numbers.Last = min(numbers.Last, before-1)
 	}
 	// The plus keeps SQLite from choosing the time's index and sorting.
-	w.add("seq BETWEEN ? AND ? AND +"+t.column+" "+operator+" ?", max(first, after+1), last, at)
+	w.add("seq BETWEEN ? AND ? AND +"+term, max(numbers.First, after+1), numbers.Last, at)
+}
+
+// recent is restrict for a list's filter, in which an age of zero is no bound.
+func (t timeline) recent(c *conn, w *conditions, age time.Duration, atMost int, after, before int64) {
+	if age != 0 {
+		t.restrict(c, w, ">=", ago(age), atMost, after, before)
+		return
+	}
+	addSet(w, "seq > ?", after)
+	addSet(w, "seq < ?", before)
 }

@@ -37,7 +37,9 @@ func openReaders(ctx context.Context, path string) (*readers, error) {
 	return pool, nil
 }
 
-func (p *readers) use(ctx context.Context, queries func(*conn)) error {
+// read runs queries on a reading connection, each in a snapshot of its own.
+func (s *Store) read(ctx context.Context, queries func(*conn)) error {
+	p := s.readers
 	if err := ctx.Err(); err != nil {
 		return err
 	}

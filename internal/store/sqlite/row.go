@@ -58,9 +58,8 @@ func (r *row) bool() bool       { return r.int64() != 0 }
 func (r *row) instant() instant { return instant(r.int64()) }
 func (r *row) time() time.Time  { return r.instant().time() }
 
-// toJSON encodes a list or a map for json_each.
-func toJSON[T any](c *conn, value T) string {
-	encoded, err := json.Marshal(value)
-	c.fail(err)
+// toJSON encodes numbers, or numbers by name, for json_each.
+func toJSON[T any](value T) string {
+	encoded, _ := json.Marshal(value) // these always encode
 	return string(encoded)
 }

@@ -9,11 +9,8 @@ import (
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
-var (
-	scanSteps      = reading(schema.ScanStep)
-	insertScanStep = writing(`INSERT INTO scan_step (seq, at, {columns}) SELECT seq, @now, {values} FROM inbound WHERE seq = ?`,
-		schema.ScanStep.Given())
-)
+var insertScanStep = writing(`INSERT INTO scan_step (seq, at, {columns}) SELECT seq, @now, {values} FROM inbound WHERE seq = ?`,
+	schema.ScanStep.Given())
 
 // noteScan adds a step, if there is one, to the history of a row that exists.
 func (c *conn) noteScan(seq int64, step *exchange.ScanStep) {
@@ -41,11 +38,9 @@ func (s *Store) ScanSteps(ctx context.Context, seq int64) ([]exchange.ScanStep, 
 
 // ScansOverdue implements exchange.ScanStore.
 func (s *Store) ScansOverdue(ctx context.Context, age time.Duration, after exchange.OverdueScan, limit int) ([]exchange.OverdueScan, error) {
-	return readResult(ctx, s, func(c *conn) []exchange.OverdueScan {
-		return list(c, func(r *row) exchange.OverdueScan {
-			return exchange.OverdueScan{ID: exchange.MessageID(r.text()), StoredAt: r.time(), Seq: r.int64()}
-		}, `SELECT id, stored_at, seq FROM inbound INDEXED BY inbound_overdue
+	return readList(ctx, s, func(r *row) exchange.OverdueScan {
+		return exchange.OverdueScan{ID: exchange.MessageID(r.text()), StoredAt: r.time(), Seq: r.int64()}
+	}, `SELECT id, stored_at, seq FROM inbound INDEXED BY inbound_overdue
 			WHERE status = 'SCAN_PENDING' AND stored_at < ? AND (stored_at, seq) > (?, ?) ORDER BY stored_at, seq`+limitClause,
-			c.ago(age), instantOf(after.StoredAt), after.Seq, limit)
-	})
+		ago(age), instantOf(after.StoredAt), after.Seq, limit)
 }

@@ -11,32 +11,30 @@ import (
 
 // EntriesFind implements search.Store.
 func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
-	return readResult(ctx, s, func(c *conn) search.Found[relay.Entry] {
-		// The index that yields the fewest rows comes first. A partial one needs its condition word for word.
-		chosen := selection{timeline: timeline{"entry", "created_at"}}
-		if filter.Seqs != nil {
-			chosen.serve(" NOT INDEXED", "seq IN (SELECT value FROM json_each(?))", toJSON(c, filter.Seqs))
-		}
-		if filter.ReplyPending {
-			chosen.serve(" INDEXED BY entry_reply", "reply = 'PENDING'")
-		}
-		if filter.State == relay.Done {
-			chosen.checked.add("state = 'DONE'")
-		} else if filter.State != "" {
-			chosen.serve(" INDEXED BY entry_unfinished", "state <> 'DONE' AND state = CAST(? AS TEXT)", filter.State)
-		}
-		if filter.Target != "" {
-			chosen.serve(" INDEXED BY entry_target", "target = ?", filter.Target)
-		}
-		addSet(&chosen.checked, "caller = ?", filter.Caller)
-		if len(filter.MinAttempts) > 0 {
-			chosen.checked.add("attempts >= coalesce((SELECT value FROM json_each(?) WHERE key = target), 0)", toJSON(c, filter.MinAttempts))
-		}
-		if filter.StuckFor != 0 {
-			chosen.checked.add("routing IS NOT NULL AND (postponed > 0 OR updated_at < ?)", c.ago(filter.StuckFor))
-		}
-		return find(c, chosen, page, entries)
-	})
+	// The index that yields the fewest rows comes first. A partial one needs its condition word for word.
+	chosen := selection{timeline: timeline{"entry", "created_at"}}
+	if filter.Seqs != nil {
+		chosen.serve(" NOT INDEXED", "seq IN (SELECT value FROM json_each(?))", toJSON(filter.Seqs))
+	}
+	if filter.ReplyPending {
+		chosen.serve(" INDEXED BY entry_reply", "reply = 'PENDING'")
+	}
+	if filter.State == relay.Done {
+		chosen.checked.add("state = 'DONE'")
+	} else if filter.State != "" {
+		chosen.serve(" INDEXED BY entry_unfinished", "state <> 'DONE' AND state = CAST(? AS TEXT)", filter.State)
+	}
+	if filter.Target != "" {
+		chosen.serve(" INDEXED BY entry_target", "target = ?", filter.Target)
+	}
+	addSet(&chosen.checked, "caller = ?", filter.Caller)
+	if len(filter.MinAttempts) > 0 {
+		chosen.checked.add("attempts >= coalesce((SELECT value FROM json_each(?) WHERE key = target), 0)", toJSON(filter.MinAttempts))
+	}
+	if filter.StuckFor != 0 {
+		chosen.checked.add("routing IS NOT NULL AND (postponed > 0 OR updated_at < ?)", ago(filter.StuckFor))
+	}
+	return readResult(ctx, s, func(c *conn) search.Found[relay.Entry] { return find(c, chosen, page, entries) })
 }
 
 // wasSeen is search.Message.Seen for a row of inbound.

@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/waybill/waybill/internal/admin/search"
@@ -43,18 +42,14 @@ func find[Row any](c *conn, s selection, page search.Page, rows reader[Row]) (fo
 		}
 		return where.page("FROM "+s.table+cmp.Or(s.index, " NOT INDEXED"), order, limit)
 	}
-	end := instant(math.MaxInt64)
-	if !page.To.IsZero() {
-		end = instantOf(page.To)
-	}
+	var span conditions
+	addSet(&span, s.column+" >= ?", instantOf(page.From))
+	addSet(&span, s.column+" < ?", instantOf(page.To))
 	table := paging.Table{
 		Renewed: s.renewed,
 		Checked: len(s.checked.terms) > 0,
-		Edge: func(direction string) (count int, numbers paging.Range, _ error) {
-			for r := range c.rows(`SELECT count(*), min(seq), max(seq) FROM (SELECT seq FROM `+s.table+` INDEXED BY `+s.table+`_age
-				WHERE `+s.column+` >= ? AND `+s.column+` < ? ORDER BY `+s.column+` `+direction+limitClause+`)`, instantOf(page.From), end, search.Disorder) {
-				count, numbers = r.int(), paging.Range{First: r.int64(), Last: r.int64()}
-			}
+		Edge: func(direction string) (int, paging.Range, error) {
+			count, numbers := s.edge(c, span, direction, search.Disorder)
 			return count, numbers, nil
 		},
 		Unread: func(r paging.Range) (int64, error) {

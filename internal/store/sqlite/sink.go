@@ -25,10 +25,7 @@ func writeSink[T any](ctx context.Context, s *Store, name outbox.SinkName, apply
 
 // SinkRegister implements outbox.Store.
 func (s *Store) SinkRegister(ctx context.Context, name outbox.SinkName) error {
-	return s.write(ctx, func(c *conn) error {
-		c.exec(`INSERT INTO sink (name, position) VALUES (?, ?) ON CONFLICT DO NOTHING`, name, c.number(eventsHead))
-		return nil
-	})
+	return s.update(ctx, nil, `INSERT INTO sink (name, position) VALUES (?, coalesce((`+eventsHead+`), 0)) ON CONFLICT DO NOTHING`, name)
 }
 
 // SinkLease implements outbox.Store.
@@ -93,13 +90,11 @@ var sinks = reading(schema.Sink.Without("waiting", "lag").Computing(column.SQL{
 
 // SinksList implements outbox.Store.
 func (s *Store) SinksList(ctx context.Context) ([]outbox.Progress, error) {
-	return readResult(ctx, s, func(c *conn) (all []outbox.Progress) {
-		c.inSnapshot(func() {
-			all = sinks.all(c, `FROM sink ORDER BY name`)
-			for i := range all {
-				all[i].Waiting, all[i].Lag = c.waiting(all[i].Position)
-			}
-		})
+	return readSnapshot(ctx, s, func(c *conn) []outbox.Progress {
+		all := sinks.all(c, `FROM sink ORDER BY name`)
+		for i := range all {
+			all[i].Waiting, all[i].Lag = c.waiting(all[i].Position)
+		}
 		return all
 	})
 }
@@ -109,7 +104,8 @@ func (c *conn) waiting(position event.Cursor) (count int, lag time.Duration) {
 	var counted int64
 	for r := range c.rows(`SELECT count(*), min(at), max(cursor)
 		FROM (SELECT cursor, at FROM event WHERE cursor > ? ORDER BY cursor`+limitClause+`)`, position, outbox.ExactWaiting) {
-		if count = r.int(); count > 0 {
+		count = r.int()
+		if count > 0 {
 			lag, counted = c.now.since(r.instant()), r.int64()
 		}
 	}

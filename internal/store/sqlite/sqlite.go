@@ -1,7 +1,3 @@
-// Package sqlite is the embedded store: one file in WAL mode, one writing
-// connection whose callers share commits, and a few reading connections.
-//
-// Its clock is time.Now, kept as microseconds and returned in UTC.
 package sqlite
 
 import (
@@ -75,7 +71,7 @@ func open(ctx context.Context, path string, logLimit int64) (*Store, error) {
 	s.close = sync.OnceValue(func() error {
 		s.writes.Close()
 		// The last connection to close folds the log into the file.
-		if !s.file.mayCheckpoint() {
+		if !s.file.safeToCheckpoint() {
 			return nil // so the connections end with the process
 		}
 		return errors.Join(s.readers.close(), s.writer.conn.close())
@@ -88,7 +84,7 @@ func (s *Store) Close() error { return s.close() }
 
 // Check reports whether the database answers and takes writes.
 func (s *Store) Check(ctx context.Context) error {
-	return errors.Join(s.read(ctx, func(c *conn) { c.number(eventsHead) }), s.writer.fault.get())
+	return errors.Join(s.read(ctx, func(c *conn) { c.number(eventsHead) }), s.writer.check())
 }
 
 // write runs a change in the next batch, and returns once that has committed.
@@ -120,9 +116,9 @@ func writeResult[T any](ctx context.Context, s *Store, apply func(*conn) (T, err
 	return result, nil
 }
 
-// read runs queries on a reading connection, each in a snapshot of its own.
-func (s *Store) read(ctx context.Context, queries func(*conn)) error {
-	return s.readers.use(ctx, queries)
+// purge deletes by one statement, and counts the rows.
+func (s *Store) purge(ctx context.Context, query string, args ...any) (int, error) {
+	return writeResult(ctx, s, func(c *conn) (int, error) { return c.exec(query, args...), nil })
 }
 
 // readList returns what scan makes of each row of one query.
@@ -137,6 +133,15 @@ func readResult[T any](ctx context.Context, s *Store, queries func(*conn) T) (T,
 		return none, err
 	}
 	return result, nil
+}
+
+// readSnapshot is readResult for queries that must see the same commits.
+func readSnapshot[T any](ctx context.Context, s *Store, queries func(*conn) T) (T, error) {
+	return readResult(ctx, s, func(c *conn) T {
+		c.run("BEGIN")
+		defer c.rollback()
+		return queries(c)
+	})
 }
 
 // createPrivate makes an empty file for its owner alone; SQLite gives the log

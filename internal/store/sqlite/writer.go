@@ -2,9 +2,13 @@ package sqlite
 
 import (
 	"context"
+	"database/sql/driver"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
+
+	"github.com/waybill/waybill/internal/store/groupcommit"
 )
 
 // A change is one write inside a shared transaction. It checks its guards
@@ -18,9 +22,9 @@ const pageSize = 4096
 // pages, so that a page written again and again is copied once.
 const logLimit = 10_000 * pageSize
 
-// looksPerLog is about how often the log's size is looked at while it fills. On
-// Linux each look makes the next sync write the file's inode as well.
-const looksPerLog = 32
+// sizeChecksPerLog is about how often the log's size is read while it fills. On
+// Linux each reading makes the next sync write the file's inode as well.
+const sizeChecksPerLog = 32
 
 // writer owns the writing connection. Only the queue's one worker uses it.
 type writer struct {
@@ -31,9 +35,10 @@ type writer struct {
 	logLimit int64
 	// resetAbove is the log's size above which the next reset is tried.
 	resetAbove int64
-	// unmeasured estimates the bytes written since the size was last looked at.
+	// unmeasured estimates the bytes written since the size was last read.
 	unmeasured int64
-	fault      commitFault
+	// fault is the one field that other goroutines read.
+	fault atomic.Pointer[commitFault]
 }
 
 func openWriter(ctx context.Context, path string, logLimit int64, readers *readers) (*writer, error) {
@@ -82,13 +87,13 @@ func (w *writer) transact(changes []change, errs []error) (final bool) {
 	c.run("COMMIT")
 	if c.fault != nil {
 		w.abandon(errs)
-		w.fault.set(errs[0])
+		w.fault.Store(&commitFault{errs[0], time.Now()})
 		// A log that cannot grow on a full disk can still be written from its start.
 		w.resetLog()
 		return true
 	}
 	if c.changed > 0 {
-		w.fault.clear()
+		w.fault.Store(nil)
 	}
 	w.unmeasured += int64(c.changed*pageSize + c.bound)
 	return true
@@ -99,15 +104,13 @@ func (w *writer) transact(changes []change, errs []error) (final bool) {
 func (w *writer) abandon(errs []error) {
 	w.conn.rollback()
 	fault := w.conn.takeFault()
-	for i := range errs {
-		errs[i] = fault
-	}
+	groupcommit.Fill(errs, fault)
 }
 
 // boundLog resets the log once it has passed its limit. The file's size tells,
 // because the first commit after a reset cuts the file back to the limit.
 func (w *writer) boundLog() {
-	if w.unmeasured < w.logLimit/looksPerLog {
+	if w.unmeasured < w.logLimit/sizeChecksPerLog {
 		return
 	}
 	w.unmeasured = 0
@@ -126,7 +129,7 @@ func (w *writer) boundLog() {
 // resetLog copies the log into the database, so that the next commit starts it
 // over. SQLite's automatic checkpoint never gets that far while reads overlap.
 // A failure loses nothing: the log stays as it is.
-func (w *writer) resetLog() bool { return w.file.during(w.checkpoint) }
+func (w *writer) resetLog() bool { return w.file.aroundCheckpoint(w.checkpoint) }
 
 func (w *writer) checkpoint() bool {
 	c := w.conn
@@ -142,13 +145,27 @@ func (w *writer) checkpoint() bool {
 	return c.takeFault() == nil && !failed && !blocked
 }
 
-// pragma changes a setting. That happens when the statement is prepared, so it
-// is not kept.
+// pragma changes a setting. SQLite does that when it prepares the statement, so this
+// one is not kept among the prepared ones.
 func (c *conn) pragma(setting string) {
-	query := "PRAGMA " + setting
-	c.run(query)
-	if prepared, ok := c.statements[query]; ok {
-		c.fail(prepared.Close())
-		delete(c.statements, query)
+	_, err := c.driver.(driver.ExecerContext).ExecContext(context.Background(), "PRAGMA "+setting, nil)
+	c.fail(err)
+}
+
+// faultLasts is how long a failed commit counts without news. A node that is
+// not ready gets no requests, and so no chance to commit.
+const faultLasts = 10 * time.Second
+
+// commitFault says that the latest commit failed, as on a full disk, where reads still work.
+type commitFault struct {
+	err error
+	at  time.Time
+}
+
+// check returns the latest commit's error, while that counts.
+func (w *writer) check() error {
+	if latest := w.fault.Load(); latest != nil && time.Since(latest.at) < faultLasts {
+		return fmt.Errorf("the latest commit failed: %w", latest.err)
 	}
+	return nil
 }

@@ -162,10 +162,10 @@ func TestLogStaysBoundedUnderOverlappingReads(t *testing.T) {
 func TestLogShrinksOnceAnOutsideReaderHasGone(t *testing.T) {
 	s := openWithSmallLog(t)
 	outsider := must(connect(t.Context(), dataSource(s.path, readOnly)))(t)
-	outsider.inSnapshot(func() {
-		outsider.number(eventsHead)
-		equal(t, "the reader holds the log back", slices.Max(logSizes(t, s, 30)) > 2*smallLog, true)
-	})
+	outsider.run("BEGIN")
+	outsider.number(eventsHead)
+	equal(t, "the reader holds the log back", slices.Max(logSizes(t, s, 30)) > 2*smallLog, true)
+	outsider.rollback()
 	check(t, outsider.close())
 	equal(t, "the log has shrunk", logSizes(t, s, 10)[9] <= 2*smallLog, true)
 }

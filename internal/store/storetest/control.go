@@ -28,35 +28,35 @@ func (f *fixture) switches() control.Switches {
 
 func firstPauseStays(f *fixture) {
 	start := f.now()
-	f.ok(f.store.PausePut(f.ctx, deed("bank")))
+	f.ok(f.store.PausePut(f.ctx, auditEntry("bank")))
 	pauses := f.switches().Pauses
 	equal(f, "pauses", len(pauses), 1)
 	f.since("Since", pauses[0].Since, start)
 	tick()
 	f.ok(f.store.PausePut(f.ctx, audit.Entry{Actor: "other", Action: audit.TargetPause, Subject: "bank"}))
-	f.ok(f.store.PauseDelete(f.ctx, deed("cards")))
+	f.ok(f.store.PauseDelete(f.ctx, auditEntry("cards")))
 	lists(f, "pauses", f.switches().Pauses, control.Pause{Target: "bank", Since: pauses[0].Since, Actor: "ops", Reason: "maintenance"})
-	f.ok(f.store.PauseDelete(f.ctx, deed("bank")))
+	f.ok(f.store.PauseDelete(f.ctx, auditEntry("bank")))
 	lists(f, "pauses", f.switches().Pauses)
 	lists(f, "trail", f.audited(), "bank", "cards", "bank", "bank")
 }
 
 func restorePauseOutlastsOthers(f *fixture) {
 	afterRestore := func() bool { return f.switches().Pauses[0].AfterRestore }
-	f.ok(f.store.PausePut(f.ctx, deed("bank")))
+	f.ok(f.store.PausePut(f.ctx, auditEntry("bank")))
 	equal(f, "an operator's pause", afterRestore(), false)
 	f.ok(f.store.PausePut(f.ctx, audit.Entry{Action: audit.TargetPause, Subject: "bank", Detail: control.RestorePause}))
-	f.ok(f.store.PausePut(f.ctx, deed("bank")))
+	f.ok(f.store.PausePut(f.ctx, auditEntry("bank")))
 	equal(f, "between two others", afterRestore(), true)
-	f.ok(f.store.PauseDelete(f.ctx, deed("bank")))
-	f.ok(f.store.PausePut(f.ctx, deed("bank")))
+	f.ok(f.store.PauseDelete(f.ctx, auditEntry("bank")))
+	f.ok(f.store.PausePut(f.ctx, auditEntry("bank")))
 	equal(f, "after a resume", afterRestore(), false)
 }
 
 func laterRevocationStays(f *fixture) {
 	revoke := func(kind string, at time.Time) control.Revocation {
 		revocation := control.Revocation{Kind: kind, Name: awkward, At: at}
-		f.ok(f.store.RevocationPut(f.ctx, revocation, deed(kind)))
+		f.ok(f.store.RevocationPut(f.ctx, revocation, auditEntry(kind)))
 		return revocation
 	}
 	revoke("app", longAgo)
@@ -71,9 +71,9 @@ func laterRevocationStays(f *fixture) {
 
 func auditListFilters(f *fixture) {
 	list := func(filter audit.Filter) []audit.Entry { return must(f.store.AuditList(f.ctx, filter))(f) }
-	f.ok(f.store.AuditAppend(f.ctx, deed("a")))
+	f.ok(f.store.AuditAppend(f.ctx, auditEntry("a")))
 	age := divide()
-	f.ok(f.store.AuditAppend(f.ctx, deed("b")))
+	f.ok(f.store.AuditAppend(f.ctx, auditEntry("b")))
 	start := f.now()
 	want := audit.Entry{Seq: 77, At: longAgo, Actor: awkward, Action: audit.LedgerSettle, Subject: "a", Reason: "r" + awkward, Detail: "d" + awkward}
 	f.ok(f.store.AuditAppend(f.ctx, want))

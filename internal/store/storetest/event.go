@@ -69,7 +69,7 @@ func eventsPurgeWaitsForSinks(f *fixture) {
 	equal(f, "with a limit", f.purgeEvents(0, 2), 2)
 	lists(f, "what is left", f.events(), all[2:]...)
 	equal(f, "up to the slow sink", f.purgeEvents(0, many), 1)
-	f.ok(f.store.SinkDrop(f.ctx, "slow", deed("slow")))
+	f.ok(f.store.SinkDrop(f.ctx, "slow", auditEntry("slow")))
 	equal(f, "without the slow sink", f.purgeEvents(0, many), 2)
 }
 

@@ -79,12 +79,12 @@ func renewalVoidsNotes(f *fixture) {
 	f.fails("while it is behind", err, identity.ErrStale)
 
 	start := f.now()
-	f.ok(store.IdentityRenew(f.ctx, identity.Renewal{Audit: deed("store")}))
+	f.ok(store.IdentityRenew(f.ctx, identity.Renewal{Audit: auditEntry("store")}))
 	got := f.state("one")
 	f.since("the epoch", time.UnixMicro(got.Epoch).UTC(), start)
 	equal(f, "the state", got, identity.State{Mark: identity.Mark{ID: "a"}, Former: "earlier", Epoch: got.Epoch, Now: got.Now})
 	f.fails("a finding from before", store.IdentityBehind(f.ctx, 0, "late", 0), identity.ErrStale)
-	f.ok(store.IdentityRenew(f.ctx, identity.Renewal{Former: "other", Audit: deed("store")}))
+	f.ok(store.IdentityRenew(f.ctx, identity.Renewal{Former: "other", Audit: auditEntry("store")}))
 	f.holds("a second renewal", f.state("").Epoch > got.Epoch && f.state("").Former == "other")
 	lists(f, "trail", f.audited(), "store", "store")
 }
@@ -96,7 +96,7 @@ func extentAndNewest(f *fixture) {
 		"a transaction":       func() { f.insert(entry("a"), relay.Window{}) },
 		"an inbound message":  func() { f.put(inbound(1, storedAt(longAgo))) },
 		"an outbound message": func() { f.put(outbound(2, ofPartner("acme"))) },
-		"an audit entry":      func() { f.ok(f.store.AuditAppend(f.ctx, deed("a"))) },
+		"an audit entry":      func() { f.ok(f.store.AuditAppend(f.ctx, auditEntry("a"))) },
 	} {
 		add()
 		extent := must(f.identity().IdentityExtent(f.ctx))(f)

@@ -61,7 +61,7 @@ func messageComesBackAsWritten(f *fixture) {
 func (f *fixture) refused(what string, write exchange.Write) {
 	f.Helper()
 	before, events, trail := f.record(write.Key), f.events(), f.audited()
-	write.Event, write.Audit = announcement(event.MessageSent, 99), new(deed("refused"))
+	write.Event, write.Audit = announcement(event.MessageSent, 99), new(auditEntry("refused"))
 	f.fails(what, f.store.MessageWrite(f.ctx, write), exchange.ErrStale)
 	after := f.record(write.Key)
 	after.Now = before.Now
@@ -82,7 +82,7 @@ func claimGuardsTheWholeWrite(f *fixture) {
 		next := &exchange.Claim{Owner: "other", Digest: exchange.Digest{7}, Size: 1 << 40, Version: 2}
 		f.write(exchange.Write{
 			Key: m.Key(), Expect: 1, Claim: next, Message: m,
-			Event: announcement(event.MessageSent, 1), Audit: new(deed(string(m.Direction))),
+			Event: announcement(event.MessageSent, 1), Audit: new(auditEntry(string(m.Direction))),
 		})
 		record := f.record(m.Key())
 		equal(f, "claim", record.Claim, next)

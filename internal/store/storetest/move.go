@@ -25,7 +25,7 @@ func moveSetsItsMembers(f *fixture) {
 	start, move := f.now(), moveOf(e, relay.Unknown)
 	move.From = []relay.State{relay.Received, relay.Sent, relay.Failed}
 	move.Code, move.Reason, move.SettledBy, move.MakeAsync = awkward, awkward, relay.ByLookup, true
-	move.Answer, move.Audit = answer(502), new(deed("g"))
+	move.Answer, move.Audit = answer(502), new(auditEntry("g"))
 	got, want := f.move(move), e
 	f.since("UpdatedAt", got.UpdatedAt, start)
 	want.State, want.Code, want.Reason, want.SettledBy, want.Async = relay.Unknown, awkward, awkward, relay.ByLookup, true
@@ -78,7 +78,7 @@ func moveGuardsTheWholeWrite(f *fixture) {
 		"a DONE entry":       func(m *relay.Move) { m.GUID, m.Seq = done.GUID, done.Seq },
 	} {
 		move := moveOf(e, relay.Failed)
-		move.Reason, move.Answer, move.DropBody, move.Audit = "why", answer(500), true, new(deed("g"))
+		move.Reason, move.Answer, move.DropBody, move.Audit = "why", answer(500), true, new(auditEntry("g"))
 		spoil(&move)
 		f.fails(what, f.store.EntryMove(f.ctx, move), relay.ErrStale)
 		for _, before := range []relay.Entry{e, other, done} {

@@ -13,9 +13,9 @@ func onlyAHeldSinkParksOnDemand(f *fixture) {
 	f.register("hook")
 	all := f.announce(1, 2)
 	park := func(e event.Event) error {
-		return f.store.SinkPark(f.ctx, outbox.Parked{Sink: "hook", Event: e, Reason: "skipped"}, deed("park"))
+		return f.store.SinkPark(f.ctx, outbox.Parked{Sink: "hook", Event: e, Reason: "skipped"}, auditEntry("park"))
 	}
-	f.fails("an unknown sink", f.store.SinkPark(f.ctx, outbox.Parked{Sink: "other", Event: all[0]}, deed("other")), outbox.ErrNoSink)
+	f.fails("an unknown sink", f.store.SinkPark(f.ctx, outbox.Parked{Sink: "other", Event: all[0]}, auditEntry("other")), outbox.ErrNoSink)
 	f.fails("a sink without a fault", park(all[0]), outbox.ErrNotHeld)
 
 	f.ok(f.store.SinkFault(f.ctx, "hook", "500"))
@@ -27,7 +27,7 @@ func onlyAHeldSinkParksOnDemand(f *fixture) {
 	f.ok(f.store.SinkFault(f.ctx, "hook", "500"))
 	f.fails("an event that the sink has taken", park(all[1]), outbox.ErrNotHeld)
 	f.fails("a parked event", park(all[0]), outbox.ErrNotHeld)
-	must(f.store.ParkedRetry(f.ctx, "hook", deed("retry")))(f)
+	must(f.store.ParkedRetry(f.ctx, "hook", auditEntry("retry")))(f)
 	f.ok(park(all[0]))
 	equal(f, "progress after a retry is parked", f.progress("hook"), outbox.Progress{Name: "hook", Position: all[1].Cursor, Parked: 1})
 	lists(f, "trail", f.audited(), "park", "retry", "park")
@@ -43,13 +43,13 @@ func parkedEventsArePaged(f *fixture) {
 func chosenParkedEventsChangeAlone(f *fixture) {
 	all := f.parkThree()
 	first, second, unknown := all[0].Cursor, all[1].Cursor, all[1].Cursor+1
-	lists(f, "retried", must(f.store.ParkedRetrySome(f.ctx, "b", []event.Cursor{second, unknown, second}, deed("retry")))(f), second)
+	lists(f, "retried", must(f.store.ParkedRetrySome(f.ctx, "b", []event.Cursor{second, unknown, second}, auditEntry("retry")))(f), second)
 	f.parks(outbox.ParkedFilter{Retrying: true}, "b2")
-	lists(f, "retried in vain", must(f.store.ParkedRetrySome(f.ctx, "a", []event.Cursor{first}, deed("none")))(f))
-	lists(f, "dropped", must(f.store.ParkedDropSome(f.ctx, "b", []event.Cursor{second, unknown}, deed("drop")))(f), second)
-	lists(f, "dropped again", must(f.store.ParkedDropSome(f.ctx, "b", []event.Cursor{second}, deed("none")))(f))
+	lists(f, "retried in vain", must(f.store.ParkedRetrySome(f.ctx, "a", []event.Cursor{first}, auditEntry("none")))(f))
+	lists(f, "dropped", must(f.store.ParkedDropSome(f.ctx, "b", []event.Cursor{second, unknown}, auditEntry("drop")))(f), second)
+	lists(f, "dropped again", must(f.store.ParkedDropSome(f.ctx, "b", []event.Cursor{second}, auditEntry("none")))(f))
 	f.parks(outbox.ParkedFilter{}, "a2", "b1")
-	_, err := f.store.ParkedDropSome(f.ctx, "c", []event.Cursor{first}, deed("none"))
+	_, err := f.store.ParkedDropSome(f.ctx, "c", []event.Cursor{first}, auditEntry("none"))
 	f.fails("an unknown sink", err, outbox.ErrNoSink)
 	lists(f, "trail", f.audited(), "drop", "retry")
 }
@@ -72,7 +72,7 @@ func parkedStepsOutliveTheirEvent(f *fixture) {
 	for range 2 {
 		f.ok(f.store.ParkedSettle(f.ctx, "b", all[1].Cursor, ""))
 	}
-	dropping := deed("a")
+	dropping := auditEntry("a")
 	dropping.Reason = "gone"
 	f.ok(f.store.SinkDrop(f.ctx, "a", dropping))
 	lists(f, "steps", f.parkedSteps(2), "b parked refused", "a parked refused", "b parked again", "b delivered", "a dropped gone")

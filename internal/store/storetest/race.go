@@ -22,7 +22,7 @@ var raceChecks = checks{
 }
 
 const (
-	rivals = 50
+	racers = 50
 	rounds = 5
 
 	publishers   = 16
@@ -33,8 +33,8 @@ func oneOfFiftyClaimsAGUID(f *fixture) {
 	lost := errors.New("lost")
 	for round := range rounds {
 		guid := relay.GUID(fmt.Sprint("g", round))
-		stored := make([]relay.Entry, rivals)
-		winner := f.winner(together(rivals, func(i int) (err error) {
+		stored := make([]relay.Entry, racers)
+		winner := f.winner(together(racers, func(i int) (err error) {
 			var inserted bool
 			stored[i], inserted, err = f.store.EntryInsert(f.ctx, entry(guid, func(e *relay.Entry) { e.Caller = relay.Caller(fmt.Sprint(i)) }), window)
 			if err == nil && !inserted {
@@ -53,9 +53,9 @@ func oneOfFiftyClaimsAGUID(f *fixture) {
 func oneOfFiftyMovesAnEntry(f *fixture) {
 	e := f.insert(entry("g", inState(relay.Failed)), window)
 	for round, to := range []relay.State{relay.Sent, relay.Sent, relay.Unknown, relay.Done} {
-		winner := f.winner(together(rivals, func(i int) error {
+		winner := f.winner(together(racers, func(i int) error {
 			move := moveOf(e, to)
-			move.Reason, move.Answer, move.Audit = fmt.Sprint(i), &relay.Answer{Status: 200, Body: fmt.Append(nil, i)}, new(deed("g"))
+			move.Reason, move.Answer, move.Audit = fmt.Sprint(i), &relay.Answer{Status: 200, Body: fmt.Append(nil, i)}, new(auditEntry("g"))
 			return f.store.EntryMove(f.ctx, move)
 		}), relay.ErrStale)
 		e = f.entry("g")
@@ -68,7 +68,7 @@ func oneOfFiftyMovesAnEntry(f *fixture) {
 func oneOfFiftyWritesAMessage(f *fixture) {
 	for _, message := range directions {
 		partner := func(i int) exchange.PartnerID { return exchange.PartnerID(fmt.Sprint("p", i)) }
-		winner := f.winner(together(rivals, func(i int) error {
+		winner := f.winner(together(racers, func(i int) error {
 			write := creation(message(1, ofPartner(partner(i))))
 			write.Event = announcement(event.MessageSent, 1)
 			return f.store.MessageWrite(f.ctx, write)
@@ -78,14 +78,14 @@ func oneOfFiftyWritesAMessage(f *fixture) {
 		lists(f, "rows", must(f.store.MessagesList(f.ctx, exchange.Filter{Direction: message(1).Direction, Limit: many}))(f), *record.Message)
 		equal(f, "partner", record.Message.Partner, partner(winner))
 
-		winner = f.winner(together(rivals, func(i int) error {
+		winner = f.winner(together(racers, func(i int) error {
 			return f.store.MessageWrite(f.ctx, exchange.Write{
 				Key: message(1).Key(), Expect: firstVersion, Claim: claim(exchange.Version(100 + i)), Event: announcement(event.MessageSent, 1),
 			})
 		}), exchange.ErrStale)
 		equal(f, "claim", f.record(message(1).Key()).Claim, claim(exchange.Version(100+winner)))
 
-		f.winner(together(rivals, func(int) error {
+		f.winner(together(racers, func(int) error {
 			return f.store.MessageWrite(f.ctx, exchange.Write{Key: message(2).Key(), Message: message(2)})
 		}), exchange.ErrStale)
 	}

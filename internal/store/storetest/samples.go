@@ -113,7 +113,7 @@ func (f *fixture) announce(numbers ...int) []event.Event {
 	return f.events()
 }
 
-func deed(subject string) audit.Entry {
+func auditEntry(subject string) audit.Entry {
 	return audit.Entry{Actor: "ops", Action: audit.TargetPause, Subject: subject, Reason: "maintenance"}
 }
 

@@ -91,7 +91,7 @@ func aFindGoesByTime(f *fixture) {
 		f.insert(entry(relay.GUID(fmt.Sprint(n))), window)
 		f.put(inbound(n))
 		f.put(outbound(n))
-		f.ok(f.store.AuditAppend(f.ctx, deed(fmt.Sprint(n))))
+		f.ok(f.store.AuditAppend(f.ctx, auditEntry(fmt.Sprint(n))))
 	}
 	for _, c := range []struct {
 		from, to time.Time

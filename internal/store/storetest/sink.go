@@ -48,8 +48,8 @@ func (f *fixture) progress(name outbox.SinkName) outbox.Progress {
 	return outbox.Progress{}
 }
 
-func (f *fixture) leaseSink(holder string, ttl time.Duration) error {
-	_, err := f.store.SinkLease(f.ctx, "hook", holder, ttl)
+func (f *fixture) leaseSink(lessee string, ttl time.Duration) error {
+	_, err := f.store.SinkLease(f.ctx, "hook", lessee, ttl)
 	return err
 }
 
@@ -75,7 +75,7 @@ func newSinkStartsAtTheEnd(f *fixture) {
 func sinkHasOneHolder(f *fixture) {
 	f.fails("an unknown sink", f.leaseSink("a", long), outbox.ErrNoSink)
 	f.register("hook", "other")
-	holder := fmt.Sprint(f.winner(together(16, func(i int) error { return f.leaseSink(fmt.Sprint(i), long) }), outbox.ErrLeased))
+	lessee := fmt.Sprint(f.winner(together(16, func(i int) error { return f.leaseSink(fmt.Sprint(i), long) }), outbox.ErrLeased))
 	must(f.store.SinkLease(f.ctx, "other", "b", long))(f)
 
 	position := f.announce(1)[0].Cursor
@@ -83,10 +83,10 @@ func sinkHasOneHolder(f *fixture) {
 	f.register("hook")
 	f.fails("giving up another's lease", f.leaseSink("b", 0), outbox.ErrLeased)
 	f.fails("taking another's lease", f.leaseSink("b", long), outbox.ErrLeased)
-	equal(f, "the position at a renewal", must(f.store.SinkLease(f.ctx, "hook", holder, long))(f), position)
-	f.ok(f.leaseSink(holder, 0))
+	equal(f, "the position at a renewal", must(f.store.SinkLease(f.ctx, "hook", lessee, long))(f), position)
+	f.ok(f.leaseSink(lessee, 0))
 	f.ok(f.leaseSink("b", long))
-	f.fails("the former holder", f.leaseSink(holder, long), outbox.ErrLeased)
+	f.fails("the former lessee", f.leaseSink(lessee, long), outbox.ErrLeased)
 }
 
 func sinkLeaseRunsOut(f *fixture) {
@@ -95,7 +95,7 @@ func sinkLeaseRunsOut(f *fixture) {
 	f.ok(f.leaseSink("a", long))
 	start := f.now()
 	f.ok(f.leaseSink("a", ttl))
-	f.eventually("another holder takes over", func() bool { return f.leaseSink("b", long) == nil })
+	f.eventually("another lessee takes over", func() bool { return f.leaseSink("b", long) == nil })
 	f.holds("not before the lease's end", f.now().Sub(start) >= ttl)
 }
 
@@ -152,7 +152,7 @@ func parkedEventsAreRetried(f *fixture) {
 	all := f.parkThree()
 	f.parks(outbox.ParkedFilter{Retrying: true})
 	for range 2 {
-		equal(f, "marked", must(f.store.ParkedRetry(f.ctx, "b", deed("b")))(f), 2)
+		equal(f, "marked", must(f.store.ParkedRetry(f.ctx, "b", auditEntry("b")))(f), 2)
 	}
 	lists(f, "trail", f.audited(), "b", "b")
 	f.holds("it shows as retrying", f.parks(outbox.ParkedFilter{Retrying: true}, "b1", "b2")[0].Retrying)
@@ -168,11 +168,11 @@ func parkedEventsAreRetried(f *fixture) {
 
 func dropsConcernOneSink(f *fixture) {
 	all := f.parkThree()
-	equal(f, "dropped", must(f.store.ParkedDrop(f.ctx, "b", deed("events")))(f), 2)
+	equal(f, "dropped", must(f.store.ParkedDrop(f.ctx, "b", auditEntry("events")))(f), 2)
 	f.parks(outbox.ParkedFilter{}, "a2")
 	f.advance("b", all[0].Cursor, &outbox.Parked{Event: all[0], Reason: "refused"})
-	f.ok(f.store.SinkDrop(f.ctx, "a", deed("sink")))
-	f.fails("a dropped sink", f.store.SinkDrop(f.ctx, "a", deed("again")), outbox.ErrNoSink)
+	f.ok(f.store.SinkDrop(f.ctx, "a", auditEntry("sink")))
+	f.fails("a dropped sink", f.store.SinkDrop(f.ctx, "a", auditEntry("again")), outbox.ErrNoSink)
 	_, err := f.store.SinkPosition(f.ctx, "a")
 	f.fails("a dropped sink's position", err, outbox.ErrNoSink)
 	f.parks(outbox.ParkedFilter{}, "b1")
