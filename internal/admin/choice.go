@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/admin/search"
@@ -17,34 +18,40 @@ import (
 const maxNamedUnfit = 100
 
 // Choice is what an action would work on. Choosing changes nothing.
-type Choice[Item any] struct {
-	// Rows, for a JobRequest, and Items describe the same things, oldest first.
-	Rows  []job.Row
-	Items []Item
+type Choice struct {
+	// Rows, for a JobRequest, come oldest first. One of the next three describes them.
+	Rows         []job.Row
+	Transactions []Transaction
+	Messages     []Message
+	Parked       []outbox.Parked
 	// LeftOut counts what the action does not fit, and Unfit names the first of them.
 	LeftOut int
 	Unfit   []Unfit
-	// More is true if further rows may match.
-	More bool
+	// More is true if further rows may match. RestFrom is the time at which they begin.
+	// It is set where a row may still match after its action, since the same choice
+	// again would then never get further.
+	More     bool
+	RestFrom time.Time
 }
 
 // Unfit is a row that an action leaves out.
 type Unfit struct{ Subject, Why string }
 
-// add takes an item unless there is a reason why not. It reports whether there was room.
-func (c *Choice[Item]) add(action RowAction, item Item, whyNot string) bool {
-	switch row := action.rowOf(item); {
+// take adds an item to the choice and to its list, unless there is a reason why not.
+// It reports whether there was room.
+func take[Item any](r *Reader, c *Choice, list *[]Item, action RowAction, item Item, whyNot string) bool {
+	switch row, _ := r.fit(action, item); {
 	case whyNot != "":
 		c.leaveOut(row.Subject, whyNot)
 	case len(c.Rows) == MaxJobRows:
 		return false
 	default:
-		c.Rows, c.Items = append(c.Rows, row), append(c.Items, item)
+		c.Rows, *list = append(c.Rows, row), append(*list, item)
 	}
 	return true
 }
 
-func (c *Choice[Item]) leaveOut(subject, why string) {
+func (c *Choice) leaveOut(subject, why string) {
 	c.LeftOut++
 	if len(c.Unfit) < maxNamedUnfit {
 		c.Unfit = append(c.Unfit, Unfit{subject, why})
@@ -52,7 +59,7 @@ func (c *Choice[Item]) leaveOut(subject, why string) {
 }
 
 // ChooseTransactions returns those matches of a query that are in a state for the action.
-func (r *Reader) ChooseTransactions(ctx context.Context, action RowAction, query TransactionQuery) (c Choice[Transaction], err error) {
+func (r *Reader) ChooseTransactions(ctx context.Context, action RowAction, query TransactionQuery) (c Choice, err error) {
 	wide, err := r.entryFilters(query)
 	if err != nil {
 		return c, err
@@ -68,18 +75,22 @@ func (r *Reader) ChooseTransactions(ctx context.Context, action RowAction, query
 	}
 	complete, err := r.entries(ctx, filters...).each(query.Page, func(e *relay.Entry) bool {
 		whyNot := r.whyNotTransaction(action, e)
+		// Only a transaction that is picked by itself is sent beyond its target's attempts.
 		if policy, _ := r.Ledger.Policy(e.Target); whyNot == "" && action.Sends && e.Attempts >= policy.MaxAttempts {
 			whyNot = fmt.Sprintf("it has had %d attempts, which is max_attempts: choose it by itself to send it once more", e.Attempts)
 		}
-		return c.add(action, r.TransactionOf(e), whyNot)
+		return take(r, &c, &c.Transactions, action, r.TransactionOf(e), whyNot)
 	})
 	c.More = !complete
+	if n := len(c.Transactions); n > 0 {
+		c.RestFrom = c.Transactions[n-1].CreatedAt
+	}
 	return c, err
 }
 
 // PickTransactions returns the transactions of these Seqs that are still at the
 // attempts given for them.
-func (r *Reader) PickTransactions(ctx context.Context, action RowAction, attempts map[int64]int) (c Choice[Transaction], err error) {
+func (r *Reader) PickTransactions(ctx context.Context, action RowAction, attempts map[int64]int) (c Choice, err error) {
 	gone := len(attempts)
 	_, err = r.entries(ctx, search.Entries{Seqs: slices.AppendSeq([]int64{}, maps.Keys(attempts))}).each(Page{}, func(e *relay.Entry) bool {
 		whyNot := r.whyNotTransaction(action, e)
@@ -87,7 +98,7 @@ func (r *Reader) PickTransactions(ctx context.Context, action RowAction, attempt
 		if whyNot == "" && e.Attempts != attempts[e.Seq] {
 			whyNot = fmt.Sprintf("the list showed attempt %d, but the latest is attempt %d", attempts[e.Seq], e.Attempts)
 		}
-		return c.add(action, r.TransactionOf(e), whyNot)
+		return take(r, &c, &c.Transactions, action, r.TransactionOf(e), whyNot)
 	})
 	for range gone {
 		c.leaveOut("", "it has been purged")
@@ -112,7 +123,7 @@ func (r *Reader) whyNotTransaction(action RowAction, e *relay.Entry) string {
 	}
 }
 
-func (r *Reader) addMessage(c *Choice[Message], action RowAction, m Message) bool {
+func (r *Reader) addMessage(c *Choice, action RowAction, m Message) bool {
 	var whyNot string
 	switch {
 	case r.Fits(action, m):
@@ -123,11 +134,11 @@ func (r *Reader) addMessage(c *Choice[Message], action RowAction, m Message) boo
 	default:
 		whyNot = "it is " + string(m.ScanStatus)
 	}
-	return c.add(action, m, whyNot)
+	return take(r, c, &c.Messages, action, m, whyNot)
 }
 
 // ChooseMessages returns the matches of a query.
-func (r *Reader) ChooseMessages(ctx context.Context, action RowAction, query MessageQuery) (c Choice[Message], err error) {
+func (r *Reader) ChooseMessages(ctx context.Context, action RowAction, query MessageQuery) (c Choice, err error) {
 	filter, err := query.filter()
 	if err != nil {
 		return c, err
@@ -152,11 +163,14 @@ func (r *Reader) ChooseMessages(ctx context.Context, action RowAction, query Mes
 		}
 		c.More = c.More || !complete
 	}
+	if n := len(c.Messages); n > 0 && !action.OnlyHeld {
+		c.RestFrom = c.Messages[n-1].StoredAt
+	}
 	return c, nil
 }
 
 // PickMessages returns the inbound messages of these ids.
-func (r *Reader) PickMessages(ctx context.Context, action RowAction, ids []exchange.MessageID) (c Choice[Message], err error) {
+func (r *Reader) PickMessages(ctx context.Context, action RowAction, ids []exchange.MessageID) (c Choice, err error) {
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		m, err := r.message(ctx, exchange.Inbound, id)
 		switch {
@@ -171,16 +185,16 @@ func (r *Reader) PickMessages(ctx context.Context, action RowAction, ids []excha
 	return c, nil
 }
 
-func (r *Reader) addParked(c *Choice[outbox.Parked], action RowAction, p outbox.Parked) {
+func (r *Reader) addParked(c *Choice, action RowAction, p outbox.Parked) {
 	var whyNot string
 	if action.Name == RetryParked.Name && !r.Outbox.Configured(p.Sink) {
 		whyNot = "the sink has left the config"
 	}
-	c.add(action, p, whyNot)
+	take(r, c, &c.Parked, action, p, whyNot)
 }
 
 // ChooseParked returns a sink's parked events, or those of all if sink is empty.
-func (r *Reader) ChooseParked(ctx context.Context, action RowAction, sink string) (c Choice[outbox.Parked], err error) {
+func (r *Reader) ChooseParked(ctx context.Context, action RowAction, sink string) (c Choice, err error) {
 	if err := checkText("sink", sink); err != nil {
 		return c, err
 	}
@@ -193,7 +207,7 @@ func (r *Reader) ChooseParked(ctx context.Context, action RowAction, sink string
 }
 
 // PickParked returns these events, where they are still parked.
-func (r *Reader) PickParked(ctx context.Context, action RowAction, refs []outbox.ParkedRef) (c Choice[outbox.Parked], err error) {
+func (r *Reader) PickParked(ctx context.Context, action RowAction, refs []outbox.ParkedRef) (c Choice, err error) {
 	for _, ref := range refs {
 		if err := checkText("sink", string(ref.Sink)); err != nil {
 			return c, err

@@ -70,14 +70,19 @@ func (r *Reader) addTransaction(ctx context.Context, item *ItemDetail) error {
 	return err
 }
 
-func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) (err error) {
+func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) error {
 	id := exchange.MessageID(item.ID)
-	if item.Transaction == nil {
+	if item.Transaction == nil { // a routed message's GUID is its id, in lower case
 		if err := r.addTransaction(ctx, item); err != nil {
 			return err
 		}
 	}
-	if item.Inbound, err = r.message(ctx, exchange.Inbound, id); err != nil {
+	inbound, err := r.Store.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: id})
+	if err == nil && inbound.Message != nil {
+		item.Inbound = new(messageOf(inbound.Message, inbound.Claim))
+		item.Scans, err = orEmpty(r.Store.ScanSteps(ctx, inbound.Message.Seq))
+	}
+	if err != nil {
 		return err
 	}
 	if item.Outbound, err = r.message(ctx, exchange.Outbound, id); err != nil {
@@ -87,13 +92,6 @@ func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) (err error) 
 		if item.Reply, err = r.message(ctx, exchange.Outbound, route.ReplyID(relay.GUID(id))); err != nil {
 			return err
 		}
-	}
-	record, err := r.Store.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: id})
-	if err == nil && record.Message != nil {
-		item.Scans, err = orEmpty(r.Store.ScanSteps(ctx, record.Message.Seq))
-	}
-	if err != nil {
-		return err
 	}
 	if item.ParkedSteps, err = orEmpty(r.Store.ParkedSteps(ctx, item.ID)); err != nil {
 		return err

@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -93,7 +92,8 @@ func startJob(ctx context.Context, v invocation, request *JobRequest) (<-chan st
 		return nil, err
 	}
 	v.answer = request.Answer
-	run := &jobRun{invocation: v, JobRequest: request, each: RowActionNamed(request.Action), reportedAt: time.Now()}
+	run := &jobRun{invocation: v, JobRequest: request, each: RowActionNamed(request.Action)}
+	run.reportedAt.Store(new(time.Now()))
 	ended := make(chan struct{})
 	go func() {
 		defer v.jobs.leave()
@@ -108,40 +108,46 @@ type jobRun struct {
 	invocation
 	*JobRequest
 	each RowAction
-
-	mu         sync.Mutex
-	unreported []job.Result
-	reportedAt time.Time
+	// reportedAt is when the latest report began that the database has taken.
+	reportedAt atomic.Pointer[time.Time]
 }
 
-// carryOut works on the rows while it stores their results once a second. The
-// reports outlast the work: rows that a shutdown breaks off must still be told.
+// carryOut works on the rows, and stores the results that have gathered once a second.
+// It also reports when there are none, which tells other nodes that the job is alive.
+// The reports outlast the work, so that rows which a shutdown breaks off are still told.
 func (r *jobRun) carryOut(ctx context.Context) {
 	working, breakOff := context.WithCancel(ctx)
 	defer breakOff()
 	defer context.AfterFunc(r.jobs.life, breakOff)()
-	worked := make(chan error)
+	// There is room for every result, so that a slow report holds no row up.
+	results, worked := make(chan *job.Result, len(r.Rows)), make(chan error)
 	go func() {
 		worked <- chore.Each(r.Rows, jobWidth, func(i int, row job.Row) error {
 			result := r.resultOf(working, row)
 			result.Row = i
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.unreported = append(r.unreported, result)
+			results <- &result
 			return nil
 		})
 	}()
 	tick := time.NewTicker(reportEvery)
 	defer tick.Stop()
+	var unreported []job.Result
 	for ended := false; ; {
 		select {
 		case <-worked:
 			ended = true
 		case <-tick.C:
 		}
-		err := r.report(ctx, ended)
+		for range len(results) {
+			unreported = append(unreported, *<-results)
+		}
+		began := time.Now()
+		err := r.Store.JobReport(ctx, r.ID, unreported, ended)
 		if err != nil {
 			r.Ledger.Log.Warn("the results of a job could not be stored", "job", r.ID, "error", err)
+		} else {
+			unreported = nil
+			r.reportedAt.Store(&began)
 		}
 		if ended && (err == nil || r.mustStopAfter(keepResultsFor)) {
 			return
@@ -149,26 +155,8 @@ func (r *jobRun) carryOut(ctx context.Context) {
 	}
 }
 
-// report stores the results that have gathered. It also does so when there are
-// none, since that tells other nodes that the job is alive.
-func (r *jobRun) report(ctx context.Context, ended bool) error {
-	r.mu.Lock()
-	results := slices.Clone(r.unreported)
-	r.mu.Unlock()
-	began := time.Now()
-	if err := r.Store.JobReport(ctx, r.ID, results, ended); err != nil {
-		return err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.unreported, r.reportedAt = r.unreported[len(results):], began
-	return nil
-}
-
 func (r *jobRun) mustStopAfter(silence time.Duration) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.jobs.stopping.Load() || time.Since(r.reportedAt) > silence
+	return r.jobs.stopping.Load() || time.Since(*r.reportedAt.Load()) > silence
 }
 
 // resultOf works on one row. A refusal leaves the row out. After a fault of the

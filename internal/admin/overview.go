@@ -95,7 +95,7 @@ func (r *Reader) addUnknown(ctx context.Context, o *Overview) error {
 }
 
 func (r *Reader) addFailed(ctx context.Context, o *Overview) error {
-	var oldest []relay.Entry
+	o.Failed.Items = []Transaction{}
 	for _, target := range o.Targets {
 		if target.Failed.Count == 0 {
 			continue
@@ -104,26 +104,28 @@ func (r *Reader) addFailed(ctx context.Context, o *Overview) error {
 		if err != nil {
 			return err
 		}
-		o.Failed.Count, oldest = o.Failed.Count+count, append(oldest, entries...)
+		addOldest(&o.Failed, Summary[Transaction]{Count: count, Items: mapped(entries, r.TransactionOf)})
 	}
-	slices.SortFunc(oldest, func(a, b relay.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
-	o.Failed.Items = mapped(oldest[:min(len(oldest), summaryItems)], r.TransactionOf)
 	return nil
+}
+
+// addOldest adds a part to a summary, and keeps the oldest items of both.
+func addOldest(all *Summary[Transaction], part Summary[Transaction]) {
+	items := append(all.Items, part.Items...)
+	slices.SortFunc(items, func(a, b Transaction) int { return cmp.Compare(a.Seq, b.Seq) })
+	*all = Summary[Transaction]{all.Count + part.Count, all.AtLeast || part.AtLeast, items[:min(len(items), summaryItems)]}
 }
 
 // addStuckRoutes reads each filter apart, so that a backlog in one hides nothing of another.
 func (r *Reader) addStuckRoutes(ctx context.Context, o *Overview) error {
-	all := Summary[Transaction]{Items: []Transaction{}}
+	o.StuckRoutes.Items = []Transaction{}
 	for _, filter := range r.troubleFilters(StuckRoute) {
 		summary, err := summaryOf(r.entries(ctx, filter), true, r.TransactionOf)
 		if err != nil {
 			return err
 		}
-		all.Count, all.AtLeast, all.Items = all.Count+summary.Count, all.AtLeast || summary.AtLeast, append(all.Items, summary.Items...)
+		addOldest(&o.StuckRoutes, summary)
 	}
-	slices.SortFunc(all.Items, func(a, b Transaction) int { return cmp.Compare(a.Seq, b.Seq) })
-	all.Items = all.Items[:min(len(all.Items), summaryItems)]
-	o.StuckRoutes = all
 	return nil
 }
 

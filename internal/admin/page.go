@@ -24,7 +24,7 @@ const (
 // Page selects a part of a list, which runs from the newest item to the oldest.
 type Page struct {
 	// Since, if set, leaves out what is older. It moves with the clock, so later
-	// pages should pass the first one's Paging.From instead.
+	// pages should give the first one's Paging.From instead.
 	Since time.Duration
 	// From and To select the items from From on, and before To. Zero is no bound.
 	From, To time.Time
@@ -100,6 +100,7 @@ func (s source[Row]) list(page Page) ([]Row, Paging, error) {
 	whole.Count = MaxTotal + 1
 	want, limit, paging := whole, page.limit(), Paging{From: whole.From}
 	if page.Before != 0 {
+		// The total is that of the whole list, so a later page counts it apart from its rows.
 		counted, err := s.find(whole)
 		if err != nil {
 			return nil, Paging{}, err
@@ -107,6 +108,8 @@ func (s source[Row]) list(page Page) ([]Row, Paging, error) {
 		paging.Total, paging.TotalAtLeast = counted.Count, counted.StoppedAt != 0
 		want.PastSeq, want.Count = page.Before, 0
 	}
+	// Each step reads on from where the last one stopped, until the page is full, the
+	// list has ended or the time is up. Next then lets the caller go on from there.
 	var rows []Row
 	for began := time.Now(); ; {
 		want.Limit = limit + 1 - len(rows)
@@ -131,9 +134,9 @@ func (s source[Row]) list(page Page) ([]Row, Paging, error) {
 	return rows, paging, nil
 }
 
-// each visits the rows of a page's span, oldest first, while visit returns true.
+// each yields the rows of a page's span, oldest first, while yield returns true.
 // It reports whether it reached their end.
-func (s source[Row]) each(page Page, visit func(*Row) bool) (complete bool, err error) {
+func (s source[Row]) each(page Page, yield func(*Row) bool) (complete bool, err error) {
 	want, err := page.span()
 	if err != nil {
 		return false, err
@@ -145,11 +148,12 @@ func (s source[Row]) each(page Page, visit func(*Row) bool) (complete bool, err 
 			return false, err
 		}
 		for i := range found.Rows {
-			if !visit(&found.Rows[i]) {
+			if !yield(&found.Rows[i]) {
 				return false, nil
 			}
 		}
-		if want.PastSeq = found.StoppedAt; len(found.Rows) == want.Limit {
+		want.PastSeq = found.StoppedAt
+		if len(found.Rows) == want.Limit { // a full step may have left matches before its stop
 			want.PastSeq = s.seq(&found.Rows[want.Limit-1])
 		}
 		if want.PastSeq == 0 {

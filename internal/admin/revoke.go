@@ -11,6 +11,7 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/control"
+	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -79,15 +80,8 @@ func (r *Reader) namesSeen(ctx context.Context, kind, name string) (names []stri
 	recent := search.Page{Limit: MaxPage, Read: readStep}
 	switch kind {
 	case auth.Partner:
-		for _, direction := range directions {
-			partners, err := r.Store.PartnersList(ctx, direction, maxPartners)
-			if err != nil {
-				return nil, err
-			}
-			for _, partner := range partners {
-				names = append(names, string(partner))
-			}
-		}
+		partners, err := r.partners(ctx)
+		return mapped(partners, func(p *exchange.PartnerID) string { return string(*p) }), err
 	case auth.App:
 		for _, filter := range []search.Entries{{Caller: relay.Caller(name)}, {}} {
 			found, err := r.Store.EntriesFind(ctx, filter, recent)

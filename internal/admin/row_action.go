@@ -106,8 +106,8 @@ type Offer struct {
 // Offers returns what can be done with a Transaction, Message, Target, Sink or outbox.Parked.
 func (s *Service) Offers(item any) (offers []Offer) {
 	for _, action := range RowActions {
-		if s.Fits(action, item) {
-			offers = append(offers, Offer{action, action.rowOf(item)})
+		if row, fits := s.fit(action, item); fits {
+			offers = append(offers, Offer{action, row})
 		}
 	}
 	return offers
@@ -115,42 +115,31 @@ func (s *Service) Offers(item any) (offers []Offer) {
 
 // Fits foresees whether an action will work on an item. The work itself has the last word.
 func (s *Service) Fits(a RowAction, item any) bool {
+	_, fits := s.fit(a, item)
+	return fits
+}
+
+// fit also names the item, with what must not have changed when the action runs.
+func (s *Service) fit(a RowAction, item any) (row job.Row, fits bool) {
 	switch item := item.(type) {
 	case Transaction:
 		policy, unconfigured := s.Ledger.Policy(item.Target)
 		lacksLookup := a.NeedsLookup && (unconfigured != nil || policy.LookupEvery == 0)
 		tooEarly := a.AfterWait && time.Now().Before(item.ResolveAfter)
-		return slices.Contains(a.States, item.State) && !lacksLookup && !tooEarly
+		return job.Row{Subject: string(item.GUID), Attempt: new(item.Attempts)}, slices.Contains(a.States, item.State) && !lacksLookup && !tooEarly
 	case Message:
-		return item.Direction == exchange.Inbound && a.fitsMessage != nil && a.fitsMessage(s, item)
+		return job.Row{Subject: string(item.ID), ScanStatus: item.ScanStatus}, item.Direction == exchange.Inbound && a.fitsMessage != nil && a.fitsMessage(s, item)
 	case Target:
-		return a.fitsTarget != nil && a.fitsTarget(item)
+		return job.Row{Subject: string(item.Name)}, a.fitsTarget != nil && a.fitsTarget(item)
 	case Sink:
-		return a.fitsSink != nil && a.fitsSink(item)
-	case outbox.Parked:
-		return a.OnParked()
-	}
-	return false
-}
-
-// rowOf names an item together with what must not have changed when the action runs.
-func (a RowAction) rowOf(item any) (row job.Row) {
-	switch item := item.(type) {
-	case Transaction:
-		row = job.Row{Subject: string(item.GUID), Attempt: new(item.Attempts)}
-	case Message:
-		row = job.Row{Subject: string(item.ID), ScanStatus: item.ScanStatus}
-	case Target:
-		row = job.Row{Subject: string(item.Name)}
-	case Sink:
-		row = job.Row{Subject: string(item.Name)}
 		if a.On == OnEvent && item.HeldBy != nil {
 			row.Cursor = item.HeldBy.Cursor
 		}
+		return job.Row{Subject: string(item.Name), Cursor: row.Cursor}, a.fitsSink != nil && a.fitsSink(item)
 	case outbox.Parked:
-		row = job.Row{Subject: string(item.Sink), Cursor: item.Event.Cursor}
+		return job.Row{Subject: string(item.Sink), Cursor: item.Event.Cursor}, a.OnParked()
 	}
-	return row
+	return row, false
 }
 
 // OnParked reports whether the action's rows are parked events.

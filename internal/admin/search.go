@@ -119,22 +119,26 @@ func (r *Reader) findGUIDs(ctx context.Context, c *Candidates) error {
 	return nil
 }
 
-var directions = []exchange.Direction{exchange.Inbound, exchange.Outbound}
+// bothDirections returns the inbound rows, and then the outbound ones.
+func bothDirections[Row any](find func(exchange.Direction) ([]Row, error)) ([]Row, error) {
+	inbound, err := find(exchange.Inbound)
+	if err != nil {
+		return nil, err
+	}
+	outbound, err := find(exchange.Outbound)
+	return append(inbound, outbound...), err
+}
 
+// findMessageIDs takes the first spelling that can begin an id: the others give the same digits.
 func (r *Reader) findMessageIDs(ctx context.Context, c *Candidates) error {
 	for _, spelling := range spellings(c.Text) {
-		first, last, isID := idRange(spelling)
-		if !isID {
-			continue
+		if first, last, isID := idRange(spelling); isID {
+			rows, err := bothDirections(func(d exchange.Direction) ([]search.Message, error) {
+				return r.Store.MessagesByID(ctx, d, first, last, MaxCandidates+1)
+			})
+			c.Messages = mapped(rows, listedMessage)
+			return err
 		}
-		for _, direction := range directions {
-			rows, err := r.Store.MessagesByID(ctx, direction, first, last, MaxCandidates+1)
-			if err != nil {
-				return err
-			}
-			c.Messages = append(c.Messages, mapped(rows, listedMessage)...)
-		}
-		break
 	}
 	return nil
 }
@@ -157,30 +161,28 @@ func idRange(prefix string) (first, last exchange.MessageID, isID bool) {
 }
 
 func (r *Reader) findReferences(ctx context.Context, c *Candidates) error {
-	for _, direction := range directions {
-		found, err := r.Store.MessagesFind(ctx, search.Messages{Direction: direction, Reference: c.Text}, search.Page{Limit: MaxCandidates + 1, Read: readStep})
-		if err != nil {
-			return err
-		}
-		c.Referenced = append(c.Referenced, mapped(found.Rows, listedMessage)...)
-	}
+	rows, err := bothDirections(func(d exchange.Direction) ([]search.Message, error) {
+		found, err := r.Store.MessagesFind(ctx, search.Messages{Direction: d, Reference: c.Text}, search.Page{Limit: MaxCandidates + 1, Read: readStep})
+		return found.Rows, err
+	})
+	c.Referenced = mapped(rows, listedMessage)
 	slices.SortStableFunc(c.Referenced, func(a, b Message) int { return b.StoredAt.Compare(a.StoredAt) })
-	return nil
+	return err
 }
 
 func (r *Reader) findPartners(ctx context.Context, c *Candidates) error {
+	partners, err := r.partners(ctx)
 	wanted := strings.ToLower(c.Text)
-	for _, direction := range directions {
-		partners, err := r.Store.PartnersList(ctx, direction, maxPartners)
-		if err != nil {
-			return err
-		}
-		c.Partners = append(c.Partners, slices.DeleteFunc(partners, func(p exchange.PartnerID) bool {
-			return !strings.Contains(strings.ToLower(Visible(string(p))), wanted)
-		})...)
-	}
+	partners = slices.DeleteFunc(partners, func(p exchange.PartnerID) bool { return !strings.Contains(strings.ToLower(Visible(string(p))), wanted) })
 	// The shortest id that holds the text is the closest to it.
-	slices.SortFunc(c.Partners, func(a, b exchange.PartnerID) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
-	c.Partners = slices.Compact(c.Partners)
-	return nil
+	slices.SortFunc(partners, func(a, b exchange.PartnerID) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	c.Partners = append(c.Partners, slices.Compact(partners)...)
+	return err
+}
+
+// partners returns those that have messages. One with both directions comes twice.
+func (r *Reader) partners(ctx context.Context) ([]exchange.PartnerID, error) {
+	return bothDirections(func(d exchange.Direction) ([]exchange.PartnerID, error) {
+		return r.Store.PartnersList(ctx, d, maxPartners)
+	})
 }

@@ -78,16 +78,7 @@ type Fact struct {
 // Facts returns what `ledger show` or the console's page says of a transaction, in
 // that order. The page has less, since its heading and timeline tell the rest.
 func (t Transaction) Facts(view View) []Fact {
-	var next, answer, resolveAfter string
-	if t.WillRetry {
-		next = "the hub will send it by itself"
-	}
-	if t.Status != 0 {
-		answer = strconv.Itoa(t.Status)
-	}
-	if t.State == relay.Unknown {
-		resolveAfter = timeText(t.ResolveAfter)
-	}
+	resolveAfter := onlyIf(t.State == relay.Unknown, timeText(t.ResolveAfter))
 	return slices.DeleteFunc([]Fact{
 		{"GUID", string(t.GUID), InCommand},
 		{"State", string(t.State), InCommand},
@@ -95,12 +86,12 @@ func (t Transaction) Facts(view View) []Fact {
 		{Name: "Code", Text: string(t.Code)},
 		{"Reason", t.Reason, InCommand},
 		{"Latest", t.Reason, InConsole},
-		{"Next", next, InCommand},
+		{"Next", onlyIf(t.WillRetry, "the hub will send it by itself"), InCommand},
 		{Name: "Target", Text: string(t.Target)},
 		{Name: "Caller", Text: string(t.Caller)},
 		{Name: "Request", Text: t.Method + " " + t.Path},
 		{Name: "Attempts", Text: strconv.Itoa(t.Attempts)},
-		{"Answer", answer, InCommand},
+		{"Answer", onlyIf(t.Status != 0, strconv.Itoa(t.Status)), InCommand},
 		{"Last sent", timeText(t.SentAt), InConsole},
 		{"Resolve after", resolveAfter, InConsole},
 		{Name: "Settled by", Text: string(t.SettledBy)},
@@ -114,28 +105,24 @@ func (t Transaction) Facts(view View) []Fact {
 	}, func(f Fact) bool { return f.only != 0 && f.only != view })
 }
 
-func timeText(t time.Time) string {
-	if t.IsZero() {
+func timeText(t time.Time) string { return onlyIf(!t.IsZero(), t.UTC().Format(time.RFC3339)) }
+
+func onlyIf(applies bool, text string) string {
+	if !applies {
 		return ""
 	}
-	return t.UTC().Format(time.RFC3339)
+	return text
+}
+
+var outcomeWords = map[relay.Class]string{
+	relay.ClassApproved:  "the backend approved it",
+	relay.ClassDeclined:  "the backend declined it",
+	relay.ClassCancelled: "cancelled, the backend never ran it",
+	relay.ClassExecuted:  "the backend ran it, and the hub cannot tell whether it approved",
 }
 
 // OutcomeInWords says what the backend did with a DONE transaction.
-func OutcomeInWords(outcome relay.Class) string {
-	switch outcome {
-	case relay.ClassApproved:
-		return "the backend approved it"
-	case relay.ClassDeclined:
-		return "the backend declined it"
-	case relay.ClassCancelled:
-		return "cancelled, the backend never ran it"
-	case relay.ClassExecuted:
-		return "the backend ran it, and the hub cannot tell whether it approved"
-	default:
-		return ""
-	}
-}
+func OutcomeInWords(outcome relay.Class) string { return outcomeWords[outcome] }
 
 // Wire is the header and body of a request or an answer.
 type Wire struct {

@@ -35,10 +35,11 @@ func actionCommands(group string) (commands []*cobra.Command) {
 		}
 		help := action.Command
 		command := &cobra.Command{Use: help.Use, Short: help.Short, Long: help.Long, Example: help.Example}
-		reason := reasonFlag(command)
+		addReason := reasonFlag
 		if action.NeedsReason {
-			cobra.CheckErr(command.MarkFlagRequired("reason"))
+			addReason = decisionFlag
 		}
+		reason := addReason(command)
 		if own := ownFlags[action.Name]; own != nil {
 			remote(command, own(command, reason))
 		} else {

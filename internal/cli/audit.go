@@ -19,11 +19,11 @@ func auditCommand() *cobra.Command {
 		Example: `  waybill audit --since 1d
   waybill audit --subject transfer-4711 --json`,
 	}
-	subject := command.Flags().String("subject", "", "only entries about this GUID, message id, target, sink or other `name`")
-	singleValued(command, "subject")
+	var subject string
+	filterFlag(command, &subject, "subject", "only entries about this GUID, message id, target, sink or other `name`")
 	page := listFlags(command)
 	return remote(command, func(s *session, _ []string) error {
-		list, err := s.admin.Audit(s.ctx, admin.AuditQuery{Subject: *subject, Page: page()})
+		list, err := s.admin.Audit(s.ctx, admin.AuditQuery{Subject: subject, Page: page()})
 		defer s.noteTotal(len(list.Entries), list.Paging)
 		return show(s, list, err, func() {
 			if len(list.Entries) == 0 {

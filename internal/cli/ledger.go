@@ -28,14 +28,11 @@ func ledgerListCommand() *cobra.Command {
   waybill ledger list --state UNKNOWN --csv > findings.csv`,
 	}
 	var query admin.TransactionQuery
-	command.Flags().StringVar(&query.State, "state", "", "only this `state`: RECEIVED, SENT, UNKNOWN, FAILED or DONE")
-	command.Flags().StringVar(&query.Target, "target", "", "only the target of this `name`")
-	command.Flags().StringVar(&query.Caller, "caller", "", "only the caller of this `name`")
-	command.Flags().StringVar(&query.Trouble, "trouble", "", "only what the overview counts as this `kind`: no-retry or stuck-route")
-	choices(command, "trouble", string(admin.NoRetry), string(admin.StuckRoute))
+	filterFlag(command, &query.State, "state", "only this `state`: RECEIVED, SENT, UNKNOWN, FAILED or DONE", "RECEIVED", "SENT", "UNKNOWN", "FAILED", "DONE")
+	filterFlag(command, &query.Target, "target", "only the target of this `name`")
+	filterFlag(command, &query.Caller, "caller", "only the caller of this `name`")
+	filterFlag(command, &query.Trouble, "trouble", "only what the overview counts as this `kind`: no-retry or stuck-route", string(admin.NoRetry), string(admin.StuckRoute))
 	asCSV := command.Flags().Bool("csv", false, "print a sheet to fill in for \"ledger settle --file\"")
-	choices(command, "state", "RECEIVED", "SENT", "UNKNOWN", "FAILED", "DONE")
-	singleValued(command, "state", "target", "caller", "trouble")
 	page := listFlags(command)
 	remote(command, func(s *session, _ []string) error {
 		query.Page, query.Target = page(), strings.TrimSpace(query.Target)

@@ -13,24 +13,24 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
-// ledgerFlags adds what resolve, reprocess and purge share.
-func ledgerFlags(command *cobra.Command, reason *admin.WithReason) (request func(args []string) *admin.LedgerRequest) {
-	target := command.Flags().String("target", "", "only the target of this `name`")
-	singleValued(command, "target")
-	dryRun := dryRunFlag(command)
-	command.PreRunE = func(command *cobra.Command, _ []string) error {
-		if command.Flags().Changed("target") && strings.TrimSpace(*target) == "" {
+// ledgerFlags adds what resolve, reprocess and purge share, and fills the request before the command's work.
+func ledgerFlags(command *cobra.Command, args cobra.PositionalArgs, reason *admin.WithReason) *admin.LedgerRequest {
+	var request admin.LedgerRequest
+	filterFlag(command, &request.Target, "target", "only the target of this `name`")
+	dryRunFlag(command, &request.DryRun)
+	command.Args = args
+	command.PreRunE = func(command *cobra.Command, args []string) error {
+		if command.Flags().Changed("target") && strings.TrimSpace(request.Target) == "" {
 			return errors.New("--target is blank; leave it out to mean every target")
 		}
+		request.GUID, request.WithReason = cmp.Or(args...), *reason
 		return nil
 	}
-	return func(args []string) *admin.LedgerRequest {
-		return &admin.LedgerRequest{Target: *target, GUID: cmp.Or(args...), DryRun: *dryRun, WithReason: *reason}
-	}
+	return &request
 }
 
-func dryRunFlag(command *cobra.Command) *bool {
-	return command.Flags().Bool("dry-run", false, "say what would be done, and change nothing")
+func dryRunFlag(command *cobra.Command, dryRun *bool) {
+	command.Flags().BoolVar(dryRun, "dry-run", false, "say what would be done, and change nothing")
 }
 
 // optionalGUID refuses a blank one: an unset shell variable must not mean "all".
@@ -42,21 +42,18 @@ func optionalGUID(command *cobra.Command, args []string) error {
 }
 
 func resolveCommand(command *cobra.Command, reason *admin.WithReason) work {
-	command.Args = optionalGUID
-	flags := ledgerFlags(command, reason)
+	request := ledgerFlags(command, optionalGUID, reason)
 	var minAge config.Duration
 	command.Flags().Var(&minAge, "min-age", "wait at least this long after an attempt; it cannot shorten the target's own wait")
-	return func(s *session, args []string) error {
-		request := flags(args)
+	return func(s *session, _ []string) error {
 		request.MinAge = minAge.Std().String()
 		return s.changeAll(admin.Resolve, request, relay.Unknown)
 	}
 }
 
 func reprocessCommand(command *cobra.Command, reason *admin.WithReason) work {
-	command.Args = optionalGUID
-	flags := ledgerFlags(command, reason)
-	return func(s *session, args []string) error { return s.changeAll(admin.Reprocess, flags(args), relay.Failed) }
+	request := ledgerFlags(command, optionalGUID, reason)
+	return func(s *session, _ []string) error { return s.changeAll(admin.Reprocess, request, relay.Failed) }
 }
 
 // changeAll runs an action on the transactions of one state. If that breaks off, it
@@ -121,10 +118,9 @@ func (s *session) changes(changes []relay.Change) {
 }
 
 func purgeCommand(command *cobra.Command, reason *admin.WithReason) work {
-	command.Args = cobra.NoArgs
-	flags := ledgerFlags(command, reason)
-	return func(s *session, args []string) error {
-		result, err := adminclient.Do(s.ctx, s.admin, admin.Purge, flags(args))
+	request := ledgerFlags(command, cobra.NoArgs, reason)
+	return func(s *session, _ []string) error {
+		result, err := adminclient.Do(s.ctx, s.admin, admin.Purge, request)
 		return show(s, result, err, func() {
 			if result.DryRun {
 				s.say("Dry run: %s would be purged.", count(result.Purged, "transaction"))

@@ -50,31 +50,28 @@ func (s *session) noteTotal(shown int, paging admin.Paging) {
 	s.note("These are the newest %d, and there are more, %s in all: raise --limit, or give --limit 0 for all.", shown, total)
 }
 
-// flagValue is what the flag package asks of a flag's value.
-type flagValue interface {
-	String() string
-	Set(string) error
-	Type() string
+// filter is a flag that chooses rows. It refuses a second value, which would replace
+// the first in silence: "--state FAILED --state UNKNOWN" does not mean both.
+type filter struct {
+	value *string
+	given bool
 }
 
-// singleValue refuses a second value, which would replace the first in silence.
-type singleValue struct {
-	flagValue
-	given *string
-}
+func (f *filter) String() string { return *f.value }
+func (*filter) Type() string     { return "string" }
 
-func (v *singleValue) Set(text string) error {
-	if v.given != nil && *v.given != text {
+func (f *filter) Set(text string) error {
+	if f.given && *f.value != text {
 		return errors.New("it is given twice, and takes only one value")
 	}
-	v.given = &text
-	return v.flagValue.Set(text)
+	*f.value, f.given = text, true
+	return nil
 }
 
-// singleValued is for flags that choose rows: "--state FAILED --state UNKNOWN" does not mean both.
-func singleValued(command *cobra.Command, names ...string) {
-	for _, name := range names {
-		flag := command.Flags().Lookup(name)
-		flag.Value = &singleValue{flagValue: flag.Value}
+// filterFlag adds a filter, whose default is the present value. The shell completes it from values.
+func filterFlag(command *cobra.Command, value *string, name, help string, values ...string) {
+	command.Flags().Var(&filter{value: value}, name, help)
+	if values != nil {
+		choices(command, name, values...)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
@@ -49,15 +50,13 @@ func messagesListCommand() *cobra.Command {
 		Example: `  waybill messages list --status SCAN_FAILED
   waybill messages list --direction outbound --partner acme --since 1d`,
 	}
-	var query admin.MessageQuery
-	command.Flags().StringVar(&query.Direction, "direction", "inbound", "the `direction`: inbound, from partners, or outbound")
-	command.Flags().StringVar(&query.Partner, "partner", "", "only the partner with this `id`")
-	command.Flags().StringVar(&query.Status, "status", "", "only this scan `status`, such as SCAN_PENDING, SCAN_FAILED or THREATS_FOUND")
-	command.Flags().StringVar(&query.Reference, "reference", "", "only the partner's reference `text`, in any letter case")
+	query := admin.MessageQuery{Direction: "inbound"}
+	filterFlag(command, &query.Direction, "direction", "the `direction`: inbound, from partners, or outbound", "inbound", "outbound")
+	filterFlag(command, &query.Partner, "partner", "only the partner with this `id`")
+	filterFlag(command, &query.Status, "status", "only this scan `status`, such as SCAN_PENDING, SCAN_FAILED or THREATS_FOUND",
+		"SCAN_PENDING", "SCAN_FAILED", "NOT_SCANNED", "NO_THREATS_FOUND", "THREATS_FOUND")
+	filterFlag(command, &query.Reference, "reference", "only the partner's reference `text`, in any letter case")
 	command.Flags().BoolVar(&query.Unseen, "unseen", false, "leave out what is marked as seen")
-	choices(command, "direction", "inbound", "outbound")
-	choices(command, "status", "SCAN_PENDING", "SCAN_FAILED", "NOT_SCANNED", "NO_THREATS_FOUND", "THREATS_FOUND")
-	singleValued(command, "direction", "partner", "status", "reference")
 	page := listFlags(command)
 	return remote(command, func(s *session, _ []string) error {
 		query.Page = page()
@@ -90,7 +89,7 @@ func scanReason(m *admin.Message) string {
 func messagesShowCommand() *cobra.Command {
 	command := &cobra.Command{Use: "show ID", Short: "Show a message with its scan, route, events and audit entries", Example: "  waybill messages show " + exampleID}
 	return aboutMessage(command, func(s *session, id exchange.MessageID) error {
-		item, err := s.admin.Item(s.ctx, id)
+		item, err := adminclient.Get[admin.ItemDetail](s.ctx, s.admin, "/messages/"+string(id), nil)
 		return show(s, item, err, func() {
 			s.say("Message %s", item.ID)
 			s.message("Inbound", item.Inbound)

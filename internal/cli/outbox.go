@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/outbox"
 )
 
@@ -18,7 +19,7 @@ func outboxCommand() *cobra.Command {
 func outboxStatusCommand() *cobra.Command {
 	command := &cobra.Command{Use: "status", Short: "Show what waits for each sink, and what it has refused", Args: cobra.NoArgs, Example: "  waybill outbox status"}
 	return remote(command, func(s *session, _ []string) error {
-		status, err := s.admin.OutboxStatus(s.ctx)
+		status, err := adminclient.Get[admin.OutboxStatus](s.ctx, s.admin, "/outbox", nil)
 		return show(s, status, err, func() {
 			if len(status.Sinks) == 0 {
 				s.say("There are no sinks, so nothing is waiting.")

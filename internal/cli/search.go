@@ -2,10 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"net/url"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/exchange"
 )
 
@@ -16,7 +18,7 @@ func searchCommand() *cobra.Command {
   waybill search PO-4711`,
 	}
 	return remote(command, func(s *session, args []string) error {
-		found, err := s.admin.Search(s.ctx, args[0])
+		found, err := adminclient.Get[admin.Candidates](s.ctx, s.admin, "/search", url.Values{"q": {args[0]}})
 		return show(s, found, err, func() {
 			if len(found.Transactions) > 0 {
 				fmt.Fprintln(s.out, "\nTransactions")

@@ -24,14 +24,15 @@ func settleCommand(command *cobra.Command, reason *admin.WithReason) work {
 	flags.StringVar(&single.ContentType, "content-type", "", "the body's media `type` (default: by its look)")
 	attempt := flags.Int("attempt", 0, "the `number` of the attempt that the backend was asked about")
 	file := flags.String("file", "", "a `file` of findings, CSV or JSON Lines, or - for standard input")
-	dryRun := dryRunFlag(command)
+	request := &admin.SettleRequest{}
+	dryRunFlag(command, &request.DryRun)
 	command.MarkFlagsOneRequired("done", "failed", "file")
 	command.MarkFlagsMutuallyExclusive("done", "failed")
 	for _, flag := range []string{"done", "failed", "status", "code", "body", "content-type", "attempt"} {
 		command.MarkFlagsMutuallyExclusive("file", flag)
 	}
 	return func(s *session, args []string) error {
-		request := &admin.SettleRequest{DryRun: *dryRun, WithReason: *reason}
+		request.WithReason = *reason
 		switch {
 		case flags.Changed("file") == (len(args) == 1):
 			return usage("give either a GUID or --file")

@@ -98,7 +98,7 @@ type Record struct {
 type Store interface {
 	// JobInsert stores a job unless its id is taken. Of concurrent inserts one
 	// reports inserted. It also deletes a few jobs that are older than retention.
-	JobInsert(ctx context.Context, id ID, actor string, order Order, retention time.Duration) (inserted bool, err error)
+	JobInsert(ctx context.Context, id ID, actor string, request Order, retention time.Duration) (inserted bool, err error)
 	// JobReport adds results, restarts the job's idle time, and sets Ended. A row
 	// keeps its first result, so a report may be repeated.
 	JobReport(ctx context.Context, id ID, results []Result, ended bool) error

@@ -3,9 +3,12 @@ package adminclient
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -13,7 +16,6 @@ import (
 	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -23,7 +25,8 @@ const adminPath = "/api/admin/v1"
 // Client adds the operators' calls to the public client.
 type Client struct{ *client.Client }
 
-func get[Answer any](ctx context.Context, c *Client, path string, query url.Values) (Answer, error) {
+// Get reads an endpoint, whose path is below that of the operators' API.
+func Get[Answer any](ctx context.Context, c *Client, path string, query url.Values) (Answer, error) {
 	return client.Get[Answer](ctx, c.Client, adminPath+path, query)
 }
 
@@ -55,7 +58,7 @@ func getPages[List, Item any](ctx context.Context, c *Client, path string, query
 		}
 		query.Set("size", strconv.Itoa(size))
 		query.Set("before", strconv.FormatInt(all.Next, 10))
-		list, err := get[List](ctx, c, path, query)
+		list, err := Get[List](ctx, c, path, query)
 		if err != nil {
 			return nil, admin.Paging{}, err
 		}
@@ -109,28 +112,13 @@ func (c *Client) Audit(ctx context.Context, query admin.AuditQuery) (list admin.
 	return list, err
 }
 
-// Search returns what a piece of text may stand for.
-func (c *Client) Search(ctx context.Context, text string) (admin.Candidates, error) {
-	return get[admin.Candidates](ctx, c, "/search", url.Values{"q": {text}})
-}
-
 // Transaction returns one transaction. Asking for its bodies is audited.
 func (c *Client) Transaction(ctx context.Context, guid relay.GUID, withBodies bool) (admin.TransactionDetail, error) {
 	query := url.Values{}
 	if withBodies {
 		query.Set("body", "true")
 	}
-	return get[admin.TransactionDetail](ctx, c, "/transactions/"+url.PathEscape(string(guid)), query)
-}
-
-// Item returns all that the hub knows about a message.
-func (c *Client) Item(ctx context.Context, id exchange.MessageID) (admin.ItemDetail, error) {
-	return get[admin.ItemDetail](ctx, c, "/messages/"+string(id), nil)
-}
-
-// OutboxStatus tells what waits for which sink.
-func (c *Client) OutboxStatus(ctx context.Context) (admin.OutboxStatus, error) {
-	return get[admin.OutboxStatus](ctx, c, "/outbox", nil)
+	return Get[admin.TransactionDetail](ctx, c, "/transactions/"+url.PathEscape(string(guid)), query)
 }
 
 // ParkedEvents lists the first limit parked events of a sink, or of all. A limit of zero is none.
@@ -141,14 +129,8 @@ func (c *Client) ParkedEvents(ctx context.Context, sink string, limit int) (admi
 		if limit > 0 {
 			size = min(size, limit-len(all.Parked))
 		}
-		query := url.Values{"size": {strconv.Itoa(size)}}
-		if sink != "" {
-			query.Set("sink", sink)
-		}
-		if all.Next != "" {
-			query.Set("after", all.Next)
-		}
-		page, err := get[admin.ParkedList](ctx, c, "/outbox/parked", query)
+		query := url.Values{"size": {strconv.Itoa(size)}, "sink": {sink}, "after": {all.Next}}
+		page, err := Get[admin.ParkedList](ctx, c, "/outbox/parked", query)
 		if err != nil {
 			return admin.ParkedList{}, err
 		}
@@ -156,5 +138,41 @@ func (c *Client) ParkedEvents(ctx context.Context, sink string, limit int) (admi
 		if all.Next == "" || len(all.Parked) == limit {
 			return all, nil
 		}
+	}
+}
+
+var pathParameter = regexp.MustCompile(`\{\w+\}`)
+
+// Do asks the hub for an action on a subject, and never repeats that. The result is
+// of the type that the action's definition names.
+func (c *Client) Do(ctx context.Context, action *admin.Action, subject string, request admin.Request) (any, error) {
+	path := adminPath + pathParameter.ReplaceAllLiteralString(action.Path, url.PathEscape(subject))
+	answer, err := client.Post[json.RawMessage](ctx, c.Client, path, request)
+	if err != nil {
+		return nil, err
+	}
+	result, err := action.ParseResult(answer)
+	if err != nil {
+		return nil, fmt.Errorf("this does not answer as a hub does: check the URL: %w", err)
+	}
+	return result, nil
+}
+
+// Do is the method of that name for an action that has no subject, with its types.
+func Do[In admin.Request, Out any](ctx context.Context, c *Client, action admin.Typed[In, Out], request In) (Out, error) {
+	return client.Post[Out](ctx, c.Client, adminPath+action.Path, request)
+}
+
+// DoPages asks for page after page of an action on the ledger. With an error it
+// returns the changes made so far.
+func (c *Client) DoPages(ctx context.Context, action admin.Typed[*admin.LedgerRequest, admin.Changes], request *admin.LedgerRequest) (admin.Changes, error) {
+	all := admin.Changes{Changes: []relay.Change{}, DryRun: request.DryRun}
+	for {
+		page, err := Do(ctx, c, action, request)
+		all.Changes = append(all.Changes, page.Changes...)
+		if err != nil || page.Next <= request.After {
+			return all, err
+		}
+		request.After = page.Next
 	}
 }

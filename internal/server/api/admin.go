@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
-// adminEndpoint serves a principal whom admin has let in.
-type adminEndpoint func(*call, *admin.Reader) error
+// adminEndpoint serves a principal whom admin has let in. Its result is sent as JSON.
+type adminEndpoint func(*input, *admin.Reader) (any, error)
 
 func (s *Server) addAdmin(addEndpoint func(string, func(*call) error)) {
 	add := func(method, path string, serve adminEndpoint, parameters ...string) {
@@ -25,13 +26,17 @@ func (s *Server) addAdmin(addEndpoint func(string, func(*call) error)) {
 			if err := checkParameters(c, parameters); err != nil {
 				return err
 			}
-			return serve(c, reader)
+			result, err := serve(&input{call: c}, reader)
+			if err != nil {
+				return err
+			}
+			return sendJSON(c, http.StatusOK, result)
 		})
 	}
 	for _, action := range admin.Actions {
 		add("POST", action.Path, s.acting(action))
 	}
-	add("GET", "/overview", showing((*admin.Reader).Overview))
+	add("GET", "/overview", func(in *input, reader *admin.Reader) (any, error) { return reader.Overview(in.context()) })
 	add("GET", "/transactions", querying((*admin.Reader).Transactions, func(in *input) admin.TransactionQuery {
 		return admin.TransactionQuery{State: in.param("state"), Target: in.param("target"), Caller: in.param("caller"), Trouble: in.param("trouble"), Page: in.page()}
 	}), paged("state", "target", "caller", "trouble")...)
@@ -46,7 +51,7 @@ func (s *Server) addAdmin(addEndpoint func(string, func(*call) error)) {
 	add("GET", "/messages/{messageId}/body", querying((*admin.Reader).Preview, func(in *input) exchange.Key {
 		return exchange.Key{ID: in.messageID(), Direction: in.direction()}
 	}), "direction")
-	add("GET", "/outbox", showing((*admin.Reader).OutboxStatus))
+	add("GET", "/outbox", func(in *input, reader *admin.Reader) (any, error) { return reader.OutboxStatus(in.context()) })
 	add("GET", "/outbox/parked", querying((*admin.Reader).ParkedEvents, func(in *input) admin.ParkedQuery {
 		return admin.ParkedQuery{Sink: in.param("sink"), After: in.param("after"), Size: int(in.number("size", 32, 0))}
 	}), "sink", "after", "size")
@@ -59,55 +64,35 @@ func (s *Server) addAdmin(addEndpoint func(string, func(*call) error)) {
 
 // acting serves an action, whose subject is in the path and whose request is the body.
 func (s *Server) acting(action *admin.Action) adminEndpoint {
-	return func(c *call, _ *admin.Reader) error {
-		subject, err := action.On.Parse(c.parameter)
+	return func(in *input, _ *admin.Reader) (any, error) {
+		subject, err := action.On.Parse(in.parameter)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		requested := admin.RequestedAction{Action: action.Name, Subject: subject, Request: action.NewRequest()}
-		if err := readRequest(c, requested.Request); err != nil {
-			return err
+		if err := readRequest(in.call, requested.Request); err != nil {
+			return nil, err
 		}
-		result, err := s.Hub.Do(c.context(), c.principal, requested, problem.Explain)
-		return answer(c, result, err)
+		return s.Hub.Do(in.context(), in.principal, requested, problem.Explain)
 	}
 }
 
-func showTransaction(c *call, reader *admin.Reader) error {
-	guid, err := relay.ParseGUID(c.parameter)
-	if err != nil {
-		return err
+func showTransaction(in *input, reader *admin.Reader) (any, error) {
+	withBodies := in.flag("body", "true")
+	guid, err := relay.ParseGUID(in.parameter)
+	if err = cmp.Or(err, in.err); err != nil {
+		return nil, err
 	}
-	show := func(reader *admin.Reader, ctx context.Context, withBodies bool) (admin.TransactionDetail, error) {
-		return reader.Transaction(ctx, guid, withBodies)
-	}
-	return querying(show, func(in *input) bool { return in.flag("body", "true") })(c, reader)
-}
-
-// showing serves a read that has no query.
-func showing[Result any](show func(*admin.Reader, context.Context) (Result, error)) adminEndpoint {
-	return func(c *call, reader *admin.Reader) error {
-		result, err := show(reader, c.context())
-		return answer(c, result, err)
-	}
+	return reader.Transaction(in.context(), guid, withBodies)
 }
 
 // querying serves a read whose query is in the URL.
 func querying[Query, Result any](read func(*admin.Reader, context.Context, Query) (Result, error), parse func(*input) Query) adminEndpoint {
-	return func(c *call, reader *admin.Reader) error {
-		in := input{call: c}
-		query := parse(&in)
+	return func(in *input, reader *admin.Reader) (any, error) {
+		query := parse(in)
 		if in.err != nil {
-			return in.err
+			return nil, in.err
 		}
-		result, err := read(reader, c.context(), query)
-		return answer(c, result, err)
+		return read(reader, in.context(), query)
 	}
-}
-
-func answer[Result any](c *call, result Result, err error) error {
-	if err != nil {
-		return err
-	}
-	return sendJSON(c, http.StatusOK, result)
 }

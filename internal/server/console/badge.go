@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/waybill/waybill/internal/admin"
@@ -36,50 +37,27 @@ func (b badge) troubled() bool { return b.Tone == warn || b.Tone == bad }
 
 func stateBadge(t admin.Transaction) badge { return outcomeBadge(t.State, t.Outcome) }
 
-// outcomeBadge says of DONE what the backend did, and keeps green for an approval.
-func outcomeBadge(state relay.State, outcome relay.Class) badge {
-	switch outcome {
-	case relay.ClassApproved:
-		return badge{Tone: good, Label: "DONE, approved"}
-	case relay.ClassDeclined:
-		return badge{Tone: declined, Label: "DONE, declined"}
-	case relay.ClassCancelled:
-		return badge{Tone: plain, Label: "DONE, never ran"}
-	case relay.ClassExecuted:
-		return badge{Tone: unsure, Label: "DONE, executed"}
-	default:
-		return badge{Tone: stateTone(state), Label: string(state)}
-	}
+// outcomeBadges say of DONE what the backend did, and keep green for an approval.
+var outcomeBadges = map[relay.Class]badge{
+	relay.ClassApproved:  {Tone: good, Label: "DONE, approved"},
+	relay.ClassDeclined:  {Tone: declined, Label: "DONE, declined"},
+	relay.ClassCancelled: {Tone: plain, Label: "DONE, never ran"},
+	relay.ClassExecuted:  {Tone: unsure, Label: "DONE, executed"},
 }
 
-func stateTone(state relay.State) tone {
-	switch state {
-	case relay.Done:
-		return plain
-	case relay.Unknown:
-		return warn
-	case relay.Failed:
-		return bad
-	default:
-		return busy
-	}
+func outcomeBadge(state relay.State, outcome relay.Class) badge {
+	return cmp.Or(outcomeBadges[outcome], badge{Tone: stateTone(state), Label: string(state)})
 }
+
+var (
+	stateTones = map[relay.State]tone{relay.Done: plain, relay.Unknown: warn, relay.Failed: bad}
+	scanTones  = map[exchange.ScanStatus]tone{exchange.NoThreatsFound: good, exchange.ScanPending: busy, exchange.ScanFailed: warn, exchange.ThreatsFound: bad}
+)
+
+func stateTone(state relay.State) tone { return cmp.Or(stateTones[state], busy) }
 
 func scanBadge(status exchange.ScanStatus) badge {
-	b := badge{Tone: plain, Label: string(status)}
-	switch status {
-	case exchange.NoThreatsFound:
-		b.Tone = good
-	case exchange.ScanPending:
-		b.Tone = busy
-	case exchange.ScanFailed:
-		b.Tone = warn
-	case exchange.ThreatsFound:
-		b.Tone = bad
-	case "":
-		b.Label = "no status"
-	}
-	return b
+	return badge{Tone: cmp.Or(scanTones[status], plain), Label: cmp.Or(string(status), "no status")}
 }
 
 func pausedBy(pause control.Pause) string {

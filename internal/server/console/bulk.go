@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
@@ -64,19 +63,12 @@ func (c *console) bulkLink(action string, filters ...string) string {
 
 type bulkView struct {
 	actionForm
-	// Rows travel in the form, as Encoded, so that the action works on exactly
-	// what this page shows, whatever has come to match since.
-	Rows           []job.Row
+	// The choice's Rows travel in the form, as Encoded, so that the action works on exactly
+	// what this page shows, whatever has come to match since. After a refusal it has only them.
+	admin.Choice
 	Encoded, Count string
-	LeftOut        int
-	Unfit          []admin.Unfit
-	More           bool
 	// Rest leads to the matches after these, where they can be told by their time.
 	Rest string
-	// One of these describes the Rows, except after a refusal.
-	Transactions []admin.Transaction
-	Messages     []admin.Message
-	Parked       []outbox.Parked
 }
 
 // bulk shows what an action would work on, and carries it out.
@@ -86,7 +78,7 @@ func (v *call) bulk() error {
 		return err
 	}
 	view, p := bulkView{actionForm: form}, page{Template: "bulk", Title: bulkTitle(form.RowAction)}
-	var choose func(*bulkView, []string) error
+	var choose func(admin.RowAction, []string) (admin.Choice, error)
 	var list string
 	switch {
 	case form.On == admin.OnTransaction:
@@ -110,8 +102,13 @@ func (v *call) bulk() error {
 		p.Status, view.Error = v.explain(err)
 	} else if picks, err := v.picks(); err != nil {
 		p.Status, view.Error = v.explain(err)
-	} else if err := choose(&view, picks); err != nil {
+	} else if view.Choice, err = choose(form.RowAction, picks); err != nil {
 		return err
+	}
+	if !view.RestFrom.IsZero() {
+		query := v.queryWithout("since", pinParameter, onceParameter)
+		query.Set("from", view.RestFrom.UTC().Format(time.RFC3339Nano))
+		view.Rest = v.linkWith("bulk/"+string(form.Name), query)
 	}
 	encoded, err := json.Marshal(view.Rows)
 	if err != nil {
@@ -137,24 +134,15 @@ func (v *call) picks() ([]string, error) {
 
 var errBadPick = problem.New(problem.InvalidRequest, "the page's address is damaged: choose the rows again")
 
-func take[Item any](view *bulkView, into *[]Item, choice admin.Choice[Item]) {
-	view.Rows, *into, view.LeftOut, view.Unfit, view.More = choice.Rows, choice.Items, choice.LeftOut, choice.Unfit, choice.More
-}
-
-// restFrom links to this page for the rows from a time on. A row may still match
-// after its action, so the same choice again would never get further.
-func (v *call) restFrom(at time.Time) string {
-	query := v.queryWithout("since", pinParameter, onceParameter)
-	query.Set("from", at.UTC().Format(time.RFC3339Nano))
-	return v.linkWith("bulk/"+v.request.PathValue("action"), query)
-}
-
 // chooseTransactions takes picks of the form SEQ.ATTEMPT. A page of GUIDs would
 // make an address that proxies refuse.
-func (v *call) chooseTransactions(view *bulkView, picks []string) error {
+func (v *call) chooseTransactions(action admin.RowAction, picks []string) (none admin.Choice, _ error) {
 	query, err := v.transactionQuery(scopeParameter, pickParameter)
 	if err != nil {
-		return err
+		return none, err
+	}
+	if picks == nil {
+		return v.reader.ChooseTransactions(v.context(), action, query)
 	}
 	attempts := map[int64]int{}
 	for _, pick := range picks {
@@ -162,68 +150,46 @@ func (v *call) chooseTransactions(view *bulkView, picks []string) error {
 		seq, badSeq := strconv.ParseInt(first, 10, 64)
 		attempt, badAttempt := strconv.Atoi(second)
 		if cmp.Or(badSeq, badAttempt) != nil {
-			return errBadPick
+			return none, errBadPick
 		}
 		attempts[seq] = attempt
 	}
-	var choice admin.Choice[admin.Transaction]
-	if picks == nil {
-		choice, err = v.reader.ChooseTransactions(v.context(), view.RowAction, query)
-	} else {
-		choice, err = v.reader.PickTransactions(v.context(), view.RowAction, attempts)
-	}
-	take(view, &view.Transactions, choice)
-	if choice.More && len(choice.Items) > 0 {
-		view.Rest = v.restFrom(choice.Items[len(choice.Items)-1].CreatedAt)
-	}
-	return err
+	return v.reader.PickTransactions(v.context(), action, attempts)
 }
 
-func (v *call) chooseMessages(view *bulkView, picks []string) error {
+func (v *call) chooseMessages(action admin.RowAction, picks []string) (none admin.Choice, _ error) {
 	query, err := v.messageQuery(scopeParameter, pickParameter)
 	if err != nil {
-		return err
+		return none, err
+	}
+	if picks == nil {
+		return v.reader.ChooseMessages(v.context(), action, query)
 	}
 	ids := make([]exchange.MessageID, len(picks))
 	for i, pick := range picks {
 		if ids[i], err = exchange.ParseMessageID(pick); err != nil {
-			return errBadPick
+			return none, errBadPick
 		}
 	}
-	var choice admin.Choice[admin.Message]
-	if picks == nil {
-		choice, err = v.reader.ChooseMessages(v.context(), view.RowAction, query)
-	} else {
-		choice, err = v.reader.PickMessages(v.context(), view.RowAction, ids)
-	}
-	take(view, &view.Messages, choice)
-	// After an action on held messages the same choice finds the next ones.
-	if choice.More && !view.OnlyHeld && len(choice.Items) > 0 {
-		view.Rest = v.restFrom(choice.Items[len(choice.Items)-1].StoredAt)
-	}
-	return err
+	return v.reader.PickMessages(v.context(), action, ids)
 }
 
 // chooseParked takes picks of the form CURSOR:SINK.
-func (v *call) chooseParked(view *bulkView, picks []string) (err error) {
+func (v *call) chooseParked(action admin.RowAction, picks []string) (none admin.Choice, _ error) {
 	if err := v.checkQuery("sink", scopeParameter, pickParameter); err != nil {
-		return err
+		return none, err
+	}
+	if picks == nil {
+		return v.reader.ChooseParked(v.context(), action, v.query("sink"))
 	}
 	refs := make([]outbox.ParkedRef, len(picks))
 	for i, pick := range picks {
 		number, sink, _ := strings.Cut(pick, ":")
 		cursor, err := event.ParseCursor(number)
 		if err != nil || sink == "" {
-			return errBadPick
+			return none, errBadPick
 		}
 		refs[i] = outbox.ParkedRef{Sink: outbox.SinkName(sink), Cursor: cursor}
 	}
-	var choice admin.Choice[outbox.Parked]
-	if picks == nil {
-		choice, err = v.reader.ChooseParked(v.context(), view.RowAction, v.query("sink"))
-	} else {
-		choice, err = v.reader.PickParked(v.context(), view.RowAction, refs)
-	}
-	take(view, &view.Parked, choice)
-	return err
+	return v.reader.PickParked(v.context(), action, refs)
 }

@@ -2,11 +2,12 @@ package console
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/waybill/waybill/internal/config"
 )
@@ -30,13 +31,7 @@ func age(t time.Time) string { return seconds(time.Since(t).Seconds()) }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
-func number(n int) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func number(n int) string { return humanize.Comma(int64(n)) }
 
 func count(n int, noun string) string {
 	if n == 1 {

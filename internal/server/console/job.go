@@ -15,7 +15,8 @@ const rowsWhileRunning = 200
 
 type jobView struct {
 	admin.Job
-	Title, Count string
+	Title string
+	On    admin.Kind
 	// Tally counts the rows under each label.
 	Tally   []series
 	Lines   []resultLine
@@ -38,7 +39,7 @@ func (v *call) job() error {
 		return err
 	}
 	action := admin.RowActionNamed(j.Action)
-	view := jobView{Job: j, Title: bulkTitle(action), Count: count(len(j.Rows), string(action.On)), Running: j.State == admin.JobRunning}
+	view := jobView{Job: j, Title: bulkTitle(action), On: action.On, Running: j.State == admin.JobRunning}
 	open := badge{busy, "Waiting", ""}
 	if !view.Running {
 		open = badge{warn, "No result", "It may or may not have been changed: open it."}

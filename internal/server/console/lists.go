@@ -177,28 +177,21 @@ type sinksView struct {
 	Sinks []admin.Sink
 	admin.ParkedList
 	// Sink is the one whose parked events are listed, or empty for all.
-	Sink, Count, First, Later string
-	Bulk                      *bulkBar
+	Sink, After string
+	Bulk        *bulkBar
 }
 
 func (v *call) sinks() (err error) {
 	if err := v.checkQuery("sink", "after"); err != nil {
 		return err
 	}
-	view := sinksView{Sink: v.query("sink")}
+	view := sinksView{Sink: v.query("sink"), After: v.query("after")}
 	if view.Sinks, err = v.reader.Sinks(v.context()); err != nil {
 		return err
 	}
-	if view.ParkedList, err = v.reader.ParkedEvents(v.context(), admin.ParkedQuery{Sink: view.Sink, After: v.query("after"), Size: pageSize}); err != nil {
+	if view.ParkedList, err = v.reader.ParkedEvents(v.context(), admin.ParkedQuery{Sink: view.Sink, After: view.After, Size: pageSize}); err != nil {
 		return err
 	}
-	if v.query("after") != "" {
-		view.First = v.link("sinks", "sink", view.Sink) + "#parked"
-	}
-	if view.Next != "" {
-		view.Later = v.link("sinks", "sink", view.Sink, "after", view.Next) + "#parked"
-	}
-	view.Count = count(view.Total, "event")
 	view.Bulk = bulkBarOf(v, v.queryWithout("after"), allOf(view.Total, false), view.Parked, func(a admin.RowAction, _ outbox.Parked) bool { return a.OnParked() })
 	return render(v, page{Template: "sinks", Title: "Sinks"}, view)
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
@@ -8,10 +9,9 @@ import (
 
 type overviewView struct {
 	admin.Overview
-	Tiles []tile
-	// Lists has the link to each summary's whole list.
-	Lists map[string]string
-	Parts []part
+	// Tiles show the troubles' counts, and Sections their first items.
+	Tiles, Sections []trouble
+	Parts           []part
 	// Waiting counts the items that need a person, and Troubled the parts.
 	Waiting, Troubled int
 	AtLeast           bool
@@ -19,12 +19,15 @@ type overviewView struct {
 	Day               bool
 }
 
-// tile is the head count of one summary.
-type tile struct {
-	Label, Link string
-	Count       int
-	AtLeast     bool
-	Tone        tone
+// trouble is one kind of item that needs a person.
+type trouble struct {
+	ID, Label, Note string
+	Tone            tone
+	// Link leads to the list of exactly what is counted.
+	Link    string
+	Count   int
+	AtLeast bool
+	Table   table
 }
 
 // part is a target, a sink or the scanner.
@@ -33,12 +36,30 @@ type part struct {
 	Health           badge
 }
 
-// tileOf takes the link to the list of exactly what the summary counts.
-func tileOf[T any](summary admin.Summary[T], label string, t tone, list string) tile {
+func troubleOf[T any](summary admin.Summary[T], of admin.Kind, id, label string, t tone, link, note string) trouble {
 	if summary.Count == 0 {
 		t = plain
 	}
-	return tile{label, list, summary.Count, summary.AtLeast, t}
+	return trouble{id, label, note, t, link, summary.Count, summary.AtLeast, table{Of: of, Rows: summary.Items}}
+}
+
+func (v *call) troublesOf(o *admin.Overview) []trouble {
+	return []trouble{
+		troubleOf(o.Unknown, admin.OnTransaction, "unknown", "Unknown outcomes", warn, v.link("transactions", "state", "UNKNOWN"),
+			"The backend may have executed these. Oldest first."),
+		troubleOf(o.Failed, admin.OnTransaction, "failed", "Failed, no retry", bad, v.link("transactions", "trouble", string(admin.NoRetry)),
+			"Not executed, and the hub will not send them by itself."),
+		troubleOf(o.FailedScans, admin.OnMessage, "failed-scans", "Failed scans", warn, v.link("messages", "status", "SCAN_FAILED", "seen", "false"),
+			"No verdict: rescan or release them, or mark them as seen."),
+		troubleOf(o.Threats, admin.OnMessage, "threats", "Threats", bad, v.link("messages", "status", "THREATS_FOUND", "seen", "false"),
+			"Blocked for good, and listed until they are marked as seen."),
+		troubleOf(o.Unscanned, admin.OnMessage, "unscanned", "Never scanned", warn, v.link("messages", "status", "SCAN_PENDING"),
+			"Scanning is off, so no verdict will come. They are not announced or routed until they are released."),
+		troubleOf(o.StuckRoutes, admin.OnTransaction, "stuck-routes", "Stuck routes", warn, v.link("transactions", "trouble", string(admin.StuckRoute)),
+			"The message does not reach its backend, or the reply does not get out."),
+		troubleOf(o.Parked, admin.OnEvent, "parked", "Parked events", warn, v.link("sinks")+"#parked",
+			"Set aside, so that their sink could go on."),
+	}
 }
 
 func (v *call) overview() error {
@@ -46,25 +67,12 @@ func (v *call) overview() error {
 	if err != nil {
 		return err
 	}
-	view := overviewView{Overview: o, Day: v.query("traffic") == "24h", Lists: map[string]string{
-		"unknown":     v.link("transactions", "state", "UNKNOWN"),
-		"failed":      v.link("transactions", "trouble", string(admin.NoRetry)),
-		"failedScans": v.link("messages", "status", "SCAN_FAILED", "seen", "false"),
-		"threats":     v.link("messages", "status", "THREATS_FOUND", "seen", "false"),
-		"stuckRoutes": v.link("transactions", "trouble", string(admin.StuckRoute)),
-		"parked":      v.link("sinks") + "#parked",
-		"unscanned":   v.link("messages", "status", "SCAN_PENDING"),
-	}}
-	view.Tiles = []tile{
-		tileOf(o.Unknown, "Unknown outcomes", warn, view.Lists["unknown"]),
-		tileOf(o.Failed, "Failed, no retry", bad, view.Lists["failed"]),
-		tileOf(o.FailedScans, "Failed scans", warn, view.Lists["failedScans"]),
-		tileOf(o.Threats, "Threats", bad, view.Lists["threats"]),
-		tileOf(o.StuckRoutes, "Stuck routes", warn, view.Lists["stuckRoutes"]),
-		tileOf(o.Parked, "Parked events", warn, view.Lists["parked"]),
-	}
+	view := overviewView{Overview: o, Day: v.query("traffic") == "24h", Sections: v.troublesOf(&o)}
+	// Messages that were never scanned are rare, so their tile comes last, and only when there are some.
+	rare := slices.IndexFunc(view.Sections, func(t trouble) bool { return t.ID == "unscanned" })
+	view.Tiles = slices.Concat(view.Sections[:rare], view.Sections[rare+1:])
 	if o.Unscanned.Count > 0 {
-		view.Tiles = append(view.Tiles, tileOf(o.Unscanned, "Never scanned", warn, view.Lists["unscanned"]))
+		view.Tiles = append(view.Tiles, view.Sections[rare])
 	}
 	for _, t := range view.Tiles {
 		view.Waiting, view.AtLeast = view.Waiting+t.Count, view.AtLeast || t.AtLeast

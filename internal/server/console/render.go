@@ -31,14 +31,15 @@ type frame[T any] struct {
 	// that no page looks signed out while it is not.
 	HasSession bool
 	Notice     *notice
-	Tabs       []tab
 	Now        time.Time
 	Content    T
 }
 
-type tab struct {
-	Label, Link string
-	Current     bool
+// table is a list of transactions, messages or parked events. With Picks its rows can be ticked.
+type table struct {
+	Of    admin.Kind
+	Rows  any
+	Picks bool
 }
 
 // parseTemplates makes a set for each page. Files that begin with "shared-" are in all sets.
@@ -58,8 +59,11 @@ func (c *console) functions() template.FuncMap {
 	return template.FuncMap{
 		"link": c.link, "itemLink": c.itemLink, "actionLink": c.actionLink, "bulkLink": c.bulkLink, "offerLink": c.offerLink,
 		"offers": c.Hub.Offers, "canBeTicked": canBeTicked,
-		"age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence,
-		"stateBadge": stateBadge, "outcome": admin.OutcomeInWords, "scanBadge": scanBadge,
+		"rows":    func(of admin.Kind, rows any) table { return table{of, rows, false} },
+		"picks":   func(of admin.Kind, rows any) table { return table{of, rows, true} },
+		"tabs":    func() []string { return []string{"transactions", "messages", "targets", "sinks", "audit"} },
+		"capital": capital, "count": count, "age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence,
+		"stateBadge": stateBadge, "scanBadge": scanBadge,
 		"targetHealth": targetHealth, "sinkHealth": sinkHealth,
 	}
 }
@@ -70,11 +74,6 @@ func render[T any](v *call, p page, content T) error {
 	if v.principal != nil {
 		whole.Operator = v.principal.Subject
 		whole.FormToken, whole.Search, whole.Notice = v.session.formToken(), v.query("q"), v.takeNotice()
-		whole.Tabs = []tab{{"Overview", v.link(""), p.Template == "overview"}}
-		for _, label := range []string{"Transactions", "Messages", "Targets", "Sinks", "Audit"} {
-			name := strings.ToLower(label)
-			whole.Tabs = append(whole.Tabs, tab{label, v.link(name), p.Template == name})
-		}
 	}
 	var html bytes.Buffer
 	if err := v.templates[p.Template].ExecuteTemplate(&html, "layout", whole); err != nil {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin/search"
+	"github.com/waybill/waybill/internal/audit"
+	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -112,4 +114,93 @@ func (r *Reader) entries(ctx context.Context, filters ...search.Entries) source[
 		return all, nil
 	}
 	return source[relay.Entry]{find, func(e *relay.Entry) int64 { return e.Seq }}
+}
+
+// MessageQuery selects the messages of one direction, by default the inbound ones.
+type MessageQuery struct {
+	Direction, Partner, Status string
+	// Reference is the partner's own, in any letter case.
+	Reference string
+	// Unseen leaves out what an operator has marked as seen.
+	Unseen bool
+	Page
+}
+
+// MessageList is one page of messages.
+type MessageList struct {
+	Messages []Message `json:"messages"`
+	Paging
+}
+
+// ParseDirection reads a direction in any letter case. Blank text is inbound.
+func ParseDirection(text string) (exchange.Direction, error) {
+	direction, err := oneOf("direction", text, exchange.Inbound, exchange.Outbound)
+	return cmp.Or(direction, exchange.Inbound), err
+}
+
+// Messages lists the newest first.
+func (r *Reader) Messages(ctx context.Context, query MessageQuery) (MessageList, error) {
+	filter, err := query.filter()
+	if err != nil {
+		return MessageList{}, err
+	}
+	rows, paging, err := r.messages(ctx, filter).list(query.Page)
+	return MessageList{mapped(rows, listedMessage), paging}, err
+}
+
+func (q MessageQuery) filter() (search.Messages, error) {
+	direction, badDirection := ParseDirection(q.Direction)
+	status, badStatus := oneOf("status", q.Status,
+		exchange.ScanPending, exchange.ScanFailed, exchange.NotScanned, exchange.NoThreatsFound, exchange.ThreatsFound)
+	if err := cmp.Or(badDirection, badStatus, checkText("bpId", q.Partner), checkText("partnerExternalReference", q.Reference)); err != nil {
+		return search.Messages{}, err
+	}
+	if direction == exchange.Outbound && (status != "" || q.Unseen) {
+		return search.Messages{}, invalid("outbound messages have no scan status, and are not marked as seen")
+	}
+	return search.Messages{
+		Direction: direction, Partner: exchange.PartnerID(strings.TrimSpace(q.Partner)), Reference: strings.TrimSpace(q.Reference),
+		Status: status, Unseen: q.Unseen,
+	}, nil
+}
+
+func (r *Reader) messages(ctx context.Context, filter search.Messages) source[search.Message] {
+	return source[search.Message]{
+		func(page search.Page) (search.Found[search.Message], error) {
+			return r.Store.MessagesFind(ctx, filter, page)
+		},
+		func(m *search.Message) int64 { return m.Seq },
+	}
+}
+
+func listedMessage(row *search.Message) Message {
+	message := messageOf(&row.Message, nil)
+	message.Seen = row.Seen
+	return message
+}
+
+// AuditQuery selects entries of the trail.
+type AuditQuery struct {
+	Subject string
+	Page
+}
+
+// AuditList is one page of the trail.
+type AuditList struct {
+	Entries []audit.Entry `json:"entries"`
+	Paging
+}
+
+// Audit lists the newest first.
+func (r *Reader) Audit(ctx context.Context, query AuditQuery) (AuditList, error) {
+	if err := checkText("subject", query.Subject); err != nil {
+		return AuditList{}, err
+	}
+	entries, paging, err := source[audit.Entry]{
+		func(page search.Page) (search.Found[audit.Entry], error) {
+			return r.Store.AuditFind(ctx, strings.TrimSpace(query.Subject), page)
+		},
+		func(e *audit.Entry) int64 { return e.Seq },
+	}.list(query.Page)
+	return AuditList{append([]audit.Entry{}, entries...), paging}, err
 }
