@@ -20,23 +20,21 @@ var ErrCoding = errors.New("a part has a coding that the hub cannot undo")
 
 // Error reports a body that cannot be taken apart. It also wraps an error of the
 // body's own reader, which mime/multipart does not tell from its own.
-type Error struct{ Cause error }
-
-func (e *Error) Error() string { return e.Cause.Error() }
-
-// Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Cause }
-
-func unreadable(format string, args ...any) error { return &Error{fmt.Errorf(format, args...)} }
-
-// rewordedError gives a fixed text to a parser's error, whose own text may quote the body and so must not be logged.
-type rewordedError struct {
+type Error struct {
+	// text leaves out a parser's error where that may quote the body, and so must not be logged.
 	text  string
 	cause error
 }
 
-func (e rewordedError) Error() string { return e.text }
-func (e rewordedError) Unwrap() error { return e.cause }
+func (e *Error) Error() string { return e.text }
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.cause }
+
+func unreadable(format string, args ...any) error {
+	cause := fmt.Errorf(format, args...)
+	return &Error{cause.Error(), cause}
+}
 
 // Unencoded reports whether a Content-Transfer-Encoding leaves the bytes as they are.
 func Unencoded(transferEncoding string) bool {

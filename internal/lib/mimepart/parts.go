@@ -39,7 +39,7 @@ func (l *partList) next() (*multipart.Part, error) {
 		return part, nil
 	}
 	if err != io.EOF { // A wrapped EOF means that the closing boundary is missing.
-		return nil, &Error{rewordedError{"it is cut short, does not follow its boundary, or has a part whose headers do not end with an empty line", err}}
+		return nil, &Error{"it is cut short, does not follow its boundary, or has a part whose headers do not end with an empty line", err}
 	}
 	if _, err := io.Copy(io.Discard, &partReader{content: l.body}); err != nil {
 		return nil, err

@@ -67,7 +67,7 @@ func (w *walker) mail(body io.Reader, at place) error {
 	buffered := bufio.NewReader(head)
 	header, err := textproto.NewReader(buffered).ReadMIMEHeader()
 	if err != nil && (!errors.Is(err, io.EOF) || head.N == 0) { // a mail may end with its header
-		return &Error{rewordedError{"the header of a mail cannot be read", err}}
+		return &Error{"the header of a mail cannot be read", err}
 	}
 	return w.part(header, io.MultiReader(buffered, body), "", at)
 }

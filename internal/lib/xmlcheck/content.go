@@ -44,9 +44,7 @@ func (s *scanner) markup() {
 
 func (s *scanner) comment() {
 	s.skipPast("--", "a comment")
-	if !s.acceptByte('>') {
-		s.expected("> after -- in a comment")
-	}
+	s.require('>', "> after -- in a comment")
 }
 
 func (s *scanner) instruction() {
@@ -69,9 +67,7 @@ func (s *scanner) reference() (char rune, entity []byte) {
 		return s.characterReference(), nil
 	}
 	name := s.temporaryName("a name after &; write a literal & as &amp;")
-	if !s.acceptByte(';') {
-		s.expected("; to end the reference; write a literal & as &amp;")
-	}
+	s.require(';', "; to end the reference; write a literal & as &amp;")
 	switch string(name) {
 	case "lt":
 		return '<', nil
@@ -98,9 +94,7 @@ func (s *scanner) characterReference() rune {
 		char = min(char*base+digit, unicode.MaxRune+1) // Saturate rather than overflow.
 		s.pos++
 	}
-	if !s.acceptByte(';') {
-		s.expected("digits and ; in a character reference")
-	}
+	s.require(';', "digits and ; in a character reference")
 	if control := s.version11 && 0 < char && char < ' '; !control && !isChar(char) {
 		s.fail("a reference to a character that is not allowed in XML")
 	}

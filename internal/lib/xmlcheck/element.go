@@ -44,9 +44,7 @@ func (s *scanner) startTag() {
 	s.checkAttributes()
 
 	isEmpty := s.acceptByte('/')
-	if !s.acceptByte('>') {
-		s.expected("> or /> to end the tag, or white space before an attribute")
-	}
+	s.require('>', "> or /> to end the tag, or white space before an attribute")
 	if isEmpty {
 		s.closeElement()
 	}
@@ -83,9 +81,7 @@ func (s *scanner) attribute() {
 	s.attributes = append(s.attributes, attribute{prefix: prefix, local: local})
 
 	s.space()
-	if !s.acceptByte('=') {
-		s.expected("= after the attribute's name")
-	}
+	s.require('=', "= after the attribute's name")
 	s.space()
 	quote := s.openQuote()
 	switch {
@@ -102,9 +98,7 @@ func (s *scanner) openQuote() byte {
 	if s.acceptByte('\'') {
 		return '\''
 	}
-	if !s.acceptByte('"') {
-		s.expected("a value in quotes")
-	}
+	s.require('"', "a value in quotes")
 	return '"'
 }
 

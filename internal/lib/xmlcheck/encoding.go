@@ -59,10 +59,8 @@ func DetectCharset(head []byte) (Charset, error) {
 func CharsetNamed(name string) (Charset, error) {
 	label := strings.ToLower(name)
 	switch label {
-	case "utf-8", "utf8":
-		return Charset{}, nil
-	case "utf-16", "utf-16le", "utf-16be":
-		// The declaration was legible byte by byte, so this is not UTF-16.
+	case "utf-8", "utf8", "utf-16", "utf-16le", "utf-16be":
+		// A declaration of UTF-16 that was legible byte by byte is untrue.
 		// .NET writes such documents when it serialises through a string.
 		return Charset{}, nil
 	case "ascii":

@@ -88,6 +88,13 @@ func (in *input) acceptByte(b byte) bool {
 	return true
 }
 
+// require consumes b, or fails. What describes it for the error.
+func (in *input) require(b byte, what string) {
+	if !in.acceptByte(b) {
+		in.expected(what)
+	}
+}
+
 func (in *input) accept(literal string) bool {
 	if !in.need(len(literal)) || string(in.rest()[:len(literal)]) != literal {
 		return false

@@ -55,9 +55,7 @@ func (s *scanner) doctype() {
 		s.internalSubset()
 		s.space()
 	}
-	if !s.acceptByte('>') {
-		s.expected("> to end the DOCTYPE")
-	}
+	s.require('>', "> to end the DOCTYPE")
 }
 
 func (s *scanner) doctypeSpace() {
@@ -85,9 +83,7 @@ func (s *scanner) internalSubset() {
 		switch {
 		case s.acceptByte('%'):
 			s.temporaryName("a name after %")
-			if !s.acceptByte(';') {
-				s.expected("; to end the reference")
-			}
+			s.require(';', "; to end the reference")
 		case slices.ContainsFunc([]string{"<!ELEMENT", "<!ATTLIST", "<!ENTITY", "<!NOTATION"}, s.accept):
 			s.markupDeclaration()
 		default:
@@ -103,7 +99,5 @@ func (s *scanner) markupDeclaration() {
 	for s.skip(plainDTDMarkup); s.peek() == '"' || s.peek() == '\''; s.skip(plainDTDMarkup) {
 		s.literal()
 	}
-	if !s.acceptByte('>') {
-		s.expected("> to end the declaration")
-	}
+	s.require('>', "> to end the declaration")
 }

@@ -40,11 +40,7 @@ var windows = sync.Pool{New: func() any { return new([windowSize]byte) }}
 // well-formed document, r's own error if reading fails, and otherwise a
 // *SyntaxError.
 func Check(r io.Reader) error {
-	head, err := io.ReadAll(io.LimitReader(r, headSize))
-	if err != nil {
-		return err
-	}
-	charset, err := DetectCharset(head)
+	head, charset, err := readHead(r)
 	if err != nil {
 		return err
 	}
@@ -57,11 +53,7 @@ func Check(r io.Reader) error {
 // refused for it, since senders often name the wrong charset.
 func CheckAs(document *io.SectionReader, name string) (fits bool, err error) {
 	whole := func() io.Reader { return io.NewSectionReader(document, 0, document.Size()) }
-	head, err := io.ReadAll(io.LimitReader(whole(), headSize))
-	if err != nil {
-		return false, err
-	}
-	own, err := DetectCharset(head)
+	head, own, err := readHead(whole())
 	if err != nil {
 		return false, err
 	}
@@ -79,6 +71,14 @@ func CheckAs(document *io.SectionReader, name string) (fits bool, err error) {
 		return false, nil
 	}
 	return true, err
+}
+
+// readHead reads as much of a document as it takes to tell its charset.
+func readHead(r io.Reader) (head []byte, charset Charset, err error) {
+	if head, err = io.ReadAll(io.LimitReader(r, headSize)); err == nil {
+		charset, err = DetectCharset(head)
+	}
+	return head, charset, err
 }
 
 func checkIn(r io.Reader, charset Charset) error {
