@@ -49,8 +49,6 @@ func Run(ctx context.Context, log *slog.Logger, chores ...Chore) {
 }
 
 func (c Chore) run(ctx context.Context, log *slog.Logger) {
-	interval := time.NewTimer(c.Every)
-	defer interval.Stop()
 	for failures := 0; ; {
 		err := c.Do(ctx)
 		if ctx.Err() != nil {
@@ -71,9 +69,8 @@ func (c Chore) run(ctx context.Context, log *slog.Logger) {
 			log.Info("background work succeeds again", "work", c.Name, "failures", failures)
 			failures = 0
 		}
-		interval.Reset(c.Every)
 		select {
-		case <-interval.C:
+		case <-time.After(c.Every):
 		case <-c.Bell:
 		case <-ctx.Done():
 			return

@@ -1,5 +1,6 @@
 // Package room tells how much can still be written to a folder. A folder that
-// this user may not write in is an error, however empty its disk is.
+// this user may not write in is an error, however empty its disk is. A library's
+// figure for free space would not tell that.
 package room
 
 import "fmt"

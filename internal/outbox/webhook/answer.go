@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,13 @@ import (
 // maxRetryAfter keeps one wrong header from silencing a sink for days.
 const maxRetryAfter = 15 * time.Minute
 
+// refusals are the statuses after which the next event may well fare better. Any other
+// would meet every event alike, and parking them all would lose their order.
+var refusals = []int{
+	http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge,
+	http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity, http.StatusUnavailableForLegalReasons,
+}
+
 // classify says what an answer means. Of the answer it shows only the status code,
 // since the rest is the endpoint's to choose.
 func (s *Sink) classify(answer *http.Response) error {
@@ -22,7 +30,7 @@ func (s *Sink) classify(answer *http.Response) error {
 		return nil
 	}
 	reason := strings.TrimSpace(fmt.Sprintf("webhook %s answered %d %s", s.url.Host, status, http.StatusText(status)))
-	if concernsEvent(status) {
+	if slices.Contains(refusals, status) {
 		return &outbox.Refusal{Reason: reason, Hint: "check that it has the same secret and the right time, and takes every type of event"}
 	}
 	now := time.Now()
@@ -42,18 +50,6 @@ func (s *Sink) classify(answer *http.Response) error {
 		reason += ": it wants no more events, so remove it from events.webhooks and drop the sink"
 	}
 	return errors.New(reason)
-}
-
-// concernsEvent reports whether the next event may well fare better. Any other
-// status would meet every event alike, and parking them all would lose their order.
-func concernsEvent(status int) bool {
-	switch status {
-	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge,
-		http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity, http.StatusUnavailableForLegalReasons:
-		return true
-	default:
-		return false
-	}
 }
 
 // retryAfter reads seconds or a date, and returns zero for anything else.

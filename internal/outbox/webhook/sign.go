@@ -16,6 +16,7 @@ import (
 type signingKeys [][]byte
 
 // sign sets the three headers of Standard Webhooks, with a signature for each key.
+// The standard's own library is left to the tests, where it is an independent check.
 func (keys signingKeys) sign(header http.Header, id string, now time.Time, body []byte) {
 	timestamp := strconv.FormatInt(now.Unix(), 10)
 	signatures := make([]string, len(keys))

@@ -25,7 +25,7 @@ func CopyTo(ctx context.Context, srcDir, destDir string) (objects int, err error
 	if err != nil {
 		return 0, err
 	}
-	for shard := range shards() {
+	for _, shard := range shards() {
 		copied, err := dest.copyShard(ctx, filepath.Join(srcDir, shard), filepath.Join(destDir, shard))
 		objects += copied
 		if err != nil {

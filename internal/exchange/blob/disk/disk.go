@@ -2,7 +2,8 @@
 //
 // A file's bytes never change once it has its name: a write is prepared under a
 // temporary name and then moved into place. A file's modification time is the
-// time of that write, and gives the object its age and its ETag.
+// time of that write, and gives the object its age and its ETag. Start with
+// write.go; layout.go says where the files lie.
 package disk
 
 import (
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 
 	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/lib/durable"
 	"github.com/waybill/waybill/internal/lib/keylock"
 )
 
@@ -24,16 +26,21 @@ type Store struct {
 	locks keylock.Locks[string] // by path
 }
 
-var _ blob.Store = (*Store)(nil)
+var _ blob.Marked = (*Store)(nil)
+
+// At returns the store in dir as it is. Unlike Open it makes and removes
+// nothing, so another process may have the folder open.
+func At(dir string) *Store { return &Store{dir: dir} }
 
 // Open makes the store in dir if it is absent, and removes the unfinished
 // writes that a crash left. Only one process may have a folder open.
 func Open(dir string) (*Store, error) {
-	s := &Store{dir: dir}
+	s := At(dir)
 	if err := s.makeFolders(); err != nil {
 		return nil, fmt.Errorf("prepare the payload folder: %w", err)
 	}
-	if err := s.removeTemps(0); err != nil {
+	remove := func(path string) error { return durable.IgnoreAbsent(os.Remove(path)) }
+	if err := eachFile(filepath.Join(dir, tempFolder), remove); err != nil {
 		return nil, fmt.Errorf("remove unfinished payloads: %w", err)
 	}
 	return s, nil

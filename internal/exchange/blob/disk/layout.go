@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,17 +44,14 @@ func (s *Store) tempPath() string {
 	return filepath.Join(s.dir, tempFolder, rand.Text())
 }
 
-// shards yields every folder that holds objects, relative to the store's own.
-func shards() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, bucket := range buckets {
-			for n := range 256 {
-				if !yield(filepath.Join(string(bucket), fmt.Sprintf("%02x", n))) {
-					return
-				}
-			}
+// shards lists every folder that holds objects, relative to the store's own.
+func shards() (folders []string) {
+	for _, bucket := range buckets {
+		for n := range 256 {
+			folders = append(folders, filepath.Join(string(bucket), fmt.Sprintf("%02x", n)))
 		}
 	}
+	return folders
 }
 
 // makeFolders makes all folders at once, so that no write depends on a folder
@@ -66,7 +62,7 @@ func (s *Store) makeFolders() error {
 			return err
 		}
 	}
-	for shard := range shards() {
+	for _, shard := range shards() {
 		if err := os.Mkdir(filepath.Join(s.dir, shard), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}

@@ -11,12 +11,6 @@ import (
 	"github.com/waybill/waybill/internal/lib/durable"
 )
 
-var _ blob.Marked = (*Store)(nil)
-
-// At returns the store in dir as it is. Unlike Open it makes and removes
-// nothing, so another process may have the folder open.
-func At(dir string) *Store { return &Store{dir: dir} }
-
 // markPath lies above the shards, where Sweep does not look.
 func (s *Store) markPath(bucket blob.Bucket) string {
 	return filepath.Join(s.dir, string(bucket), blob.MarkName)

@@ -18,7 +18,7 @@ type Reader string
 
 // Count counts the objects.
 func (r Reader) Count(ctx context.Context) (objects int64, err error) {
-	for shard := range shards() {
+	for _, shard := range shards() {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
@@ -34,7 +34,7 @@ func (r Reader) Count(ctx context.Context) (objects int64, err error) {
 }
 
 // Path returns where an object's file is, or would be.
-func (r Reader) Path(key blob.Key) (string, error) { return (&Store{dir: string(r)}).path(key) }
+func (r Reader) Path(key blob.Key) (string, error) { return At(string(r)).path(key) }
 
 // Stat describes an object, or returns blob.ErrNotFound.
 func (r Reader) Stat(key blob.Key) (blob.Info, error) {

@@ -16,10 +16,13 @@ const abandonedAfter = 24 * time.Hour
 
 // Sweep implements blob.Store. It also removes abandoned temporary files, which
 // it does not count. A file that cannot be removed does not shield the others.
-func (s *Store) Sweep(ctx context.Context, age time.Duration) (int, error) {
+func (s *Store) Sweep(ctx context.Context, age time.Duration) (removed int, err error) {
 	cutoff := time.Now().Add(-age)
-	removed, first := 0, s.removeTemps(abandonedAfter)
-	for shard := range shards() {
+	first := eachFile(filepath.Join(s.dir, tempFolder), func(path string) error {
+		_, err := removeIfOlder(path, time.Now().Add(-abandonedAfter))
+		return err
+	})
+	for _, shard := range shards() {
 		if err := ctx.Err(); err != nil {
 			return removed, err
 		}
@@ -46,17 +49,6 @@ func (s *Store) expire(ctx context.Context, path string, cutoff time.Time) (bool
 	}
 	defer unlock()
 	return removeIfOlder(path, cutoff)
-}
-
-// removeTemps removes temporary files older than age, or all if age is zero.
-func (s *Store) removeTemps(age time.Duration) error {
-	return eachFile(filepath.Join(s.dir, tempFolder), func(path string) error {
-		if age == 0 {
-			return durable.IgnoreAbsent(os.Remove(path))
-		}
-		_, err := removeIfOlder(path, time.Now().Add(-age))
-		return err
-	})
 }
 
 func removeIfOlder(path string, cutoff time.Time) (bool, error) {

@@ -55,6 +55,7 @@ func (s *Store) write(ctx context.Context, key blob.Key, content blob.Content, o
 	if err != nil {
 		return "", writeError(err)
 	}
+	// A link never replaces a file, so a create is safe even from a writer that lacks the lock.
 	if onlyIfAbsent {
 		err = os.Link(temp, path)
 	} else {
@@ -77,7 +78,7 @@ func writeError(err error) error { return fmt.Errorf("write a payload: %w", err)
 // stage makes temp a durable file that holds content and is newer than previous.
 func stage(ctx context.Context, temp string, content blob.Content, previous time.Time) (stat fs.FileInfo, err error) {
 	file, err := linkContent(temp, content)
-	if err != nil {
+	if err != nil { // The content is in memory, say, or on another file system.
 		file, err = copyToNew(ctx, temp, io.NewSectionReader(content, 0, content.Size()), content.Size())
 	}
 	if err != nil {
