@@ -54,7 +54,8 @@ type issuer struct {
 	failing bool   // the last fetch failed
 }
 
-// fetch is one request for the keys.
+// fetch is one request for the keys. It is not a singleflight call, because those who
+// join it must know when it began and whether it is worth waiting for.
 type fetch struct {
 	started      time.Time
 	afterFailure bool // the fetch before it failed, so this one is not worth waiting for

@@ -65,6 +65,7 @@ func (d *delimiterCount) Write(p []byte) (int, error) {
 	d.tail = append(d.tail, p...)
 	for rest := d.tail; ; {
 		at := bytes.Index(rest, d.delimiter)
+		// The byte after a delimiter decides, so one at the very end waits for the next write.
 		if at < 0 || at+len(d.delimiter) == len(rest) {
 			d.tail = append(d.tail[:0], rest[max(0, len(rest)-len(d.delimiter)):]...)
 			return len(p), nil

@@ -80,6 +80,7 @@ func (s *Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
 		return 0, errors.New("the Kafka sink is closed")
 	}
 
+	// The events before one that cannot be encoded are still sent, and its error comes after theirs.
 	var (
 		records []*kgo.Record
 		places  []int // of each record in events

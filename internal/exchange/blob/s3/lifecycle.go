@@ -30,6 +30,7 @@ func expiryRule(days int) rule {
 func (s *Store) ensureLifecycleRule(ctx context.Context, bucket string) error {
 	want := expiryRule(s.expiryDays)
 	var err error
+	// A write is followed by another round, whose read finds the rule and returns.
 	for attempt := 1; attempt <= lifecycleAttempts; attempt++ {
 		var current lifecycle
 		if current, err = s.readLifecycle(ctx, bucket); err != nil {

@@ -36,6 +36,7 @@ type rule struct {
 // withFilter turns a rule's own <Prefix> into the <Filter> that means the same,
 // and changes nothing else. AWS refuses a list that holds rules of both forms.
 func withFilter(ruleXML string) string {
+	// Skipping each element whole keeps the search to the rule's own children.
 	var from, to int64
 	for decoder := xml.NewDecoder(strings.NewReader(ruleXML)); ; {
 		before := decoder.InputOffset()

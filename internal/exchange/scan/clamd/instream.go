@@ -34,6 +34,7 @@ var errPayload = errors.New("read the payload")
 // ask has payload scanned, and returns the reply and the number of bytes sent.
 func (c *Client) ask(ctx context.Context, payload io.Reader) (got reply, sent int64, err error) {
 	defer func() {
+		// A daemon that failed may be restarting with other settings, so it must be probed again.
 		if err != nil && !errors.Is(err, errPayload) {
 			c.lastProbe.reset()
 		}

@@ -166,6 +166,7 @@ func (l *Listener) handle(ctx context.Context, message types.Message) error {
 
 	ctx, cancel := finishContext(ctx)
 	defer cancel()
+	// A verdict that failed and is not to be dropped goes back to the queue. Every other is deleted.
 	if err != nil && reason == "" {
 		level := slog.LevelWarn
 		if errors.Is(err, exchange.ErrReportEarly) {
