@@ -54,7 +54,7 @@ func Bytes[R any](name string, at func(*R) *[]byte) Column[R] {
 	return Field(name, KindBytes, at, func(b *[]byte) Value { return Value{Bytes: *b} }, func(v Value) []byte { return v.Bytes })
 }
 
-// Hash is a column of [KindBytes] that holds a SHA-256.
+// Hash is a column of [KindBytes] that holds a SHA-256. Its value points into the row.
 func Hash[R any, T ~[32]byte](name string, at func(*R) *T) Column[R] {
 	return Field(name, KindBytes, at, func(hash *T) Value { return Value{Bytes: (*hash)[:]} }, func(v Value) (hash T) {
 		copy(hash[:], v.Bytes)

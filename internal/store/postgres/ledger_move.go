@@ -10,6 +10,7 @@ import (
 
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/groupcommit"
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
@@ -21,13 +22,12 @@ type entryMove struct {
 // EntryMove implements [relay.Store].
 func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 	w := &entryMove{Move: move}
+	w.Answer, w.Request = groupcommit.Clone(move.Answer), groupcommit.Clone(move.Request)
 	var size int
 	if move.Answer != nil {
-		w.Answer = new(*move.Answer) // the batch may outlive the call
 		size += len(move.Answer.Body)
 	}
 	if move.Request != nil {
-		w.Request = new(*move.Request)
 		size += len(move.Request.Body)
 	}
 	switch {

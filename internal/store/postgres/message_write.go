@@ -13,6 +13,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/groupcommit"
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
@@ -128,11 +129,12 @@ func (s *Store) messageWrite(write exchange.Write) (*messageWrite, error) {
 		if m.Seq == 0 && write.Key.Direction == exchange.Outbound {
 			w.locks = append(w.locks, s.partnerLock(m.Partner))
 		}
+		if m.Metadata != nil && len(m.Metadata) == 0 {
+			write.Message = new(*m)
+			write.Message.Metadata = nil // MES has NULL for none
+		}
 	}
-	if m := write.Message; m != nil && m.Metadata != nil && len(m.Metadata) == 0 {
-		write.Message = new(*m)
-		write.Message.Metadata = nil // MES has NULL for none
-	}
+	write.Claim = groupcommit.Clone(write.Claim) // an argument points into its digest
 	args := appendArguments(append(announce, auditArray(write.Audit)), putArguments, &write)
 	w.statement = withScanStep(query(putMessageSQL, args...), w.seq, write.Step)
 	return w, nil

@@ -74,7 +74,8 @@ type timedMove struct {
 }
 
 // moveEntry holds a move's guard. A time that the move does not give stays as it
-// was. instr can test the state because no state's name is part of another's.
+// was. Its own arguments are the new number of attempts, and whether the move is to
+// SENT and to DONE. instr can test the state because no state's name is part of another's.
 var moveEntry = writing(`UPDATE entry SET {assignments},
 		status = @status, too_large = @too_large IS TRUE, attempts = ? - (@unsent <> 0 AND state = 'SENT'),
 		updated_at = @now, postponed = 0, async = async OR @make_async,
