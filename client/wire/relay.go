@@ -84,17 +84,32 @@ const (
 	SettledByGate     SettledBy = "gate"
 )
 
+// TargetName is a backend's name in the hub's config.
+type TargetName string
+
+// Caller is who owns a GUID: a token's subject, or "route:NAME".
+type Caller string
+
+// ReplyState says whether the partner of a routed message has been answered. It is empty before DONE.
+type ReplyState string
+
+// The reply states.
+const (
+	ReplyPending ReplyState = "PENDING"
+	ReplySent    ReplyState = "SENT" // the partner can download it
+)
+
 // Transaction is where a GUID stands in the ledger.
 type Transaction struct {
 	GUID  GUID  `json:"guid"`
 	State State `json:"state"`
 	Code  Code  `json:"code"`
 	// Attempts counts how often the hub has tried to send the request.
-	Attempts int    `json:"attempts"`
-	Target   string `json:"target"`
-	Caller   string `json:"caller"`
-	Method   string `json:"method"`
-	Path     string `json:"path"`
+	Attempts int        `json:"attempts"`
+	Target   TargetName `json:"target"`
+	Caller   Caller     `json:"caller"`
+	Method   string     `json:"method"`
+	Path     string     `json:"path"`
 	// Outcome is set for DONE.
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Status is the HTTP status of the backend's answer.
@@ -104,13 +119,12 @@ type Transaction struct {
 	SettledBy SettledBy `json:"settledBy,omitempty"`
 	// WillRetry is true while the hub will send the request again by itself.
 	WillRetry bool `json:"willRetry"`
-	// Route, Partner and Reply are set for a routed message. Reply is "PENDING"
-	// from DONE on, and "SENT" once the partner can download it.
-	Route     string    `json:"route,omitempty"`
-	Partner   string    `json:"bpId,omitempty"`
-	Reply     string    `json:"reply,omitempty"`
-	CreatedAt time.Time `json:"createdAt"`
-	UpdatedAt time.Time `json:"updatedAt"`
+	// Route, Partner and Reply are set for a routed message.
+	Route     string     `json:"route,omitempty"`
+	Partner   string     `json:"bpId,omitempty"`
+	Reply     ReplyState `json:"reply,omitempty"`
+	CreatedAt time.Time  `json:"createdAt"`
+	UpdatedAt time.Time  `json:"updatedAt"`
 	// SentAt is the start of the latest attempt.
 	SentAt time.Time `json:"sentAt,omitzero"`
 	// ResolveAfter is when the backend can no longer act on that attempt.

@@ -201,7 +201,7 @@ func (s *Service) Do(ctx context.Context, principal *auth.Principal, requested R
 	if request, isJob := requested.Request.(*JobRequest); isJob {
 		action = RowActionNamed(request.Action).of
 	}
-	if err := s.allows(ctx, action); err != nil {
+	if err := s.Allows(ctx, action); err != nil {
 		return nil, err
 	}
 	// Up to here nothing has changed, and all is refused that can never succeed.
@@ -221,9 +221,9 @@ func checkReason(reason string, needed bool) error {
 	return checkText("reason", reason)
 }
 
-// allows refuses most actions while the database is behind: a cancellation, say,
+// Allows refuses most actions while the database is behind: a cancellation, say,
 // would then tell a caller "never executed" of a payment that ran.
-func (s *Service) allows(ctx context.Context, action *Action) error {
+func (s *Service) Allows(ctx context.Context, action *Action) error {
 	if action.OnlyStops {
 		return nil
 	}

@@ -68,9 +68,6 @@ func refused(format string, args ...any) error {
 	return &relay.RefusedError{Reason: fmt.Sprintf(format, args...)}
 }
 
-// Why is another name for WithReason.
-type Why = WithReason
-
 // checkText refuses what no database column can hold.
 func checkText(name, text string) error {
 	if len(text) > MaxText || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {

@@ -55,7 +55,7 @@ func (f Finding) parse() (s relay.Settlement, err error) {
 		return s, nil
 	case f.Status < 200 || f.Status > 599:
 		return s, errors.New(`"done" needs the HTTP status that the caller is to get, from 200 to 599`)
-	case s.Code.Reserved():
+	case relay.IsReserved(s.Code):
 		return s, fmt.Errorf("the code %s is the hub's own: give the backend's, or none", s.Code)
 	case len(s.Code) > maxCode || !ascii.Printable(string(s.Code)+f.ContentType) || len(f.ContentType) > MaxText:
 		return s, fmt.Errorf("the code (up to %d characters) and the content type must be printable ASCII", maxCode)

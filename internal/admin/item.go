@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
@@ -43,7 +44,7 @@ func (r *Reader) Item(ctx context.Context, id string) (ItemDetail, error) {
 		return ItemDetail{}, err
 	}
 	// A message id may be typed in any case, where a GUID is exact.
-	if messageID, notUUID := exchange.ParseMessageID(item.ID); notUUID == nil && (item.Transaction == nil || item.ID == string(messageID)) {
+	if messageID, notUUID := wire.ParseMessageID(item.ID); notUUID == nil && (item.Transaction == nil || item.ID == string(messageID)) {
 		item.ID = string(messageID)
 		if err := r.addMessages(ctx, &item); err != nil {
 			return ItemDetail{}, err

@@ -165,7 +165,7 @@ func (r *jobRun) resultOf(ctx context.Context, row job.Row) job.Result {
 	if r.mustStopAfter(stopAfter) {
 		return job.Result{Effect: job.LeftOut, Status: statusUnavailable, Detail: "the node was shutting down or had lost its database, so it did not start on this"}
 	}
-	if err := r.allows(ctx, r.action); err != nil {
+	if err := r.Allows(ctx, r.action); err != nil {
 		status, detail := r.explain(err)
 		return job.Result{Effect: job.LeftOut, Status: status, Detail: detail}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
@@ -33,7 +34,7 @@ func (k Kind) Parse(text string) (string, error) {
 		guid, err := relay.ParseGUID(text)
 		return string(guid), err
 	case k == OnMessage:
-		id, err := exchange.ParseMessageID(text)
+		id, err := wire.ParseMessageID(text)
 		if err != nil {
 			return "", invalid("the message id is %v", err)
 		}

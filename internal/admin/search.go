@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
@@ -153,7 +154,7 @@ func idRange(prefix string) (first, last exchange.MessageID, isID bool) {
 	}
 	filled := func(filler string) (exchange.MessageID, error) {
 		d := digits + strings.Repeat(filler, length-len(digits))
-		return exchange.ParseMessageID(d[:8] + "-" + d[8:12] + "-" + d[12:16] + "-" + d[16:20] + "-" + d[20:])
+		return wire.ParseMessageID(d[:8] + "-" + d[8:12] + "-" + d[12:16] + "-" + d[16:20] + "-" + d[20:])
 	}
 	first, _ = filled("0")
 	last, err := filled("f")

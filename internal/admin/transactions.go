@@ -6,48 +6,27 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/relay"
 )
 
-// Transaction is a ledger entry without its bodies.
+// Transaction is a ledger entry without its bodies, as operators see it. Its caller
+// sees only the embedded part.
 type Transaction struct {
+	wire.Transaction
 	// Seq names the entry in a few bytes, where a GUID may take hundreds.
-	Seq      int64            `json:"-"`
-	GUID     relay.GUID       `json:"guid"`
-	State    relay.State      `json:"state"`
-	Code     relay.Code       `json:"code"`
-	Attempts int              `json:"attempts"`
-	Target   relay.TargetName `json:"target"`
-	Caller   relay.Caller     `json:"caller"`
-	Method   string           `json:"method"`
-	Path     string           `json:"path"`
-	// Outcome is set for DONE.
-	Outcome relay.Class `json:"outcome,omitempty"`
-	// Status is the HTTP status of the backend's answer.
-	Status    int           `json:"status,omitempty"`
-	Reason    string        `json:"reason,omitempty"`
-	SettledBy relay.Settler `json:"settledBy,omitempty"`
-	// WillRetry is true while the hub will send it again by itself.
-	WillRetry bool `json:"willRetry"`
-	// Route, Partner and Reply are set for a routed message.
-	Route        string           `json:"route,omitempty"`
-	Partner      string           `json:"bpId,omitempty"`
-	Reply        relay.ReplyState `json:"reply,omitempty"`
-	CreatedAt    time.Time        `json:"createdAt"`
-	UpdatedAt    time.Time        `json:"updatedAt"`
-	SentAt       time.Time        `json:"sentAt,omitzero"`
-	ResolveAfter time.Time        `json:"resolveAfter,omitzero"`
+	Seq int64 `json:"-"`
 }
 
 // TransactionOf describes an entry.
 func (s *Service) TransactionOf(e *relay.Entry) Transaction {
-	t := Transaction{
-		Seq: e.Seq, GUID: e.GUID, State: e.State, Code: e.Code, Outcome: e.Class, Attempts: e.Attempts, Target: e.Target, Caller: e.Caller,
+	t := Transaction{Seq: e.Seq, Transaction: wire.Transaction{
+		GUID: e.GUID, State: e.State, Code: e.Code, Outcome: e.Class, Attempts: e.Attempts, Target: e.Target, Caller: e.Caller,
 		Method: e.Request.Method, Path: e.Request.Path, Reason: e.Reason, SettledBy: e.SettledBy,
 		WillRetry: s.Ledger.WillRetry(e),
 		CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt, SentAt: e.SentAt, ResolveAfter: e.ResolveAfter,
-	}
+	}}
 	if e.State == relay.Received && !t.WillRetry {
 		t.Reason = "its target is no longer configured"
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange/scan/guardduty"
 	"github.com/waybill/waybill/internal/exchange/spool"
@@ -82,7 +83,7 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 		Config: cfg.Exchange, Exchange: hub.Exchange, Store: parts.Store, Routes: hub.Routes, Watcher: hub.Watcher, Spool: uploads, Guard: parts.Guard,
 	})
 	handler := api.New(api.Options{
-		Config: cfg, Mailboxes: mailboxes, Hub: hub.Service, Verifier: verifier,
+		Config: cfg, Mailboxes: mailboxes, Hub: hub.Service, SignIn: signin.Service{Verifier: verifier, Control: hub.Control},
 		Ready: ready.Check, Telemetry: instruments, Metrics: instruments.Handler(), Log: log, RefusalLog: refusals, RequestLog: unbounded,
 	})
 	handler.Console = console.New(console.Options{Hub: hub.Service, Authenticate: handler.Authenticate, BasePath: cfg.BasePath, Log: log})

@@ -91,15 +91,6 @@ func (f absentFolderIsEmpty) Stat(ctx context.Context, key blob.Key) (blob.Info,
 	return info, err
 }
 
-// CheckStores returns the Stop of ExamineStores, or fails if it cannot be sure of it.
-func CheckStores(ctx context.Context, cfg config.Config) (*identity.Stop, error) {
-	stores, err := ExamineStores(ctx, cfg)
-	if err != nil || stores.Stop != nil {
-		return stores.Stop, err
-	}
-	return nil, stores.Unread
-}
-
 // MayClaim fails where a database without an id could get the wrong one: the
 // payloads, which may carry the right one, have not been read.
 func (s Stores) MayClaim() error {

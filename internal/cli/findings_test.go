@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -90,7 +91,7 @@ func TestASheetHoldsNoFormulaAndReadsBack(t *testing.T) {
 	for seed := range 500 {
 		guid := guids.Example(seed)
 		var sheet strings.Builder
-		if err := writeSheet(&sheet, []admin.Transaction{{GUID: relay.GUID(guid), Attempts: 3, Caller: relay.Caller(guid), Method: "POST", Path: "/" + guid}}); err != nil {
+		if err := writeSheet(&sheet, []admin.Transaction{{Transaction: wire.Transaction{GUID: relay.GUID(guid), Attempts: 3, Caller: relay.Caller(guid), Method: "POST", Path: "/" + guid}}}); err != nil {
 			t.Fatal(err)
 		}
 		if formula.MatchString(sheet.String()) {

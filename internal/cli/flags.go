@@ -24,14 +24,14 @@ func serveTargetsFlag(command *cobra.Command, sources *config.Sources) {
 	command.Flags().StringArrayVar(&sources.Targets, "target", nil, "a backend as serve is given it, as `NAME=URL`; may be repeated")
 }
 
-func reasonFlag(command *cobra.Command) *admin.Why {
-	var why admin.Why
+func reasonFlag(command *cobra.Command) *admin.WithReason {
+	var why admin.WithReason
 	command.Flags().StringVar(&why.Reason, "reason", "", "why, as `text` for the audit trail")
 	return &why
 }
 
 // decisionFlag is reasonFlag for an action that needs a reason.
-func decisionFlag(command *cobra.Command) *admin.Why {
+func decisionFlag(command *cobra.Command) *admin.WithReason {
 	why := reasonFlag(command)
 	cobra.CheckErr(command.MarkFlagRequired("reason"))
 	return why

@@ -39,7 +39,7 @@ was published for it.`,
 	command.MarkFlagsMutuallyExclusive("inbound", "partner")
 	command.MarkFlagsMutuallyExclusive("inbound", "ack")
 	return aboutMessage(command, func(s *session, id exchange.MessageID) (err error) {
-		download := client.Download{ID: wire.MessageID(id)}
+		download := client.Download{ID: id}
 		if *confirm || flags.Changed("partner") || !*inbound && len(partnersIn(s.token)) > 0 {
 			if download.Partner, err = partner(s); err != nil {
 				return err

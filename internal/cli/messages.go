@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/exchange"
@@ -25,7 +26,7 @@ func messagesCommand() *cobra.Command {
 }
 
 func parseID(text string) (exchange.MessageID, error) {
-	id, err := exchange.ParseMessageID(text)
+	id, err := wire.ParseMessageID(text)
 	if err != nil {
 		return "", usage("the message id %.60q is %w", text, err)
 	}

@@ -7,13 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 )
 
 // A backend's "not executed" from before that time proves nothing.
 func TestASheetShowsResolveAfter(t *testing.T) {
 	var sheet strings.Builder
-	if err := writeSheet(&sheet, []admin.Transaction{{GUID: "g", ResolveAfter: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}}); err != nil {
+	if err := writeSheet(&sheet, []admin.Transaction{{Transaction: wire.Transaction{GUID: "g", ResolveAfter: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}}}); err != nil {
 		t.Fatal(err)
 	}
 	rows, err := csv.NewReader(strings.NewReader(sheet.String())).ReadAll()

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
@@ -17,7 +18,7 @@ const (
 )
 
 // MessageID is a UUID in lower-case canonical form.
-type MessageID string
+type MessageID = wire.MessageID
 
 // PartnerID is a business partner's id.
 type PartnerID string

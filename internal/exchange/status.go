@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
@@ -14,11 +15,11 @@ type ScanStatus string
 
 // The scan statuses.
 const (
-	ScanPending    ScanStatus = "SCAN_PENDING"
-	ScanFailed     ScanStatus = "SCAN_FAILED"
-	NotScanned     ScanStatus = "NOT_SCANNED"
-	NoThreatsFound ScanStatus = "NO_THREATS_FOUND"
-	ThreatsFound   ScanStatus = "THREATS_FOUND"
+	ScanPending    = ScanStatus(wire.ScanPending)
+	ScanFailed     = ScanStatus(wire.ScanFailed)
+	NotScanned     = ScanStatus(wire.ScanNotScanned)
+	NoThreatsFound = ScanStatus(wire.ScanNoThreatsFound)
+	ThreatsFound   = ScanStatus(wire.ScanThreatsFound)
 )
 
 // Deliverable is the gate. A status that it does not know stays blocked.

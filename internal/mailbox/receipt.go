@@ -2,40 +2,24 @@ package mailbox
 
 import (
 	"context"
-	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/route"
 )
-
-// Receipt tells a partner what became of its upload. Its JSON is public.
-type Receipt struct {
-	MessageID   exchange.MessageID  `json:"messageId"`
-	MessageType string              `json:"messageType"`
-	Size        int64               `json:"size"`
-	SHA256      string              `json:"sha256,omitempty"`
-	ReceivedAt  time.Time           `json:"receivedAt"`
-	ScanStatus  exchange.ScanStatus `json:"scanStatus,omitempty"`
-	Collected   bool                `json:"collected"`
-	CollectedAt time.Time           `json:"collectedAt,omitzero"`
-	Route       *route.Progress     `json:"route,omitempty"`
-	// RoutedAs is the spelling of the message's type that a route would have taken from this partner.
-	RoutedAs string `json:"routedAs,omitempty"`
-}
 
 // Receipt returns the receipt of one of the partner's uploads. Another partner's is
 // exchange.ErrNotFound.
-func (p Partner) Receipt(ctx context.Context, id exchange.MessageID) (Receipt, error) {
+func (p Partner) Receipt(ctx context.Context, id exchange.MessageID) (wire.Receipt, error) {
 	if err := p.admit(ctx, PartnerReadsReceipts, nil); err != nil {
-		return Receipt{}, err
+		return wire.Receipt{}, err
 	}
 	record, err := p.parts.Exchange.Receipt(ctx, p.partner, id)
 	if err != nil {
-		return Receipt{}, err
+		return wire.Receipt{}, err
 	}
 	m := record.Message
-	receipt := Receipt{
-		MessageID: id, MessageType: m.Type, Size: m.Size, ReceivedAt: m.StoredAt, ScanStatus: m.Status,
+	receipt := wire.Receipt{
+		MessageID: id, MessageType: m.Type, Size: m.Size, ReceivedAt: m.StoredAt, ScanStatus: wire.ScanStatus(m.Status),
 		Collected: !m.CollectedAt.IsZero(), CollectedAt: m.CollectedAt,
 	}
 	if record.Claim != nil {

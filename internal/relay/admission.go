@@ -20,10 +20,15 @@ const (
 	minWeight = 32 << 10
 )
 
-var (
-	errNoRole    = &ForbiddenError{"the token lacks the role @relay, or a subject"}
-	errNotCaller = &ForbiddenError{"the token's subject is not among the target's callers"}
-)
+var errNotCaller = &ForbiddenError{"the token's subject is not among the target's callers"}
+
+// CheckRole refuses a principal that may not use the relay at all.
+func CheckRole(principal *auth.Principal) error {
+	if !principal.CanRelay() {
+		return &ForbiddenError{"the token lacks the role @relay, or a subject"}
+	}
+	return nil
+}
 
 // Admission is a request that has been let in. Its door reads the body with
 // ReadBody, calls ReadThrough or Submit, writes the answer, and then calls Release.
@@ -47,8 +52,8 @@ type Admission struct {
 // It refuses in this order: the role (*ForbiddenError), the target (ErrNoTarget), its
 // callers (*ForbiddenError), the envelope (*InvalidError) and the memory (ErrBusy).
 func (l *Ledger) Admit(principal *auth.Principal, name TargetName, request Request, size int64) (Admission, error) {
-	if !principal.CanRelay() {
-		return Admission{}, errNoRole
+	if err := CheckRole(principal); err != nil {
+		return Admission{}, err
 	}
 	t, err := l.target(name)
 	if err != nil {
@@ -142,11 +147,8 @@ func (a *Admission) hold(answer *Answer, stored bool) error {
 // ledger may lack GUIDs, a missing one is ErrIncomplete, since ErrNotFound would be
 // read as "never sent". Text is the GUID as the caller wrote it.
 func (l *Ledger) Entry(ctx context.Context, principal *auth.Principal, text string) (Entry, error) {
-	if !principal.CanRelay() {
-		return Entry{}, errNoRole
-	}
 	guid, err := ParseGUID(text)
-	if err != nil {
+	if err = cmp.Or(CheckRole(principal), err); err != nil {
 		return Entry{}, err
 	}
 	switch entry, err := l.Store.EntryGet(ctx, guid); {

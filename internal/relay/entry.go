@@ -3,83 +3,80 @@ package relay
 import (
 	"slices"
 	"time"
+
+	"github.com/waybill/waybill/client/wire"
 )
 
-// GUID is the caller's name for one request.
-type GUID string
-
-// Caller is a token's subject, or "route:NAME".
-type Caller string
-
-// TargetName is a backend's name in the config.
-type TargetName string
+// The ledger's values are public, and are defined and explained in package wire.
+type (
+	// GUID is the caller's name for one request.
+	GUID = wire.GUID
+	// Caller owns a GUID.
+	Caller = wire.Caller
+	// TargetName is a backend's name in the config.
+	TargetName = wire.TargetName
+	// ReplyState says whether a routed entry's partner has been answered.
+	ReplyState = wire.ReplyState
+	// State is what the ledger knows of a GUID.
+	State = wire.State
+	// Code is the result in short: one of the hub's, or the backend's own.
+	Code = wire.Code
+	// Class says what became of a Done request. Before that it is empty.
+	Class = wire.Outcome
+	// Settler says who gave an outcome that the backend's own answer did not.
+	Settler = wire.SettledBy
+)
 
 // Fingerprint tells a resend from another request under the same GUID.
 type Fingerprint [32]byte
 
-// State is what the ledger knows of a GUID.
-type State string
-
 // The states.
 const (
-	Received State = "RECEIVED" // not executed, and the hub will send it
-	Sent     State = "SENT"     // claimed for one attempt
-	Unknown  State = "UNKNOWN"  // may have been executed
-	Failed   State = "FAILED"   // not executed
-	Done     State = "DONE"     // final
+	Received = wire.StateReceived // not executed, and the hub will send it
+	Sent     = wire.StateSent     // claimed for one attempt
+	Unknown  = wire.StateUnknown  // may have been executed
+	Failed   = wire.StateFailed   // not executed
+	Done     = wire.StateDone     // final
 )
-
-// Code is the result in short: one of these, or the backend's own.
-type Code string
 
 // The hub's codes.
 const (
-	CodeOK           Code = "0000"
-	CodeDeclined     Code = "B200"
-	CodeBackendError Code = "E500"
-	CodeUnknown      Code = "E901"
-	CodeNotExecuted  Code = "E902"
-	CodeInProgress   Code = "E903"
-	CodeConflict     Code = "E904"
-	CodeNoLedger     Code = "E905"
-	CodeCancelled    Code = "E906"
+	CodeOK           = wire.CodeOK
+	CodeDeclined     = wire.CodeDeclined
+	CodeBackendError = wire.CodeBackendError
+	CodeUnknown      = wire.CodeUnknown
+	CodeNotExecuted  = wire.CodeNotExecuted
+	CodeInProgress   = wire.CodeInProgress
+	CodeConflict     = wire.CodeConflict
+	CodeNoLedger     = wire.CodeNoLedger
+	CodeCancelled    = wire.CodeCancelled
 )
 
-// Reserved reports whether the code is one of the hub's statements about the
+// IsReserved reports whether the code is one of the hub's statements about the
 // ledger, which no answer may carry.
-func (c Code) Reserved() bool {
+func IsReserved(c Code) bool {
 	return slices.Contains([]Code{CodeUnknown, CodeNotExecuted, CodeInProgress, CodeConflict, CodeNoLedger, CodeCancelled}, c)
 }
 
-// Class says what became of a Done request, for those who do not know the
-// backend's codes. It is stored, and is public under the name "outcome".
-type Class string
-
-// The classes. Before Done the class is empty.
+// The classes.
 const (
-	ClassApproved  Class = "approved"
-	ClassDeclined  Class = "declined"
-	ClassCancelled Class = "cancelled" // it was never executed
-	ClassExecuted  Class = "executed"  // the hub cannot tell whether it was approved
+	ClassApproved  = wire.OutcomeApproved
+	ClassDeclined  = wire.OutcomeDeclined
+	ClassCancelled = wire.OutcomeCancelled // it was never executed
+	ClassExecuted  = wire.OutcomeExecuted  // the hub cannot tell whether it was approved
 )
-
-// Settler says who gave an outcome that the backend's own answer did not.
-type Settler string
 
 // The settlers.
 const (
-	ByLookup   Settler = "lookup"
-	ByOperator Settler = "operator"
-	ByGate     Settler = "gate"
+	ByLookup   = wire.SettledByLookup
+	ByOperator = wire.SettledByOperator
+	ByGate     = wire.SettledByGate
 )
-
-// ReplyState says whether a routed entry's partner has been answered.
-type ReplyState string
 
 // The reply states. Before DONE the state is empty.
 const (
-	ReplyPending ReplyState = "PENDING"
-	ReplySent    ReplyState = "SENT"
+	ReplyPending = wire.ReplyPending
+	ReplySent    = wire.ReplySent
 )
 
 // Routing ties an entry to the inbound message whose id is its GUID. It holds

@@ -5,38 +5,23 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/waybill/waybill/internal/lib/ascii"
 	"github.com/waybill/waybill/internal/relay/field"
 )
-
-// MaxGUID is the length of the longest GUID.
-const MaxGUID = 255
 
 var unescapeQuoted = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 
 // ParseGUID reads a GUID, bare or in double quotes.
 func ParseGUID(text string) (GUID, error) {
 	text = strings.TrimSpace(text)
-	if isQuoted(text) {
+	if len(text) >= 2 && text[0] == '"' && text[len(text)-1] == '"' {
 		text = unescapeQuoted.Replace(text[1 : len(text)-1])
 	}
 	return checkGUID(text)
 }
 
-func isQuoted(text string) bool {
-	return len(text) >= 2 && text[0] == '"' && text[len(text)-1] == '"'
-}
-
 func checkGUID(text string) (GUID, error) {
-	switch {
-	case text == "" || len(text) > MaxGUID:
-		return "", invalid("a GUID has 1 to %d characters", MaxGUID)
-	case !ascii.Visible(text):
-		return "", invalid("a GUID has only visible ASCII characters, and no spaces")
-	case text == "." || text == "..":
-		return "", invalid(`a GUID cannot be "." or "..", which no URL can name`)
-	case isQuoted(text):
-		return "", invalid("a GUID cannot have quotes around it that belong to it")
+	if err := GUID(text).Validate(); err != nil {
+		return "", invalid("%v", err)
 	}
 	return GUID(text), nil
 }

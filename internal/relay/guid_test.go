@@ -8,11 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/relay/field"
 )
 
 func TestParseGUID(t *testing.T) {
-	longest := strings.Repeat("g", MaxGUID)
+	longest := strings.Repeat("g", wire.MaxGUID)
 	for text, want := range map[string]GUID{
 		"Ab-1": "Ab-1", " Ab-1\r\n": "Ab-1", `"Ab-1"`: "Ab-1", `"a\"b\\c"`: `a"b\c`, `a\"b`: `a\"b`, `"`: `"`, "...": "...",
 		longest: GUID(longest), `"` + longest + `"`: GUID(longest),

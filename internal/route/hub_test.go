@@ -12,13 +12,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/route"
 )
 
 const (
@@ -126,7 +126,7 @@ func (h *hub) relay(id relay.GUID, body string) {
 }
 
 // wantReceipt checks a receipt's route, as in "RECEIVED E903". Empty means that it has none.
-func (h *hub) wantReceipt(id exchange.MessageID, want string) *route.Progress {
+func (h *hub) wantReceipt(id exchange.MessageID, want string) *wire.RouteProgress {
 	h.t.Helper()
 	var got string
 	progress := must(h.Routes.Progress(h.t.Context(), h.Store, must(h.Exchange.Receipt(h.t.Context(), "acme", id))))

@@ -5,21 +5,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
-
-// Progress is what a partner is told of its message's way to the backend.
-type Progress struct {
-	State relay.State `json:"state"`
-	Code  relay.Code  `json:"code"`
-	// ReplyMessageID is set once the reply can be downloaded.
-	ReplyMessageID exchange.MessageID `json:"replyMessageId,omitempty"`
-	// Detail says why the route does not go on, without the hub's internals.
-	Detail string `json:"detail,omitempty"`
-}
 
 // maxAnnouncements is more events than one message id has as a rule.
 const maxAnnouncements = 100
@@ -30,8 +21,9 @@ type Store interface {
 	outbox.Store
 }
 
-// Progress returns nil for a message that is not on its way to a backend.
-func (routes Routes) Progress(ctx context.Context, store Store, record exchange.Record) (*Progress, error) {
+// Progress returns what a partner is told of its message's way to a backend, without
+// the hub's internals. It is nil for a message that no route takes.
+func (routes Routes) Progress(ctx context.Context, store Store, record exchange.Record) (*wire.RouteProgress, error) {
 	m := record.Message
 	progress, err := progressInLedger(ctx, store, record)
 	if progress != nil || err != nil || !m.Status.Deliverable(true) {
@@ -54,12 +46,12 @@ func (routes Routes) Progress(ctx context.Context, store Store, record exchange.
 	switch {
 	case len(parked) > 0 && parked[0].Reason == errConflict.Reason: // also while it waits: the sink parks it before the Handover closes it
 		// Not FAILED: an application may have relayed this very message under its id.
-		return &Progress{State: relay.Unknown, Code: relay.CodeConflict,
+		return &wire.RouteProgress{State: relay.Unknown, Code: relay.CodeConflict,
 			Detail: "the message id is the GUID of another request, which may have been this message: ask the operator before sending it under a new id"}, nil
 	case waits:
-		return &Progress{State: relay.Received, Code: relay.CodeInProgress}, nil
+		return &wire.RouteProgress{State: relay.Received, Code: relay.CodeInProgress}, nil
 	case len(parked) > 0:
-		return &Progress{State: relay.Received, Code: relay.CodeInProgress, Detail: "it has not been executed, and it waits for an operator"}, nil
+		return &wire.RouteProgress{State: relay.Received, Code: relay.CodeInProgress, Detail: "it has not been executed, and it waits for an operator"}, nil
 	}
 	return progressInLedger(ctx, store, record) // the route may have taken it just now
 }
@@ -78,7 +70,7 @@ func (r Route) hasYetToTake(ctx context.Context, store outbox.Store, id exchange
 	}), err
 }
 
-func progressInLedger(ctx context.Context, ledger relay.Store, record exchange.Record) (*Progress, error) {
+func progressInLedger(ctx context.Context, ledger relay.Store, record exchange.Record) (*wire.RouteProgress, error) {
 	m := record.Message
 	entry, err := ledger.EntryGet(ctx, relay.GUID(m.ID))
 	if errors.Is(err, relay.ErrNotFound) {
@@ -90,7 +82,7 @@ func progressInLedger(ctx context.Context, ledger relay.Store, record exchange.R
 	if entry.Routing == nil || entry.Routing.Partner != string(m.Partner) || !entry.Carries(record.Digest()) {
 		return nil, nil
 	}
-	progress := &Progress{State: entry.State, Code: entry.Code}
+	progress := &wire.RouteProgress{State: entry.State, Code: entry.Code}
 	switch {
 	case entry.Routing.Reply == relay.ReplySent:
 		progress.ReplyMessageID = ReplyID(entry.GUID)

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/cli/backup"
 	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/server/api"
 	"github.com/waybill/waybill/internal/store/sqlite"
 	"github.com/waybill/waybill/test/hubtest"
 	"github.com/waybill/waybill/test/testenv"
@@ -50,8 +50,8 @@ routes: [{message_type: Transfer, partners: [acme], target: bank, path: /transfe
 			return !slices.ContainsFunc(guids, func(guid string) bool { return state(guid) != relay.Done })
 		}
 	}
-	receipt := func(id string) api.Receipt {
-		return hubtest.JSON[api.Receipt](partner.Get("/api/partner/v4/messages/" + id + "/status").Want(200))
+	receipt := func(id string) wire.Receipt {
+		return hubtest.JSON[wire.Receipt](partner.Get("/api/partner/v4/messages/" + id + "/status").Want(200))
 	}
 	lastCursor := func() event.Cursor {
 		events := hubtest.JSON[struct{ Events []event.Event }](app.Get("/api/internal/v3/events").Want(200)).Events

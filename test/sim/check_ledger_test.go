@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
@@ -111,7 +112,7 @@ func (h *history) checkRoutes() {
 		}
 	}
 	for _, m := range h.moves {
-		if _, direct := exchange.ParseMessageID(string(m.guid)); direct != nil || m.to != relay.Done || h.doneBefore(m) {
+		if _, direct := wire.ParseMessageID(string(m.guid)); direct != nil || m.to != relay.Done || h.doneBefore(m) {
 			continue
 		}
 		if !slices.ContainsFunc(h.writes, func(w rowWrite) bool {

@@ -127,7 +127,7 @@ func (r reading) String() string {
 // tellable reports whether a backend's code can be told as it is. It must not
 // pass for one of the hub's statements about the ledger.
 func tellable(code string) bool {
-	return !relay.Code(code).Reserved() && len(code) <= maxCode && ascii.Printable(code)
+	return !relay.IsReserved(relay.Code(code)) && len(code) <= maxCode && ascii.Printable(code)
 }
 
 func parseField(key, dotted string) (field.Path, error) {

@@ -12,16 +12,15 @@ import (
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
-// adminEndpoint serves a principal whom admin has let in. Its result is sent as JSON.
-type adminEndpoint func(*input, *admin.Reader) (any, error)
+// adminHandler serves a principal whom admin has let in. Its result is sent as JSON.
+type adminHandler func(*input, *admin.Reader) (any, error)
 
-func (s *Server) addAdmin(addEndpoint func(string, func(*call) error)) {
-	add := func(method, path string, serve adminEndpoint, parameters ...string) {
-		addEndpoint(method+" /api/admin/v1"+path, func(c *call) error {
-			// This comes before any parsing, so that a stranger learns nothing from a 400.
+func (s *Server) adminEndpoints() (rows []endpoint) {
+	add := func(method, path string, serve adminHandler, parameters ...string) {
+		rows = append(rows, newEndpoint(method+" /api/admin/v1"+path, callers{kind: operators}, func(c *call) error {
 			reader, err := s.Hub.Reader(c.principal)
 			if err != nil {
-				return problem.New(problem.Forbidden, "%v", err)
+				return err
 			}
 			if err := checkParameters(c, parameters); err != nil {
 				return err
@@ -31,10 +30,11 @@ func (s *Server) addAdmin(addEndpoint func(string, func(*call) error)) {
 				return err
 			}
 			return sendJSON(c, http.StatusOK, result)
-		})
+		}))
 	}
 	for _, action := range admin.Actions {
 		add("POST", action.Path, s.acting(action))
+		rows[len(rows)-1].action = action
 	}
 	add("GET", "/overview", func(in *input, reader *admin.Reader) (any, error) { return reader.Overview(in.context()) })
 	add("GET", "/transactions", querying((*admin.Reader).Transactions, func(in *input) admin.TransactionQuery {
@@ -60,10 +60,11 @@ func (s *Server) addAdmin(addEndpoint func(string, func(*call) error)) {
 	add("GET", "/audit", querying((*admin.Reader).Audit, func(in *input) admin.AuditQuery {
 		return admin.AuditQuery{Subject: in.param("subject"), Page: in.page()}
 	}), paged("subject")...)
+	return rows
 }
 
 // acting serves an action, whose subject is in the path and whose request is the body.
-func (s *Server) acting(action *admin.Action) adminEndpoint {
+func (s *Server) acting(action *admin.Action) adminHandler {
 	return func(in *input, _ *admin.Reader) (any, error) {
 		subject, err := action.On.Parse(in.parameter)
 		if err != nil {
@@ -87,7 +88,7 @@ func showTransaction(in *input, reader *admin.Reader) (any, error) {
 }
 
 // querying serves a read whose query is in the URL.
-func querying[Query, Result any](read func(*admin.Reader, context.Context, Query) (Result, error), parse func(*input) Query) adminEndpoint {
+func querying[Query, Result any](read func(*admin.Reader, context.Context, Query) (Result, error), parse func(*input) Query) adminHandler {
 	return func(in *input, reader *admin.Reader) (any, error) {
 		query := parse(in)
 		if in.err != nil {

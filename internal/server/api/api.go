@@ -10,9 +10,8 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
@@ -23,10 +22,6 @@ const (
 	maxHeader     = 64 << 10
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
-	// relayMemory bounds the bodies of relay requests in progress. Each counts
-	// as relayWeight at least, which also bounds their number.
-	relayMemory = 256 << 20
-	relayWeight = 32 << 10
 )
 
 // Telemetry watches requests.
@@ -49,7 +44,7 @@ type Options struct {
 	// Mailboxes serves partners and applications, and Hub the relay and operators.
 	Mailboxes *mailbox.Service
 	Hub       *admin.Service
-	Verifier  *auth.Verifier
+	SignIn    signin.Service
 	// Ready reports whether the parts that every request needs work. Anyone can cause a call, so it must be cheap.
 	Ready     func(context.Context) error
 	Telemetry Telemetry
@@ -64,8 +59,7 @@ type Options struct {
 // Server is the hub's http.Handler.
 type Server struct {
 	Options
-	routes []endpoint
-	relays *quota.Quota
+	endpoints []endpoint
 
 	leaving  atomic.Bool
 	draining chan struct{}
@@ -74,10 +68,9 @@ type Server struct {
 
 // New returns a server.
 func New(options Options) *Server {
-	relayTotal := max(relayMemory, 4*options.Config.Relay.MaxBody.Bytes())
-	s := &Server{Options: options, relays: quota.New("relay requests", relayTotal, relayTotal/4), draining: make(chan struct{})}
+	s := &Server{Options: options, draining: make(chan struct{})}
 	s.drain = sync.OnceFunc(func() { close(s.draining) })
-	s.routes = s.table()
+	s.endpoints = s.table()
 	return s
 }
 

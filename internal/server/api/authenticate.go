@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/signin"
-	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/problem"
 )
@@ -29,7 +29,7 @@ type consoleCall struct{}
 func (s *Server) console(c *call) error {
 	s.Console.ServeHTTP(c, c.request.WithContext(context.WithValue(c.context(), consoleCall{}, c)))
 	if c.refusal == nil && c.status >= http.StatusBadRequest {
-		c.refusal = &problem.Problem{Status: c.status, Code: "console", Detail: http.StatusText(c.status)}
+		c.refusal = &problem.Problem{Problem: wire.Problem{Status: c.status, Code: "console", Detail: http.StatusText(c.status)}}
 	}
 	return nil
 }
@@ -54,7 +54,7 @@ func (s *Server) signIn(ctx context.Context, c *call, token string) (err error) 
 	if token == "" {
 		return problem.New(problem.Unauthenticated, `the request has no token: send "Authorization: Bearer TOKEN"`)
 	}
-	c.principal, err = signin.Service{Verifier: s.Verifier, Control: s.Hub.Control}.Token(ctx, token)
+	c.principal, err = s.SignIn.Token(ctx, token)
 	if err == nil {
 		c.who = c.principal.Subject
 	} else if known, ok := errors.AsType[*signin.Error](err); ok {
@@ -70,7 +70,3 @@ func (s *Server) waiting(c *call, wait time.Duration) mailbox.Wait {
 		return err
 	}}
 }
-
-// appUser is whose share of the relay's quota a call spends. The line end keeps the
-// name apart from a target's before it.
-func appUser(c *call) quota.User { return quota.User("\n" + c.principal.Subject) }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/lib/ascii"
 	"github.com/waybill/waybill/internal/relay"
@@ -58,7 +59,7 @@ func newCall(w http.ResponseWriter, r *http.Request) *call {
 		c.id = hex.EncodeToString(random[:])
 	}
 	c.body.call = c
-	w.Header()["Waybill-Request-Id"] = []string{c.id}
+	w.Header()[wire.HeaderRequestID] = []string{c.id}
 	return c
 }
 
@@ -159,5 +160,5 @@ func (c *call) refuse(p *problem.Problem) {
 		header.Set("Connection", "close")
 		_ = c.control().EnableFullDuplex() // HTTP/2 is that anyway
 	}
-	_ = c.send(p.Status, problem.MediaType, body)
+	_ = c.send(p.Status, wire.ProblemMediaType, body)
 }

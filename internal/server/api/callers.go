@@ -5,8 +5,8 @@ import (
 
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/mailbox"
+	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
-	"github.com/waybill/waybill/internal/store/identity"
 )
 
 // callers is an endpoint's statement of who may call it. The zero value admits nobody.
@@ -31,29 +31,31 @@ const (
 // needToken reports whether a request must sign in before it is told anything.
 func (who callers) needToken() bool { return who.kind != anyone && who.kind != consoleSession }
 
-// admit returns the refusal of a principal that the statement does not cover.
-func (who callers) admit(principal *auth.Principal) error {
-	switch {
-	case !who.needToken(), who.kind == relayCallers && principal.CanRelay(), who.kind == operators && principal.CanAdmin():
-		return nil
-	case who.kind == withRight:
-		return who.right.Check(principal)
-	case who.kind == relayCallers:
-		return problem.New(problem.Forbidden, "the token lacks the role @relay, or a subject")
-	case who.kind == operators:
-		return problem.New(problem.Forbidden, "the token lacks the role @admin, or a subject")
+// admit returns the refusal of a principal that the statement does not cover. Who
+// has which role is for each service to say.
+func (s *Server) admit(who callers, principal *auth.Principal) (err error) {
+	switch who.kind {
+	case anyone, consoleSession:
+	case withRight:
+		err = who.right.Check(principal)
+	case relayCallers:
+		err = relay.CheckRole(principal)
+	case operators:
+		_, err = s.Hub.Reader(principal)
+	default:
+		err = problem.New(problem.Forbidden, "nobody may call this route")
 	}
-	return problem.New(problem.Forbidden, "nobody may call this route")
+	return err
 }
 
 // dispatch is the only way to an endpoint's handler.
 func (s *Server) dispatch(c *call, e *endpoint) error {
-	if e.acts {
-		if err := s.Hub.Control.Guard.Allows(c.context(), identity.Act); err != nil {
+	if e.action != nil { // that the hub has stopped is told before any mistake in the request
+		if err := s.Hub.Allows(c.context(), e.action); err != nil {
 			return err
 		}
 	}
-	err := e.callers.admit(c.principal)
+	err := s.admit(e.callers, c.principal)
 	switch {
 	case err == nil:
 		return e.serve(c)

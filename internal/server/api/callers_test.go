@@ -14,6 +14,7 @@ import (
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/authtest"
 	"github.com/waybill/waybill/internal/auth/control"
+	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/relay"
@@ -56,8 +57,9 @@ func newDoor(t *testing.T) *door {
 	if err != nil {
 		t.Fatal(err)
 	}
+	switches := control.New(noSwitches{}, false)
 	d.Server = New(Options{
-		Config: cfg, Verifier: verifier, Hub: &admin.Service{Control: control.New(noSwitches{}, false)},
+		Config: cfg, SignIn: signin.Service{Verifier: verifier, Control: switches}, Hub: &admin.Service{Control: switches},
 		Mailboxes: mailbox.New(mailbox.Options{Config: cfg.Exchange, Guard: &d.stores}),
 		Telemetry: unwatched{}, Metrics: teapot, Console: teapot, Log: log, RefusalLog: log, RequestLog: log,
 	})
@@ -65,8 +67,8 @@ func newDoor(t *testing.T) *door {
 }
 
 func (d *door) standIn() {
-	for i := range d.routes {
-		d.routes[i].serve = handler(teapot)
+	for i := range d.endpoints {
+		d.endpoints[i].serve = handler(teapot)
 	}
 }
 
@@ -136,7 +138,7 @@ func refusalOf(claims authtest.Claims) int {
 func TestEveryEndpointAdmitsThoseThatItStatesAndNoOthers(t *testing.T) {
 	d := newDoor(t)
 	d.standIn()
-	for _, e := range d.routes {
+	for _, e := range d.endpoints {
 		if e.callers.kind == nobody {
 			t.Errorf("%s %s does not state its callers", e.method, e.pattern)
 		}
@@ -154,7 +156,7 @@ func TestEveryEndpointAdmitsThoseThatItStatesAndNoOthers(t *testing.T) {
 
 // A row that states too many callers would agree with its own statement.
 func TestEachPartOfTheAPIHasItsKindOfCaller(t *testing.T) {
-	for _, e := range newDoor(t).routes {
+	for _, e := range newDoor(t).endpoints {
 		part, _, _ := strings.Cut(strings.TrimPrefix(e.pattern, "/api/"), "/")
 		want := map[string][]callers{
 			"partner": slices.Concat(sending, fetching), "internal": apps,
@@ -189,7 +191,7 @@ func TestAnEndpointWithoutAStatementIsRefusedToAll(t *testing.T) {
 	d := newDoor(t)
 	silent := map[string]callers{"/healthy": {}, "/api/partner/v4/other": {}, "/api/admin/v1/other": {}, "/no/right": {kind: withRight}}
 	for path, who := range silent {
-		d.routes = append(d.routes, newEndpoint("GET "+path, who, handler(teapot)))
+		d.endpoints = append(d.endpoints, newEndpoint("GET "+path, who, handler(teapot)))
 		for name, p := range principals {
 			if got := d.status(d.request(http.MethodGet, path, p.claims)); got != refusalOf(p.claims) {
 				t.Errorf("%s, %s: got %d", path, name, got)

@@ -3,8 +3,10 @@ package api
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/mailbox"
 )
 
@@ -23,11 +25,8 @@ type endpoint struct {
 	serve   func(*call) error
 	// parse, if set, finds the mistakes in a request's head, and does nothing else.
 	parse func(*call) error
-	// acts marks an operator's action that evidence against the hub's stores bars.
-	acts bool
-	// public is true if the callers are anyone. Probes and scrapers find such an
-	// endpoint without the base path too.
-	public bool
+	// action is set for an operator's.
+	action *admin.Action
 
 	prefix, suffix string
 	parameter      string // its name, or empty
@@ -35,7 +34,7 @@ type endpoint struct {
 
 // newEndpoint takes a name such as "GET /jobs/{id}".
 func newEndpoint(name string, who callers, serve func(*call) error) endpoint {
-	e := endpoint{callers: who, serve: serve, public: who.kind == anyone}
+	e := endpoint{callers: who, serve: serve}
 	e.method, e.pattern, _ = strings.Cut(name, " ")
 	e.prefix, e.parameter, _ = strings.Cut(e.pattern, "{")
 	e.parameter, e.suffix, _ = strings.Cut(e.parameter, "}")
@@ -58,16 +57,7 @@ func (s *Server) table() (rows []endpoint) {
 		mailboxEndpoint(s, "GET /api/internal/v3/messages/{messageId}", mailbox.AppCollects, parseCollect, s.collect),
 		mailboxEndpoint(s, "GET /api/internal/v3/events", mailbox.AppReadsFeed, parseFeed, s.feed),
 		newEndpoint("GET /api/relay/v1/transactions/{guid}", callers{kind: relayCallers}, s.transaction))
-	s.addAdmin(func(name string, serve func(*call) error) {
-		e := newEndpoint(name, callers{kind: operators}, serve)
-		// A pause and a revocation only stop things, so nothing bars them.
-		e.acts = e.method != http.MethodGet && !strings.HasSuffix(name, "/pause") && !strings.HasSuffix(name, "/revoke")
-		rows = append(rows, e)
-	})
-	s.addPublic(func(name string, serve func(*call) error) {
-		rows = append(rows, newEndpoint(name, callers{kind: anyone}, serve))
-	})
-	return rows
+	return slices.Concat(rows, s.adminEndpoints(), s.publicEndpoints())
 }
 
 // noEndpoint asks for a token too, so a stranger does not learn which paths exist.
@@ -93,10 +83,11 @@ func (s *Server) match(c *call) (found *endpoint, allowed []string) {
 	if method == http.MethodHead {
 		method = http.MethodGet
 	}
-	for i := range s.routes {
-		e := &s.routes[i]
+	for i := range s.endpoints {
+		e := &s.endpoints[i]
 		parameter, matches := e.match(path)
-		if !matches || !based && !e.public {
+		// Probes and scrapers find what is open to anyone without the base path too.
+		if !matches || !based && e.callers.kind != anyone {
 			continue
 		}
 		if e.method == method {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/server/problem"
@@ -106,7 +107,7 @@ func (in *input) flag(name, value string) bool {
 func (in *input) messageID() exchange.MessageID { return in.uuid("the message id", in.parameter) }
 
 func (in *input) uuid(name, text string) exchange.MessageID {
-	id, err := exchange.ParseMessageID(text)
+	id, err := wire.ParseMessageID(text)
 	if err != nil {
 		in.fail("%s is %v", name, err)
 	}

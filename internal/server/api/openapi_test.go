@@ -16,6 +16,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/lib/buildinfo"
@@ -69,11 +70,11 @@ func TestTheOpenAPIDocumentMatchesTheRouteTable(t *testing.T) {
 			}
 		}
 	}
-	for _, r := range server.routes {
+	for _, r := range server.endpoints {
 		name := r.method + " " + r.pattern
 		if operation := described[name]; operation == nil {
 			t.Errorf("openapi.json lacks %s", name)
-		} else if public := operation.Security != nil; public != r.public {
+		} else if public := operation.Security != nil; public != (r.callers.kind == anyone) {
 			t.Errorf("openapi.json is wrong about the token of %s", name)
 		}
 		delete(described, name)
@@ -87,7 +88,7 @@ func TestTheOpenAPIDocumentMatchesTheRouteTable(t *testing.T) {
 	}
 }
 
-// codesIn returns the constants of the type Code that a source file declares.
+// codesIn returns the constants of the types Code and ProblemCode that a source file declares.
 func codesIn(t *testing.T, path string) (codes []string) {
 	t.Helper()
 	file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
@@ -96,7 +97,7 @@ func codesIn(t *testing.T, path string) (codes []string) {
 	}
 	for node := range ast.Preorder(file) {
 		if spec, ok := node.(*ast.ValueSpec); ok {
-			if kind, ok := spec.Type.(*ast.Ident); ok && kind.Name == "Code" {
+			if kind, ok := spec.Type.(*ast.Ident); ok && strings.HasSuffix(kind.Name, "Code") {
 				codes = append(codes, strings.Trim(spec.Values[0].(*ast.BasicLit).Value, `"`))
 			}
 		}
@@ -108,7 +109,7 @@ func TestEveryProblemCodeIsDocumentedWithItsStatus(t *testing.T) {
 	_, document := servedDocument(t, "")
 	page := readAPIPage(t)
 	var want []any
-	for _, code := range slices.Concat(codesIn(t, "../problem/problem.go"), codesIn(t, "../../relay/entry.go")) {
+	for _, code := range slices.Concat(codesIn(t, "../../../client/wire/problem.go"), codesIn(t, "../../../client/wire/relay.go")) {
 		status := strconv.Itoa(problem.New(problem.Code(code), "").Status)
 		if status == "0" {
 			continue // the code of a backend's answer
@@ -129,7 +130,7 @@ func TestEveryProblemCodeIsDocumentedWithItsStatus(t *testing.T) {
 func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 	_, document := servedDocument(t, "")
 	for name, value := range map[string]any{
-		"Problem": problem.Problem{}, "Health": health{}, "PartnerList": messageList{}, "Receipt": Receipt{},
+		"Problem": problem.Problem{}, "Health": health{}, "PartnerList": messageList{}, "Receipt": wire.Receipt{},
 		"TransactionList": admin.TransactionList{}, "Story": admin.ItemDetail{}, "MessageList": admin.MessageList{}, "Rescanned": admin.Rescanned{},
 		"Preview": admin.Preview{}, "Why": admin.WithReason{}, "Sweep": admin.LedgerRequest{}, "Changes": admin.Changes{}, "Purged": admin.Purged{},
 		"Settlement": admin.SettleRequest{}, "SettleReport": admin.SettleReport{}, "Paused": admin.Paused{}, "OutboxStatus": admin.OutboxStatus{},

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/outbox/event"
@@ -17,20 +18,9 @@ const (
 	defaultFeedSize = 100
 )
 
-// listed has its members in MES's order. The v3 list shows the first four.
-type listed struct {
-	ID               exchange.MessageID `json:"messageId" xml:"messageId"`
-	Type             string             `json:"messageType" xml:"messageType"`
-	Group            string             `json:"groupId,omitempty" xml:"groupId,omitempty"`
-	PartnerTopic     string             `json:"partnerTopic,omitempty" xml:"partnerTopic,omitempty"`
-	ContentType      string             `json:"contentType,omitempty" xml:"-"`
-	PartnerReference string             `json:"partnerExternalReference,omitempty" xml:"-"`
-	Metadata         map[string]string  `json:"metadata,omitempty" xml:"-"`
-}
-
 type messageList struct {
-	XMLName  xml.Name `json:"-" xml:"messages"`
-	Messages []listed `json:"messages" xml:"message"`
+	XMLName  xml.Name             `json:"-" xml:"messages"`
+	Messages []wire.ListedMessage `json:"messages" xml:"message"`
 }
 
 var listTypes = map[version]string{v3: typeXML, v4: typeJSON}
@@ -76,9 +66,12 @@ func (c *call) sendList(v version, messages []exchange.Message) error {
 	if len(messages) == 0 {
 		return c.send(http.StatusOK, listTypes[v], emptyLists[v])
 	}
-	list := messageList{Messages: make([]listed, len(messages))}
+	list := messageList{Messages: make([]wire.ListedMessage, len(messages))}
 	for i, m := range messages {
-		list.Messages[i] = listed{m.ID, m.Type, m.Group, m.PartnerTopic, m.ContentType, m.PartnerReference, m.Metadata}
+		list.Messages[i] = wire.ListedMessage{
+			MessageID: m.ID, MessageType: m.Type, Group: m.Group, PartnerTopic: m.PartnerTopic,
+			ContentType: m.ContentType, Reference: m.PartnerReference, Metadata: m.Metadata,
+		}
 	}
 	if v == v4 {
 		return sendJSON(c, http.StatusOK, list)

@@ -14,19 +14,22 @@ type health struct {
 	Detail string          `json:"detail,omitempty"`
 }
 
-func (s *Server) addPublic(add func(string, func(*call) error)) {
+func (s *Server) publicEndpoints() []endpoint {
+	public := callers{kind: anyone}
 	alive := func(c *call) error { return sendJSON(c, http.StatusOK, health{Status: "UP"}) }
-	add("GET /healthz", alive)
-	add("GET /readyz", s.ready)
-	add("GET /metrics", handler(s.Metrics))
-	add("GET /openapi.json", s.openAPI)
-	add("GET /actuator/prometheus", handler(s.Metrics))
-	add("GET /actuator/health", s.ready)
-	add("GET /actuator/health/liveness", alive)
-	add("GET /actuator/health/readiness", s.ready)
-	add("GET /actuator/info", func(c *call) error {
-		return sendJSON(c, http.StatusOK, map[string]map[string]string{"build": {"name": "waybill", "version": buildinfo.Version()}})
-	})
+	return []endpoint{
+		newEndpoint("GET /healthz", public, alive),
+		newEndpoint("GET /readyz", public, s.ready),
+		newEndpoint("GET /metrics", public, handler(s.Metrics)),
+		newEndpoint("GET /openapi.json", public, s.openAPI),
+		newEndpoint("GET /actuator/prometheus", public, handler(s.Metrics)),
+		newEndpoint("GET /actuator/health", public, s.ready),
+		newEndpoint("GET /actuator/health/liveness", public, alive),
+		newEndpoint("GET /actuator/health/readiness", public, s.ready),
+		newEndpoint("GET /actuator/info", public, func(c *call) error {
+			return sendJSON(c, http.StatusOK, map[string]map[string]string{"build": {"name": "waybill", "version": buildinfo.Version()}})
+		}),
+	}
 }
 
 func (s *Server) ready(c *call) error {

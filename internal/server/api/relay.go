@@ -8,14 +8,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
 	"github.com/waybill/waybill/internal/store/identity"
 )
-
-func lacksRole(role string) error {
-	return problem.New(problem.Forbidden, "the token lacks the role %s, or a subject", role)
-}
 
 // relay takes a request to a backend through the ledger.
 func (s *Server) relay(c *call) error {
@@ -34,7 +31,7 @@ func (s *Server) relay(c *call) error {
 		return err
 	}
 	in := input{call: c}
-	key := relay.Key{Text: in.header("Idempotency-Key"), Place: "the Idempotency-Key header"}
+	key := relay.Key{Text: in.header(wire.HeaderGUID), Place: "the Idempotency-Key header"}
 	if in.err != nil {
 		return in.err
 	}
@@ -82,10 +79,7 @@ func prefersAsync(r *http.Request) bool {
 
 // relayProblem words an error of the relay, with what its caller should do next.
 func (s *Server) relayProblem(c *call, err error) error {
-	_, forbidden := errors.AsType[*relay.ForbiddenError](err)
 	switch {
-	case forbidden:
-		return problem.New(problem.Forbidden, "%v", err)
 	case errors.Is(err, relay.ErrBusy):
 		return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
 			"%v: this call sent nothing, but an earlier one may have; send it again shortly, with the same GUID", err))
@@ -122,9 +116,9 @@ func ledgerProblem(c *call, err error) error {
 func (c *call) mark(state relay.State, code relay.Code) {
 	c.state, c.code = state, code
 	if state != "" {
-		c.Header()["Waybill-State"] = []string{string(state)}
+		c.Header()[wire.HeaderState] = []string{string(state)}
 	}
-	c.Header()["Waybill-Code"] = []string{string(code)}
+	c.Header()[wire.HeaderCode] = []string{string(code)}
 }
 
 func (c *call) coded(guid relay.GUID, state relay.State, p *problem.Problem) error {
@@ -145,10 +139,10 @@ var advice = map[relay.Code]string{
 func (s *Server) tell(c *call, guid relay.GUID, summary relay.Summary) error {
 	header := c.Header()
 	if summary.Replayed {
-		header["Idempotent-Replayed"] = []string{"true"}
+		header[wire.HeaderReplayed] = []string{"true"}
 	}
 	if summary.State == relay.Done && summary.SettledBy != "" {
-		header["Waybill-Settled-By"] = []string{string(summary.SettledBy)}
+		header[wire.HeaderSettledBy] = []string{string(summary.SettledBy)}
 	}
 	switch {
 	case summary.Answer != nil:
@@ -174,7 +168,7 @@ func (c *call) writeAnswer(answer *relay.Answer) {
 	header["Content-Type"] = nil // or net/http would guess one
 	maps.Copy(header, answer.Header)
 	if answer.TooLarge {
-		header.Set("Waybill-Body-Omitted", "too-large")
+		header.Set(wire.HeaderBodyOmitted, "too-large")
 		header.Del("Content-Encoding")
 	}
 	if c.request.Method != http.MethodHead && answer.Status != http.StatusNoContent && answer.Status != http.StatusNotModified {
@@ -211,5 +205,5 @@ func (s *Server) transaction(c *call) error {
 		return s.relayProblem(c, err)
 	}
 	c.mark(entry.State, entry.Code)
-	return sendJSON(c, http.StatusOK, s.Hub.TransactionOf(&entry))
+	return sendJSON(c, http.StatusOK, s.Hub.TransactionOf(&entry).Transaction)
 }

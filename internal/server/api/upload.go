@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/mimepart"
 	"github.com/waybill/waybill/internal/mailbox"
@@ -100,20 +101,9 @@ func (c *call) sendStored(stored mailbox.Stored, err error) error {
 	return c.send(http.StatusCreated, "", nil)
 }
 
-// The headers of a repeat's 201.
-const (
-	// ReplayedHeader is "true".
-	ReplayedHeader = "Idempotent-Replayed"
-	// StoredAtHeader is the time at which the message was stored before, in RFC 3339.
-	StoredAtHeader = "Waybill-Stored-At"
-	// LabelsDifferHeader lists the request's headers and parameters that were
-	// ignored, because the message keeps other values.
-	LabelsDifferHeader = "Waybill-Labels-Differ"
-)
-
 func (c *call) markRepeat(earlier, repeat *exchange.Message) {
-	c.Header().Set(ReplayedHeader, "true")
-	c.Header().Set(StoredAtHeader, earlier.StoredAt.UTC().Format(time.RFC3339))
+	c.Header().Set(wire.HeaderReplayed, "true")
+	c.Header().Set(wire.HeaderStoredAt, earlier.StoredAt.UTC().Format(time.RFC3339))
 	if earlier.Type == "" {
 		return // an old MES kept no labels
 	}
@@ -135,12 +125,9 @@ func (c *call) markRepeat(earlier, repeat *exchange.Message) {
 	}
 	if len(differ) > 0 {
 		slices.Sort(differ)
-		c.Header().Set(LabelsDifferHeader, strings.Join(differ, ", "))
+		c.Header().Set(wire.HeaderLabelsDiffer, strings.Join(differ, ", "))
 	}
 }
-
-// Receipt tells a partner what became of its upload.
-type Receipt = mailbox.Receipt
 
 func (s *Server) receipt(c *call, r messageRequest) error {
 	receipt, err := s.Mailboxes.Partner(c.principal, r.partner).Receipt(c.context(), r.id)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
@@ -167,7 +168,7 @@ func (v *call) chooseMessages(action admin.RowAction, picks []string) (none admi
 	}
 	ids := make([]exchange.MessageID, len(picks))
 	for i, pick := range picks {
-		if ids[i], err = exchange.ParseMessageID(pick); err != nil {
+		if ids[i], err = wire.ParseMessageID(pick); err != nil {
 			return none, errBadPick
 		}
 	}

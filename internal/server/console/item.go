@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
@@ -106,7 +107,7 @@ func (v *call) bodies(item *admin.ItemDetail, show string) ([]body, error) {
 	if err != nil {
 		return nil, err
 	}
-	id, err := exchange.ParseMessageID(item.ID)
+	id, err := wire.ParseMessageID(item.ID)
 	if err != nil {
 		return nil, err
 	}

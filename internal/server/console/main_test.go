@@ -27,6 +27,7 @@ import (
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/cli/demo/samplebank"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
@@ -99,7 +100,7 @@ func newHub(t *testing.T) *hub {
 	})
 	verifier, err := auth.NewVerifier(h.config, log)
 	h.must(err)
-	server := api.Server{Options: api.Options{Hub: h.Service, Verifier: verifier}}
+	server := api.Server{Options: api.Options{SignIn: signin.Service{Verifier: verifier, Control: h.Control}}}
 	h.options = console.Options{Hub: h.Service, Authenticate: server.Authenticate, BasePath: "/hub", Log: log}
 	h.handler = console.New(h.options)
 	h.standby, err = verifier.Verify(t.Context(), h.token(auth.Operator, "standby"))

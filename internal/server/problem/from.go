@@ -31,6 +31,8 @@ var plain = []struct {
 	{InvalidRequest, as[*admin.InvalidError]},
 	{Unauthenticated, is(auth.ErrInvalidToken)},
 	{Unauthenticated, is(signin.ErrRevoked)},
+	{Forbidden, as[*relay.ForbiddenError]},
+	{Forbidden, is(admin.ErrNotOperator)},
 	{NothingNew, is(exchange.ErrNothingNew)},
 	{UnknownCursor, is(exchange.ErrUnknownCursor)},
 	{NotFound, is(exchange.ErrNotFound)},

@@ -5,37 +5,35 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/relay"
 )
 
-// MediaType is the Content-Type of a problem.
-const MediaType = "application/problem+json"
-
 // Code names a kind of problem for programs. The relay's are its own E9xx codes.
-type Code string
+type Code = wire.ProblemCode
 
-// The codes outside the relay's. They are public: none may change its meaning.
+// The codes outside the relay's. Package wire explains them.
 const (
-	InvalidRequest   Code = "invalid_request"
-	InvalidXML       Code = "invalid_xml"
-	Unauthenticated  Code = "unauthenticated"
-	Forbidden        Code = "forbidden"
-	Blocked          Code = "blocked"
-	NotFound         Code = "not_found"
-	NothingNew       Code = "nothing_new"
-	UnknownCursor    Code = "unknown_cursor"
-	MethodNotAllowed Code = "method_not_allowed"
-	NotAcceptable    Code = "not_acceptable"
-	TooSlow          Code = "too_slow"
-	Conflict         Code = "conflict"
-	Refused          Code = "refused"
-	TooLarge         Code = "too_large"
-	UnsupportedType  Code = "unsupported_media_type"
-	TooMany          Code = "too_many_requests"
-	Altered          Code = "payload_altered"
-	BadGateway       Code = "bad_gateway"
-	Overloaded       Code = "overloaded"
-	Unavailable      Code = "unavailable"
+	InvalidRequest   = wire.ProblemInvalidRequest
+	InvalidXML       = wire.ProblemInvalidXML
+	Unauthenticated  = wire.ProblemUnauthenticated
+	Forbidden        = wire.ProblemForbidden
+	Blocked          = wire.ProblemBlocked
+	NotFound         = wire.ProblemNotFound
+	NothingNew       = wire.ProblemNothingNew
+	UnknownCursor    = wire.ProblemUnknownCursor
+	MethodNotAllowed = wire.ProblemMethodNotAllowed
+	NotAcceptable    = wire.ProblemNotAcceptable
+	TooSlow          = wire.ProblemTooSlow
+	Conflict         = wire.ProblemConflict
+	Refused          = wire.ProblemRefused
+	TooLarge         = wire.ProblemTooLarge
+	UnsupportedType  = wire.ProblemUnsupportedMediaType
+	TooMany          = wire.ProblemTooManyRequests
+	Altered          = wire.ProblemPayloadAltered
+	BadGateway       = wire.ProblemBadGateway
+	Overloaded       = wire.ProblemOverloaded
+	Unavailable      = wire.ProblemUnavailable
 )
 
 var statuses = map[Code]int{
@@ -50,18 +48,7 @@ var statuses = map[Code]int{
 
 // Problem is the body of a refusal, and an error.
 type Problem struct {
-	Title    string `json:"title"`
-	Status   int    `json:"status"`
-	Detail   string `json:"detail"`
-	Instance string `json:"instance,omitempty"`
-	Code     Code   `json:"code"`
-	// Retryable says whether the same request, sent again later, is safe and may
-	// get another answer.
-	Retryable bool `json:"retryable"`
-	// GUID and State are set by the relay.
-	GUID      relay.GUID  `json:"guid,omitempty"`
-	State     relay.State `json:"state,omitempty"`
-	RequestID string      `json:"requestId,omitempty"`
+	wire.Problem
 	// Cause is a fault of the hub or its parts. It is logged, and never sent.
 	Cause error `json:"-"`
 }
@@ -69,10 +56,10 @@ type Problem struct {
 // New returns the problem of a code, with that code's status.
 func New(code Code, format string, args ...any) *Problem {
 	status := statuses[code]
-	return &Problem{
+	return &Problem{Problem: wire.Problem{
 		Title: http.StatusText(status), Status: status, Code: code, Detail: fmt.Sprintf(format, args...),
 		Retryable: status > 500 || code == TooMany || code == TooSlow || code == NothingNew || code == Code(relay.CodeInProgress),
-	}
+	}}
 }
 
 func (p *Problem) Error() string { return p.Detail }

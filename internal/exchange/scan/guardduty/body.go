@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/lib/ascii"
@@ -51,7 +52,7 @@ func parse(body, bucket string) (exchange.Report, error) {
 		return exchange.Report{}, &badBody{DropWrongBucket, fmt.Sprintf("bucket %.80q is not the partner bucket", found.Bucket)}
 	}
 	// Another spelling of the id is another object, whose verdict says nothing of the message.
-	id, err := exchange.ParseMessageID(found.Key)
+	id, err := wire.ParseMessageID(found.Key)
 	if err != nil || string(id) != found.Key {
 		return exchange.Report{}, &badBody{DropBadKey, fmt.Sprintf("key %.80q is not a message id", found.Key)}
 	}

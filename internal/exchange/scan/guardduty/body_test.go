@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/test/testenv"
 )
@@ -112,7 +113,7 @@ func checkBody(t *testing.T, body string) {
 		}
 		return
 	}
-	if id, err := exchange.ParseMessageID(string(report.ID)); err != nil || id != report.ID {
+	if id, err := wire.ParseMessageID(string(report.ID)); err != nil || id != report.ID {
 		t.Errorf("id %q is not canonical", report.ID)
 	}
 	if (report.Verdict.Status == exchange.ThreatsFound) != (report.Result == "THREATS_FOUND") ||

@@ -1,4 +1,4 @@
-package exchange
+package wire
 
 import (
 	"errors"
@@ -23,7 +23,7 @@ func TestParseMessageID(t *testing.T) {
 		"", "1-1-1-1", "1-1-1-1-", "1-1-1-1-1-1", "1--1-1-1", "g-1-1-1-1", "+1-1-1-1-1", "1-1-1-1-1/..", "1-1-1-1-\x00", "1-1-1-1-１",
 		"123456789-1-1-1-1", "1-12345-1-1-1", "123e4567e89b12d3a456426614174000", "{123e4567-e89b-12d3-a456-426614174000}",
 	} {
-		if got, err := ParseMessageID(text); !errors.Is(err, ErrBadID) {
+		if got, err := ParseMessageID(text); !errors.Is(err, ErrBadMessageID) {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
