@@ -10,25 +10,28 @@ import (
 
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/column"
-	"github.com/waybill/waybill/internal/store/groupcommit"
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
 type entryMove struct {
 	relay.Move
+	// answer and request are the copies that the Move points to, since its batch may outlive the call.
+	answer  relay.Answer
+	request relay.Request
 	applied bool
 }
 
 // EntryMove implements [relay.Store].
 func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 	w := &entryMove{Move: move}
-	w.Answer, w.Request = groupcommit.Clone(move.Answer), groupcommit.Clone(move.Request)
 	var size int
 	if move.Answer != nil {
-		size += len(move.Answer.Body)
+		w.answer, w.Answer = *move.Answer, &w.answer
+		size += len(w.answer.Body)
 	}
 	if move.Request != nil {
-		size += len(move.Request.Body)
+		w.request, w.Request = *move.Request, &w.request
+		size += len(w.request.Body)
 	}
 	switch {
 	case move.Audit != nil:

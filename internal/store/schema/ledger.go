@@ -116,6 +116,7 @@ var Move = slices.Concat(
 // fromStates lists the guard's states with a space after each.
 func fromStates(m *relay.Move) column.Value {
 	var names strings.Builder
+	names.Grow(len(m.From) * len(relay.Received+" ")) // the longest name
 	for _, state := range m.From {
 		names.WriteString(string(state))
 		names.WriteByte(' ')

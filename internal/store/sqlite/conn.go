@@ -187,13 +187,8 @@ func (c *conn) number(query string, args ...any) int64 {
 	return 0
 }
 
-// exists reports whether a query has a row.
-func (c *conn) exists(query string, args ...any) bool {
-	for range c.rows(query, args...) {
-		return true
-	}
-	return false
-}
+// exists reports whether a query that begins with "SELECT 1" has a row.
+func (c *conn) exists(query string, args ...any) bool { return c.number(query, args...) == 1 }
 
 // list returns what scan makes of each of a query's rows.
 func list[T any](c *conn, scan func(*row) T, query string, args ...any) []T {
