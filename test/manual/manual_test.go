@@ -67,7 +67,7 @@ func TestPages(t *testing.T) {
 }
 
 func TestNoBlockGoesUnrunInSilence(t *testing.T) {
-	languages := []string{"sh", "csv", "ini", "json", "mermaid", "nginx", "sql", "text", "xml", "yaml"}
+	languages := []string{"sh", "csv", "go", "ini", "json", "mermaid", "nginx", "sql", "text", "xml", "yaml"}
 	for _, p := range allPages(t) {
 		for _, b := range p.blocks {
 			if !slices.Contains(languages, b.language) {
