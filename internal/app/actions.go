@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"log/slog"
+	"strings"
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/control"
@@ -20,14 +21,21 @@ type actionLog struct {
 	log *slog.Logger
 }
 
-// note returns the commit's error.
+// note logs the entry, if there is one and it has committed. It returns the commit's error.
 func (s actionLog) note(entry *audit.Entry, commit error) error {
-	if entry != nil && commit == nil {
-		// The message holds the action, so that a flood of one kind hides no other.
-		s.log.Info("operator's action: "+string(entry.Action),
-			"action", entry.Action, "who", entry.Actor, "subject", entry.Subject, "reason", entry.Reason, "detail", entry.Detail)
+	if entry == nil || commit != nil {
+		return commit
 	}
-	return commit
+	// A webhook without a name goes by its URL, which may hold a secret.
+	label := entry.Subject
+	if strings.HasPrefix(string(entry.Action), "outbox.") {
+		label = outbox.SinkName(entry.Subject).Label()
+	}
+	hide := strings.NewReplacer(entry.Subject, label).Replace
+	// The message holds the action, so that a flood of one kind hides no other.
+	s.log.Info("operator's action: "+string(entry.Action),
+		"action", entry.Action, "who", entry.Actor, "subject", label, "reason", hide(entry.Reason), "detail", hide(entry.Detail))
+	return nil
 }
 
 func (s actionLog) AuditAppend(ctx context.Context, entry audit.Entry) error {

@@ -1,4 +1,3 @@
-// Package app wires the hub from its parts, and runs it.
 package app
 
 import (

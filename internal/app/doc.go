@@ -1,0 +1,11 @@
+// Package app wires the hub from its parts, and runs it. It is where the config
+// chooses a node's drivers.
+//
+// Start reading at [Serve]. It calls [OpenParts] for the database, the payload store,
+// the scanner, the backends and the sinks; [Assemble] for the services that stand on
+// them; and then puts the doors before those. stores.go checks that the stores belong
+// together, and shutdown.go has the order in which it all ends.
+//
+// Commands that work without a running hub, such as [Migrate] and a restore, open
+// its stores here too.
+package app
