@@ -64,6 +64,8 @@ func New(options Options) (*Client, error) {
 		return nil, errors.New("the hub's URL must be like https://hub.example:8080, with no user or query")
 	case !isVisibleASCII(options.Token), options.Token == "" && options.Transport == nil:
 		return nil, errors.New("the token must be one word of ASCII, as `waybill token` prints it")
+	case strings.ContainsFunc(options.UserAgent, isControl):
+		return nil, errors.New("the user agent has a control character, which no header can carry")
 	case options.Timeout < 0:
 		return nil, errors.New("the timeout must not be negative")
 	case options.Transport != nil && options.TLSConfig != nil:
@@ -77,7 +79,8 @@ func New(options Options) (*Client, error) {
 		options.Transport = &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
 			TLSClientConfig:       options.TLSConfig.Clone(),
-			DisableCompression:    true, // payloads and answers arrive byte for byte
+			TLSHandshakeTimeout:   options.Timeout, // net/http goes on with a handshake after its try has ended
+			DisableCompression:    true,            // payloads and answers arrive byte for byte
 			MaxIdleConnsPerHost:   100,
 			IdleConnTimeout:       30 * time.Second,
 			ExpectContinueTimeout: time.Second,
@@ -103,3 +106,5 @@ func isHubURL(text string) bool {
 func isVisibleASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
 }
+
+func isControl(r rune) bool { return r < ' ' || r == 0x7f }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -194,6 +195,7 @@ func TestOptionsThatCannotWorkAreRefused(t *testing.T) {
 		"no token":           {URL: url},
 		"two words":          {URL: url, Token: "Bearer t"},
 		"a negative timeout": {URL: url, Token: "t", Timeout: -1},
+		"a broken name":      {URL: url, Token: "t", UserAgent: "pay\nments"},
 		"TLS twice":          {URL: url, Token: "t", TLSConfig: &tls.Config{}, Transport: &http.Transport{}},
 	} {
 		if _, err := client.New(options); err == nil {
@@ -243,5 +245,32 @@ func TestRandomIDsAreUUIDs(t *testing.T) {
 			t.Errorf("%s: %v", text, err)
 		}
 		seen[text] = true
+	}
+}
+
+// net/http goes on with a handshake after its request has ended.
+func TestASilentHandshakeIsGivenUp(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	hub, err := client.New(client.Options{URL: "https://" + listener.Addr().String(), Token: "t", Timeout: 50 * time.Millisecond, ResendFor: -1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer hub.Close()
+	if _, err := hub.Relay(t.Context(), transfer()); ending(t, err) != "unknown" {
+		t.Fatalf("got %v", err)
+	}
+	conn, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	conn.SetDeadline(time.Now().Add(10 * time.Second))
+	if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("the client keeps the connection, and a goroutine with it")
 	}
 }

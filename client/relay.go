@@ -48,7 +48,8 @@ type Answer struct {
 //
 // Unless Cancelled is set, it can still be executed later: by another call under
 // the GUID, or when the hub or an operator reprocesses it. Have it cancelled
-// before you do the same thing another way.
+// before you do the same thing another way. A call knows only its own tries: if an
+// earlier one ended in an [*UnknownError], a try of that one may still arrive.
 type NotExecutedError struct {
 	GUID wire.GUID
 	// Cancelled says that the GUID will never be executed.
@@ -90,8 +91,8 @@ func (e *UnknownError) Unwrap() error { return e.Err }
 //
 // It resends under the same GUID while the outcome is open: after a timeout, a
 // broken connection or a proxy's fault, and while the hub says E901, E903 or
-// E905. It stops when [Options.ResendFor] is over or the context ends. Ending
-// the context does not cancel the request.
+// E905. It begins no try after [Options.ResendFor], and stops at once when the
+// context ends. Ending the context does not cancel the request.
 //
 // Once a try has gone unanswered, it could still reach the hub and be executed.
 // From then on Relay does not believe E902, and resends for an answer instead.

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -98,9 +99,12 @@ func (call *relayCall) prepare() (request, error) {
 	if call.async {
 		header.Set("Prefer", "respond-async")
 	}
+	// net/http may still be writing a body when the call has returned. A caller that
+	// has reused its slice by then would send other bytes under this GUID.
+	body := sectionOf(bytes.Clone(given.Body))
 	return request{
 		method: cmp.Or(given.Method, http.MethodPost), path: "/relay/" + url.PathEscape(given.Target) + given.Path,
-		header: header, body: sectionOf(given.Body), want: anyStatus,
+		header: header, body: body, want: anyStatus,
 	}, nil
 }
 

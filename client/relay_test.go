@@ -334,3 +334,25 @@ func TestARepeatByNetHTTPCountsAsALostTry(t *testing.T) {
 		t.Errorf("the hub got %d requests, so net/http has not repeated one", calls.Load())
 	}
 }
+
+// lateReader is a transport that reads the body after its call has ended, as net/http may.
+type lateReader struct{ body io.Reader }
+
+func (l *lateReader) RoundTrip(r *http.Request) (*http.Response, error) {
+	l.body = r.Body
+	return broken(r)
+}
+
+func TestTheCallerMayReuseItsBodyAfterTheCall(t *testing.T) {
+	t.Parallel()
+	network, request := &lateReader{}, transfer()
+	hub, err := client.New(client.Options{URL: "http://hub.invalid", Transport: network, ResendFor: -1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	hub.Relay(t.Context(), request)
+	copy(request.Body, `{"amount":9}`)
+	if sent, _ := io.ReadAll(network.body); string(sent) != `{"amount":1}` {
+		t.Errorf("%s leaves under the GUID", sent)
+	}
+}

@@ -105,7 +105,7 @@ func (c *Client) prepare(ctx context.Context, r request) (*http.Request, error) 
 			return nil, inputError("%.60q is no name of a header", name)
 		}
 		for _, value := range values {
-			if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+			if strings.ContainsFunc(value, isControl) {
 				return nil, inputError("the value for %s has a control character, which no header can carry", name)
 			}
 			if value != "" {
