@@ -72,17 +72,16 @@ type invocation struct {
 	*Reader
 	// Row has the Subject. In a job it also says how the operator saw that.
 	job.Row
-	action  *Action
-	intent  audit.Intent
+	action *Action
+	intent audit.Intent
+	// answer and explain are a job's.
 	answer  *job.Answer
 	explain Explain
+	// checked is the subject as checkRow has read it, if that is a message.
+	checked *Message
 }
 
-// entry returns the line of the audit trail that records this action on its subject.
-func (v invocation) entry(detail string) audit.Entry {
-	return *v.intent.Entry(v.action.Audit, v.Subject, detail)
-}
-
+// work is an action whose request has passed its check. It returns the action's result.
 type work func(context.Context, invocation) (any, error)
 
 // Typed is an action with the types of its request and result, for callers that name it.
@@ -93,7 +92,8 @@ func (t Typed[In, Out]) With(subject string, request In) RequestedAction {
 	return RequestedAction{t.Name, subject, request}
 }
 
-// define completes a definition. run gets only what check has made of the request.
+// define completes a definition. check refuses what can never succeed, and changes
+// nothing. run does the work, and gets only what check has made of the request.
 //
 // Of several mistakes in a request the first is told, so check is handed the
 // reason's, to rank it among its own. Do refuses a bad reason whatever check returns.
@@ -109,7 +109,7 @@ func define[Body, Checked, Out any, In interface {
 	}
 	a.check = func(request Request, badReason error) (work, error) {
 		typed, fits := request.(In)
-		if !fits || typed == nil {
+		if !fits {
 			return nil, invalid("the action %s takes another request", a.Name)
 		}
 		checked, err := check(typed, badReason)
@@ -122,16 +122,15 @@ func define[Body, Checked, Out any, In interface {
 	return Typed[In, Out]{&a}
 }
 
-// defineOnSubject is define for an action that takes only its subject and a
-// reason. A job does the same work on each row that is still as it was chosen.
+// defineOnSubject is define for an action that takes only its subject and a reason, and
+// has one RowAction. A job does the same work on each row that is still as it was chosen.
 func defineOnSubject[Out any](a Action, run func(context.Context, invocation) (Out, error)) Typed[*WithReason, Out] {
-	for i := range a.Rows {
-		a.Rows[i].apply = func(ctx context.Context, v invocation) (any, error) {
-			if err := v.checkRow(ctx); err != nil {
-				return nil, err
-			}
-			return run(ctx, v)
+	a.Rows[0].apply = func(ctx context.Context, v invocation) (job.Result, error) {
+		if err := v.checkRow(ctx); err != nil {
+			return job.Result{}, err
 		}
+		out, err := run(ctx, v)
+		return ResultOf(out), err
 	}
 	return define(a,
 		func(request *WithReason, _ error) (*WithReason, error) { return request, nil },

@@ -14,6 +14,7 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,6 +34,7 @@ import (
 	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
+	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/test/testenv"
 )
 
@@ -186,6 +188,29 @@ func TestAStoredActionThatIsNotUnderstoodDoesNotRun(t *testing.T) {
 	mixed := admin.RequestedAction{Action: "purge", Request: &admin.SinkRequest{Sink: "orders"}}
 	if _, err := h.Do(t.Context(), h.principal(auth.Operator), mixed, problem.Explain); err == nil || len(h.trail()) > 0 {
 		t.Errorf("with another action's request: %v", err)
+	}
+}
+
+// countingStore counts the readings of single messages.
+type countingStore struct {
+	store.Store
+	reads atomic.Int32
+}
+
+func (s *countingStore) MessageGet(ctx context.Context, key exchange.Key) (exchange.Record, error) {
+	s.reads.Add(1)
+	return s.Store.MessageGet(ctx, key)
+}
+
+func TestAJobReadsEachMessageOnce(t *testing.T) {
+	h := newHub(t)
+	order := job.Order{Action: admin.MarkSeen.Name, Rows: []job.Row{{Subject: h.failedScan(), ScanStatus: exchange.ScanFailed}}, Reason: "told the partner"}
+	counting := &countingStore{Store: h.Store}
+	service := &admin.Service{Store: counting, Ledger: h.Ledger, Control: h.Control}
+	_, err := service.Do(t.Context(), h.principal(auth.Operator), admin.RunJob.With("", &admin.JobRequest{ID: "mark-as-seen", Order: order}), problem.Explain)
+	h.must(err)
+	if reads, trail := counting.reads.Load(), h.trail(); reads != 1 || len(trail) != 1 {
+		t.Errorf("after %d reads the trail has %+v", reads, trail)
 	}
 }
 

@@ -23,7 +23,7 @@ type Choice struct {
 	Rows         []job.Row
 	Transactions []Transaction
 	Messages     []Message
-	Parked       []outbox.Parked
+	Parked       []Parked
 	// LeftOut counts what the action does not fit, and Unfit names the first of them.
 	LeftOut int
 	Unfit   []Unfit
@@ -39,8 +39,8 @@ type Unfit struct{ Subject, Why string }
 
 // take adds an item to the choice and to its list, unless there is a reason why not.
 // It reports whether there was room.
-func take[Item any](r *Reader, c *Choice, list *[]Item, action RowAction, item Item, whyNot string) bool {
-	switch row, _ := r.fit(action, item); {
+func take[T Item](r *Reader, c *Choice, list *[]T, action RowAction, item T, whyNot string) bool {
+	switch row, _ := item.fit(r.service, action); {
 	case whyNot != "":
 		c.leaveOut(row.Subject, whyNot)
 	case len(c.Rows) == MaxJobRows:
@@ -190,7 +190,7 @@ func (r *Reader) addParked(c *Choice, action RowAction, p outbox.Parked) {
 	if action.Name == RetryParked.Name && !r.Outbox.Configured(p.Sink) {
 		whyNot = "the sink has left the config"
 	}
-	take(r, c, &c.Parked, action, p, whyNot)
+	take(r, c, &c.Parked, action, Parked(p), whyNot)
 }
 
 // ChooseParked returns a sink's parked events, or those of all if sink is empty.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
@@ -38,8 +39,8 @@ var Resolve = define(Action{
 	Rows: []RowAction{{
 		On: OnTransaction, Title: "Resolve by lookup", States: []relay.State{relay.Unknown}, NeedsLookup: true, AfterWait: true,
 		Effect: "The hub asks the target's lookup now. If the backend has the GUID, the transaction becomes DONE; if it surely has not, it counts as not executed. The request is not sent.",
-		apply: func(ctx context.Context, v invocation) (any, error) {
-			return v.Ledger.ResolveOne(ctx, v.guid(), v.scope(&LedgerRequest{}), 0)
+		apply: func(ctx context.Context, v invocation) (job.Result, error) {
+			return changed(v.Ledger.ResolveOne(ctx, v.guid(), v.scope(&LedgerRequest{}), 0))
 		},
 	}},
 }, func(r *LedgerRequest, badReason error) (selection, error) {
@@ -65,8 +66,8 @@ var Reprocess = define(Action{
 	Rows: []RowAction{{
 		On: OnTransaction, Title: "Reprocess", Final: true, States: []relay.State{relay.Failed}, Sends: true,
 		Effect: "The hub sends the stored request to the backend now, under the same GUID. Its caller was told that it failed, and may have paid another way.",
-		apply: func(ctx context.Context, v invocation) (any, error) {
-			return v.Ledger.ReprocessOne(ctx, v.guid(), v.scope(&LedgerRequest{}))
+		apply: func(ctx context.Context, v invocation) (job.Result, error) {
+			return changed(v.Ledger.ReprocessOne(ctx, v.guid(), v.scope(&LedgerRequest{})))
 		},
 	}},
 }, func(r *LedgerRequest, badReason error) (selection, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 )
@@ -72,7 +71,7 @@ var MarkSeen = defineOnSubject(Action{
 		return Message{}, refused("it is %s, and only a threat or a failed scan is marked as seen", cmp.Or(m.ScanStatus, "without a status"))
 	}
 	m.Seen = true
-	return *m, v.Store.AuditAppend(ctx, v.entry(string(m.ScanStatus)))
+	return *m, v.Store.AuditAppend(ctx, *v.intent.Entry(v.action.Audit, v.Subject, string(m.ScanStatus)))
 })
 
 // canBeSeen reports whether a message of this status can be marked as seen. These
@@ -88,16 +87,13 @@ type Rescanned struct {
 	VerdictReason string              `json:"verdictReason,omitempty"`
 }
 
-func (r Rescanned) rowResult() job.Result {
-	return job.Result{ScanStatus: r.ScanStatus, Verdict: r.Verdict, Detail: r.VerdictReason}
-}
-
-func (m Message) rowResult() job.Result { return job.Result{ScanStatus: m.ScanStatus} }
-
 func (v invocation) messageID() exchange.MessageID { return exchange.MessageID(v.Subject) }
 
 // inbound returns the subject, unless its scan status has changed since it was chosen.
 func (v invocation) inbound(ctx context.Context) (*Message, error) {
+	if v.checked != nil {
+		return v.checked, nil
+	}
 	m, err := v.message(ctx, exchange.Inbound, v.messageID())
 	if m == nil {
 		return nil, cmp.Or(err, exchange.ErrNotFound)

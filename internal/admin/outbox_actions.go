@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
@@ -38,12 +39,13 @@ var DropSink = define(Action{
 		On: OnSink, Title: "Drop the sink", Final: true, Label: "Forgotten", Done: "The sink {subject} is forgotten.",
 		Effect:   "The sink, which has left the config, is forgotten, with its parked events and all that waits for it.",
 		fitsSink: func(s Sink) bool { return !s.Configured },
-		apply: func(ctx context.Context, v invocation) (any, error) {
+		apply: func(ctx context.Context, v invocation) (job.Result, error) {
 			// This must never turn into a drop of parked events that nobody has counted.
 			if v.Outbox.Configured(sinkName(v.Subject)) {
-				return nil, refused("the sink is in this node's config, so it stays")
+				return job.Result{}, refused("the sink is in this node's config, so it stays")
 			}
-			return v.Outbox.Drop(ctx, sinkName(v.Subject), v.intent)
+			_, err := v.Outbox.Drop(ctx, sinkName(v.Subject), v.intent)
+			return job.Result{}, err
 		},
 	}},
 }, (*SinkRequest).check, func(ctx context.Context, v invocation, sink outbox.SinkName) (outbox.Dropped, error) {
@@ -61,8 +63,9 @@ var ParkEvent = define(Action{
 		On: OnEvent, Title: "Park the event", Label: "Parked", Done: "The event is parked, and the sink {subject} goes on.",
 		Effect:   "The event that holds the sink up is set aside, and the later ones go on, so the sink may get them out of order. It can be retried or dropped afterwards.",
 		fitsSink: func(s Sink) bool { return s.HeldBy != nil },
-		apply: func(ctx context.Context, v invocation) (any, error) {
-			return v.Outbox.Park(ctx, sinkName(v.Subject), v.Cursor, v.intent)
+		apply: func(ctx context.Context, v invocation) (job.Result, error) {
+			_, err := v.Outbox.Park(ctx, sinkName(v.Subject), v.Cursor, v.intent)
+			return job.Result{}, err
 		},
 	}},
 }, func(r *ParkRequest, _ error) (*ParkRequest, error) {
@@ -161,12 +164,12 @@ type parkedChange func(*outbox.Outbox, context.Context, outbox.SinkName, []event
 
 // defineOnParked is define for an action on chosen parked events.
 func defineOnParked(a Action, change parkedChange) Typed[*ParkedRequest, ParkedResults] {
-	a.Rows[0].apply = func(ctx context.Context, v invocation) (any, error) {
+	a.Rows[0].apply = func(ctx context.Context, v invocation) (job.Result, error) {
 		after, err := change.run(ctx, v, []outbox.ParkedRef{{Sink: outbox.SinkName(v.Subject), Cursor: v.Cursor}})
 		if err == nil && !after.Results[0].Done {
 			err = refused("%s", after.Results[0].Error)
 		}
-		return after, err
+		return job.Result{}, err
 	}
 	return define(a, (*ParkedRequest).check, change.run)
 }

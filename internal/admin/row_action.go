@@ -77,7 +77,7 @@ type RowAction struct {
 	fitsSink    func(Sink) bool
 
 	// apply does the work on one row, and commits the row's own audit entry with it.
-	apply work
+	apply func(context.Context, invocation) (job.Result, error)
 	of    *Action
 }
 
@@ -104,10 +104,20 @@ type Offer struct {
 	Row job.Row
 }
 
-// Offers returns what can be done with a Transaction, Message, Target, Sink or outbox.Parked.
-func (s *Service) Offers(item any) (offers []Offer) {
+// Item is what a row can stand for: a Transaction, Message, Target, Sink or Parked.
+type Item interface {
+	// fit reports whether an action suits the item. The row names the item, with
+	// what must not have changed when the action runs.
+	fit(*Service, RowAction) (row job.Row, fits bool)
+}
+
+// Parked is a parked event as an Item.
+type Parked outbox.Parked
+
+// Offers returns what can be done with an item.
+func (s *Service) Offers(item Item) (offers []Offer) {
 	for _, action := range RowActions {
-		if row, fits := s.fit(action, item); fits {
+		if row, fits := item.fit(s, action); fits {
 			offers = append(offers, Offer{action, row})
 		}
 	}
@@ -115,32 +125,36 @@ func (s *Service) Offers(item any) (offers []Offer) {
 }
 
 // Fits foresees whether an action will work on an item. The work itself has the last word.
-func (s *Service) Fits(a RowAction, item any) bool {
-	_, fits := s.fit(a, item)
+func (s *Service) Fits(a RowAction, item Item) bool {
+	_, fits := item.fit(s, a)
 	return fits
 }
 
-// fit also names the item, with what must not have changed when the action runs.
-func (s *Service) fit(a RowAction, item any) (row job.Row, fits bool) {
-	switch item := item.(type) {
-	case Transaction:
-		policy, unconfigured := s.Ledger.Policy(item.Target)
-		lacksLookup := a.NeedsLookup && (unconfigured != nil || policy.LookupEvery == 0)
-		tooEarly := a.AfterWait && time.Now().Before(item.ResolveAfter)
-		return job.Row{Subject: string(item.GUID), Attempt: new(item.Attempts)}, slices.Contains(a.States, item.State) && !lacksLookup && !tooEarly
-	case Message:
-		return job.Row{Subject: string(item.ID), ScanStatus: item.ScanStatus}, item.Direction == exchange.Inbound && a.fitsMessage != nil && a.fitsMessage(s, item)
-	case Target:
-		return job.Row{Subject: string(item.Name)}, a.fitsTarget != nil && a.fitsTarget(item)
-	case Sink:
-		if a.On == OnEvent && item.HeldBy != nil {
-			row.Cursor = item.HeldBy.Cursor
-		}
-		return job.Row{Subject: string(item.Name), Cursor: row.Cursor}, a.fitsSink != nil && a.fitsSink(item)
-	case outbox.Parked:
-		return job.Row{Subject: string(item.Sink), Cursor: item.Event.Cursor}, a.OnParked()
+func (t Transaction) fit(s *Service, a RowAction) (job.Row, bool) {
+	policy, unconfigured := s.Ledger.Policy(t.Target)
+	lacksLookup := a.NeedsLookup && (unconfigured != nil || policy.LookupEvery == 0)
+	tooEarly := a.AfterWait && time.Now().Before(t.ResolveAfter)
+	return job.Row{Subject: string(t.GUID), Attempt: new(t.Attempts)}, slices.Contains(a.States, t.State) && !lacksLookup && !tooEarly
+}
+
+func (m Message) fit(s *Service, a RowAction) (job.Row, bool) {
+	return job.Row{Subject: string(m.ID), ScanStatus: m.ScanStatus}, m.Direction == exchange.Inbound && a.fitsMessage != nil && a.fitsMessage(s, m)
+}
+
+func (t Target) fit(_ *Service, a RowAction) (job.Row, bool) {
+	return job.Row{Subject: string(t.Name)}, a.fitsTarget != nil && a.fitsTarget(t)
+}
+
+func (s Sink) fit(_ *Service, a RowAction) (job.Row, bool) {
+	row := job.Row{Subject: string(s.Name)}
+	if a.On == OnEvent && s.HeldBy != nil {
+		row.Cursor = s.HeldBy.Cursor
 	}
-	return row, false
+	return row, a.fitsSink != nil && a.fitsSink(s)
+}
+
+func (p Parked) fit(_ *Service, a RowAction) (job.Row, bool) {
+	return job.Row{Subject: string(p.Sink), Cursor: p.Event.Cursor}, a.OnParked()
 }
 
 // OnParked reports whether the action's rows are parked events.
@@ -168,8 +182,7 @@ func (a RowAction) applyTo(ctx context.Context, v invocation) (result job.Result
 			return result, err
 		}
 	}
-	out, err := a.apply(ctx, v)
-	result = ResultOf(out)
+	result, err = a.apply(ctx, v)
 	if change := result.Change; err == nil && change != nil && change.Skipped {
 		err = refused("it is %s, and this did nothing: %s", change.State, change.Reason)
 	}
@@ -180,10 +193,10 @@ func (a RowAction) applyTo(ctx context.Context, v invocation) (result job.Result
 //
 // A transaction's attempt is checked a moment before the ledger reads the entry.
 // An attempt that begins and fails in between was not executed either.
-func (v invocation) checkRow(ctx context.Context) error {
+func (v *invocation) checkRow(ctx context.Context) (err error) {
 	switch v.action.On {
 	case OnMessage:
-		_, err := v.inbound(ctx)
+		v.checked, err = v.inbound(ctx)
 		return err
 	case OnTransaction:
 		entry, err := v.Store.EntryGet(ctx, v.guid())
@@ -195,16 +208,26 @@ func (v invocation) checkRow(ctx context.Context) error {
 	return nil
 }
 
-// ResultOf returns what a job keeps of an action's result. A type with more to
-// tell than success has a method rowResult.
+// ResultOf returns what a job keeps of the result of an action on a subject.
 func ResultOf(out any) job.Result {
 	switch out := out.(type) {
 	case relay.Change:
 		return job.Result{Change: &out}
-	case interface{ rowResult() job.Result }:
-		return out.rowResult()
+	case Message:
+		return job.Result{ScanStatus: out.ScanStatus}
+	case Rescanned:
+		return job.Result{ScanStatus: out.ScanStatus, Verdict: out.Verdict, Detail: out.VerdictReason}
+	case Paused:
+		if len(out.Pauses) > 1 {
+			return job.Result{Detail: "it was paused already, by " + out.Pauses[0].Actor + ", and a resume ends all its pauses"}
+		}
 	}
 	return job.Result{}
+}
+
+// changed makes a row's result of what the ledger returns.
+func changed(change relay.Change, err error) (job.Result, error) {
+	return job.Result{Change: &change}, err
 }
 
 // Words tell people of a result. They may hold {subject}, {status}, {verdict} and {detail}.

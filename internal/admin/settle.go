@@ -116,21 +116,21 @@ func settleAll(ctx context.Context, v invocation, request *SettleRequest) (Settl
 }
 
 // settleRow refuses a doubtful code by a dry run, which names the transaction's target.
-func settleRow(ctx context.Context, v invocation) (any, error) {
+func settleRow(ctx context.Context, v invocation) (job.Result, error) {
 	settlement, err := findingOf(v.Row, v.answer).parse()
 	if err != nil {
-		return nil, invalid("%v", err)
+		return job.Result{}, invalid("%v", err)
 	}
 	if settlement.Code != "" {
 		trial, err := v.Ledger.Settle(ctx, settlement, v.intent, true)
 		if err != nil || trial.Skipped {
-			return trial, err
+			return changed(trial, err)
 		}
 		if err := v.checkCode(trial.Target, settlement.Code); err != nil {
-			return nil, refused("%v", err)
+			return job.Result{}, refused("%v", err)
 		}
 	}
-	return v.Ledger.Settle(ctx, settlement, v.intent, false)
+	return changed(v.Ledger.Settle(ctx, settlement, v.intent, false))
 }
 
 func findingOf(row job.Row, answer *job.Answer) Finding {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/relay"
@@ -66,11 +65,4 @@ type Paused struct {
 	Paused bool   `json:"paused"`
 	// Pauses are all that are in force, oldest first.
 	Pauses []control.Pause `json:"pauses,omitempty"`
-}
-
-func (p Paused) rowResult() (r job.Result) {
-	if len(p.Pauses) > 1 {
-		r.Detail = "it was paused already, by " + p.Pauses[0].Actor + ", and a resume ends all its pauses"
-	}
-	return r
 }

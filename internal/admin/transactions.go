@@ -48,7 +48,7 @@ const (
 	InConsole
 )
 
-// Fact is one line about a transaction. One without a Text is not shown.
+// Fact is one line about a transaction. Its Text is blank if there is nothing to tell.
 type Fact struct {
 	Name, Text string
 	only       View

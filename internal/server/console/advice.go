@@ -18,7 +18,7 @@ type advice struct {
 type button struct{ Label, Link string }
 
 // buttonsFor offers each action that fits an item.
-func (v *call) buttonsFor(item any) (buttons []button) {
+func (v *call) buttonsFor(item admin.Item) (buttons []button) {
 	for _, offer := range v.Hub.Offers(item) {
 		buttons = append(buttons, button{offer.Title, v.offerLink(offer)})
 	}

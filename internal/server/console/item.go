@@ -80,7 +80,7 @@ func (v *call) item() error {
 		view.Readable = append(view.Readable, option{Value: string(exchange.Outbound), Label: "Show the message to the partner"})
 	}
 	for _, parked := range view.Parked {
-		buttons := append(v.buttonsFor(parked), button{"Open the sinks", v.link("sinks")})
+		buttons := append(v.buttonsFor(admin.Parked(parked)), button{"Open the sinks", v.link("sinks")})
 		view.Advice = append(view.Advice, advice{warn, "An event is parked at " + string(parked.Sink), sentence(parked.Reason), buttons})
 	}
 	return render(v, p, view)

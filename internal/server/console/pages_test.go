@@ -144,3 +144,9 @@ func TestBodiesAreShownOnRequestAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestAnItemsPageNamesABlankCaller(t *testing.T) {
+	h := newHub(t)
+	h.entry("nameless", "bank", relay.Failed, func(e *relay.Entry, _ *relay.Window) { e.Caller = "" })
+	h.signIn("on-call").item("nameless").says("Target bank Caller Request").lacks("Settled by")
+}
