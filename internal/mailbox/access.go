@@ -5,49 +5,40 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/store/identity"
 )
 
 // Right names the callers of a group of methods: partners or applications, with one
 // role. A door can use it to state who an entrance is for. Nobody has the zero Right.
-type Right uint8
-
-// The rights.
-const (
-	PartnerSends Right = iota + 1
-	PartnerReadsReceipts
-	PartnerFetches
-	PartnerConfirms
-	AppPublishes
-	AppCollects
-	AppReadsFeed
-)
-
-var rights = [...]struct {
+type Right struct {
 	app  bool
 	role auth.Permission
 	// work is what evidence against the hub's stores must not bar.
 	work identity.Work
-}{
-	PartnerSends:         {role: auth.InboundWrite, work: identity.ChangeMessages},
-	PartnerReadsReceipts: {role: auth.InboundWrite, work: identity.ReadMessages},
-	PartnerFetches:       {role: auth.OutboundRead, work: identity.ReadMessages},
-	PartnerConfirms:      {role: auth.OutboundRead, work: identity.ChangeMessages},
-	AppPublishes:         {app: true, role: auth.OutboundWrite, work: identity.ChangeMessages},
-	AppCollects:          {app: true, role: auth.InboundRead, work: identity.ReadMessages},
-	// The feed counts as a change: a reader would move its cursor past events that are yet to come.
-	AppReadsFeed: {app: true, role: auth.InboundRead, work: identity.ChangeMessages},
 }
+
+// The rights.
+var (
+	PartnerSends         = Right{role: auth.InboundWrite, work: identity.ChangeMessages}
+	PartnerReadsReceipts = Right{role: auth.InboundWrite, work: identity.ReadMessages}
+	PartnerFetches       = Right{role: auth.OutboundRead, work: identity.ReadMessages}
+	PartnerConfirms      = Right{role: auth.OutboundRead, work: identity.ChangeMessages}
+	AppPublishes         = Right{app: true, role: auth.OutboundWrite, work: identity.ChangeMessages}
+	AppCollects          = Right{app: true, role: auth.InboundRead, work: identity.ReadMessages}
+	// AppReadsFeed counts as a change: a reader would move its cursor past events that are yet to come.
+	AppReadsFeed = Right{app: true, role: auth.InboundRead, work: identity.ChangeMessages}
+)
 
 // Check refuses a principal that lacks the right's role. For a
 // partner's right that may be for any partner: only a mailbox knows whose it is.
 func (r Right) Check(principal *auth.Principal) error {
-	switch needs := rights[r]; {
-	case needs.app && !principal.CanInternal(needs.role):
-		return refuse(NoRole, "the token lacks the role %s in userroles", needs.role)
-	case !principal.HasRole(needs.role):
-		return refuse(NoRole, "the token lacks the role %s", needs.role)
+	switch {
+	case r.app && !principal.CanInternal(r.role):
+		return refuse(wire.ProblemForbidden, "the token lacks the role %s in userroles", r.role)
+	case !principal.HasRole(r.role):
+		return refuse(wire.ProblemForbidden, "the token lacks the role %s", r.role)
 	}
 	return nil
 }
@@ -56,11 +47,11 @@ func (r Right) Check(principal *auth.Principal) error {
 // and an upload whose declared size is above the limit. Every method begins with
 // it. A door needs it only to put these refusals before one of its own.
 func (s *Service) Precheck(ctx context.Context, right Right, size int64) error {
-	if err := s.parts.Guard.Allows(ctx, rights[right].work); err != nil {
+	if err := s.parts.Guard.Allows(ctx, right.work); err != nil {
 		return err
 	}
 	if limit := s.parts.Config.MaxBody.Bytes(); size > limit && (right == PartnerSends || right == AppPublishes) {
-		return tooLarge(limit)
+		return TooLarge(limit)
 	}
 	return nil
 }
@@ -84,15 +75,15 @@ func (v view) admit(ctx context.Context, right Right, upload *Upload) error {
 			return err
 		}
 	}
-	if needs := rights[right]; !needs.app && !v.principal.CanPartner(needs.role, string(v.partner)) {
-		return refuse(OtherPartner, "the token is not for that partner")
+	if !right.app && !v.principal.CanPartner(right.role, string(v.partner)) {
+		return errOtherPartner
 	}
 	return nil
 }
 
 func (v view) checkType(mediaType string) error {
 	if accepted := v.limits.MediaTypes; len(accepted) > 0 && !slices.Contains(accepted, mediaType) {
-		return refuse(WrongMediaType, "the media type %.100s is not accepted; these are: %s", mediaType, strings.Join(accepted, ", "))
+		return refuse(wire.ProblemNotAcceptable, "the media type %.100s is not accepted; these are: %s", mediaType, strings.Join(accepted, ", "))
 	}
 	return nil
 }

@@ -3,8 +3,10 @@ package mailbox
 import (
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox/event"
@@ -60,16 +62,18 @@ func TestEveryMethodNeedsItsRoleForThatPartner(t *testing.T) {
 	h := newHub(t)
 	for name, m := range h.methods() {
 		for _, role := range []string{inRead, inWrite, outRead, outWrite, "waybill_@admin", "waybill_@relay"} {
-			asUser, asOwner, asOther := NoRole, NoRole, NoRole
+			const noRole, otherPartner = "the token lacks the role", "the token is not for the partner"
+			asUser, asOwner, asOther := noRole, noRole, noRole
 			if role == m.role {
-				asUser = 0
+				asUser = ""
 			}
 			if role == m.role && !m.app {
-				asOwner, asOther = 0, OtherPartner
+				asOwner, asOther = "", otherPartner
 			}
-			for principal, want := range map[*auth.Principal]Reason{h.user(role): asUser, h.partner("acme", role): asOwner, h.partner("other", role): asOther} {
-				if err := m.call(principal); reasonOf(err) != want || want == 0 && err != nil {
-					t.Errorf("%s with %s: got %v, want the reason %d", name, role, err, want)
+			for principal, want := range map[*auth.Principal]string{h.user(role): asUser, h.partner("acme", role): asOwner, h.partner("other", role): asOther} {
+				err := m.call(principal)
+				if want == "" && err != nil || want != "" && (codeOf(err) != wire.ProblemForbidden || !strings.HasPrefix(err.Error(), want)) {
+					t.Errorf("%s with %s: got %v, want %q", name, role, err, want)
 				}
 			}
 		}
@@ -88,7 +92,7 @@ func TestEveryMethodStopsWithItsStores(t *testing.T) {
 }
 
 func TestNobodyHasTheZeroRight(t *testing.T) {
-	if err := Right(0).Check(newHub(t).user("waybill")); reasonOf(err) != NoRole {
+	if err := new(Right).Check(newHub(t).user("waybill")); codeOf(err) != wire.ProblemForbidden {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,35 +1,32 @@
 package mailbox
 
-import "fmt"
+import (
+	"fmt"
 
-// Reason says which rule refused a request.
-type Reason uint8
-
-// The reasons.
-const (
-	NoRole Reason = iota + 1
-	// OtherPartner means that the principal has the role, but not for this partner.
-	OtherPartner
-	WrongMediaType
-	// TooLarge is for a body that would be refused however idle the node is.
-	TooLarge
-	// BeyondFeed is for a cursor that the feed has not reached, as after a restore.
-	BeyondFeed
+	"github.com/waybill/waybill/client/wire"
 )
 
 // RefusedError reports a request that a rule of this package refuses. Nothing was
 // written, the same request would be refused again, and any client may see the text.
 type RefusedError struct {
-	Reason Reason
-	text   string
+	Code wire.ProblemCode
+	Text string
 }
 
-func (e *RefusedError) Error() string { return e.text }
+func (e *RefusedError) Error() string { return e.Text }
 
-func refuse(reason Reason, format string, args ...any) error {
-	return &RefusedError{reason, fmt.Sprintf(format, args...)}
+var (
+	// errOtherPartner means that the principal has the role, but not for this partner.
+	errOtherPartner = refuse(wire.ProblemForbidden, "the token is not for the partner that bp-id names")
+	// errBeyondFeed is for a cursor that the feed has not reached, as after a restore.
+	errBeyondFeed = refuse(wire.ProblemUnknownCursor, "after lies beyond the feed's end, so events would be skipped; leave it out to begin at the oldest")
+)
+
+func refuse(code wire.ProblemCode, format string, args ...any) error {
+	return &RefusedError{code, fmt.Sprintf(format, args...)}
 }
 
-func tooLarge(limit int64) error {
-	return refuse(TooLarge, "the body is larger than the limit of %d bytes", limit)
+// TooLarge refuses a body that is above a limit, however idle the node is.
+func TooLarge(limit int64) error {
+	return refuse(wire.ProblemTooLarge, "the body is larger than the limit of %d bytes", limit)
 }

@@ -95,7 +95,7 @@ func (a App) Feed(ctx context.Context, after event.Cursor, size int, wait Wait, 
 		// This numbers what has just committed, so a writer finds its own event.
 		head, err := a.parts.Store.EventsHead(ctx)
 		if err == nil && after > head {
-			err = refuse(BeyondFeed, "the cursor lies beyond the feed's end, so events would be skipped")
+			err = errBeyondFeed
 		}
 		if err != nil || head == after || size <= 0 {
 			return size <= 0, err

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/outbox/event"
@@ -91,7 +92,7 @@ func TestTheFeedHasBoundedPagesAndAnEnd(t *testing.T) {
 	if count, err := h.feed(0, 5000); count != 1000 || err != nil {
 		t.Errorf("got %d events, %v", count, err)
 	}
-	if _, err := h.feed(feedEnd+1, 1); reasonOf(err) != BeyondFeed {
+	if _, err := h.feed(feedEnd+1, 1); codeOf(err) != wire.ProblemUnknownCursor {
 		t.Errorf("beyond the end: got %v", err)
 	}
 }

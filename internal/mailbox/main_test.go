@@ -14,6 +14,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"go.uber.org/goleak"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
@@ -124,11 +125,11 @@ func (h *hub) into(body *string) Deliver {
 	}
 }
 
-func reasonOf(err error) Reason {
+func codeOf(err error) wire.ProblemCode {
 	if refused, ok := errors.AsType[*RefusedError](err); ok {
-		return refused.Reason
+		return refused.Code
 	}
-	return 0
+	return ""
 }
 
 // exceeded tells whose part of a quota was used up: "share", "total" or "".

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/quota"
 )
@@ -28,7 +29,7 @@ func (s *spoolShare) read(source io.Reader, declared int64) (*spool.Body, error)
 	}
 	body, err := s.spool.Read(charged, declared, s.limit)
 	if errors.Is(err, spool.ErrTooLarge) {
-		return nil, tooLarge(s.limit)
+		return nil, TooLarge(s.limit)
 	} else if err != nil {
 		return nil, err
 	}
@@ -59,7 +60,7 @@ func (r *chargedReader) cover(size int64) error {
 	case size <= spool.MemoryLimit || r.before+size <= s.Held():
 		return nil
 	case r.before+size > s.share: // the quota would say "try again", and no retry could succeed
-		return refuse(TooLarge, "the body and what it unpacks to need more than the %d bytes that an upload may take of the spool: send the file as it is", s.share)
+		return refuse(wire.ProblemTooLarge, "the body and what it unpacks to need more than the %d bytes that an upload may take of the spool: send the file as it is", s.share)
 	}
 	return s.Add(r.before + size - s.Held())
 }

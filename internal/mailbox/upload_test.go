@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/quota"
@@ -79,7 +80,7 @@ func TestTheOrderOfRefusalsBeforeTheBodyIsRead(t *testing.T) {
 		{"larger than the limit of 2097152 bytes", func() { upload.Size = maxBody }},
 		{"lacks the role @b2bmessagein_#write", func() { principal = h.partner("other", inWrite) }},
 		{"image/png is not accepted", func() { upload.Message.ContentType = "text/plain" }},
-		{"not for that partner", func() { principal = h.partner("acme", inWrite) }},
+		{"not for the partner", func() { principal = h.partner("acme", inWrite) }},
 		{errLabel.Error(), func() { upload.LabelFlaw = nil }},
 		{"message-type", func() { upload.Message.Type = "Order" }},
 		{errRange.Error(), func() { upload.BodyFlaw = nil }},
@@ -98,7 +99,9 @@ func TestTheOrderOfRefusalsBeforeTheBodyIsRead(t *testing.T) {
 func TestWhatIsRefusedOnceTheBodyIsRead(t *testing.T) {
 	h, errDoor := newHub(t), errors.New("the door's own")
 	full := strings.Repeat("x", maxBody)
-	because := func(reason Reason) func(error) bool { return func(err error) bool { return reasonOf(err) == reason } }
+	because := func(code wire.ProblemCode) func(error) bool {
+		return func(err error) bool { return codeOf(err) == code }
+	}
 	fromDoor := func(err error) bool { return errors.Is(err, errDoor) }
 	for name, c := range map[string]struct {
 		body, mediaType string
@@ -106,12 +109,12 @@ func TestWhatIsRefusedOnceTheBodyIsRead(t *testing.T) {
 		wrapping        Wrapping
 		want            func(error) bool
 	}{
-		"too large":                     {full + "x", "text/plain", false, nil, because(TooLarge)},
-		"too large when unpacked":       {"zip", "text/plain", false, wrapped{file: file("text/plain", full+"x")}, because(TooLarge)},
-		"above the share together":      {full, "text/plain", false, wrapped{file: file("text/plain", full)}, because(TooLarge)},
-		"a form's file of a wrong type": {"form", TypeForm, false, wrapped{file: file("image/png", "png")}, because(WrongMediaType)},
-		"a form that is not unpacked":   {"form", TypeForm, false, wrapped{}, because(WrongMediaType)},
-		"a form without a wrapping":     {"form", TypeForm, false, nil, because(WrongMediaType)},
+		"too large":                     {full + "x", "text/plain", false, nil, because(wire.ProblemTooLarge)},
+		"too large when unpacked":       {"zip", "text/plain", false, wrapped{file: file("text/plain", full+"x")}, because(wire.ProblemTooLarge)},
+		"above the share together":      {full, "text/plain", false, wrapped{file: file("text/plain", full)}, because(wire.ProblemTooLarge)},
+		"a form's file of a wrong type": {"form", TypeForm, false, wrapped{file: file("image/png", "png")}, because(wire.ProblemNotAcceptable)},
+		"a form that is not unpacked":   {"form", TypeForm, false, wrapped{}, because(wire.ProblemNotAcceptable)},
+		"a form without a wrapping":     {"form", TypeForm, false, nil, because(wire.ProblemNotAcceptable)},
 		"no XML":                        {"<a>", "", true, nil, is[*xmlcheck.SyntaxError]},
 		"no XML when unpacked":          {"<a/>", "", true, wrapped{file: file(TypeXML, "<a>")}, is[*xmlcheck.SyntaxError]},
 		"a wrong digest":                {"a", "text/plain", false, wrapped{verify: errDoor}, fromDoor},

@@ -27,8 +27,7 @@ func (v view) await(ctx context.Context, wait Wait, look func() (found bool, err
 		return false, err
 	}
 	defer place.Release()
-	over := time.NewTimer(min(wait.For, MaxWait))
-	defer over.Stop()
+	over := time.After(min(wait.For, MaxWait))
 	for last := false; ; {
 		woken := v.news() // before the look, so that nothing falls between the two
 		if found, err := onOwnStack(look); found || err != nil || last {
@@ -36,7 +35,7 @@ func (v view) await(ctx context.Context, wait Wait, look func() (found bool, err
 		}
 		select {
 		case <-woken:
-		case <-over.C:
+		case <-over:
 			last = true // MES, running beside the hub, publishes without an event
 		case <-v.service.draining:
 			return false, nil

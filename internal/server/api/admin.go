@@ -22,10 +22,10 @@ func (s *Server) adminEndpoints() (rows []endpoint) {
 			if err != nil {
 				return err
 			}
-			if err := checkParameters(c, parameters); err != nil {
+			if err := c.in.checkParameters(parameters); err != nil {
 				return err
 			}
-			result, err := serve(&input{call: c}, reader)
+			result, err := serve(&c.in, reader)
 			if err != nil {
 				return err
 			}

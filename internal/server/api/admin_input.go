@@ -44,11 +44,10 @@ func (in *input) direction() exchange.Direction {
 
 // checkParameters refuses a query that says more than the endpoint would heed. An
 // ignored filter shows rows that were not asked for, and an ignored dryRun runs.
-func checkParameters(c *call, known []string) error {
-	in := input{call: c}
+func (in *input) checkParameters(known []string) error {
 	in.param("") // parses the query
-	for _, name := range slices.Sorted(maps.Keys(c.query)) {
-		switch values := c.query[name]; {
+	for _, name := range slices.Sorted(maps.Keys(in.query)) {
+		switch values := in.query[name]; {
 		case len(known) == 0:
 			in.fail("this route takes no query parameter, so %.64q would be ignored: an order's details go in its JSON body", name)
 		case !slices.Contains(known, name):

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -62,14 +61,14 @@ type Server struct {
 	endpoints []endpoint
 
 	leaving  atomic.Bool
-	draining chan struct{}
-	drain    func()
+	draining context.Context // ends at the shutdown
+	drain    context.CancelFunc
 }
 
 // New returns a server.
 func New(options Options) *Server {
-	s := &Server{Options: options, draining: make(chan struct{})}
-	s.drain = sync.OnceFunc(func() { close(s.draining) })
+	s := &Server{Options: options}
+	s.draining, s.drain = context.WithCancel(context.Background())
 	s.endpoints = s.table()
 	return s
 }

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -37,7 +36,7 @@ type call struct {
 	parameter string
 	principal *auth.Principal
 	span      Span
-	query     url.Values
+	in        input
 	body      pacedBody
 
 	// These are for the metrics and the log.
@@ -58,7 +57,7 @@ func newCall(w http.ResponseWriter, r *http.Request) *call {
 		binary.BigEndian.PutUint64(random[:], rand.Uint64())
 		c.id = hex.EncodeToString(random[:])
 	}
-	c.body.call = c
+	c.in.call, c.body.call = c, c
 	w.Header()[wire.HeaderRequestID] = []string{c.id}
 	return c
 }

@@ -60,8 +60,8 @@ func (s *Server) dispatch(c *call, e *endpoint) error {
 	case err == nil:
 		return e.serve(c)
 	case e.parse != nil:
-		// MES tells a caller what is wrong with a request before it looks at the role.
-		return s.refuseInTurn(c, e.callers.right, cmp.Or(e.parse(c), err))
+		e.parse(&c.in) // MES tells a caller what is wrong with a request before it looks at the role
+		return s.refuseInTurn(c, e.callers.right, cmp.Or(c.in.err, err))
 	}
 	return err
 }
@@ -73,17 +73,14 @@ func (s *Server) refuseInTurn(c *call, right mailbox.Right, refusal error) error
 }
 
 // mailboxEndpoint makes the row of an endpoint for partners or applications.
-func mailboxEndpoint[Request any](s *Server, name string, right mailbox.Right, parse func(*call) (Request, error), serve func(*call, Request) error) endpoint {
+func mailboxEndpoint[Request any](s *Server, name string, right mailbox.Right, parse func(*input) Request, serve func(*call, Request) error) endpoint {
 	e := newEndpoint(name, callers{withRight, right}, func(c *call) error {
-		request, err := parse(c)
-		if err != nil {
-			return s.refuseInTurn(c, right, err)
+		request := parse(&c.in)
+		if c.in.err != nil {
+			return s.refuseInTurn(c, right, c.in.err)
 		}
 		return serve(c, request)
 	})
-	e.parse = func(c *call) error {
-		_, err := parse(c)
-		return err
-	}
+	e.parse = func(in *input) { parse(in) }
 	return e
 }

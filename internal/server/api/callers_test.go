@@ -210,6 +210,7 @@ func TestTheOrderOfAnUploadsRefusals(t *testing.T) {
 		r.Header.Set("Bp-Id", "other")
 		r.Header.Set("Content-Type", "text/plain")
 		r.Header.Del("Message-Type")
+		r.ProtoMinor = 0
 		r.ContentLength = d.Config.Exchange.MaxBody.Bytes() + 1
 		for _, step := range []struct {
 			want int
@@ -217,6 +218,7 @@ func TestTheOrderOfAnUploadsRefusals(t *testing.T) {
 		}{
 			{503, func() { d.stores.stop = nil }},
 			{413, func() { r.ContentLength = 0 }},
+			{400, func() { r.ProtoMinor = 1 }},
 			{415, func() { r.Header.Set("Content-Type", typeXML) }},
 			{400, func() { r.Header.Set("Message-Type", "Order") }},
 			{403, func() {}},

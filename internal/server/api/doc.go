@@ -7,6 +7,6 @@
 // refusal as an error, which package problem words.
 //
 // The endpoints for partners and applications have two steps. A parse function reads
-// the request's head and touches nothing. Its handler then calls package mailbox,
-// where the rules are, and renders the result.
+// the request's head from an input, which keeps its mistakes, and touches nothing.
+// Its handler then calls package mailbox, where the rules are, and renders the result.
 package api

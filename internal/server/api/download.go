@@ -21,16 +21,8 @@ type messageRequest struct {
 	partner exchange.PartnerID
 }
 
-func (v version) parseMessage(c *call) (messageRequest, error) {
-	in := input{call: c}
-	r := messageRequest{v, in.messageID(), in.partner()}
-	return r, in.err
-}
-
-func parseCollect(c *call) (exchange.MessageID, error) {
-	in := input{call: c}
-	id := in.messageID()
-	return id, in.err
+func (v version) parseMessage(in *input) messageRequest {
+	return messageRequest{v, in.messageID(), in.partner()}
 }
 
 // collect serves a partner's message to an application.
@@ -78,23 +70,22 @@ func (c *call) setLabels(m *exchange.Message, v version) {
 // deliver streams a download. Once the header has gone, a fault can no longer be
 // told as a problem.
 func (s *Server) deliver(c *call, download mailbox.Download) error {
-	payload := download.Payload
 	if c.request.Method == http.MethodHead {
-		c.begin(http.StatusOK, payload.Message.FullType(), payload.Size)
+		c.begin(http.StatusOK, download.Message.FullType(), download.Size)
 		return nil
 	}
-	whole, err := c.stream(payload)
+	whole, err := c.stream(download.Payload)
 	if err != nil && c.status == 0 {
 		return err
 	}
 	if err != nil && c.context().Err() == nil {
-		s.Log.Error("a download was broken off", "requestId", c.id, "messageId", payload.Message.ID, "error", err)
+		s.Log.Error("a download was broken off", "requestId", c.id, "messageId", download.Message.ID, "error", err)
 	}
 	if !whole {
 		panic(http.ErrAbortHandler) // the one way to tell every kind of client that the body is not whole
 	}
 	if err := download.Delivered(c.context()); err != nil {
-		s.Log.Warn("a download could not be noted", "requestId", c.id, "messageId", payload.Message.ID, "error", err)
+		s.Log.Warn("a download could not be noted", "requestId", c.id, "messageId", download.Message.ID, "error", err)
 	}
 	return nil
 }

@@ -23,8 +23,8 @@ type endpoint struct {
 	pattern string // with one {parameter} at most
 	callers callers
 	serve   func(*call) error
-	// parse, if set, finds the mistakes in a request's head, and does nothing else.
-	parse func(*call) error
+	// parse, if set, notes the mistakes in a request's head, and does nothing else.
+	parse func(*input)
 	// action is set for an operator's.
 	action *admin.Action
 
@@ -54,7 +54,7 @@ func (s *Server) table() (rows []endpoint) {
 		mailboxEndpoint(s, "GET /api/partner/v4/messages/{messageId}/status", mailbox.PartnerReadsReceipts, v4.parseMessage, s.receipt),
 		mailboxEndpoint(s, "PUT /api/partner/v4/messages/{messageId}/ack", mailbox.PartnerConfirms, v4.parseMessage, s.confirm),
 		mailboxEndpoint(s, "PUT /api/internal/v3/messages/{messageId}", mailbox.AppPublishes, parsePublish, s.publish),
-		mailboxEndpoint(s, "GET /api/internal/v3/messages/{messageId}", mailbox.AppCollects, parseCollect, s.collect),
+		mailboxEndpoint(s, "GET /api/internal/v3/messages/{messageId}", mailbox.AppCollects, (*input).messageID, s.collect),
 		mailboxEndpoint(s, "GET /api/internal/v3/events", mailbox.AppReadsFeed, parseFeed, s.feed),
 		newEndpoint("GET /api/relay/v1/transactions/{guid}", callers{kind: relayCallers}, s.transaction))
 	return slices.Concat(rows, s.adminEndpoints(), s.publicEndpoints())

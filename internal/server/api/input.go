@@ -17,16 +17,22 @@ import (
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
-// input reads a request's parts, and keeps the first mistake for err.
+// input reads the head of a call's request, and keeps the first mistake for err.
 type input struct {
 	*call
-	err error
+	query url.Values
+	err   error
 }
 
 func (in *input) fail(format string, args ...any) {
 	if in.err == nil {
-		in.err = problem.New(problem.InvalidRequest, format, args...)
+		in.failFirst(problem.InvalidRequest, format, args...)
 	}
+}
+
+// failFirst notes a mistake that MES tells before all that have been noted so far.
+func (in *input) failFirst(code problem.Code, format string, args ...any) {
+	in.err = problem.New(code, format, args...)
 }
 
 // header returns a header as text. Bytes that are not UTF-8 are Latin-1, as for MES.

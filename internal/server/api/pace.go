@@ -1,12 +1,13 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"io"
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange/spool"
-	"github.com/waybill/waybill/internal/server/problem"
+	"github.com/waybill/waybill/internal/mailbox"
 )
 
 const (
@@ -72,7 +73,7 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 func (b *pacedBody) readAll(limit int64) ([]byte, error) {
 	declared := b.call.request.ContentLength
 	if declared > limit {
-		return nil, tooLarge(limit)
+		return nil, mailbox.TooLarge(limit)
 	}
 	var body []byte
 	var err error
@@ -80,7 +81,7 @@ func (b *pacedBody) readAll(limit int64) ([]byte, error) {
 		body = make([]byte, declared)
 		_, err = io.ReadFull(b, body)
 	} else if body, err = io.ReadAll(io.LimitReader(b, limit+1)); int64(len(body)) > limit {
-		return nil, tooLarge(limit)
+		return nil, mailbox.TooLarge(limit)
 	}
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
@@ -89,10 +90,6 @@ func (b *pacedBody) readAll(limit int64) ([]byte, error) {
 		return nil, &spool.ReadError{Err: err}
 	}
 	return body, nil
-}
-
-func tooLarge(limit int64) error {
-	return problem.New(problem.TooLarge, "the body is larger than the limit of %d bytes", limit)
 }
 
 // mayBeStillComing reports an unread body that net/http will not discard by itself.
@@ -106,16 +103,11 @@ func (b *pacedBody) mayBeStillComing() bool {
 
 // discard sends the answer off and reads on. Closing on a sender in mid-body would
 // reset the connection, and it would see that reset in place of the answer.
-func (b *pacedBody) discard(stop <-chan struct{}) {
+func (b *pacedBody) discard(ctx context.Context) {
 	if b.call.control().Flush() != nil {
 		return
 	}
-	for end := time.Now().Add(lingerFor); time.Now().Before(end); {
-		select {
-		case <-stop:
-			return
-		default:
-		}
+	for end := time.Now().Add(lingerFor); time.Now().Before(end) && ctx.Err() == nil; {
 		if b.call.control().SetReadDeadline(time.Now().Add(lingerStall)) != nil {
 			return
 		}

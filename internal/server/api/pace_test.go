@@ -2,6 +2,7 @@ package api
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -30,7 +31,7 @@ func (l pipeListener) Addr() net.Addr { return &net.TCPAddr{} }
 
 // connect serves one connection with the hub's own timeouts and refusals.
 func connect(t *testing.T, serve func(*call) error) net.Conn {
-	s := &Server{Options: Options{Log: slog.New(slog.DiscardHandler)}, drain: func() {}}
+	s := &Server{Options: Options{Log: slog.New(slog.DiscardHandler)}, draining: context.Background(), drain: func() {}}
 	server := s.HTTPServer()
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := newCall(w, r)
@@ -121,7 +122,7 @@ func TestASlowClientLosesItsConnection(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				conn, began := connect(t, func(*call) error { return tooLarge(1) }), time.Now()
+				conn, began := connect(t, func(*call) error { return mailbox.TooLarge(1) }), time.Now()
 				io.WriteString(conn, c.atOnce)
 				go trickle(conn, c.slowly, c.rate)
 				if _, err := io.Copy(io.Discard, conn); err != nil {
@@ -136,7 +137,7 @@ func TestASlowClientLosesItsConnection(t *testing.T) {
 // A connection that closes on an unread body is reset, and its sender never sees the answer.
 func TestABodyThatIsNotNeededIsTakenAllTheSame(t *testing.T) {
 	answers := map[int]func(*call) error{
-		http.StatusRequestEntityTooLarge: func(*call) error { return tooLarge(1) },
+		http.StatusRequestEntityTooLarge: func(*call) error { return mailbox.TooLarge(1) },
 		http.StatusNoContent:             func(c *call) error { return c.send(http.StatusNoContent, "", nil) },
 	}
 	for name, protocol := range map[string]string{"keep-alive": "HTTP/1.1", "close": "HTTP/1.1\r\nConnection: close", "HTTP 1.0": "HTTP/1.0"} {

@@ -42,17 +42,16 @@ func (in *input) poll(v version) pollRequest {
 	return pollRequest{poll, v, in.duration("wait")}
 }
 
-func (v version) parseList(c *call) (pollRequest, error) {
-	if !c.accepts(listTypes[v]) {
-		return pollRequest{}, problem.New(problem.NotAcceptable, "this list is %s, which the Accept header excludes", listTypes[v])
+func (v version) parseList(in *input) pollRequest {
+	if !in.accepts(listTypes[v]) {
+		in.failFirst(problem.NotAcceptable, "this list is %s, which the Accept header excludes", listTypes[v])
 	}
-	in := input{call: c}
 	r := in.poll(v)
 	r.Group, r.Unacked, r.Limit = in.param("groupId"), in.flag("acked", "false"), int(in.number("size", 32, defaultListSize))
 	if cursor := cmp.Or(in.param("lastMessageId"), in.param("lastMessageID")); cursor != "" {
 		r.After = in.uuid("lastMessageId", cursor)
 	}
-	return r, in.err
+	return r
 }
 
 // list tells a partner which messages follow its cursor.
@@ -83,14 +82,13 @@ func (c *call) sendList(v version, messages []exchange.Message) error {
 	return c.send(http.StatusOK, typeXML, body)
 }
 
-func (v version) parseNext(c *call) (pollRequest, error) {
-	if v == v3 && !c.accepts(typeXML) {
-		return pollRequest{}, problem.New(problem.NotAcceptable, "this API serves %s, which the Accept header excludes", typeXML)
+func (v version) parseNext(in *input) pollRequest {
+	if v == v3 && !in.accepts(typeXML) {
+		in.failFirst(problem.NotAcceptable, "this API serves %s, which the Accept header excludes", typeXML)
 	}
-	in := input{call: c}
 	cursor, r := in.messageID(), in.poll(v)
 	r.After = cursor
-	return r, in.err
+	return r
 }
 
 // next serves the message that follows a partner's cursor.
@@ -108,13 +106,13 @@ type feedRequest struct {
 	after event.Cursor
 }
 
-func parseFeed(c *call) (r feedRequest, err error) {
-	in := input{call: c}
-	r.size, r.wait = int(in.number("size", 32, defaultFeedSize)), in.duration("wait")
-	if r.after, err = event.ParseCursor(in.param("after")); err != nil {
+func parseFeed(in *input) feedRequest {
+	size, wait := in.number("size", 32, defaultFeedSize), in.duration("wait")
+	after, err := event.ParseCursor(in.param("after"))
+	if err != nil {
 		in.fail("after: %v", err)
 	}
-	return r, in.err
+	return feedRequest{int(size), wait, after}
 }
 
 // feed tells an application which events follow its cursor.

@@ -30,10 +30,9 @@ func (s *Server) relay(c *call) error {
 	if err != nil {
 		return err
 	}
-	in := input{call: c}
-	key := relay.Key{Text: in.header(wire.HeaderGUID), Place: "the Idempotency-Key header"}
-	if in.err != nil {
-		return in.err
+	key := relay.Key{Text: c.in.header(wire.HeaderGUID), Place: "the Idempotency-Key header"}
+	if c.in.err != nil {
+		return c.in.err
 	}
 	flaw := c.checkBytes(body)
 	if admission.IsReadThrough(key) {

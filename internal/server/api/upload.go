@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -23,21 +22,20 @@ const (
 	v4 version = "v4"
 )
 
-func (v version) parseUpload(c *call) (mailbox.Upload, error) {
-	in := input{call: c}
+func (v version) parseUpload(in *input) mailbox.Upload {
 	upload := in.upload()
 	if v == v4 {
 		in.readLabels(&upload.Message)
-		return upload, cmp.Or(c.checkFraming(), in.err)
+	} else {
+		m := &upload.Message
+		m.ContentType, m.TypeParameters = mimepart.SplitType(in.header("Content-Type"))
+		if m.ContentType != typeXML && m.ContentType != "text/xml" {
+			in.failFirst(problem.UnsupportedType, "this API takes only application/xml; /api/partner/v4 takes other types")
+		}
+		upload.XML = true
 	}
-	var mediaType string
-	mediaType, upload.Message.TypeParameters = mimepart.SplitType(in.header("Content-Type"))
-	if mediaType != typeXML && mediaType != "text/xml" {
-		// MES says this before any other mistake in the headers.
-		in.err = problem.New(problem.UnsupportedType, "this API takes only application/xml; /api/partner/v4 takes other types")
-	}
-	upload.XML = true
-	return upload, cmp.Or(c.checkFraming(), in.err)
+	in.checkFraming()
+	return upload
 }
 
 // upload stores a partner's message.
@@ -45,8 +43,7 @@ func (s *Server) upload(c *call, upload mailbox.Upload) error {
 	return c.sendStored(s.Mailboxes.Partner(c.principal, upload.Message.Partner).Send(c.context(), upload))
 }
 
-func parsePublish(c *call) (mailbox.Upload, error) {
-	in := input{call: c}
+func parsePublish(in *input) mailbox.Upload {
 	upload := in.upload()
 	m := &upload.Message
 	m.Topic, m.Group = in.param("topicName"), in.param("groupId")
@@ -56,7 +53,8 @@ func parsePublish(c *call) (mailbox.Upload, error) {
 	}
 	// MES looks into the metadata only after the role and the media type.
 	m.Metadata, upload.LabelFlaw = parseMetadata(in.header("mes-metadata"))
-	return upload, cmp.Or(c.checkFraming(), in.err)
+	in.checkFraming()
+	return upload
 }
 
 // publish stores an application's message for a partner.
@@ -75,11 +73,10 @@ func (in *input) upload() mailbox.Upload {
 
 // checkFraming refuses an upload that would be stored without its body: for
 // HTTP/1.0, net/http drops a Transfer-Encoding and reports an empty one.
-func (c *call) checkFraming() error {
-	if r := c.request; !r.ProtoAtLeast(1, 1) && r.Header["Content-Length"] == nil {
-		return problem.New(problem.InvalidRequest, "an upload over HTTP/1.0 needs a Content-Length")
+func (in *input) checkFraming() {
+	if r := in.request; !r.ProtoAtLeast(1, 1) && r.Header["Content-Length"] == nil {
+		in.failFirst(problem.InvalidRequest, "an upload over HTTP/1.0 needs a Content-Length")
 	}
-	return nil
 }
 
 // readLabels reads the labels that the v3 upload lacks.

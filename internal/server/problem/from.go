@@ -1,7 +1,6 @@
 package problem
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"os"
@@ -53,19 +52,6 @@ var plain = []struct {
 	{Unavailable, is(auth.ErrIssuerUnavailable)},
 }
 
-// mailboxRefusals has a detail where the client is helped by the name of a header or
-// a parameter, which the mailbox does not know.
-var mailboxRefusals = map[mailbox.Reason]struct {
-	code   Code
-	detail string
-}{
-	mailbox.NoRole:         {code: Forbidden},
-	mailbox.OtherPartner:   {Forbidden, "the token is not for the partner that bp-id names"},
-	mailbox.WrongMediaType: {code: NotAcceptable},
-	mailbox.TooLarge:       {code: TooLarge},
-	mailbox.BeyondFeed:     {UnknownCursor, "after lies beyond the feed's end, so events would be skipped; leave it out to begin at the oldest"},
-}
-
 func as[T error](err error) bool {
 	_, found := errors.AsType[T](err)
 	return found
@@ -82,8 +68,7 @@ func From(err error) *Problem {
 		return p
 	}
 	if refused, ok := errors.AsType[*mailbox.RefusedError](err); ok {
-		kind := mailboxRefusals[refused.Reason]
-		return New(cmp.Or(kind.code, Refused), "%s", cmp.Or(kind.detail, refused.Error()))
+		return New(refused.Code, "%v", refused)
 	}
 	for _, kind := range plain {
 		if kind.matches(err) {
