@@ -35,10 +35,7 @@ func (r Route) overlaps(other Route) bool {
 func (r *Route) derive() {
 	r.Name = cmp.Or(r.Name, r.MessageType)
 	r.ReplyType = cmp.Or(r.ReplyType, r.MessageType+"Result")
-	if !strings.HasPrefix(r.Path, "/") {
-		r.Path = "/" + r.Path
-	}
-	r.Path = urlpath.Escape(r.Path)
+	r.Path = urlpath.Escape("/" + strings.TrimPrefix(r.Path, "/"))
 }
 
 func (r Route) check(rep *report, key string) {

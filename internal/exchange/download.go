@@ -97,7 +97,7 @@ func (x *Exchange) withoutRow(ctx context.Context, id MessageID) error {
 // id may have expired and been given other bytes since it was read. An etag, if
 // given, is that of the object from which m was described.
 func (x *Exchange) open(ctx context.Context, record Record, m Message, etag blob.ETag) (*Payload, error) {
-	if record.Claim != nil && !record.Claim.Stored {
+	if record.unfinished() {
 		return nil, ErrNotFound
 	}
 	body, info, err := x.Blobs.Open(ctx, m.Object())
@@ -143,7 +143,7 @@ func (x *Exchange) OpenOutbound(ctx context.Context, partner PartnerID, id Messa
 		if record.Message == nil {
 			return nil, ErrNotFound
 		}
-		if record.Message.Partner != partner || record.Claim != nil && !record.Claim.Stored {
+		if record.Message.Partner != partner || record.unfinished() {
 			// The replica may be behind.
 			if err := x.checkUnchanged(ctx, Key{Outbound, id}, record); err != nil {
 				return nil, err

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/lib/backoff"
@@ -78,23 +80,28 @@ type Exchange struct {
 	// claim's version is what keeps writers apart.
 	writers  keylock.Locks[Key]
 	searched pollMemory
-	cleanup  cleanup
 	scans    chore.Bell
 	scanTurn atomic.Pointer[PartnerID] // where the next lease starts; nil at the first partner
 	scanning sync.Map                  // MessageID: this node's scans under way
 	health   scannerHealth
+
+	cleanup      chore.Bell
+	cleanupLimit rate.Sometimes
 }
 
 // New returns an exchange. Its owner runs its Chores.
 func New(options Options) *Exchange {
-	return &Exchange{Options: options, cleanup: newCleanup(), scans: chore.NewBell(), health: scannerHealth{probeNow: chore.NewBell()}}
+	return &Exchange{
+		Options: options, scans: chore.NewBell(), health: scannerHealth{probeNow: chore.NewBell()},
+		cleanup: chore.NewBell(), cleanupLimit: rate.Sometimes{Interval: cleanupEvery},
+	}
 }
 
 // Chores returns the exchange's background work.
 func (x *Exchange) Chores() []chore.Chore {
 	chores := x.scanChores()
 	if x.Housekeeping {
-		chores = append(chores, x.housekeepingChore())
+		chores = append(chores, chore.Chore{Name: "housekeeping", Every: time.Hour, Bell: x.cleanup, Do: x.KeepHouse})
 	}
 	return chores
 }
@@ -120,6 +127,7 @@ func (x *Exchange) write(ctx context.Context, write Write) (*Claim, error) {
 }
 
 // retryRaces runs step again for as long as it loses races, which it reports as ErrStale.
+// It returns the last step's result, also with an error.
 func retryRaces[T any](ctx context.Context, step func() (T, error)) (result T, err error) {
 	for lost := range maxRaces {
 		// The first repeat is at once: most races are lost to a writer that has finished.

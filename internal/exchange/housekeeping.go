@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox/event"
@@ -31,27 +29,8 @@ func (x *Exchange) Expired(record Record) bool {
 	return record.Now.Sub(record.Message.StoredAt) > x.Retention
 }
 
-// housekeepingChore runs hourly, and soon after an upload has met a full disk.
-func (x *Exchange) housekeepingChore() chore.Chore {
-	return chore.Chore{Name: "housekeeping", Every: time.Hour, Bell: x.cleanup.bell, Do: x.KeepHouse}
-}
-
-// cleanup lets a fault call housekeeping early.
-type cleanup struct {
-	bell  chore.Bell
-	limit *rate.Limiter
-}
-
-func newCleanup() cleanup {
-	return cleanup{chore.NewBell(), rate.NewLimiter(rate.Every(cleanupEvery), 1)}
-}
-
-// CleanUpSoon asks for housekeeping, because the disk is full or may be.
-func (x *Exchange) CleanUpSoon() {
-	if x.cleanup.limit.Allow() {
-		x.cleanup.bell.Ring()
-	}
-}
+// CleanUpSoon asks for housekeeping before its hour, because the disk is full or may be.
+func (x *Exchange) CleanUpSoon() { x.cleanupLimit.Do(x.cleanup.Ring) }
 
 // KeepHouse deletes what has expired: outbound rows, then objects, then inbound
 // rows. So a listed message has its object, and an object its verdict.

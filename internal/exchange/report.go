@@ -22,11 +22,7 @@ func otherVersion(scanned, stored blob.ETag) error {
 // Apply commits a verdict that a scanner sent by itself. See ErrReportVoid and
 // ErrReportEarly. A void verdict joins its message's scan history.
 func (x *Exchange) Apply(ctx context.Context, report Report) error {
-	var record Record
-	_, err := retryRaces(ctx, func() (none struct{}, err error) {
-		record, err = x.apply(ctx, report)
-		return none, err
-	})
+	record, err := retryRaces(ctx, func() (Record, error) { return x.apply(ctx, report) })
 	switch {
 	case errors.Is(err, blob.ErrNotFound):
 		err = &voidError{"the payload is gone"}

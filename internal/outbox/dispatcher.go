@@ -24,13 +24,10 @@ const (
 // works. The lease only makes repeats rare: the sink's position alone makes sure
 // that nothing is lost.
 type dispatcher struct {
-	name    SinkName
-	sink    Sink
-	store   Store
-	watcher *Watcher
-	node    string
-	log     *slog.Logger
-	retry   chore.Bell
+	*Options
+	name  SinkName
+	sink  Sink
+	retry chore.Bell
 	// position is where the sink stood when this node last held it.
 	position event.Cursor
 	// heldBy is the event at which this node last met a fault, until it gets past it.
@@ -40,18 +37,16 @@ type dispatcher struct {
 // round does what is due, and then waits until there may be more.
 func (d *dispatcher) round(ctx context.Context) error {
 	defer d.giveUpLease(ctx)
-	news := d.watcher.Any()
+	news := d.Watcher.Any()
 	if err := d.work(ctx); err != nil && !errors.Is(err, ErrLeased) {
 		return err
 	} else if err != nil {
 		news = nil // every event would otherwise cost this node a query
 	}
-	idle := time.NewTimer(idleEvery)
-	defer idle.Stop()
 	select {
 	case <-news:
 	case <-d.retry:
-	case <-idle.C:
+	case <-time.After(idleEvery):
 	case <-ctx.Done():
 	}
 	return nil
@@ -64,19 +59,19 @@ func (d *dispatcher) giveUpLease(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_, _ = d.store.SinkLease(ctx, d.name, d.node, 0) // otherwise it lapses
+	_, _ = d.Store.SinkLease(ctx, d.name, d.Holder, 0) // otherwise it lapses
 }
 
 // work takes the lease only if there is something to send, so that an idle sink costs no write.
 func (d *dispatcher) work(ctx context.Context) error {
-	retries, err := d.store.ParkedList(ctx, ParkedFilter{Sink: d.name, Retrying: true, Limit: deliveryBatch})
-	if err != nil || len(retries) == 0 && d.heldBy == 0 && d.position >= d.watcher.Head() {
+	retries, err := d.Store.ParkedList(ctx, ParkedFilter{Sink: d.name, Retrying: true, Limit: deliveryBatch})
+	if err != nil || len(retries) == 0 && d.heldBy == 0 && d.position >= d.Watcher.Head() {
 		return err
 	}
-	position, err := d.store.SinkLease(ctx, d.name, d.node, leaseFor)
+	position, err := d.Store.SinkLease(ctx, d.name, d.Holder, leaseFor)
 	if errors.Is(err, ErrNoSink) {
 		// A node without this sink in its config let an operator drop it.
-		return errors.Join(err, d.store.SinkRegister(ctx, d.name))
+		return errors.Join(err, d.Store.SinkRegister(ctx, d.name))
 	} else if err != nil {
 		return err
 	}
@@ -103,7 +98,7 @@ func (d *dispatcher) work(ctx context.Context) error {
 // keepLease renews the lease until ctx ends or that fails.
 func (d *dispatcher) keepLease(ctx context.Context) error {
 	for backoff.Sleep(ctx, leaseFor/3) {
-		if _, err := d.store.SinkLease(ctx, d.name, d.node, leaseFor); err != nil {
+		if _, err := d.Store.SinkLease(ctx, d.name, d.Holder, leaseFor); err != nil {
 			return err
 		}
 	}
@@ -112,8 +107,8 @@ func (d *dispatcher) keepLease(ctx context.Context) error {
 
 // deliver hands over the next batch, and asks for another round if it was full.
 func (d *dispatcher) deliver(ctx context.Context) error {
-	head := d.watcher.Head()
-	events, err := d.store.EventsAfter(ctx, d.position, deliveryBatch)
+	head := d.Watcher.Head()
+	events, err := d.Store.EventsAfter(ctx, d.position, deliveryBatch)
 	if err != nil {
 		return err
 	}
@@ -152,12 +147,12 @@ func (d *dispatcher) advance(ctx context.Context, past []event.Event, park *Park
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseFor)
 	defer cancel()
 	to := past[len(past)-1].Cursor
-	if err := d.store.SinkAdvance(ctx, d.name, to, park); err != nil {
+	if err := d.Store.SinkAdvance(ctx, d.name, to, park); err != nil {
 		return err
 	}
 	d.position = to
 	if park != nil {
-		logParked(d.log, *park)
+		logParked(d.Log, *park)
 	}
 	return nil
 }
@@ -171,19 +166,19 @@ func (d *dispatcher) resend(ctx context.Context, retries []Parked) error {
 		} else if fault != nil {
 			return d.hold(ctx, parked.Event, fault)
 		}
-		if err := d.store.ParkedSettle(ctx, d.name, parked.Event.Cursor, reason); err != nil {
+		if err := d.Store.ParkedSettle(ctx, d.name, parked.Event.Cursor, reason); err != nil {
 			return err
 		}
 		if reason != "" {
 			parked.Reason = reason
-			logParked(d.log, parked)
+			logParked(d.Log, parked)
 		}
 	}
 	if len(retries) == 0 {
 		return nil
 	}
 	d.retry.Ring()
-	return d.store.SinkAdvance(ctx, d.name, d.position, nil) // clears the fault
+	return d.Store.SinkAdvance(ctx, d.name, d.position, nil) // clears the fault
 }
 
 func logParked(log *slog.Logger, p Parked) {

@@ -36,12 +36,12 @@ func (d *dispatcher) parkOrHold(ctx context.Context, e event.Event, fault error)
 // had a use for, before e, are all parked. It asks the store, so that a restart
 // or another node does not start the count again.
 func (d *dispatcher) followsParkedOnly(ctx context.Context, e event.Event) (bool, error) {
-	latest, err := d.store.ParkedList(ctx, ParkedFilter{Sink: d.name, Descending: true, Limit: maxParkedInARow})
+	latest, err := d.Store.ParkedList(ctx, ParkedFilter{Sink: d.name, Descending: true, Limit: maxParkedInARow})
 	if err != nil || len(latest) < maxParkedInARow {
 		return false, err
 	}
 	first := latest[len(latest)-1].Event.Cursor
-	since, err := d.store.EventsAfter(ctx, first-1, deliveryBatch)
+	since, err := d.Store.EventsAfter(ctx, first-1, deliveryBatch)
 	if err != nil || len(since) == 0 || since[0].Cursor != first {
 		return false, err // they have been purged, so they were long ago
 	}
@@ -59,10 +59,10 @@ func (d *dispatcher) hold(ctx context.Context, e event.Event, fault error) error
 		return fault
 	}
 	if d.heldBy != e.Cursor {
-		d.log.Warn("a sink is held up", "sink", d.name.Label(), "cursor", e.Cursor, "messageId", e.MessageID, "error", fault)
+		d.Log.Warn("a sink is held up", "sink", d.name.Label(), "cursor", e.Cursor, "messageId", e.MessageID, "error", fault)
 	}
 	d.heldBy = e.Cursor
-	return errors.Join(fmt.Errorf("deliver: %w", fault), d.store.SinkFault(ctx, d.name, fault.Error()))
+	return errors.Join(fmt.Errorf("deliver: %w", fault), d.Store.SinkFault(ctx, d.name, fault.Error()))
 }
 
 // clearFault clears this node's fault after a round without one. An advance does
@@ -71,10 +71,10 @@ func (d *dispatcher) clearFault(ctx context.Context) error {
 	if d.heldBy == 0 {
 		return nil
 	}
-	if err := d.store.SinkAdvance(ctx, d.name, d.position, nil); err != nil {
+	if err := d.Store.SinkAdvance(ctx, d.name, d.position, nil); err != nil {
 		return err
 	}
 	d.heldBy = 0
-	d.log.Info("a sink goes on again", "sink", d.name.Label())
+	d.Log.Info("a sink goes on again", "sink", d.name.Label())
 	return nil
 }

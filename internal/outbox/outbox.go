@@ -42,10 +42,7 @@ func Open(ctx context.Context, options Options) (*Outbox, error) {
 		if err := options.Store.SinkRegister(ctx, name); err != nil {
 			return nil, fmt.Errorf("register the sink %s: %w", name.Label(), err)
 		}
-		o.dispatchers[name] = &dispatcher{
-			name: name, sink: options.Sinks[name], store: options.Store, watcher: options.Watcher,
-			node: options.Holder, log: options.Log, retry: chore.NewBell(),
-		}
+		o.dispatchers[name] = &dispatcher{Options: &o.options, name: name, sink: options.Sinks[name], retry: chore.NewBell()}
 	}
 	return o, nil
 }

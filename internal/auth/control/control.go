@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/lib/backoff"
 	"github.com/waybill/waybill/internal/lib/chore"
@@ -28,7 +30,6 @@ const SpreadsWithin = maxAge
 type View struct {
 	Switches
 	readAt  time.Time // from before the read
-	paused  map[string]bool
 	revoked map[principal]time.Time
 }
 
@@ -49,13 +50,7 @@ type Service struct {
 	// shared means that other nodes use the store too.
 	shared  bool
 	view    atomic.Pointer[View]
-	reading atomic.Pointer[read]
-}
-
-// read is one SwitchesGet that any number of requests wait for.
-type read struct {
-	done chan struct{}
-	err  error
+	reading singleflight.Group
 }
 
 // New returns a service. With shared, a change returns only once every node obeys it.
@@ -81,7 +76,9 @@ func (s *Service) View(ctx context.Context) (*View, error) {
 		if view := s.view.Load(); view.readAt.After(oldest) {
 			return view, nil
 		}
-		if err := s.refreshShared(ctx); err != nil {
+		// Requests share the read under way, so none of them may cancel it.
+		_, err, _ := s.reading.Do("", func() (any, error) { return nil, s.refresh(context.WithoutCancel(ctx)) })
+		if err != nil {
 			return nil, fmt.Errorf("read pauses and revocations: %w", err)
 		}
 	}
@@ -93,7 +90,7 @@ func (s *Service) Paused(ctx context.Context, target string) (bool, error) {
 		return false, err
 	}
 	view, err := s.View(ctx)
-	return err == nil && view.paused[target], err
+	return err == nil && slices.ContainsFunc(view.Pauses, func(p Pause) bool { return p.Target == target }), err
 }
 
 // Incomplete reports whether the ledger may lack GUIDs that the target has
@@ -110,30 +107,12 @@ func (s *Service) Incomplete(ctx context.Context, target string) (bool, error) {
 	return slices.ContainsFunc(view.Pauses, func(p Pause) bool { return p.AfterRestore && (target == "" || p.Target == target) }), nil
 }
 
-// refreshShared waits for the read under way, or makes one, so that many requests cause one query.
-func (s *Service) refreshShared(ctx context.Context) error {
-	mine := &read{done: make(chan struct{})}
-	for !s.reading.CompareAndSwap(nil, mine) {
-		if theirs := s.reading.Load(); theirs != nil {
-			<-theirs.done
-			return theirs.err
-		}
-	}
-	mine.err = s.refresh(context.WithoutCancel(ctx))
-	s.reading.Store(nil)
-	close(mine.done)
-	return mine.err
-}
-
 func (s *Service) refresh(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	view := &View{readAt: time.Now(), paused: map[string]bool{}, revoked: map[principal]time.Time{}}
+	view := &View{readAt: time.Now(), revoked: map[principal]time.Time{}}
 	if view.Switches, err = s.store.SwitchesGet(ctx); err != nil {
 		return err
-	}
-	for _, pause := range view.Pauses {
-		view.paused[pause.Target] = true
 	}
 	for _, revocation := range view.Revocations {
 		view.revoked[principal{revocation.Kind, revocation.Name}] = revocation.At
