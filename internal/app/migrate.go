@@ -34,14 +34,11 @@ type Migration struct {
 func Migrate(ctx context.Context, cfg config.Config, adopt bool, log *slog.Logger) (m Migration, err error) {
 	parts := &Parts{}
 	defer func() { err = errors.Join(err, parts.Close()) }()
-	if cfg.Database.URL == "" {
-		if adopt {
-			return m, errors.New("there are no MES tables to adopt: database.url must name MES's PostgreSQL")
-		}
-		if err := parts.lockFolder(ctx, cfg, log); err != nil {
-			return m, err
-		}
-		return m, parts.openStore(ctx, cfg, log)
+	switch {
+	case cfg.Database.URL == "" && adopt:
+		return m, errors.New("there are no MES tables to adopt: database.url must name MES's PostgreSQL")
+	case cfg.Database.URL == "":
+		return m, parts.migrateSQLite(ctx, cfg, log)
 	}
 	options := PostgresOptions(cfg, log)
 	if adopt {
@@ -61,11 +58,27 @@ func Migrate(ctx context.Context, cfg config.Config, adopt bool, log *slog.Logge
 		return m, err
 	}
 	defer db.Close()
-	if err := parts.openBlobs(ctx, cfg, log); err != nil {
+	if _, err := parts.openPayloads(ctx, cfg, log); err != nil {
 		return m, err
 	}
 	err = m.dropUntrueClaims(ctx, db, exchange.New(exchange.Options{Store: db, Blobs: parts.Blobs, Scanning: cfg.Scan.Enabled, Legacy: Legacy(cfg, parts.Blobs, log)}))
 	return m, err
+}
+
+// migrateSQLite makes no waybill.db in place of one that is missing.
+func (p *Parts) migrateSQLite(ctx context.Context, cfg config.Config, log *slog.Logger) error {
+	if err := p.lockFolder(ctx, cfg, log); err != nil {
+		return err
+	}
+	stores, err := ExamineStores(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	if !stores.Database.Exists && stores.Stop.Total() {
+		return stores.Stop
+	}
+	_, err = p.openDatabase(ctx, cfg, log)
+	return err
 }
 
 func (m *Migration) dropUntrueClaims(ctx context.Context, db *postgres.Store, messages *exchange.Exchange) error {

@@ -87,19 +87,6 @@ func PostgresOptions(cfg config.Config, log *slog.Logger) postgres.Options {
 	return postgres.Options{URL: db.URL.Reveal(), ReplicaURL: db.ReplicaURL.Reveal(), Schema: db.Schema, MaxConnections: db.MaxConnections, Log: log}
 }
 
-// openStore is openDatabase for a command. It makes no waybill.db in place of one that is missing.
-func (p *Parts) openStore(ctx context.Context, cfg config.Config, log *slog.Logger) error {
-	if cfg.Database.URL == "" {
-		if stores, err := ExamineStores(ctx, cfg); err != nil {
-			return err
-		} else if !stores.Database.Exists && stores.Stop.Total() {
-			return stores.Stop
-		}
-	}
-	_, err := p.openDatabase(ctx, cfg, log)
-	return err
-}
-
 func (p *Parts) openDatabase(ctx context.Context, cfg config.Config, log *slog.Logger) (Database, error) {
 	db, err := OpenDatabase(ctx, cfg, log)
 	if err == nil {
@@ -137,11 +124,7 @@ func S3Options(cfg config.Config, log *slog.Logger) s3.Options {
 	}
 }
 
-func (p *Parts) openBlobs(ctx context.Context, cfg config.Config, log *slog.Logger) error {
-	_, err := p.openPayloads(ctx, cfg, log)
-	return err
-}
-
+// openPayloads sets Blobs, and returns the same store as the guard examines it.
 func (p *Parts) openPayloads(ctx context.Context, cfg config.Config, log *slog.Logger) (blob.Marked, error) {
 	if cfg.Storage.S3 == nil {
 		folder, err := disk.Open(Folder(cfg.Data).Payloads())
@@ -149,7 +132,7 @@ func (p *Parts) openPayloads(ctx context.Context, cfg config.Config, log *slog.L
 			return nil, err
 		}
 		p.Blobs = folder
-		return folder, nil
+		return absentFolderIsEmpty{folder}, nil
 	}
 	buckets, err := s3.Open(ctx, S3Options(cfg, log))
 	if err != nil {

@@ -21,7 +21,8 @@ const (
 
 // readiness is the latest check of what every request needs, for /readyz and the metrics.
 type readiness struct {
-	check func(context.Context) error
+	cfg   config.Config
+	parts *Parts
 	log   *slog.Logger
 
 	mu        sync.Mutex
@@ -29,25 +30,23 @@ type readiness struct {
 	fault     error
 }
 
-func newReadiness(cfg config.Config, parts *Parts, log *slog.Logger) *readiness {
-	return &readiness{log: log, check: func(ctx context.Context) error {
-		stop := parts.Guard.Stop()
-		if stop.Bars(identity.Act) {
-			return stop
-		}
-		// A folder that only spools is passed over: most requests do without it.
-		err := parts.Store.Check(ctx)
-		if cfg.Database.URL == "" {
-			err = errors.Join(err, checkRoom(cfg.Data))
-		}
-		if stop.Bars(identity.ReadMessages) {
-			return err // a node without its payloads still relays, so it stays with the load balancer
-		}
-		if cfg.Storage.S3 == nil {
-			err = errors.Join(err, checkRoom(Folder(cfg.Data).Payloads()))
-		}
-		return errors.Join(err, parts.Blobs.Check(ctx))
-	}}
+func (r *readiness) checkParts(ctx context.Context) error {
+	stop := r.parts.Guard.Stop()
+	if stop.Bars(identity.Act) {
+		return stop
+	}
+	// A folder that only spools is passed over: most requests do without it.
+	err := r.parts.Store.Check(ctx)
+	if r.cfg.Database.URL == "" {
+		err = errors.Join(err, checkRoom(r.cfg.Data))
+	}
+	if stop.Bars(identity.ReadMessages) {
+		return err // a node without its payloads still relays, so it stays with the load balancer
+	}
+	if r.cfg.Storage.S3 == nil {
+		err = errors.Join(err, checkRoom(Folder(r.cfg.Data).Payloads()))
+	}
+	return errors.Join(err, r.parts.Blobs.Check(ctx))
 }
 
 func checkRoom(dir string) error {
@@ -66,7 +65,7 @@ func (r *readiness) Check(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
 	defer cancel()
-	fault := r.check(ctx)
+	fault := r.checkParts(ctx)
 	switch {
 	case fault != nil && r.fault == nil:
 		r.log.Warn("the node is not ready", "error", fault)

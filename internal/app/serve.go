@@ -64,12 +64,11 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 	if err != nil {
 		return err
 	}
-	ready := newReadiness(cfg, parts, log)
+	ready := &readiness{cfg: cfg, parts: parts, log: log}
 	instruments.Watch(parts.Store, hub.Ledger.Health)
 	instruments.WatchNode(telemetry.Node{Ready: ready.Check, Stop: parts.Guard.Stop, Data: cfg.Data, SQLiteLog: Folder(cfg.Data).Database() + "-wal", Certificates: cfg.Certificates()})
 	boundGarbage()
-	hub.Chores = append(hub.Chores, watchRoom(cfg, hub.Exchange))
-	hub.Chores = append(hub.Chores, untilStopped("fetch issuers' keys", verifier.Run))
+	hub.Chores = append(hub.Chores, watchRoom(cfg, hub.Exchange), untilStopped("fetch issuers' keys", verifier.Run))
 	if cfg.Scan.SQS != nil {
 		queue := SQSOptions(cfg, log)
 		queue.Dropped = instruments.Dropped

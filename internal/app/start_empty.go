@@ -40,12 +40,12 @@ func StartEmpty(ctx context.Context, cfg config.Config, intent audit.Intent, log
 	}
 	done = []string{"Found: " + stop.Finding + "."}
 
-	if log, err := os.Stat(folder.Database() + "-wal"); err == nil && log.Size() > 0 && cfg.Database.URL == "" && !stores.Database.Exists {
-		aside, err := sqlite.SetLogAside(folder.Database())
+	if wal, err := os.Stat(folder.Database() + "-wal"); err == nil && wal.Size() > 0 && cfg.Database.URL == "" && !stores.Database.Exists {
+		kept, err := sqlite.SetLogAside(folder.Database())
 		if err != nil {
 			return nil, err
 		}
-		done = append(done, "The log of the lost database is kept as "+aside+".")
+		done = append(done, "The log of the lost database is kept as "+kept+".")
 	}
 	db, err := parts.openDatabase(ctx, cfg, log)
 	if err != nil {

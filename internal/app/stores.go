@@ -131,9 +131,6 @@ func (p *Parts) openStores(ctx context.Context, cfg config.Config, log *slog.Log
 	if stores.Payloads.Store, err = p.openPayloads(ctx, cfg, log); err != nil {
 		return err
 	}
-	if cfg.Storage.S3 == nil {
-		stores.Payloads.Store = absentFolderIsEmpty{stores.Payloads.Store}
-	}
 	if err := stores.MayClaim(); err != nil {
 		return err
 	}
