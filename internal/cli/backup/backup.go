@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/app"
+	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange/blob/disk"
 	"github.com/waybill/waybill/internal/lib/buildinfo"
@@ -93,10 +94,8 @@ func fill(ctx context.Context, cfg config.Config, draft app.Folder) (m Manifest,
 			return m, err
 		}
 	}
-	key, err := os.ReadFile(cfg.TokenKeyFile())
-	if m.TokenKey = err == nil; m.TokenKey {
-		err = durable.WriteFile(filepath.Join(string(draft), keyName), key)
-	}
+	_, err = auth.CopyKey(cfg.TokenKeyFile(), filepath.Join(string(draft), keyName))
+	m.TokenKey = err == nil
 	if durable.IgnoreAbsent(err) != nil {
 		return m, fmt.Errorf("copy the token key: %w", err)
 	}

@@ -127,12 +127,10 @@ func copyFiles(ctx context.Context, dir string, folder app.Folder) error {
 			return nil
 		}
 		path := filepath.Join(string(folder), name)
-		if parent := filepath.Dir(path); !folders[parent] {
-			if err := durable.MkdirAll(parent); err != nil {
-				return err
-			}
-			folders[parent] = true
+		if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
+			return err
 		}
+		folders[filepath.Dir(path)] = true
 		source, err := os.Stat(filepath.Join(dir, name))
 		if err != nil {
 			return err

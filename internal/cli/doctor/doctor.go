@@ -55,7 +55,7 @@ func Examine(ctx context.Context, sources config.Sources, timeout time.Duration)
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	checks := slices.Concat(storageChecks(cfg), serviceChecks(cfg))
+	checks := checksOf(cfg)
 	results := make([][]Finding, len(checks))
 	var running sync.WaitGroup
 	for i, check := range checks {

@@ -14,20 +14,8 @@ import (
 	"github.com/waybill/waybill/internal/exchange/scan/guardduty"
 )
 
-// gateChecks try what the malware gate rests on: the sources of verdicts, and
+// These checks try what the malware gate rests on: the sources of verdicts, and
 // buckets in which no upload can replace scanned bytes.
-func gateChecks(cfg config.Config) (checks []check) {
-	if cfg.Storage.S3 != nil {
-		checks = append(checks, bucketWrites(blob.Partner, "storage.s3.partner_bucket"), bucketWrites(blob.Internal, "storage.s3.internal_bucket"))
-	}
-	if cfg.Scan.Clamd != nil {
-		checks = append(checks, clamdDaemon)
-	}
-	if cfg.Scan.SQS != nil {
-		checks = append(checks, verdictQueue)
-	}
-	return checks
-}
 
 func bucketWrites(bucket blob.Bucket, part string) check {
 	return func(ctx context.Context, cfg config.Config) []Finding {
@@ -82,10 +70,9 @@ func bodyFits(ctx context.Context, scanner *clamd.Client, limits clamd.Limits, m
 func verdictQueue(ctx context.Context, cfg config.Config) []Finding {
 	const part, advice = "scan.sqs", "check queue_url, the region and the credentials"
 	queue, err := guardduty.New(ctx, app.SQSOptions(cfg, silent), nil)
-	if err != nil {
-		return failure(part, err, advice)
+	if err == nil {
+		err = queue.Check(ctx)
 	}
-	err = queue.Check(ctx)
 	if redrive, ok := errors.AsType[*guardduty.RedriveError](err); ok {
 		return warning(part, redrive.Error(), fmt.Sprintf("raise maxReceiveCount to %d or more, or remove the redrive policy", redrive.MaxReceives))
 	} else if err != nil {

@@ -11,24 +11,10 @@ import (
 
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/exchange/blob/s3"
 	"github.com/waybill/waybill/internal/lib/room"
 	"github.com/waybill/waybill/internal/store/postgres"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
-
-func storageChecks(cfg config.Config) []check {
-	checks := []check{dataFolder, embeddedDatabase}
-	if cfg.Database.URL != "" {
-		checks = []check{dataFolder, postgresDatabase}
-	}
-	if cfg.Storage.S3 != nil {
-		checks = append(checks, answers("storage.s3", "both buckets answer",
-			"check the endpoint, the region, the buckets' names and the credentials",
-			func(ctx context.Context) error { return s3.Reach(ctx, app.S3Options(cfg, silent)) }))
-	}
-	return append(checks, ownStores)
-}
 
 func absent(path string) bool {
 	_, err := os.Stat(path)

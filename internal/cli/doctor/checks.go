@@ -14,21 +14,41 @@ import (
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/exchange/blob/s3"
 	"github.com/waybill/waybill/internal/outbox/kafka"
 	"github.com/waybill/waybill/internal/outbox/webhook"
 )
 
 const connected = "it takes a connection; no request was sent"
 
-func serviceChecks(cfg config.Config) []check {
-	checks := gateChecks(cfg)
+// checksOf lists the checks of the parts that a config names, in the report's order.
+func checksOf(cfg config.Config) []check {
+	checks := []check{dataFolder, embeddedDatabase}
+	if cfg.Database.URL != "" {
+		checks = []check{dataFolder, postgresDatabase}
+	}
+	if cfg.Storage.S3 != nil {
+		checks = append(checks, answers("storage.s3", "both buckets answer", "check the endpoint, the region, the buckets' names and the credentials",
+			func(ctx context.Context) error { return s3.Reach(ctx, app.S3Options(cfg, silent)) }))
+	}
+	checks = append(checks, ownStores)
+	if cfg.Storage.S3 != nil {
+		checks = append(checks, bucketWrites(blob.Partner, "storage.s3.partner_bucket"), bucketWrites(blob.Internal, "storage.s3.internal_bucket"))
+	}
+	if cfg.Scan.Clamd != nil {
+		checks = append(checks, clamdDaemon)
+	}
+	if cfg.Scan.SQS != nil {
+		checks = append(checks, verdictQueue)
+	}
 	if settings := cfg.Events.Kafka; settings != nil {
 		checks = append(checks, answers("events.kafka", "the brokers, the topics and the schema registry answer; nothing was written",
-			"check the addresses, the topics' names, tls and sasl", openAndCheck(func() (*kafka.Sink, error) { return kafka.New(*settings) })))
+			"check the addresses, the topics' names, tls and sasl", checkAndClose(kafka.New(*settings))))
 	}
 	for i, settings := range cfg.Events.Webhooks {
 		checks = append(checks, answers(fmt.Sprintf("events.webhooks[%d]", i), connected, "check its url, and that the receiver runs",
-			openAndCheck(func() (*webhook.Sink, error) { return webhook.New(settings) })))
+			checkAndClose(webhook.New(settings))))
 	}
 	if cfg.Auth.Local.Enabled {
 		checks = append(checks, tokenKey)
@@ -39,7 +59,7 @@ func serviceChecks(cfg config.Config) []check {
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
 		checks = append(checks, answers("relay.targets."+name, connected, "check its url, lookup.url and tls, and that the backend runs",
-			openAndCheck(func() (app.Backend, error) { return app.OpenBackend(cfg.Relay.Targets[name], cfg.Relay) })))
+			checkAndClose(app.OpenBackend(cfg.Relay.Targets[name], cfg.Relay))))
 	}
 	if cfg.Tracing.Endpoint != "" {
 		checks = append(checks, answers("tracing.endpoint", connected, "check the URL; spans are dropped until the collector answers",
@@ -53,14 +73,14 @@ type client interface {
 	Close()
 }
 
-func openAndCheck[Client client](open func() (Client, error)) func(context.Context) error {
+// checkAndClose takes the results of a constructor, which connects to nothing.
+func checkAndClose(opened client, err error) func(context.Context) error {
 	return func(ctx context.Context) error {
-		client, err := open()
 		if err != nil {
 			return err
 		}
-		defer client.Close()
-		return client.Check(ctx)
+		defer opened.Close()
+		return opened.Check(ctx)
 	}
 }
 
