@@ -60,7 +60,6 @@ func newRequestMetrics(add promauto.Factory, cfg config.Config, tracing *tracing
 	}
 	// increase() misses the first count of a series that was not there before.
 	for name := range cfg.Relay.Targets {
-		m.codes.get(relay.TargetName(name))
 		for _, code := range hubCodes {
 			m.answers.get(answerKind{relay.TargetName(name), string(code)})
 		}

@@ -188,3 +188,41 @@ func BenchmarkRequest(b *testing.B) {
 		watch()
 	}
 }
+
+// ableBackend has the abilities that it is given, and answers every call at once.
+type ableBackend struct {
+	relay.Inquirer
+	relay.Reader
+	relay.Checker
+	abilities relay.Abilities
+}
+
+func (b *ableBackend) Abilities() relay.Abilities { return b.abilities }
+func (*ableBackend) Send(context.Context, relay.Call) relay.Outcome {
+	return relay.Outcome{Result: relay.Executed}
+}
+func (*ableBackend) Lookup(context.Context, relay.GUID, relay.Caller) relay.Outcome {
+	return relay.Outcome{Result: relay.NotExecuted}
+}
+func (*ableBackend) ReadThrough(context.Context, relay.Call) (relay.Answer, error) {
+	return relay.Answer{}, context.Canceled
+}
+
+func TestAWatchedBackendKeepsItsAbilitiesAndCountsEachCall(t *testing.T) {
+	telemetry, bank := instruments(t), &ableBackend{}
+	if got := telemetry.Backend("bare", &ableBackend{}).Abilities(); got != (relay.Abilities{}) {
+		t.Errorf("a backend without abilities gains %v", got)
+	}
+	bank.abilities = relay.Abilities{Inquirer: bank, Reader: bank, Checker: bank}
+	watched := telemetry.Backend("bank", bank)
+	if watched.Abilities().Checker != relay.Checker(bank) {
+		t.Error("the backend has lost its Checker")
+	}
+	watched.Send(t.Context(), relay.Call{})
+	watched.Abilities().Inquirer.Lookup(t.Context(), "guid", "caller")
+	if _, err := watched.Abilities().Reader.ReadThrough(t.Context(), relay.Call{}); err == nil {
+		t.Error("a read-through has lost its error")
+	}
+	wantSamples(t, scrape(telemetry), `_count{call="send",result="executed",target="bank"} 1`,
+		`_count{call="lookup",result="not_executed",target="bank"} 1`, `_count{call="read",result="undecided",target="bank"} 1`)
+}

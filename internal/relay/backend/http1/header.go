@@ -33,15 +33,13 @@ func forwardHeader(header relay.Header) relay.Header {
 	return forwarded
 }
 
+var notReplayed = []string{"Set-Cookie", "Set-Cookie2", "Date", "Idempotent-Replayed", "Alt-Svc"}
+
 // keepHeader removes from an answer's header what must not be replayed.
 func keepHeader(header http.Header) relay.Header {
 	connection := header["Connection"]
 	maps.DeleteFunc(header, func(name string, _ []string) bool {
-		switch name {
-		case "Set-Cookie", "Set-Cookie2", "Date", "Idempotent-Replayed", "Alt-Svc":
-			return true
-		}
-		return ofConnection(name) || httpguts.HeaderValuesContainsToken(connection, name) ||
+		return slices.Contains(notReplayed, name) || ofConnection(name) || httpguts.HeaderValuesContainsToken(connection, name) ||
 			strings.HasPrefix(name, hubPrefix) || !httpguts.ValidHeaderFieldName(name)
 	})
 	return relay.Header(header)

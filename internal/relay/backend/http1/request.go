@@ -70,10 +70,8 @@ func checkMethod(method string) error {
 	if !httpguts.ValidHeaderFieldName(method) { // Both are tokens.
 		return errors.New("the method is not valid")
 	}
-	for _, refused := range [...]string{http.MethodConnect, http.MethodTrace, "TRACK"} {
-		if strings.EqualFold(method, refused) {
-			return fmt.Errorf("the method %s is not relayed", refused)
-		}
+	if upper := strings.ToUpper(method); upper == http.MethodConnect || upper == http.MethodTrace || upper == "TRACK" {
+		return fmt.Errorf("the method %s is not relayed", upper)
 	}
 	return nil
 }
