@@ -350,7 +350,9 @@ func TestTheCallerMayReuseItsBodyAfterTheCall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	hub.Relay(t.Context(), request)
+	if _, err := hub.Relay(t.Context(), request); ending(t, err) != "unknown" {
+		t.Fatalf("got %v", err)
+	}
 	copy(request.Body, `{"amount":9}`)
 	if sent, _ := io.ReadAll(network.body); string(sent) != `{"amount":1}` {
 		t.Errorf("%s leaves under the GUID", sent)
