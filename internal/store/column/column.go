@@ -69,6 +69,8 @@ type Spec struct {
 	Origin   Origin
 	// ZeroIsNull means that PostgreSQL holds NULL where SQLite holds the zero value.
 	ZeroIsNull bool
+	// Table, if set, is the alias by which a PostgreSQL query knows the column's table.
+	Table string
 	// Expression, if set, is the SQL that is selected in the column's place.
 	Expression string
 }

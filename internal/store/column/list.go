@@ -94,6 +94,15 @@ func (l List[R]) Computing(expressions SQL) List[R] {
 	return l
 }
 
+// In returns the list with a [Spec.Table] for every column.
+func (l List[R]) In(table string) List[R] {
+	l = slices.Clone(l)
+	for i := range l {
+		l[i].Table = table
+	}
+	return l
+}
+
 // Join returns a piece of SQL for each column, with commas between them.
 func (l List[R]) Join(piece func(Spec) string) string {
 	pieces := make([]string, len(l))

@@ -27,7 +27,8 @@ func (s *Store) ClaimsList(ctx context.Context, after exchange.Key, limit int) (
 		}
 		columns := append(column.Within(func(k *KeyedRecord) *exchange.Record { return &k.Record }, table.records.list...),
 			column.Name("message_id", func(k *KeyedRecord) *exchange.MessageID { return &k.Key.ID }),
-			column.Constant(func(k *KeyedRecord) *exchange.Direction { return &k.Key.Direction }, table.direction))
+			column.Constant(func(k *KeyedRecord) *exchange.Direction { return &k.Key.Direction }, table.direction)).
+			Computing(column.SQL{"message_id": "c.message_id"})
 		page, err := reading(columns).all(ctx, s.primary.search, table.sql(`FROM {schema}.waybill_claims c`+
 			newest(`c.message_id COLLATE "default"`)+`
 			WHERE c.direction = $1::text AND c.message_id > $2::text ORDER BY c.message_id LIMIT $3::bigint`),

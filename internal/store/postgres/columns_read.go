@@ -14,7 +14,12 @@ import (
 )
 
 // quotedName is a column's name in SQL. MES's names need the quotes.
-func quotedName(c column.Spec) string { return `"` + c.Postgres + `"` }
+func quotedName(c column.Spec) string {
+	if c.Table != "" {
+		return c.Table + `."` + c.Postgres + `"`
+	}
+	return `"` + c.Postgres + `"`
+}
 
 // The readers that need no SQL of their own. The others stand beside their queries.
 var (

@@ -18,12 +18,12 @@ var typeNames = map[column.Kind]string{
 // stored is the SQL that turns what was sent for a column into its value. The
 // elements of an array are sent without NULLs, so the zero value stands for one.
 func stored(c column.Spec, sent string) string {
-	switch c.Kind {
-	case column.KindJSON:
+	switch {
+	case c.Kind == column.KindJSON:
 		return `nullif(` + sent + `, '')::json`
-	case column.KindDocument:
+	case c.Kind == column.KindDocument:
 		return `nullif(` + sent + `, '')::jsonb`
-	case column.KindTime:
+	case c.Kind == column.KindTime && c.ZeroIsNull:
 		return `nullif(` + sent + `, '0001-01-01 00:00:00Z')`
 	}
 	return sent

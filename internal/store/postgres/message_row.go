@@ -33,10 +33,12 @@ func newMessageTable(direction exchange.Direction, name, status string, columns 
 	}
 }
 
+// readingRecords names the claims' table, since a site may have added a column such as
+// "version" to MES's.
 func readingRecords(message column.List[exchange.Message]) reader[exchange.Record] {
 	return reading(
 		column.Optional(func(r *exchange.Record) **exchange.Message { return &r.Message }, message...),
-		column.Optional(func(r *exchange.Record) **exchange.Claim { return &r.Claim }, schema.Claim...),
+		column.Optional(func(r *exchange.Record) **exchange.Claim { return &r.Claim }, schema.Claim...).In("c"),
 		column.List[exchange.Record]{column.Clock(func(r *exchange.Record) *time.Time { return &r.Now })})
 }
 

@@ -101,7 +101,8 @@ var putArguments = slices.Concat(
 	},
 	prefixed("new_", column.Within(func(w *exchange.Write) *exchange.Claim { return w.Claim }, schema.Claim...)),
 	prefixed("row_", column.Within(func(w *exchange.Write) *exchange.Message { return w.Message }, slices.Concat(
-		schema.Inbound.Given(), schema.Inbound.Pick("seq", "stored_at"), schema.Outbound.Pick("topic", "group_id", "metadata"))...)),
+		schema.Inbound.Given(), schema.Outbound.Pick("seq", "topic", "group_id", "metadata"),
+		column.List[exchange.Message]{schema.Inbound.Named("stored_at").OrNull()})...)),
 )
 
 func prefixed(prefix string, columns column.List[exchange.Write]) column.List[exchange.Write] {

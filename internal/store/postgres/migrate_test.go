@@ -341,3 +341,25 @@ func TestClaimsListAndDrop(t *testing.T) {
 		t.Errorf("after the drop the record is %+v (%v), want only the row", record, err)
 	}
 }
+
+// A site may have added columns to MES's tables, under names that the claims have too.
+func TestSiteColumnsDoNotClashWithClaims(t *testing.T) {
+	t.Parallel()
+	url := newDatabaseURL(t)
+	s := open(t, Options{URL: url})
+	admin := connect(t, url)
+	for _, table := range []string{inbound.name, outbound.name} {
+		admin.exec(`ALTER TABLE ` + table + ` ADD version integer DEFAULT 1, ADD owner text, ADD size bigint, ADD message_id text`)
+	}
+	for _, write := range []exchange.Write{upload("acme", newID()), publication("acme", newID())} {
+		check(t, s.MessageWrite(t.Context(), write))
+		record, err := s.MessageGet(t.Context(), write.Key)
+		check(t, err)
+		if record.Claim == nil || *record.Claim != *write.Claim {
+			t.Errorf("got the claim %+v, want %+v", record.Claim, write.Claim)
+		}
+		check(t, only(s.MessagesExpired(t.Context(), write.Key.Direction, 0, 0, 9)))
+	}
+	check(t, only(s.MessagesPromised(t.Context(), 0, 9)))
+	check(t, only(s.ClaimsList(t.Context(), exchange.Key{}, 9)))
+}

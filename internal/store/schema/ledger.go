@@ -105,7 +105,7 @@ var Move = slices.Concat(
 		column.Int("attempt", func(m *relay.Move) *int { return &m.Attempt }),
 		column.Param("from_states", column.KindProse, fromStates),
 		column.Bool("after_resolve", func(m *relay.Move) *bool { return &m.AfterResolve }),
-		column.Time("unsent", func(m *relay.Move) *time.Time { return &m.Unsent }),
+		column.Time("unsent", func(m *relay.Move) *time.Time { return &m.Unsent }).OrNull(),
 		column.Bool("make_async", func(m *relay.Move) *bool { return &m.MakeAsync }),
 		column.Bool("drop_body", func(m *relay.Move) *bool { return &m.DropBody }),
 	},

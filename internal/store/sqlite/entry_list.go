@@ -59,7 +59,11 @@ func (s *Store) EntriesCount(ctx context.Context) (int, error) {
 	})
 }
 
-var traffic = reading(schema.Traffic.Computing(column.SQL{"start": `created_at - created_at % ?`}))
+// The first step starts at the epoch itself, which a column of times would read as "never".
+var traffic = reading(append(schema.Traffic.Without("start"),
+	column.Field("start", column.KindInt, func(t *relay.Traffic) *time.Time { return &t.Start }, nil,
+		func(v column.Value) time.Time { return time.UnixMicro(v.Int).UTC() }),
+).Computing(column.SQL{"start": `created_at - created_at % ?`}))
 
 // EntriesTraffic implements relay.Store.
 func (s *Store) EntriesTraffic(ctx context.Context, since, step time.Duration) ([]relay.Traffic, error) {

@@ -59,6 +59,8 @@ func laterRevocationStays(f *fixture) {
 		f.ok(f.store.RevocationPut(f.ctx, revocation, auditEntry(kind)))
 		return revocation
 	}
+	undated := revoke("app", time.Time{})
+	lists(f, "a revocation without a time", f.switches().Revocations, undated)
 	revoke("app", longAgo)
 	later := revoke("app", longAgo.Add(long))
 	revoke("app", longAgo)
@@ -66,7 +68,7 @@ func laterRevocationStays(f *fixture) {
 	partner := revoke("partner", longAgo)
 	both := f.switches().Revocations
 	f.holds("kinds are apart", len(both) == 2 && slices.Contains(both, later) && slices.Contains(both, partner))
-	lists(f, "trail", f.audited(), "partner", "app", "app", "app")
+	lists(f, "trail", f.audited(), "partner", "app", "app", "app", "app")
 }
 
 func auditListFilters(f *fixture) {

@@ -166,7 +166,7 @@ func backlogCountsTheUnfinished(f *fixture) {
 
 func trafficCountsOutcomes(f *fixture) {
 	f.fillLedger()
-	for _, step := range []time.Duration{time.Second, 7 * time.Minute} {
+	for _, step := range []time.Duration{time.Second, 7 * time.Minute, 200 * 365 * 24 * time.Hour} {
 		want := map[relay.Traffic]int{}
 		for _, guid := range f.guids(relay.Filter{}) {
 			e := f.entry(guid)
