@@ -38,3 +38,12 @@ func AllowUnconfirmed(ctx context.Context) context.Context {
 
 // UnconfirmedAllowed reports whether ctx comes from [AllowUnconfirmed].
 func UnconfirmedAllowed(ctx context.Context) bool { return ctx.Value(unconfirmedKey{}) != nil }
+
+// Result returns what a call has put into value, unless the call failed. After an
+// error, value is not read: it may be incomplete, or a batch may still be writing it.
+func Result[T any](value *T, err error) (none T, _ error) {
+	if err != nil {
+		return none, err
+	}
+	return *value, nil
+}

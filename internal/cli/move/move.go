@@ -168,12 +168,8 @@ func (m *mover) begin(ctx context.Context, hub openDatabase, payloads blob.Marke
 func (m *mover) copy(ctx context.Context, hub openDatabase, payloads blob.Store) error {
 	var counts Counts
 	if m.record.Payloads != "" {
-		files := payloadCopy{payloadFolder: m.payloadFolder(), claims: hub, target: payloads, skipLost: m.SkipLost, progress: m.Progress}
-		err := using(ctx, m.hub.messages, func(list messageReader) error {
-			files.messages = list
-			return files.run(ctx)
-		})
-		if err != nil {
+		files := payloadCopy{payloadFolder: m.payloadFolder(), claims: hub, target: payloads}
+		if err := using(ctx, m.hub.messages, func(list messageReader) error { return files.run(ctx, list) }); err != nil {
 			return err
 		}
 		counts.Payloads = &files.report

@@ -117,6 +117,7 @@ func (e *lostError) Error() string {
 
 // payloadFolder is the payloads on the disk, judged by the settings of the new config.
 type payloadFolder struct {
+	Order
 	files disk.Reader
 	rules *exchange.Exchange
 }

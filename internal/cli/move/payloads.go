@@ -89,12 +89,8 @@ func objectOf(m *exchange.Message) blob.Key { return m.Key().Object(m.Partner) }
 // payloadCopy copies the payloads into a store that holds nothing but an earlier run's.
 type payloadCopy struct {
 	payloadFolder
-	messages messageReader
-	claims   claimStore
-	target   blob.Store
-	// skipLost goes on without the payloads that are missing or damaged.
-	skipLost bool
-	progress Progress
+	claims claimStore
+	target blob.Store
 
 	mu      sync.Mutex
 	report  Payloads
@@ -104,9 +100,9 @@ type payloadCopy struct {
 	etags map[exchange.Key]blob.ETag
 }
 
-func (c *payloadCopy) run(ctx context.Context) error {
+func (c *payloadCopy) run(ctx context.Context, messages messageReader) error {
 	c.etags = map[exchange.Key]blob.ETag{}
-	err := eachMessage(ctx, c.messages, "Copying payloads", c.progress,
+	err := eachMessage(ctx, messages, "Copying payloads", c.Progress,
 		func(record exchange.Record) error { return c.copy(ctx, record) },
 		func() error {
 			etags := c.etags
@@ -144,7 +140,7 @@ func (c *payloadCopy) copy(ctx context.Context, record exchange.Record) error {
 	case errors.Is(err, errExpired):
 		c.note(func(r *Payloads) { r.Expired++ })
 		return nil
-	case isLost && c.skipLost:
+	case isLost && c.SkipLost:
 		c.note(func(r *Payloads) {
 			r.Lost++
 			if lost.damaged {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"sync"
 	"unicode"
@@ -53,14 +52,10 @@ func (f *findings) refusal(cause, advice string) error {
 // would stop the copy.
 type payloadCheck struct {
 	payloadFolder
-	messages messageReader
 	// vet refuses a key or tags that the target cannot keep, and tryTags asks it.
 	// Both are nil for a target that keeps all.
-	vet      func(blob.Key, blob.Tags) error
-	tryTags  func(blob.Tags) error
-	skipLost bool
-	progress Progress
-	log      *slog.Logger
+	vet     func(blob.Key, blob.Tags) error
+	tryTags func(blob.Tags) error
 
 	lost, badKeys, badTags findings
 	// nonASCII is the server's answer on the first tags that were not ASCII.
@@ -70,8 +65,8 @@ type payloadCheck struct {
 	}
 }
 
-func (c *payloadCheck) run(ctx context.Context) error {
-	if err := eachMessage(ctx, c.messages, "Checking payloads", c.progress, c.check, ctx.Err); err != nil {
+func (c *payloadCheck) run(ctx context.Context, messages messageReader) error {
+	if err := eachMessage(ctx, messages, "Checking payloads", c.Progress, c.check, ctx.Err); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -87,10 +82,10 @@ func (c *payloadCheck) check(record exchange.Record) error {
 	file, err := c.load(record)
 	_, lost := errors.AsType[*lostError](err)
 	switch {
-	case lost && !c.skipLost:
+	case lost && !c.SkipLost:
 		c.lost.add(m, err)
 	case lost:
-		c.log.Warn("a message is moved without its payload", "direction", m.Direction, "messageId", m.ID, "bpId", m.Partner, "reason", err)
+		c.Log.Warn("a message is moved without its payload", "direction", m.Direction, "messageId", m.ID, "bpId", m.Partner, "reason", err)
 	case err == nil:
 		_ = file.Close() // it was only read
 	case !errors.Is(err, errExpired) && !errors.Is(err, errNotStored):

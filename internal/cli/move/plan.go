@@ -94,15 +94,16 @@ func (m *mover) findHub(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if m.mark = old.Mark; old.Exists {
+	m.mark = old.Mark
+	if old.Exists {
 		if _, err := sqlite.Inspect(ctx, string(m.oldFile)); err != nil {
 			return err
 		}
-		if m.record, err = recordOf(old.Mark); err == nil && sameFile(m.record.Copy, string(m.oldFile)) {
-			return m.noHub("it is the target of an unfinished move")
-		}
-		if err != nil {
+		if m.record, err = recordOf(old.Mark); err != nil {
 			return err
+		}
+		if sameFile(m.record.Copy, string(m.oldFile)) {
+			return m.noHub("it is the target of an unfinished move")
 		}
 		if old.Phase != identity.MovedAway {
 			if leftover, err := m.isLeftover(ctx, old); err != nil || !leftover {
@@ -268,24 +269,22 @@ func (m *mover) planPayloads(ctx context.Context) error {
 	if len(marks) == buckets {
 		return nil
 	}
-	if m.reservePayloads = true; len(marks) == 0 {
+	m.reservePayloads = true
+	if len(marks) == 0 {
 		m.record.Payloads = newTicket()
 	}
 	if err := m.newPayloads.checkEmpty(ctx); err != nil {
 		return err
 	}
-	check := payloadCheck{payloadFolder: m.payloadFolder(), skipLost: m.SkipLost, progress: m.Progress, log: m.Log}
+	check := payloadCheck{payloadFolder: m.payloadFolder()}
 	if target, ok := m.newPayloads.(s3Buckets); ok {
 		check.vet = app.CheckForS3
 		check.tryTags = func(tags blob.Tags) error { return s3.TryTags(ctx, s3.Options(target), tags) }
 	}
-	return using(ctx, m.hub.messages, func(list messageReader) error {
-		check.messages = list
-		return check.run(ctx)
-	})
+	return using(ctx, m.hub.messages, func(list messageReader) error { return check.run(ctx, list) })
 }
 
 func (m *mover) payloadFolder() payloadFolder {
 	rules := exchange.New(exchange.Options{Retention: m.cfg.Exchange.Retention.Std(), Legacy: app.Legacy(m.cfg, nil, m.Log)})
-	return payloadFolder{files: disk.Reader(m.oldFolder), rules: rules}
+	return payloadFolder{Order: m.Order, files: disk.Reader(m.oldFolder), rules: rules}
 }

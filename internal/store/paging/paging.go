@@ -14,6 +14,19 @@ import (
 // Range is the sequence numbers from First to Last. It is empty if First is above Last.
 type Range struct{ First, Last int64 }
 
+// All is every sequence number.
+var All = Range{0, math.MaxInt64}
+
+// Past returns the part of the range that follows [search.Page.PastSeq] in the page's order.
+func (r Range) Past(page search.Page) Range {
+	if page.OldestFirst {
+		r.First = max(r.First, page.PastSeq+1)
+	} else if page.PastSeq != 0 {
+		r.Last = min(r.Last, page.PastSeq-1)
+	}
+	return r
+}
+
 // Table is one table under one filter.
 type Table struct {
 	// Renewed means that rows can get a later time and keep their number.
@@ -33,11 +46,7 @@ func (t Table) Range(page search.Page) (r Range, stoppedAt int64, err error) {
 	if r, err = t.span(page); err != nil {
 		return r, 0, err
 	}
-	if page.OldestFirst {
-		r.First = max(r.First, page.PastSeq+1)
-	} else if page.PastSeq != 0 {
-		r.Last = min(r.Last, page.PastSeq-1)
-	}
+	r = r.Past(page)
 	// Nearly every row of the range matches, so the page's limit bounds the work.
 	if !t.Checked && (r.First != 0 || page.From.IsZero()) {
 		return r, 0, nil
@@ -55,7 +64,7 @@ func (t Table) Range(page search.Page) (r Range, stoppedAt int64, err error) {
 // span returns the numbers between which the page's span of time lies. First is
 // zero if it is not known.
 func (t Table) span(page search.Page) (Range, error) {
-	r := Range{0, math.MaxInt64}
+	r := All
 	if !page.To.IsZero() {
 		_, latest, err := t.Edge("DESC")
 		if err != nil {

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/store/schema"
 )
@@ -14,12 +15,23 @@ func appendAudit(entry audit.Entry) statement {
 	return withRow(query(insertAudit), schema.Audit, &entry)
 }
 
-// audited appends entry only if change, which ends in RETURNING, changes a row.
-// The statement's one row says whether it did.
-func audited(change statement, entry audit.Entry) statement {
-	return withRow(query(`WITH changed AS (`+change.sql+`),
-		audited AS (`+insertAudit+` WHERE EXISTS (SELECT FROM changed))
-		SELECT EXISTS (SELECT FROM changed)`, change.args...), schema.Audit, &entry)
+// chain is the WITH clause of one statement: a change of rows, which it calls
+// "changed", and what must commit with that if it changes any.
+type chain statement
+
+// changing begins a chain with a change that ends in RETURNING.
+func changing(change statement) chain {
+	return chain(query(`WITH changed AS (`+change.sql+`)`, change.args...))
+}
+
+func (c chain) auditing(entry audit.Entry) chain {
+	c.sql += `, audited AS (` + insertAudit + ` WHERE EXISTS (SELECT FROM changed))`
+	return chain(withRow(statement(c), schema.Audit, &entry))
+}
+
+// selecting ends the chain with a query of the changed rows.
+func (c chain) selecting(columns string) statement {
+	return query(c.sql+` SELECT `+columns+` FROM changed`, c.args...)
 }
 
 // AuditAppend implements [audit.Store].
@@ -27,12 +39,9 @@ func (s *Store) AuditAppend(ctx context.Context, entry audit.Entry) error {
 	return s.primary.write(ctx, appendAudit(entry))
 }
 
+var auditEntries = reading(schema.Audit)
+
 // AuditList implements [audit.Store].
 func (s *Store) AuditList(ctx context.Context, filter audit.Filter) ([]audit.Entry, error) {
-	var c conditions
-	c.equal("subject", filter.Subject)
-	c.addIf(filter.Since > 0, "created_at >= "+ago("?"), filter.Since)
-	c.addIf(filter.BeforeSeq > 0, "seq < ?::bigint", filter.BeforeSeq)
-	from := `FROM {schema}.waybill_audit` + c.where() + ` ORDER BY seq DESC` + c.limit(filter.Limit)
-	return auditEntries.all(ctx, s.primary.search, from, c.args...)
+	return listPage(ctx, s.primary, selectAudit(filter.Subject), filter.Since, search.Page{PastSeq: filter.BeforeSeq, Limit: filter.Limit}, auditEntries)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
+	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/column"
-	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // quotedName is a column's name in SQL. MES's names need the quotes.
@@ -20,19 +20,6 @@ func quotedName(c column.Spec) string {
 	}
 	return `"` + c.Postgres + `"`
 }
-
-// The readers that need no SQL of their own. The others stand beside their queries.
-var (
-	scanSteps    = reading(schema.ScanStep)
-	events       = reading(schema.Event.Without("message_id"))
-	parkedEvents = reading(schema.Parked)
-	parkedSteps  = reading(schema.ParkedStep)
-	auditEntries = reading(schema.Audit)
-	pauses       = reading(schema.Pause)
-	revocations  = reading(schema.Revocation)
-	jobs         = reading(schema.Job)
-	jobResults   = reading(schema.JobResult)
-)
 
 // reader reads rows into structs.
 type reader[R any] struct {
@@ -61,11 +48,6 @@ func selectItem(c column.Spec) string {
 		return quotedName(c) + " IS TRUE" // an outer join may leave it NULL
 	}
 	return quotedName(c)
-}
-
-// query returns the statement that from completes.
-func (rd reader[R]) query(from string, args ...any) statement {
-	return query(rd.selected+from, args...)
 }
 
 // each calls use for each of the statement's rows. The columns that follow the reader's own go
@@ -118,23 +100,20 @@ func (rd reader[R]) targets(values []column.Value, spare int) []any {
 	return targets
 }
 
-// into reads the statement's only row. Without one, row stays as it is.
-func (rd reader[R]) into(s statement, row *R) statement {
-	return rd.each(s, func(read *R) { *row = *read })
+// into reads the only row of the query that from completes. Without one, row stays as it is.
+func (rd reader[R]) into(row *R, from string, args ...any) statement {
+	return rd.each(query(rd.selected+from, args...), func(read *R) { *row = *read })
 }
 
-// collect replaces list with the statement's rows.
-func (rd reader[R]) collect(s statement, list *[]R) statement {
-	return rd.each(s, func(row *R) { *list = append(*list, *row) }).afresh(func() { *list = nil })
+// collect replaces list with the rows of the query that from completes.
+func (rd reader[R]) collect(list *[]R, from string, args ...any) statement {
+	return rd.each(query(rd.selected+from, args...), func(row *R) { *list = append(*list, *row) }).afresh(func() { *list = nil })
 }
 
 // runner is one of a database's ways to run statements: read, search, write or housekeep.
 type runner func(context.Context, ...statement) error
 
 // all runs the query that from completes, and returns its rows.
-func (rd reader[R]) all(ctx context.Context, run runner, from string, args ...any) (list []R, err error) {
-	if err := run(ctx, rd.collect(rd.query(from, args...), &list)); err != nil {
-		return nil, err
-	}
-	return list, nil
+func (rd reader[R]) all(ctx context.Context, run runner, from string, args ...any) (list []R, _ error) {
+	return store.Result(&list, run(ctx, rd.collect(&list, from, args...)))
 }

@@ -5,15 +5,15 @@ import (
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/control"
+	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // SwitchesGet implements [control.Store].
-func (s *Store) SwitchesGet(ctx context.Context) (switches control.Switches, err error) {
-	err = s.primary.read(ctx,
-		pauses.collect(pauses.query(`FROM {schema}.waybill_pauses ORDER BY target`), &switches.Pauses),
-		revocations.collect(revocations.query(`FROM {schema}.waybill_revocations ORDER BY kind, name`), &switches.Revocations))
-	return switches, err
+func (s *Store) SwitchesGet(ctx context.Context) (switches control.Switches, _ error) {
+	return store.Result(&switches, s.primary.read(ctx,
+		reading(schema.Pause).collect(&switches.Pauses, `FROM {schema}.waybill_pauses ORDER BY target`),
+		reading(schema.Revocation).collect(&switches.Revocations, `FROM {schema}.waybill_revocations ORDER BY kind, name`)))
 }
 
 // PausePut implements [control.Store].

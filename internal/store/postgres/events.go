@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 const (
@@ -13,6 +14,8 @@ const (
 	// numberRounds ends a call that writers keep ahead of. The next goes on.
 	numberRounds = 200
 )
+
+var events = reading(schema.Event.Without("message_id"))
 
 // EventsHead implements [outbox.Store].
 func (s *Store) EventsHead(ctx context.Context) (event.Cursor, error) {

@@ -40,8 +40,8 @@ func (s *Store) JobReport(ctx context.Context, id job.ID, results []job.Result, 
 // seen to have ended has them all.
 func (s *Store) JobGet(ctx context.Context, id job.ID) (r job.Record, err error) {
 	err = s.primary.read(ctx,
-		jobs.into(jobs.query(`FROM {schema}.waybill_jobs WHERE id = $1::text`, printable(id)), &r),
-		jobResults.collect(jobResults.query(`FROM {schema}.waybill_job_results WHERE job = $1::text ORDER BY number`, printable(id)), &r.Results))
+		reading(schema.Job).into(&r, `FROM {schema}.waybill_jobs WHERE id = $1::text`, printable(id)),
+		reading(schema.JobResult).collect(&r.Results, `FROM {schema}.waybill_job_results WHERE job = $1::text ORDER BY number`, printable(id)))
 	if err != nil || r.StartedAt.IsZero() {
 		return job.Record{}, cmp.Or(err, job.ErrNotFound)
 	}

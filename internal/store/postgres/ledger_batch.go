@@ -29,29 +29,22 @@ func (s *Store) tryLarge(ctx context.Context, write ledgerWrite) error {
 	return s.primary.write(ctx, append([]statement{giveUpOnLocks}, ledgerStatements([]ledgerWrite{write})...)...)
 }
 
-// commitLedger leaves a second move of one entry to a further transaction,
-// because one UPDATE changes a row only once.
+// commitLedger begins a further transaction at a second move of one entry, because
+// one UPDATE changes a row only once.
 func (s *Store) commitLedger(writes []ledgerWrite, errs []error) {
-	var rounds [][]int
-	moves := make(map[int64]int, len(writes))
+	first, moved := 0, make(map[int64]bool, len(writes))
 	for i, w := range writes {
-		round := 0
-		if w.move != nil {
-			round = moves[w.move.Seq]
-			moves[w.move.Seq]++
+		if w.move == nil {
+			continue
 		}
-		if round == len(rounds) {
-			rounds = append(rounds, nil)
+		if moved[w.move.Seq] {
+			commitBatch(s.primary, writes[first:i], errs[first:i], ledgerStatements)
+			first = i
+			clear(moved)
 		}
-		rounds[round] = append(rounds[round], i)
+		moved[w.move.Seq] = true
 	}
-	for _, round := range rounds {
-		batch, batchErrs := mapped(round, func(at int) ledgerWrite { return writes[at] }), make([]error, len(round))
-		commitBatch(s.primary, batch, batchErrs, ledgerStatements)
-		for i, at := range round {
-			errs[at] = batchErrs[i]
-		}
-	}
+	commitBatch(s.primary, writes[first:], errs[first:], ledgerStatements)
 }
 
 // ledgerStatements puts the inserts first. An insert may wait for another

@@ -36,8 +36,8 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 	switch {
 	case move.Audit != nil:
 		// An operator's move is rare, and would make every batch's statement longer.
-		moved := moveEntries([]*entryMove{w})
-		err = s.primary.write(ctx, audited(moved, *move.Audit).into(&w.applied))
+		moved := changing(moveEntries([]*entryMove{w})).auditing(*move.Audit)
+		err = s.primary.write(ctx, moved.selecting("count(*) > 0").into(&w.applied))
 	case move.SkipLocked:
 		err = s.moveUnlessLocked(ctx, w, size)
 	default:

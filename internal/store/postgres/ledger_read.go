@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/schema"
@@ -63,39 +64,14 @@ func (s *Store) EntrySteps(ctx context.Context, seq int64) ([]relay.Step, error)
 
 // EntriesList implements [relay.Store].
 func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.Entry, error) {
-	order, past := " DESC", "seq < ?::bigint"
-	if filter.OldestFirst {
-		order, past = "", "seq > ?::bigint"
-	}
-	orderBy := "seq" + order
-
-	var c conditions
-	switch {
-	case filter.ReplyPending || filter.State != "" && filter.State != relay.Done:
-		// With ANY the state stays part of the order, which only the index of
-		// unfinished entries has. The primary key would go through the finished ones.
-		state := filter.State
-		if state == "" {
-			state = relay.Done
-		}
-		c.add(unfinished + " AND state = ANY (ARRAY[" + c.bind(printable(state)) + "::text])")
-		orderBy = "state" + order + ", " + orderBy
-	case filter.Due:
-		return nil, errors.New("a list of due ledger entries needs pending replies or a state other than DONE")
-	default:
-		c.equal("state", string(filter.State))
-	}
-	if filter.ReplyPending {
-		c.add("reply = 'PENDING'")
-	}
+	chosen := selectEntries(search.Entries{State: filter.State, Target: filter.Target, ReplyPending: filter.ReplyPending})
 	if filter.Due {
-		c.add("next_at <= clock_timestamp()")
+		if !filter.ReplyPending && (filter.State == "" || filter.State == relay.Done) {
+			return nil, errors.New("a list of due ledger entries needs pending replies or a state other than DONE")
+		}
+		chosen.check("next_at <= clock_timestamp()", nil)
 	}
-	c.equal("target", string(filter.Target))
-	c.addIf(filter.Since > 0, "created_at >= "+ago("?"), filter.Since)
-	c.addIf(filter.PastSeq > 0, past, filter.PastSeq)
-	from := `FROM {schema}.waybill_ledger` + c.where() + ` ORDER BY ` + orderBy + c.limit(filter.Limit)
-	return entries.all(ctx, s.primary.search, from, c.args...)
+	return listPage(ctx, s.primary, chosen, filter.Since, search.Page{OldestFirst: filter.OldestFirst, PastSeq: filter.PastSeq, Limit: filter.Limit}, entries)
 }
 
 // EntriesPurge implements [relay.Store].

@@ -55,9 +55,9 @@ func (s *Store) EntriesFailed(ctx context.Context, target relay.TargetName, minA
 	const wanted = ` WHERE its_state = 'FAILED' AND its_target = $1::text AND its_attempts >= $2::bigint`
 	err = s.primary.search(ctx,
 		query(`SELECT coalesce(sum(size), 0)::bigint FROM `+waitingGroups+wanted, printable(target), minAttempts).into(&count),
-		entries.collect(entries.query(`
+		entries.collect(&oldest, `
 			FROM `+waitingGroups+`, LATERAL (SELECT *`+ofGroup+`ORDER BY attempts, created_at LIMIT $3::bigint) e`+wanted+`
-			ORDER BY created_at, seq LIMIT $3::bigint`, printable(target), minAttempts, limit), &oldest))
+			ORDER BY created_at, seq LIMIT $3::bigint`, printable(target), minAttempts, limit))
 	return count, oldest, err
 }
 

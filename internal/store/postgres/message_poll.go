@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store"
 )
 
 // MessagesPoll implements [exchange.Store]. Nearly every poll finds nothing, so it
@@ -31,10 +32,7 @@ func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.
 	}
 	defer unlock()
 	var page exchange.Page
-	if err := s.primary.read(ctx, pollPage(poll, &page)); err != nil {
-		return exchange.Page{}, err
-	}
-	return page, nil
+	return store.Result(&page, s.primary.read(ctx, pollPage(poll, &page)))
 }
 
 // pollReplica is MessagesPoll on the replica, and reports whether that answered. Each

@@ -5,15 +5,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/store"
 )
 
 // MessageGet implements [exchange.Store].
-func (s *Store) MessageGet(ctx context.Context, key exchange.Key) (record exchange.Record, err error) {
-	if err := s.primary.read(ctx, getRecord(key, &record)); err != nil {
-		return exchange.Record{}, err
-	}
-	return record, nil
+func (s *Store) MessageGet(ctx context.Context, key exchange.Key) (record exchange.Record, _ error) {
+	return store.Result(&record, s.primary.read(ctx, getRecord(key, &record)))
 }
 
 // MessageGetLagging implements [exchange.Store].
@@ -27,21 +26,18 @@ func (s *Store) MessageGetLagging(ctx context.Context, key exchange.Key) (record
 
 func getRecord(key exchange.Key, record *exchange.Record) statement {
 	table := tableOf(key.Direction)
-	return table.records.into(table.records.query(table.sql(`FROM (SELECT) one
+	return table.records.into(record, table.sql(`FROM (SELECT) one
 		LEFT JOIN {schema}.waybill_claims c ON c.direction = $1::text AND c.message_id = $2::text`+newest("$2::text")),
-		string(key.Direction), printable(key.ID)), record)
+		string(key.Direction), printable(key.ID))
 }
 
 // MessagesList implements [exchange.Store].
 func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exchange.Message, error) {
-	table := tableOf(filter.Direction)
-	var c conditions
-	c.equal(`m."bpId"`, string(filter.Partner))
-	c.equal(table.status, string(filter.Status))
-	c.addIf(filter.Since > 0, `{storedAt} >= `+ago("?")+` AT TIME ZONE 'UTC'`, filter.Since)
-	c.addIf(filter.BeforeSeq > 0, `m."sequenceId" < ?::bigint`, filter.BeforeSeq)
-	from := table.sql(`FROM {table} m` + c.where() + ` ORDER BY m."sequenceId" DESC` + c.limit(filter.Limit))
-	return table.messages.all(ctx, s.primary.search, from, c.args...)
+	if filter.Status != "" && filter.Direction != exchange.Inbound {
+		return nil, nil // only inbound rows have a status
+	}
+	chosen := selectMessages(search.Messages{Direction: filter.Direction, Partner: filter.Partner, Status: filter.Status})
+	return listPage(ctx, s.primary, chosen, filter.Since, search.Page{PastSeq: filter.BeforeSeq, Limit: filter.Limit}, tableOf(filter.Direction).messages)
 }
 
 // MessagesBacklog implements [exchange.Store].

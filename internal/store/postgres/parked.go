@@ -10,6 +10,7 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
@@ -19,36 +20,22 @@ const (
 	deleteParked = `DELETE FROM {schema}.waybill_parked WHERE sink = $1::text`
 )
 
-// parkedChange is the WITH clause of one statement: a change of parked rows, and
-// what must commit with it if it changes any.
-type parkedChange statement
-
-func changeParked(change statement) parkedChange {
-	return parkedChange(query(`WITH changed AS (`+change.sql+` RETURNING sink, seq, message_id, body)`, change.args...))
+func changeParked(change statement) chain {
+	return changing(query(change.sql+` RETURNING sink, seq, message_id, body`, change.args...))
 }
 
 var notedColumns = schema.ParkedStep.Pick("outcome", "reason")
 
-// noting adds a step for each changed row.
-func (p parkedChange) noting(outcome outbox.Outcome, reason string) parkedChange {
-	p.sql += `, noted AS (
+// noting adds a step for each row that [changeParked] has changed.
+func (c chain) noting(outcome outbox.Outcome, reason string) chain {
+	c.sql += `, noted AS (
 		INSERT INTO {schema}.waybill_parked_steps (seq, message_id, sink, type, {columns})
 		SELECT seq, message_id, sink, body ->> 'type', {values} FROM changed)`
-	return parkedChange(withRow(statement(p), notedColumns, &outbox.ParkedStep{Outcome: outcome, Reason: reason}))
-}
-
-func (p parkedChange) auditing(entry audit.Entry) parkedChange {
-	p.sql += `, audited AS (` + insertAudit + ` WHERE EXISTS (SELECT FROM changed))`
-	return parkedChange(withRow(statement(p), schema.Audit, &entry))
-}
-
-// count is the statement whose one row counts the changed rows.
-func (p parkedChange) count() statement {
-	return query(p.sql+` SELECT count(*) FROM changed`, p.args...)
+	return chain(withRow(statement(c), notedColumns, &outbox.ParkedStep{Outcome: outcome, Reason: reason}))
 }
 
 // parkIf parks an event if its sink's row meets the condition, in which $2 is the event's cursor.
-func parkIf(condition string, name outbox.SinkName, park *outbox.Parked) parkedChange {
+func parkIf(condition string, name outbox.SinkName, park *outbox.Parked) chain {
 	return changeParked(withRow(query(`
 		INSERT INTO {schema}.waybill_parked (sink, seq, {columns})
 		SELECT name, $2::bigint, {values} FROM {schema}.waybill_sinks WHERE name = $1::text AND `+condition+`
@@ -63,7 +50,7 @@ func (s *Store) SinkPark(ctx context.Context, park outbox.Parked, entry audit.En
 	change.sql += `, advanced AS (
 		UPDATE {schema}.waybill_sinks SET seq = greatest(seq, $2::bigint), fault = '' WHERE name = $1::text AND EXISTS (SELECT FROM changed))`
 	var parked int
-	err := s.onSink(ctx, park.Sink, change.auditing(entry).count().into(&parked))
+	err := s.onSink(ctx, park.Sink, change.auditing(entry).selecting("count(*)").into(&parked))
 	if err == nil && parked == 0 {
 		return outbox.ErrNotHeld
 	}
@@ -86,7 +73,7 @@ func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) ([]o
 		order = ` ORDER BY sink DESC, seq DESC`
 	}
 	from := `FROM {schema}.waybill_parked` + c.where() + order + c.limit(filter.Limit)
-	return parkedEvents.all(ctx, s.primary.read, from, c.args...)
+	return reading(schema.Parked).all(ctx, s.primary.read, from, c.args...)
 }
 
 // ParkedRetry implements [outbox.ParkedStore].
@@ -99,17 +86,14 @@ func (s *Store) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audi
 	return s.changeAllParked(ctx, name, dropAllParked(name, entry), entry)
 }
 
-func dropAllParked(name outbox.SinkName, entry audit.Entry) parkedChange {
+func dropAllParked(name outbox.SinkName, entry audit.Entry) chain {
 	return changeParked(query(deleteParked, string(name))).noting(outbox.OutcomeDropped, entry.Reason)
 }
 
 // changeAllParked adds the entry if the sink exists, even if it has nothing parked.
-func (s *Store) changeAllParked(ctx context.Context, name outbox.SinkName, change parkedChange, entry audit.Entry) (count int, err error) {
+func (s *Store) changeAllParked(ctx context.Context, name outbox.SinkName, change chain, entry audit.Entry) (count int, err error) {
 	note := query(insertAudit+` WHERE EXISTS (SELECT FROM {schema}.waybill_sinks WHERE name = $1::text)`, string(name))
-	if err := s.onSink(ctx, name, change.count().into(&count), withRow(note, schema.Audit, &entry)); err != nil {
-		return 0, err
-	}
-	return count, nil
+	return store.Result(&count, s.onSink(ctx, name, change.selecting("count(*)").into(&count), withRow(note, schema.Audit, &entry)))
 }
 
 // ParkedRetrySome implements [outbox.ParkedStore].
@@ -123,34 +107,29 @@ func (s *Store) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursor
 }
 
 // among restricts a change of a sink's parked events to the given ones.
-func among(sql string, name outbox.SinkName, cursors []event.Cursor) parkedChange {
+func among(sql string, name outbox.SinkName, cursors []event.Cursor) chain {
 	numbers := mapped(cursors, func(cursor event.Cursor) int64 { return int64(cursor) })
 	return changeParked(query(sql+` AND seq = ANY ($2::bigint[])`, string(name), numbers))
 }
 
-func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, change parkedChange, entry audit.Entry) (found []event.Cursor, err error) {
-	change = change.auditing(entry)
-	changed := collect(query(change.sql+` SELECT seq FROM changed`, change.args...), &found, pgx.RowTo[event.Cursor])
-	if err := s.onSink(ctx, name, changed); err != nil {
-		return nil, err
-	}
-	return found, nil
+func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, change chain, entry audit.Entry) (found []event.Cursor, _ error) {
+	return store.Result(&found, s.onSink(ctx, name, collect(change.auditing(entry).selecting("seq"), &found, pgx.RowTo[event.Cursor])))
 }
 
 // ParkedSettle implements [outbox.ParkedStore].
 func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor event.Cursor, reason string) error {
 	if reason == "" {
-		return s.primary.write(ctx, among(deleteParked, name, []event.Cursor{cursor}).noting(outbox.OutcomeDelivered, "").count())
+		return s.primary.write(ctx, among(deleteParked, name, []event.Cursor{cursor}).noting(outbox.OutcomeDelivered, "").selecting("count(*)"))
 	}
 	return s.primary.write(ctx, changeParked(query(`
 		UPDATE {schema}.waybill_parked SET reason = $3::text, parked_at = clock_timestamp(), retrying = false
 		WHERE sink = $1::text AND seq = $2::bigint`, string(name), int64(cursor), printable(reason),
-	)).noting(outbox.OutcomeParked, reason).count())
+	)).noting(outbox.OutcomeParked, reason).selecting("count(*)"))
 }
 
 // ParkedSteps implements [outbox.ParkedStore].
 func (s *Store) ParkedSteps(ctx context.Context, messageID string) ([]outbox.ParkedStep, error) {
-	steps, err := parkedSteps.all(ctx, s.primary.read, `FROM {schema}.waybill_parked_steps
+	steps, err := reading(schema.ParkedStep).all(ctx, s.primary.read, `FROM {schema}.waybill_parked_steps
 		WHERE message_id = $1::text ORDER BY id DESC LIMIT $2::bigint`, printable(messageID), outbox.MaxParkedSteps)
 	slices.Reverse(steps)
 	return steps, err

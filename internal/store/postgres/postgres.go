@@ -26,12 +26,7 @@ type Options struct {
 	Log            *slog.Logger
 }
 
-func (o Options) logger() *slog.Logger {
-	if o.Log == nil {
-		return slog.New(slog.DiscardHandler)
-	}
-	return o.Log
-}
+func (o Options) logger() *slog.Logger { return cmp.Or(o.Log, slog.New(slog.DiscardHandler)) }
 
 // Store implements [store.Store].
 type Store struct {

@@ -55,13 +55,15 @@ func (w *lagWatch) compare(ctx context.Context) error {
 			return err
 		}
 	}
-	if w.behind.Store(!has); !due {
+	w.behind.Store(!has)
+	if !due {
 		return nil
 	}
 	var newest string
 	note := query(outbound.sql(`SELECT coalesce((SELECT "messageId" FROM {table} ORDER BY "sequenceId" DESC LIMIT 1), '')`)).into(&newest)
 	err := briefly(store.AllowUnconfirmed(ctx), func(ctx context.Context) error { return w.primary.read(ctx, note) })
-	if w.notedAt = time.Now(); err == nil { // the primary's fault is not the replica's
+	w.notedAt = time.Now()
+	if err == nil { // the primary's fault is not the replica's
 		w.newest = newest
 	}
 	return nil

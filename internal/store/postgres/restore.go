@@ -30,9 +30,7 @@ func (s *Store) CursorsRestart(ctx context.Context, ifBeyond int64, since time.T
 			UPDATE {schema}.waybill_events SET seq = NULL WHERE seq > coalesce((
 				SELECT seq FROM {schema}.waybill_events WHERE seq IS NOT NULL AND created_at <= $1::timestamptz ORDER BY seq DESC LIMIT 1), 0)`, since))
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, housekeepingTimeout, errNoAnswer)
-	defer cancel()
-	return s.primary.send(ctx, true, statements)
+	return s.primary.housekeep(ctx, statements...)
 }
 
 // catchUp raises a column's sequence to the highest number in use. A dump and a

@@ -42,7 +42,7 @@ func (s *Store) ScanNote(ctx context.Context, seq int64, step exchange.ScanStep)
 
 // ScanSteps implements [exchange.ScanStore].
 func (s *Store) ScanSteps(ctx context.Context, seq int64) ([]exchange.ScanStep, error) {
-	steps, err := scanSteps.all(ctx, s.primary.read,
+	steps, err := reading(schema.ScanStep).all(ctx, s.primary.read,
 		`FROM {schema}.waybill_scan_steps WHERE seq = $1::bigint ORDER BY id DESC LIMIT $2::bigint`, seq, exchange.MaxScanSteps)
 	slices.Reverse(steps)
 	return steps, err

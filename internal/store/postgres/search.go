@@ -15,6 +15,10 @@ import (
 
 // EntriesFind implements [search.Store].
 func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
+	return find(ctx, s.primary, selectEntries(filter), page, entries)
+}
+
+func selectEntries(filter search.Entries) selection {
 	chosen := selection{table: "{schema}.waybill_ledger", seq: "seq", time: "created_at"}
 	if filter.Seqs != nil {
 		chosen.served = []term{{"seq = ANY (?::bigint[])", filter.Seqs}}
@@ -41,7 +45,7 @@ func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page sea
 	if filter.StuckFor != 0 {
 		chosen.check("routing IS NOT NULL AND (postponed > 0 OR updated_at < "+ago("?")+")", filter.StuckFor)
 	}
-	return find(ctx, s.primary, chosen, page, entries)
+	return chosen
 }
 
 // wasSeen is search.Message.Seen for a row of the inbound table. OFFSET keeps the
@@ -61,6 +65,10 @@ func (t *messageTable) listed() reader[search.Message] {
 
 // MessagesFind implements [search.Store].
 func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page search.Page) (search.Found[search.Message], error) {
+	return find(ctx, s.primary, selectMessages(filter), page, tableOf(filter.Direction).listed())
+}
+
+func selectMessages(filter search.Messages) selection {
 	table := tableOf(filter.Direction)
 	// The index that yields the fewest rows comes first.
 	chosen := selection{table: table.sql("{table}"), seq: `m."sequenceId"`, time: table.storedAt, zone: ` AT TIME ZONE 'UTC'`, renewed: true}
@@ -78,16 +86,20 @@ func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page s
 	if filter.Unseen {
 		chosen.check("NOT "+wasSeen, nil)
 	}
-	return find(ctx, s.primary, chosen, page, table.listed())
+	return chosen
 }
 
 // AuditFind implements [search.Store].
 func (s *Store) AuditFind(ctx context.Context, subject string, page search.Page) (search.Found[audit.Entry], error) {
+	return find(ctx, s.primary, selectAudit(subject), page, auditEntries)
+}
+
+func selectAudit(subject string) selection {
 	chosen := selection{table: "{schema}.waybill_audit", seq: "seq", time: "created_at"}
 	if subject != "" {
 		chosen.serve("subject", "?::text", "", subject)
 	}
-	return find(ctx, s.primary, chosen, page, auditEntries)
+	return chosen
 }
 
 // EntriesByPrefix implements [search.Store]. DEL follows every character of a GUID.

@@ -3,8 +3,10 @@ package postgres
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/waybill/waybill/internal/admin/search"
+	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/paging"
 )
 
@@ -65,8 +67,9 @@ func (s *selection) span(page search.Page) (terms []term) {
 	return terms
 }
 
-// find answers a page.
-func find[Row any](ctx context.Context, db *database, s selection, page search.Page, rows reader[Row]) (found search.Found[Row], err error) {
+// from returns the query, from FROM on, for the rows of a range that meet the served
+// terms and others, in the page's order.
+func (s *selection) from(page search.Page, r paging.Range, others []term, limit, offset int) (sql string, args []any) {
 	direction := " DESC"
 	if page.OldestFirst {
 		direction = ""
@@ -75,11 +78,23 @@ func find[Row any](ctx context.Context, db *database, s selection, page search.P
 	if s.key != "" {
 		order = s.key + direction + ", " + order
 	}
-	within := func(r paging.Range, selected string, others []term, limit, offset int) statement {
-		c := whereAll(slices.Concat(s.served, []term{{s.seq + " >= ?::bigint", r.First}, {s.seq + " <= ?::bigint", r.Last}}, others))
-		sql := selected + ` FROM ` + s.table + ` m` + c.where() + ` ORDER BY ` + order + c.limit(limit) + ` OFFSET ` + c.bind(offset) + `::bigint`
-		return query(sql, c.args...)
+	c := whereAll(slices.Concat(s.served, []term{{s.seq + " >= ?::bigint", r.First}, {s.seq + " <= ?::bigint", r.Last}}, others))
+	sql = `FROM ` + s.table + ` m` + c.where() + ` ORDER BY ` + order + c.limit(limit) + ` OFFSET ` + c.bind(offset) + `::bigint`
+	return sql, c.args
+}
+
+// listPage returns a page's rows, as far as they are no older than age. Zero is no
+// bound. Unlike [find], it counts nothing and reads on until the page is full.
+func listPage[Row any](ctx context.Context, db *database, s selection, age time.Duration, page search.Page, rows reader[Row]) ([]Row, error) {
+	if age > 0 {
+		s.check(s.time+" >= "+ago("?")+s.zone, age)
 	}
+	from, args := s.from(page, paging.All.Past(page), s.checked, page.Limit, 0)
+	return rows.all(ctx, db.search, from, args...)
+}
+
+// find answers a page.
+func find[Row any](ctx context.Context, db *database, s selection, page search.Page, rows reader[Row]) (found search.Found[Row], err error) {
 	table := paging.Table{
 		Renewed: s.renewed,
 		Checked: len(s.checked) > 0,
@@ -91,8 +106,8 @@ func find[Row any](ctx context.Context, db *database, s selection, page search.P
 			return count, numbers, err
 		},
 		Unread: func(r paging.Range) (int64, error) {
-			unread := within(r, `SELECT `+s.seq, nil, 1, page.Read)
-			return valueOf[int64](ctx, db.search, unread.sql, unread.args...)
+			from, args := s.from(page, r, nil, 1, page.Read)
+			return valueOf[int64](ctx, db.search, `SELECT `+s.seq+` `+from, args...)
 		},
 	}
 	var numbers paging.Range
@@ -100,8 +115,8 @@ func find[Row any](ctx context.Context, db *database, s selection, page search.P
 		return found, err
 	}
 	checked := slices.Concat(s.checked, s.span(page))
-	counted := within(numbers, `SELECT`, checked, page.Count, 0)
-	err = db.search(ctx, rows.collect(within(numbers, rows.selected, checked, page.Limit, 0), &found.Rows),
-		query(`SELECT count(*) FROM (`+counted.sql+`) counted`, counted.args...).into(&found.Count))
-	return found, err
+	listed, listedArgs := s.from(page, numbers, checked, page.Limit, 0)
+	counted, countedArgs := s.from(page, numbers, checked, page.Count, 0)
+	return store.Result(&found, db.search(ctx, rows.collect(&found.Rows, listed, listedArgs...),
+		query(`SELECT count(*) FROM (SELECT `+counted+`) counted`, countedArgs...).into(&found.Count)))
 }

@@ -155,9 +155,6 @@ func (s *Store) change(ctx context.Context, none error, change statement, settin
 }
 
 // purge runs a DELETE and counts its rows.
-func (s *Store) purge(ctx context.Context, deletion statement) (count int, err error) {
-	if err := s.primary.housekeep(ctx, deletion.counted(&count)); err != nil {
-		return 0, err
-	}
-	return count, nil
+func (s *Store) purge(ctx context.Context, deletion statement) (count int, _ error) {
+	return store.Result(&count, s.primary.housekeep(ctx, deletion.counted(&count)))
 }

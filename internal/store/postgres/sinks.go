@@ -70,7 +70,7 @@ func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.
 	if park == nil {
 		return s.change(ctx, outbox.ErrNoSink, advance)
 	}
-	return s.onSink(ctx, name, advance, parkIf("true", name, park).count())
+	return s.onSink(ctx, name, advance, parkIf("true", name, park).selecting("count(*)"))
 }
 
 // SinkFault implements [outbox.Store].
@@ -81,8 +81,8 @@ func (s *Store) SinkFault(ctx context.Context, name outbox.SinkName, fault strin
 
 // SinkDrop implements [outbox.Store].
 func (s *Store) SinkDrop(ctx context.Context, name outbox.SinkName, entry audit.Entry) error {
-	return s.onSink(ctx, name, dropAllParked(name, entry).count(),
-		audited(query(`DELETE FROM {schema}.waybill_sinks WHERE name = $1::text RETURNING 1`, string(name)), entry))
+	drop := changing(query(`DELETE FROM {schema}.waybill_sinks WHERE name = $1::text RETURNING 1`, string(name)))
+	return s.onSink(ctx, name, dropAllParked(name, entry).selecting("count(*)"), drop.auditing(entry).selecting("count(*)"))
 }
 
 // Events are counted only up to $1. Beyond that, their number follows from the cursors.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/column"
 )
 
@@ -73,27 +74,22 @@ func collect[T any](s statement, list *[]T, scan pgx.RowToFunc[T]) statement {
 }
 
 // rowsOf runs a query and returns what [collect] makes of its rows.
-func rowsOf[T any](ctx context.Context, run runner, scan pgx.RowToFunc[T], sql string, args ...any) (list []T, err error) {
-	if err := run(ctx, collect(query(sql, args...), &list, scan)); err != nil {
-		return nil, err
-	}
-	return list, nil
+func rowsOf[T any](ctx context.Context, run runner, scan pgx.RowToFunc[T], sql string, args ...any) (list []T, _ error) {
+	return store.Result(&list, run(ctx, collect(query(sql, args...), &list, scan)))
 }
 
 // valueOf runs a query and returns its one value, or zero if it has no row.
-func valueOf[T any](ctx context.Context, run runner, sql string, args ...any) (value T, err error) {
-	err = run(ctx, query(sql, args...).into(&value))
-	return value, err
+func valueOf[T any](ctx context.Context, run runner, sql string, args ...any) (value T, _ error) {
+	return store.Result(&value, run(ctx, query(sql, args...).into(&value)))
 }
 
 // structOf is [valueOf] for a row whose columns are named as T's fields. It uses
 // reflection, so it is for what is read once, such as the server's settings.
-func structOf[T any](ctx context.Context, run runner, sql string, args ...any) (value T, err error) {
-	err = run(ctx, query(sql, args...).each(func(row pgx.Rows) (err error) {
+func structOf[T any](ctx context.Context, run runner, sql string, args ...any) (value T, _ error) {
+	return store.Result(&value, run(ctx, query(sql, args...).each(func(row pgx.Rows) (err error) {
 		value, err = pgx.RowToStructByName[T](row)
 		return err
-	}))
-	return value, err
+	})))
 }
 
 // conditions builds a WHERE clause from the members of a filter that are set,

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/store/schema"
 )
@@ -30,12 +31,9 @@ func (s *Store) AuditAppend(ctx context.Context, entry audit.Entry) error {
 	return s.writeAudited(ctx, entry, func(*conn) {})
 }
 
+var auditEntries = reading(schema.Audit)
+
 // AuditList implements audit.Store.
 func (s *Store) AuditList(ctx context.Context, filter audit.Filter) ([]audit.Entry, error) {
-	return readResult(ctx, s, func(c *conn) []audit.Entry {
-		var where conditions
-		addSet(&where, "subject = ?", filter.Subject)
-		timeline{"audit", "at"}.recent(c, &where, filter.Since, manyMatches, 0, filter.BeforeSeq)
-		return auditEntries.page(c, "FROM audit", where, "seq DESC", filter.Limit)
-	})
+	return listPage(ctx, s, selectAudit(filter.Subject), filter.Since, search.Page{PastSeq: filter.BeforeSeq, Limit: filter.Limit}, auditEntries)
 }

@@ -7,20 +7,6 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/store/column"
-	"github.com/waybill/waybill/internal/store/schema"
-)
-
-// The readers that need no SQL of their own. The others stand beside their queries.
-var (
-	scanSteps    = reading(schema.ScanStep)
-	events       = reading(schema.Event.Without("message_id"))
-	parkedEvents = reading(schema.Parked)
-	parkedSteps  = reading(schema.ParkedStep)
-	auditEntries = reading(schema.Audit)
-	pauses       = reading(schema.Pause)
-	revocations  = reading(schema.Revocation)
-	jobs         = reading(schema.Job)
-	jobResults   = reading(schema.JobResult)
 )
 
 // reader reads rows into structs.
@@ -129,10 +115,6 @@ func writing[R any](sql string, written column.List[R], others ...column.Column[
 
 // exec runs the statement, and counts the rows that it wrote.
 func (s rowStatement[R]) exec(c *conn, row *R, own ...any) int {
-	return c.exec(s.sql, s.args(c, row, own...)...)
-}
-
-func (s rowStatement[R]) args(c *conn, row *R, own ...any) []any {
 	args := make([]any, len(s.params))
 	for i := range s.params {
 		switch param := &s.params[i]; {
@@ -144,7 +126,7 @@ func (s rowStatement[R]) args(c *conn, row *R, own ...any) []any {
 			args[i] = argument(param.Kind, param.Get(row))
 		}
 	}
-	return args
+	return c.exec(s.sql, args...)
 }
 
 func argument(kind column.Kind, v column.Value) any {

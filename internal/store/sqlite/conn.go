@@ -28,6 +28,8 @@ type conn struct {
 	now instant
 	// changed counts the rows that exec has written.
 	changed int
+	// lastInserted is the number of the row that exec has last inserted.
+	lastInserted int64
 	// bound counts the bytes of the bodies that statements were given.
 	bound int
 }
@@ -141,19 +143,9 @@ func (c *conn) exec(query string, args ...any) int {
 	n, err := result.RowsAffected()
 	c.fail(err)
 	c.changed += int(n)
-	return int(n)
-}
-
-// insert runs an INSERT of one row, and returns the row's number.
-func (c *conn) insert(query string, args ...any) int64 {
-	result := c.run(query, args...)
-	if result == nil {
-		return 0
-	}
-	seq, err := result.LastInsertId()
+	c.lastInserted, err = result.LastInsertId()
 	c.fail(err)
-	c.changed++
-	return seq
+	return int(n)
 }
 
 // rows yields a query's rows, each valid until the next. The loop's body must

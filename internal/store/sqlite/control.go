@@ -19,8 +19,8 @@ var (
 func (s *Store) SwitchesGet(ctx context.Context) (control.Switches, error) {
 	return readSnapshot(ctx, s, func(c *conn) control.Switches {
 		return control.Switches{
-			Pauses:      pauses.all(c, `FROM pause ORDER BY target`),
-			Revocations: revocations.all(c, `FROM revocation ORDER BY kind, name`),
+			Pauses:      reading(schema.Pause).all(c, `FROM pause ORDER BY target`),
+			Revocations: reading(schema.Revocation).all(c, `FROM revocation ORDER BY kind, name`),
 		}
 	})
 }

@@ -3,9 +3,9 @@ package sqlite
 import (
 	"context"
 	"errors"
-	"math"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/schema"
@@ -13,42 +13,14 @@ import (
 
 // EntriesList implements relay.Store.
 func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.Entry, error) {
-	unfinished := filter.State != "" && filter.State != relay.Done
-	if filter.Due && !unfinished && !filter.ReplyPending {
-		return nil, errors.New("a list of due entries needs a state other than DONE, or pending replies")
+	chosen := selectEntries(search.Entries{State: filter.State, Target: filter.Target, ReplyPending: filter.ReplyPending})
+	if filter.Due {
+		if !filter.ReplyPending && (filter.State == "" || filter.State == relay.Done) {
+			return nil, errors.New("a list of due entries needs a state other than DONE, or pending replies")
+		}
+		chosen.checked.add("next_at <= ?", ago(0))
 	}
-	if unfinished && filter.ReplyPending {
-		return nil, nil // only DONE entries have a reply
-	}
-	return readResult(ctx, s, func(c *conn) []relay.Entry {
-		var where conditions
-		// Each partial index is named, and its condition repeated word for word.
-		index := " NOT INDEXED"
-		switch {
-		case filter.ReplyPending:
-			index = " INDEXED BY entry_reply"
-			where.add("reply = 'PENDING'")
-		case unfinished:
-			index = " INDEXED BY entry_unfinished"
-			where.add("state <> 'DONE' AND state = CAST(? AS TEXT)", filter.State)
-		case filter.Target != "":
-			index = " INDEXED BY entry_target"
-		}
-		if filter.State == relay.Done {
-			where.add("state = 'DONE'")
-		}
-		addSet(&where, "target = ?", filter.Target)
-		if filter.Due {
-			where.add("next_at <= ?", c.now)
-		}
-		order, after, before, atMost := "seq DESC", int64(0), filter.PastSeq, manyMatches
-		if filter.OldestFirst {
-			// This list starts at the span's far end, so it needs to know it.
-			order, after, before, atMost = "seq", filter.PastSeq, 0, math.MaxInt
-		}
-		timeline{"entry", "created_at"}.recent(c, &where, filter.Since, atMost, after, before)
-		return entries.page(c, "FROM entry"+index, where, order, filter.Limit)
-	})
+	return listPage(ctx, s, chosen, filter.Since, search.Page{OldestFirst: filter.OldestFirst, PastSeq: filter.PastSeq, Limit: filter.Limit}, entries)
 }
 
 // EntriesCount implements relay.Store. It is exact at any size: a rollback

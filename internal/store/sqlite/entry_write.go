@@ -54,7 +54,8 @@ func (s *Store) EntryInsert(ctx context.Context, entry relay.Entry, window relay
 		fresh.CreatedAt, fresh.UpdatedAt, fresh.Now = now, now, now
 		fresh.SentAt, fresh.Deadline = t.sentAt.time(), t.deadline.time()
 		fresh.ResolveAfter, fresh.NextAt = t.resolveAfter.time(), t.nextAt.time()
-		fresh.Seq = c.insert(insertEntry.sql, insertEntry.args(c, &fresh)...)
+		insertEntry.exec(c, &fresh)
+		fresh.Seq = c.lastInserted
 		c.exec(`INSERT INTO entry_request (seq, header, body) VALUES (?, ?, ?)`, fresh.Seq, header, fresh.Request.Body)
 		if fresh.Reason != "" {
 			c.addStep(fresh.Seq, fresh.State, fresh.Attempts, fresh.Reason)

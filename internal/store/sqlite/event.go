@@ -23,6 +23,8 @@ func (c *conn) announce(e *event.Event) {
 	}
 }
 
+var events = reading(schema.Event.Without("message_id"))
+
 // EventsHead implements outbox.Store.
 func (s *Store) EventsHead(ctx context.Context) (event.Cursor, error) {
 	return readResult(ctx, s, func(c *conn) event.Cursor { return event.Cursor(c.number(eventsHead)) })

@@ -41,11 +41,11 @@ func (s *Store) JobReport(ctx context.Context, id job.ID, results []job.Result, 
 
 // JobGet implements job.Store.
 func (s *Store) JobGet(ctx context.Context, id job.ID) (job.Record, error) {
-	found, err := jobs.read(ctx, s, `FROM job WHERE id = ?`, id)
+	found, err := reading(schema.Job).read(ctx, s, `FROM job WHERE id = ?`, id)
 	if len(found) == 0 {
 		return job.Record{}, cmp.Or(err, job.ErrNotFound)
 	}
 	// The results are read second, so a job that is seen to have ended has them all.
-	found[0].Results, err = jobResults.read(ctx, s, `FROM job_result WHERE job = ? ORDER BY number`, id)
+	found[0].Results, err = reading(schema.JobResult).read(ctx, s, `FROM job_result WHERE job = ? ORDER BY number`, id)
 	return found[0], err
 }

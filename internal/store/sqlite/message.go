@@ -52,8 +52,7 @@ func (c *conn) claimVersion(key exchange.Key) exchange.Version {
 func (s *Store) MessageGet(ctx context.Context, key exchange.Key) (exchange.Record, error) {
 	table := tableOf(key.Direction)
 	return readSnapshot(ctx, s, func(c *conn) exchange.Record {
-		record := exchange.Record{Now: c.now.time()}
-		record.Claim = c.claim(key)
+		record := exchange.Record{Claim: c.claim(key), Now: c.now.time()}
 		if rows := table.all(c, table.from+` WHERE id = ?`, key.ID); len(rows) > 0 {
 			slices.SortFunc(rows, newestFirst)
 			record.Message = &rows[0]
@@ -97,10 +96,10 @@ func (s *Store) MessageWrite(ctx context.Context, write exchange.Write) error {
 			return exchange.ErrStale
 		}
 		// The row goes first, because its statement holds the other guard.
-		if write.Message != nil && !c.writeMessage(&write) {
-			return exchange.ErrStale
-		}
 		if write.Message != nil {
+			if !c.writeMessage(&write) {
+				return exchange.ErrStale
+			}
 			c.noteScan(write.Message.Seq, write.Step)
 		}
 		if write.Claim != nil {

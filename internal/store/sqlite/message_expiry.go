@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
 )
 
@@ -13,7 +14,7 @@ func (s *Store) MessagesExpired(ctx context.Context, direction exchange.Directio
 	table := tableOf(direction)
 	return readSnapshot(ctx, s, func(c *conn) []exchange.Record {
 		var where conditions
-		timeline{table.name, "stored_at"}.restrict(c, &where, "<", ago(age), manyMatches, afterSeq, 0)
+		timeline{table.name, "stored_at"}.restrict(c, &where, "<", ago(age), manyMatches, search.Page{OldestFirst: true, PastSeq: afterSeq})
 		return c.withClaims(table.page(c, table.from, where, "seq", limit))
 	})
 }

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/store/schema"
 )
@@ -12,18 +13,8 @@ func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exc
 	if filter.Status != "" && filter.Direction != exchange.Inbound {
 		return nil, nil // only inbound rows have a status
 	}
-	table := tableOf(filter.Direction)
-	from := table.from
-	if filter.Status != "" && !filter.Status.Deliverable(true) {
-		from += " INDEXED BY inbound_status" // blocked rows are fewer than a partner's
-	}
-	return readResult(ctx, s, func(c *conn) []exchange.Message {
-		var where conditions
-		addSet(&where, "partner = ?", filter.Partner)
-		addSet(&where, "status = ?", filter.Status)
-		timeline{table.name, "stored_at"}.recent(c, &where, filter.Since, manyMatches, 0, filter.BeforeSeq)
-		return table.page(c, from, where, "seq DESC", filter.Limit)
-	})
+	chosen := selectMessages(search.Messages{Direction: filter.Direction, Partner: filter.Partner, Status: filter.Status})
+	return listPage(ctx, s, chosen, filter.Since, search.Page{PastSeq: filter.BeforeSeq, Limit: filter.Limit}, tableOf(filter.Direction).reader)
 }
 
 // MessagesBacklog implements exchange.Store.

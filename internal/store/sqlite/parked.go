@@ -68,7 +68,7 @@ func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) ([]o
 		order = "sink DESC, cursor DESC"
 	}
 	query, args := where.page(`FROM parked`, order, filter.Limit)
-	return parkedEvents.read(ctx, s, query, args...)
+	return reading(schema.Parked).read(ctx, s, query, args...)
 }
 
 // ParkedRetry implements outbox.ParkedStore.
@@ -134,7 +134,7 @@ func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor e
 
 // ParkedSteps implements outbox.ParkedStore.
 func (s *Store) ParkedSteps(ctx context.Context, messageID string) ([]outbox.ParkedStep, error) {
-	steps, err := parkedSteps.read(ctx, s, `FROM parked_step WHERE message_id = ? ORDER BY id DESC`+limitClause, messageID, outbox.MaxParkedSteps)
+	steps, err := reading(schema.ParkedStep).read(ctx, s, `FROM parked_step WHERE message_id = ? ORDER BY id DESC`+limitClause, messageID, outbox.MaxParkedSteps)
 	slices.Reverse(steps)
 	return steps, err
 }

@@ -1,10 +1,9 @@
 package sqlite
 
 import (
-	"math"
 	"strings"
-	"time"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/store/paging"
 )
 
@@ -61,28 +60,18 @@ func (t timeline) edge(c *conn, where conditions, direction string, limit int) (
 	return count, numbers
 }
 
-// restrict requires rows whose time compares to at as the operator says, and
-// whose sequence numbers lie strictly between after and before. Zero is no bound.
-// If atMost rows have such a time, their numbers are not narrowed down.
-func (t timeline) restrict(c *conn, w *conditions, operator string, at ago, atMost int, after, before int64) {
+// inRange takes the two ends of a [paging.Range].
+const inRange = "seq BETWEEN ? AND ?"
+
+// restrict requires rows past the page's start whose time compares to at as the operator
+// says. If atMost rows have such a time, their numbers are not narrowed down.
+func (t timeline) restrict(c *conn, w *conditions, operator string, at ago, atMost int, page search.Page) {
 	term := t.column + " " + operator + " ?"
 	count, numbers := t.edge(c, conditions{[]string{term}, []any{at}}, "ASC", atMost)
 	if count >= atMost {
-		numbers = paging.Range{Last: math.MaxInt64}
+		numbers = paging.All
 	}
-	if before != 0 {
-		numbers.Last = min(numbers.Last, before-1)
-	}
+	numbers = numbers.Past(page)
 	// The plus keeps SQLite from choosing the time's index and sorting.
-	w.add("seq BETWEEN ? AND ? AND +"+term, max(numbers.First, after+1), numbers.Last, at)
-}
-
-// recent is restrict for a list's filter, in which an age of zero is no bound.
-func (t timeline) recent(c *conn, w *conditions, age time.Duration, atMost int, after, before int64) {
-	if age != 0 {
-		t.restrict(c, w, ">=", ago(age), atMost, after, before)
-		return
-	}
-	addSet(w, "seq > ?", after)
-	addSet(w, "seq < ?", before)
+	w.add(inRange+" AND +"+term, numbers.First, numbers.Last, at)
 }

@@ -31,7 +31,7 @@ func (s *Store) ScanNote(ctx context.Context, seq int64, step exchange.ScanStep)
 
 // ScanSteps implements exchange.ScanStore.
 func (s *Store) ScanSteps(ctx context.Context, seq int64) ([]exchange.ScanStep, error) {
-	steps, err := scanSteps.read(ctx, s, `FROM scan_step WHERE seq = ? ORDER BY id DESC`+limitClause, seq, exchange.MaxScanSteps)
+	steps, err := reading(schema.ScanStep).read(ctx, s, `FROM scan_step WHERE seq = ? ORDER BY id DESC`+limitClause, seq, exchange.MaxScanSteps)
 	slices.Reverse(steps)
 	return steps, err
 }

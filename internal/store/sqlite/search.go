@@ -11,6 +11,10 @@ import (
 
 // EntriesFind implements search.Store.
 func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
+	return readResult(ctx, s, func(c *conn) search.Found[relay.Entry] { return find(c, selectEntries(filter), page, entries) })
+}
+
+func selectEntries(filter search.Entries) selection {
 	// The index that yields the fewest rows comes first. A partial one needs its condition word for word.
 	chosen := selection{timeline: timeline{"entry", "created_at"}}
 	if filter.Seqs != nil {
@@ -34,7 +38,7 @@ func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page sea
 	if filter.StuckFor != 0 {
 		chosen.checked.add("routing IS NOT NULL AND (postponed > 0 OR updated_at < ?)", ago(filter.StuckFor))
 	}
-	return readResult(ctx, s, func(c *conn) search.Found[relay.Entry] { return find(c, chosen, page, entries) })
+	return chosen
 }
 
 // wasSeen is search.Message.Seen for a row of inbound.
@@ -43,6 +47,13 @@ const wasSeen = `EXISTS (SELECT 1 FROM audit INDEXED BY audit_subject
 
 // MessagesFind implements search.Store.
 func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page search.Page) (search.Found[search.Message], error) {
+	return readResult(ctx, s, func(c *conn) search.Found[search.Message] {
+		found := find(c, selectMessages(filter), page, tableOf(filter.Direction).reader)
+		return search.Found[search.Message]{Rows: c.withSeen(found.Rows), Count: found.Count, StoppedAt: found.StoppedAt}
+	})
+}
+
+func selectMessages(filter search.Messages) selection {
 	table := tableOf(filter.Direction)
 	chosen := selection{timeline: timeline{table.name, "stored_at"}, renewed: true}
 	if filter.Reference != "" {
@@ -62,10 +73,7 @@ func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page s
 	if filter.Unseen {
 		chosen.checked.add("NOT " + wasSeen)
 	}
-	return readResult(ctx, s, func(c *conn) search.Found[search.Message] {
-		found := find(c, chosen, page, table.reader)
-		return search.Found[search.Message]{Rows: c.withSeen(found.Rows), Count: found.Count, StoppedAt: found.StoppedAt}
-	})
+	return chosen
 }
 
 func (c *conn) withSeen(messages []exchange.Message) (listed []search.Message) {
@@ -78,11 +86,15 @@ func (c *conn) withSeen(messages []exchange.Message) (listed []search.Message) {
 
 // AuditFind implements search.Store.
 func (s *Store) AuditFind(ctx context.Context, subject string, page search.Page) (search.Found[audit.Entry], error) {
+	return readResult(ctx, s, func(c *conn) search.Found[audit.Entry] { return find(c, selectAudit(subject), page, auditEntries) })
+}
+
+func selectAudit(subject string) selection {
 	chosen := selection{timeline: timeline{"audit", "at"}}
 	if subject != "" {
 		chosen.serve(" INDEXED BY audit_subject", "subject = ?", subject)
 	}
-	return readResult(ctx, s, func(c *conn) search.Found[audit.Entry] { return find(c, chosen, page, auditEntries) })
+	return chosen
 }
 
 // EntriesByPrefix implements search.Store. DEL follows every character of a GUID.

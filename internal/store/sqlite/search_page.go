@@ -2,7 +2,10 @@ package sqlite
 
 import (
 	"cmp"
+	"context"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/store/paging"
@@ -29,19 +32,38 @@ func (s *selection) serve(index, term string, args ...any) {
 	s.served.add(term, args...)
 }
 
-// find answers a page.
-func find[Row any](c *conn, s selection, page search.Page, rows reader[Row]) (found search.Found[Row]) {
+// from returns the query, from FROM on, for the rows that meet the served terms and
+// others, in the page's order.
+func (s *selection) from(page search.Page, others conditions, limit int) (query string, args []any) {
 	order := "seq DESC"
 	if page.OldestFirst {
 		order = "seq"
 	}
-	from := func(r paging.Range, others conditions, limit int) (string, []any) {
-		where := conditions{
-			terms: slices.Concat(s.served.terms, []string{"seq BETWEEN ? AND ?"}, others.terms),
-			args:  slices.Concat(s.served.args, []any{r.First, r.Last}, others.args),
+	where := conditions{slices.Concat(s.served.terms, others.terms), slices.Concat(s.served.args, others.args)}
+	return where.page("FROM "+s.table+cmp.Or(s.index, " NOT INDEXED"), order, limit)
+}
+
+// listPage returns a page's rows, as far as they are no older than age. Zero is no
+// bound. Unlike [find], it counts nothing and reads on until the page is full.
+func listPage[Row any](ctx context.Context, db *Store, s selection, age time.Duration, page search.Page, rows reader[Row]) ([]Row, error) {
+	return readResult(ctx, db, func(c *conn) []Row {
+		switch {
+		case age != 0 && page.OldestFirst: // this list starts at the span's far end, so it needs to know it
+			s.restrict(c, &s.checked, ">=", ago(age), math.MaxInt, page)
+		case age != 0:
+			s.restrict(c, &s.checked, ">=", ago(age), manyMatches, page)
+		case page.OldestFirst:
+			addSet(&s.checked, "seq > ?", page.PastSeq)
+		default:
+			addSet(&s.checked, "seq < ?", page.PastSeq)
 		}
-		return where.page("FROM "+s.table+cmp.Or(s.index, " NOT INDEXED"), order, limit)
-	}
+		query, args := s.from(page, s.checked, page.Limit)
+		return rows.all(c, query, args...)
+	})
+}
+
+// find answers a page.
+func find[Row any](c *conn, s selection, page search.Page, rows reader[Row]) (found search.Found[Row]) {
 	var span conditions
 	addSet(&span, s.column+" >= ?", instantOf(page.From))
 	addSet(&span, s.column+" < ?", instantOf(page.To))
@@ -53,17 +75,18 @@ func find[Row any](c *conn, s selection, page search.Page, rows reader[Row]) (fo
 			return count, numbers, nil
 		},
 		Unread: func(r paging.Range) (int64, error) {
-			query, args := from(r, conditions{}, 1)
+			query, args := s.from(page, conditions{[]string{inRange}, []any{r.First, r.Last}}, 1)
 			return c.number(`SELECT seq `+query+` OFFSET ?`, append(args, page.Read)...), nil
 		},
 	}
 	numbers, stoppedAt, _ := table.Range(page) // a fault stays on the connection
+	s.checked.add(inRange, numbers.First, numbers.Last)
 	// The plus keeps SQLite from choosing the time's index and sorting.
 	addSet(&s.checked, "+"+s.column+" >= ?", instantOf(page.From))
 	addSet(&s.checked, "+"+s.column+" < ?", instantOf(page.To))
-	query, args := from(numbers, s.checked, page.Limit)
+	query, args := s.from(page, s.checked, page.Limit)
 	found.Rows, found.StoppedAt = rows.all(c, query, args...), stoppedAt
-	query, args = from(numbers, s.checked, page.Count)
+	query, args = s.from(page, s.checked, page.Count)
 	found.Count = int(c.number(`SELECT count(*) FROM (SELECT 1 `+query+`)`, args...))
 	return found
 }

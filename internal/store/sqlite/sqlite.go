@@ -105,15 +105,11 @@ func (s *Store) update(ctx context.Context, none error, query string, args ...an
 
 // writeResult is write for a change that has a result.
 func writeResult[T any](ctx context.Context, s *Store, apply func(*conn) (T, error)) (T, error) {
-	var result, none T
-	err := s.write(ctx, func(c *conn) (refusal error) {
+	var result T
+	return store.Result(&result, s.write(ctx, func(c *conn) (refusal error) {
 		result, refusal = apply(c)
 		return refusal
-	})
-	if err != nil {
-		return none, err
-	}
-	return result, nil
+	}))
 }
 
 // purge deletes by one statement, and counts the rows.
@@ -127,12 +123,8 @@ func readList[T any](ctx context.Context, s *Store, scan func(*row) T, query str
 }
 
 // readResult is read for queries that have a result.
-func readResult[T any](ctx context.Context, s *Store, queries func(*conn) T) (T, error) {
-	var result, none T
-	if err := s.read(ctx, func(c *conn) { result = queries(c) }); err != nil {
-		return none, err
-	}
-	return result, nil
+func readResult[T any](ctx context.Context, s *Store, queries func(*conn) T) (result T, _ error) {
+	return store.Result(&result, s.read(ctx, func(c *conn) { result = queries(c) }))
 }
 
 // readSnapshot is readResult for queries that must see the same commits.

@@ -103,8 +103,7 @@ func (w *writer) transact(changes []change, errs []error) (final bool) {
 // too, which may rest on an earlier change of the batch.
 func (w *writer) abandon(errs []error) {
 	w.conn.rollback()
-	fault := w.conn.takeFault()
-	groupcommit.Fill(errs, fault)
+	groupcommit.Fill(errs, w.conn.takeFault())
 }
 
 // boundLog resets the log once it has passed its limit. The file's size tells,
