@@ -137,7 +137,7 @@ routes: [{message_type: Transfer, partners: "*", target: bank}]`)
 	equal(t, "jwks_url", c.Auth.Issuers[0].JWKSURL, "https://127.0.0.1/realms/a/protocol/openid-connect/certs")
 	equal(t, "contexts", c.Auth.Issuers[0].Contexts, []string{"USER", "SYS"})
 	equal(t, "local key beside issuers", c.Auth.Local.Enabled, false)
-	equal(t, "spool_quota", c.Exchange.SpoolQuota, 5*GB)
+	equal(t, "spool_quota", c.Exchange.SpoolQuota, 5e9)
 	equal(t, "max_uploads_per_partner", c.Exchange.MaxUploadsPerPartner, 4)
 }
 

@@ -11,23 +11,17 @@ import (
 // Size is a number of bytes.
 type Size int64
 
-// Decimal and binary units.
+// The units that the hub's own limits are written in.
 const (
-	KB  Size = 1000
-	MB       = 1000 * KB
-	GB       = 1000 * MB
-	TB       = 1000 * GB
-	KiB Size = 1024
-	MiB      = 1024 * KiB
-	GiB      = 1024 * MiB
-	TiB      = 1024 * GiB
+	KiB Size = humanize.KiByte
+	MiB Size = humanize.MiByte
 )
 
 // sizeUnits has the largest first, and the decimal ones before the binary ones that may divide them.
 var sizeUnits = []struct {
 	name string
 	size Size
-}{{"TB", TB}, {"TiB", TiB}, {"GB", GB}, {"GiB", GiB}, {"MB", MB}, {"MiB", MiB}, {"KB", KB}, {"KiB", KiB}, {"B", 1}}
+}{{"TB", 1e12}, {"TiB", 1 << 40}, {"GB", 1e9}, {"GiB", 1 << 30}, {"MB", 1e6}, {"MiB", MiB}, {"KB", 1e3}, {"KiB", KiB}, {"B", 1}}
 
 // sizeSyntax leaves out what people mean in different ways, and the library would guess: "1,5MB" and "200M".
 var sizeSyntax = regexp.MustCompile(`^\d+(\.0+)?b?$|^\d+(\.\d+)?[kmgt]i?b$`)
