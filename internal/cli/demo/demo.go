@@ -37,13 +37,14 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer func() { err = errors.Join(err, s.close(), os.RemoveAll(dir)) }()
 	playing, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
+	s.endPlay = cancel
 	if err := s.open(playing); err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
 	fmt.Fprintf(s.Out, "Waybill is running at %s, with a sample bank behind it.\nIts data is in a temporary folder, which goes when the demo ends.\n", s.url)
 	for i, scene := range []struct {
 		title string
-		play  func(context.Context) error
+		play  func(context.Context)
 	}{
 		{"A partner sends an order", s.upload},
 		{"The malware gate", s.gate},
@@ -52,16 +53,18 @@ func Run(ctx context.Context, options Options) (err error) {
 		{"A route takes a partner's file to the bank, and the answer back", s.route},
 	} {
 		fmt.Fprintf(s.Out, "\n%d. %s\n", i+1, scene.title)
-		if err := scene.play(playing); err != nil {
-			return cmp.Or(ctx.Err(), fmt.Errorf("the demo failed in part %d: %w", i+1, err))
+		scene.play(playing)
+		if s.failure != nil {
+			return cmp.Or(ctx.Err(), fmt.Errorf("the demo failed in part %d: %w", i+1, s.failure))
 		}
 	}
 	fmt.Fprintln(s.Out, "\nEvery result above was checked.")
 	if s.Exit {
 		return nil
 	}
-	if err := s.leaveWork(playing); err != nil {
-		return cmp.Or(ctx.Err(), err)
+	s.leaveWork(playing)
+	if s.failure != nil {
+		return cmp.Or(ctx.Err(), s.failure)
 	}
 	s.invite()
 	select {
@@ -71,10 +74,23 @@ func Run(ctx context.Context, options Options) (err error) {
 	return nil
 }
 
-// tell prints a step of the story.
-func (s *stage) tell(format string, args ...any) { fmt.Fprintf(s.Out, "   "+format+"\n", args...) }
+// tell prints a step of the story, unless a step before it has failed.
+func (s *stage) tell(format string, args ...any) {
+	if s.failure == nil {
+		fmt.Fprintf(s.Out, "   "+format+"\n", args...)
+	}
+}
 
-// expect fails the demo if a result is not the promised one.
+// check keeps the first error, and ends the play. The rest of the scene then fails
+// at once and tells nothing, so a scene can be written as the story that it is.
+func (s *stage) check(errs ...error) {
+	s.failure = cmp.Or(s.failure, cmp.Or(errs...))
+	if s.failure != nil {
+		s.endPlay()
+	}
+}
+
+// expect returns an error if a result is not the promised one.
 func expect[T comparable](what string, got, want T) error {
 	if got != want {
 		return fmt.Errorf("%s is %v, and should be %v", what, got, want)

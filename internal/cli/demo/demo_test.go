@@ -1,6 +1,8 @@
 package demo
 
 import (
+	"context"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -44,5 +46,21 @@ func TestAnAddressInUseIsNamed(t *testing.T) {
 	err = Run(t.Context(), Options{Listen: taken.Addr().String(), Out: t.Output(), Log: t.Output()})
 	if err == nil || !strings.Contains(err.Error(), taken.Addr().String()) {
 		t.Error(err)
+	}
+}
+
+func TestAWrongResultEndsTheStory(t *testing.T) {
+	t.Parallel()
+	var story strings.Builder
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	s := &stage{Options: Options{Out: &story}, endPlay: cancel}
+	s.check(nil, expect("the balance", 900, 900))
+	s.tell("debited once")
+	s.check(nil, expect("the balance", 800, 900))
+	s.check(ctx.Err())
+	s.tell("still debited once")
+	if story.String() != "   debited once\n" || ctx.Err() == nil || fmt.Sprint(s.failure) != "the balance is 800, and should be 900" {
+		t.Errorf("it told %q, and failed with %v", &story, s.failure)
 	}
 }

@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,30 +18,32 @@ func message(messageType, contentType, body string) client.Upload {
 }
 
 // send uploads a message as the partner.
-func (s *stage) send(ctx context.Context, upload client.Upload) error {
+func (s *stage) send(ctx context.Context, upload client.Upload) {
 	_, err := s.partner.Send(ctx, upload)
-	return err
+	s.check(err)
 }
 
 // expectDownload fails the demo unless the message has that content.
-func (p principal) expectDownload(ctx context.Context, download client.Download, want string) error {
+func (s *stage) expectDownload(ctx context.Context, by principal, download client.Download, want string) {
 	var got strings.Builder
-	_, err := p.Download(ctx, download, &got)
-	return cmp.Or(err, expect("the download", got.String(), want))
+	_, err := by.Download(ctx, download, &got)
+	s.check(err, expect("the download", got.String(), want))
 }
 
-// refused returns the hub's words if it turned a request down with that status.
-func refused(err error, status int) (string, error) {
+// expectRefusal returns the words with which the hub turned a request down with that status.
+func (s *stage) expectRefusal(err error, status int) string {
 	refusal, ok := errors.AsType[*client.ResponseError](err)
 	if !ok {
-		return "", cmp.Or(err, fmt.Errorf("the hub agreed where it should have answered %d", status))
+		s.check(err, fmt.Errorf("the hub agreed where it should have answered %d", status))
+		return ""
 	}
-	return refusal.Detail, expect("the refusal's status", refusal.Status, status)
+	s.check(expect("the refusal's status", refusal.Status, status))
+	return refusal.Detail
 }
 
 // expectEvent waits for the event that tells applications of an upload, and checks its scan status.
-func (s *stage) expectEvent(ctx context.Context, id wire.MessageID, want wire.ScanStatus) error {
-	return await(ctx, "the message's event", func() (bool, error) {
+func (s *stage) expectEvent(ctx context.Context, id wire.MessageID, want wire.ScanStatus) {
+	s.check(await(ctx, "the message's event", func() (bool, error) {
 		events, err := s.application.Events(ctx, client.EventQuery{})
 		for _, e := range events {
 			if e.Type == wire.EventMessageReceived && e.MessageID == id {
@@ -50,94 +51,71 @@ func (s *stage) expectEvent(ctx context.Context, id wire.MessageID, want wire.Sc
 			}
 		}
 		return false, err
-	})
+	}))
 }
 
-func (s *stage) upload(ctx context.Context) error {
+// poll returns the messages that wait for the partner, and checks their number.
+func (s *stage) poll(ctx context.Context, want int) []wire.ListedMessage {
+	waiting, err := s.partner.List(ctx, client.ListQuery{Partner: partnerID})
+	s.check(err, expect("the number of waiting messages", len(waiting), want))
+	return waiting
+}
+
+func (s *stage) upload(ctx context.Context) {
 	const body = "<order><item>bolts</item><count>100</count></order>"
 	order := message("Order", "application/xml", body)
-	if err := s.send(ctx, order); err != nil {
-		return err
-	}
+	s.send(ctx, order)
 	s.tell("%s uploads an order under an id of its choice: 201, stored.", partnerID)
 
-	if err := s.send(ctx, order); err != nil {
-		return err
-	}
+	s.send(ctx, order)
 	stored, err := client.Get[struct{ Messages []struct{} }](ctx, s.operator.Client, "/api/admin/v1/messages", nil)
-	if err := cmp.Or(err, expect("the number of messages", len(stored.Messages), 1)); err != nil {
-		return err
-	}
+	s.check(err, expect("the number of messages", len(stored.Messages), 1))
 	s.tell("Unsure whether it arrived, %s sends it again: 201, and still %d message.", partnerID, len(stored.Messages))
 
 	other := message("Order", "application/xml", strings.Replace(body, "100", "900", 1))
 	other.ID = order.ID
-	words, err := refused(s.send(ctx, other), http.StatusConflict)
-	if err != nil {
-		return err
-	}
-	s.tell("Another order under that id: 409, %q.", words)
+	_, err = s.partner.Send(ctx, other)
+	s.tell("Another order under that id: 409, %q.", s.expectRefusal(err, http.StatusConflict))
 
 	status := wire.ScanNoThreatsFound
 	if s.noGate != "" {
 		status = wire.ScanNotScanned
 	}
-	if err := cmp.Or(s.expectEvent(ctx, order.ID, status), s.application.expectDownload(ctx, client.Download{ID: order.ID}, body)); err != nil {
-		return err
-	}
+	s.expectEvent(ctx, order.ID, status)
+	s.expectDownload(ctx, s.application, client.Download{ID: order.ID}, body)
 	s.tell("An event (%s) tells the application, which downloads the first order:", status)
 	s.tell("  %s", body)
-	return nil
 }
 
-func (s *stage) gate(ctx context.Context) error {
+func (s *stage) gate(ctx context.Context) {
 	if s.noGate != "" {
 		s.tell("Not shown, because %s. Messages pass as NOT_SCANNED.", s.noGate)
-		return nil
+		return
 	}
 	infected := message("Order", "application/xml", "<order>"+marker+"</order>")
-	if err := s.send(ctx, infected); err != nil {
-		return err
-	}
+	s.send(ctx, infected)
 	s.tell("%s uploads a file with a harmless marker that this demo's ClamAV takes for a virus.", partnerID)
-	if err := s.expectEvent(ctx, infected.ID, wire.ScanThreatsFound); err != nil {
-		return err
-	}
+
+	s.expectEvent(ctx, infected.ID, wire.ScanThreatsFound)
 	_, err := s.application.Download(ctx, client.Download{ID: infected.ID}, io.Discard)
-	if _, err := refused(err, http.StatusForbidden); err != nil {
-		return err
-	}
+	s.expectRefusal(err, http.StatusForbidden)
 	s.tell("The verdict is %s. The application asks for the file all the same: 403.", wire.ScanThreatsFound)
-	return nil
 }
 
-func (s *stage) publish(ctx context.Context) error {
+func (s *stage) publish(ctx context.Context) {
 	const body = "<invoice><total>42.00</total></invoice>"
 	invoice := message("Invoice", "application/xml", body)
 	invoice.Topic = "invoices"
-	if _, err := s.application.Publish(ctx, invoice); err != nil {
-		return err
-	}
+	_, err := s.application.Publish(ctx, invoice)
+	s.check(err)
 	s.tell("The application leaves an invoice for %s: 201, stored.", partnerID)
 
-	poll := client.ListQuery{Partner: partnerID}
-	waiting, err := s.partner.List(ctx, poll)
-	if err := cmp.Or(err, expect("the number of waiting messages", len(waiting), 1)); err != nil {
-		return err
+	for _, waiting := range s.poll(ctx, 1) {
+		s.expectDownload(ctx, s.partner, client.Download{ID: waiting.MessageID, Partner: partnerID}, body)
+		s.tell("%s polls, finds it and downloads it:", partnerID)
+		s.tell("  %s", body)
+		s.check(s.partner.Confirm(ctx, partnerID, waiting.MessageID))
 	}
-	if err := s.partner.expectDownload(ctx, client.Download{ID: waiting[0].MessageID, Partner: partnerID}, body); err != nil {
-		return err
-	}
-	s.tell("%s polls, finds it and downloads it:", partnerID)
-	s.tell("  %s", body)
-
-	if err := s.partner.Confirm(ctx, partnerID, waiting[0].MessageID); err != nil {
-		return err
-	}
-	waiting, err = s.partner.List(ctx, poll)
-	if err := cmp.Or(err, expect("the number of waiting messages", len(waiting), 0)); err != nil {
-		return err
-	}
+	s.poll(ctx, 0)
 	s.tell("%s confirms it, and the next poll is empty.", partnerID)
-	return nil
 }

@@ -57,6 +57,10 @@ type stage struct {
 	stopped chan struct{}
 	fault   error
 	closers []func()
+
+	// failure is the first thing that went wrong in a scene. endPlay cancels the scenes' context.
+	failure error
+	endPlay context.CancelFunc
 }
 
 // principal is a partner, an application or an operator, signed in.

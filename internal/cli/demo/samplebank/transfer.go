@@ -60,7 +60,8 @@ func (b *Bank) execute(guid string, t transfer) answer {
 	b.total++
 	result := b.debit(t, reply{GUID: guid, Receipt: "R" + strconv.Itoa(b.total)})
 	record := b.records[guid]
-	if record.executions++; record.executions == 1 {
+	record.executions++
+	if record.executions == 1 {
 		record.first = result
 	}
 	b.records[guid] = record
