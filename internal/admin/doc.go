@@ -9,6 +9,7 @@
 //
 // A [RowAction] is the form of an action that works on one chosen row. A [Job]
 // applies it to many rows and stores each result. Every form of the console starts a job.
+// [Service.Offers] says which of them fit an [Item].
 //
 // What an operator sees comes from a [Reader], which [Service.Reader] gives to a
 // principal with the role.

@@ -49,10 +49,7 @@ func (r *Reader) Targets(ctx context.Context) ([]Target, error) {
 		return byName[name]
 	}
 	for _, h := range r.Ledger.Health() {
-		policy, err := r.Ledger.Policy(h.Name)
-		if err != nil {
-			return nil, err
-		}
+		policy, _ := r.Ledger.Policy(h.Name) // Health lists only what is configured
 		byName[h.Name] = &Target{
 			Name: h.Name, Configured: true, HasLookup: h.HasLookup, Reprocesses: policy.ReprocessEvery > 0,
 			BreakerOpen: h.BreakerOpen, InFlight: h.InFlight, Fault: h.Fault,

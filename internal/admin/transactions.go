@@ -57,7 +57,7 @@ type Fact struct {
 // Facts returns what `ledger show` or the console's page says of a transaction, in
 // that order. The page has less, since its heading and timeline tell the rest.
 func (t Transaction) Facts(view View) []Fact {
-	resolveAfter := onlyIf(t.State == relay.Unknown, timeText(t.ResolveAfter))
+	resolveAfter := onlyIf(t.State == relay.Unknown, TimeText(t.ResolveAfter))
 	return slices.DeleteFunc([]Fact{
 		{"GUID", string(t.GUID), InCommand},
 		{"State", string(t.State), InCommand},
@@ -71,20 +71,21 @@ func (t Transaction) Facts(view View) []Fact {
 		{Name: "Request", Text: t.Method + " " + t.Path},
 		{Name: "Attempts", Text: strconv.Itoa(t.Attempts)},
 		{"Answer", onlyIf(t.Status != 0, strconv.Itoa(t.Status)), InCommand},
-		{"Last sent", timeText(t.SentAt), InConsole},
+		{"Last sent", TimeText(t.SentAt), InConsole},
 		{"Resolve after", resolveAfter, InConsole},
 		{Name: "Settled by", Text: string(t.SettledBy)},
 		{"Route", t.Route, InCommand},
 		{"Partner", t.Partner, InCommand},
 		{Name: "Reply", Text: string(t.Reply)},
-		{"Created", timeText(t.CreatedAt), InCommand},
-		{"Sent", timeText(t.SentAt), InCommand},
-		{"Updated", timeText(t.UpdatedAt), InCommand},
+		{"Created", TimeText(t.CreatedAt), InCommand},
+		{"Sent", TimeText(t.SentAt), InCommand},
+		{"Updated", TimeText(t.UpdatedAt), InCommand},
 		{"Resolve after", resolveAfter, InCommand},
 	}, func(f Fact) bool { return f.only != 0 && f.only != view })
 }
 
-func timeText(t time.Time) string { return onlyIf(!t.IsZero(), t.UTC().Format(time.RFC3339)) }
+// TimeText is how the commands print a time. It is blank for the zero time.
+func TimeText(t time.Time) string { return onlyIf(!t.IsZero(), t.UTC().Format(time.RFC3339)) }
 
 func onlyIf(applies bool, text string) string {
 	if !applies {

@@ -35,11 +35,10 @@ func actionCommands(group string) (commands []*cobra.Command) {
 		}
 		help := action.Command
 		command := &cobra.Command{Use: help.Use, Short: help.Short, Long: help.Long, Example: help.Example}
-		addReason := reasonFlag
+		reason := reasonFlag(command)
 		if action.NeedsReason {
-			addReason = decisionFlag
+			cobra.CheckErr(command.MarkFlagRequired("reason"))
 		}
-		reason := addReason(command)
 		if own := ownFlags[action.Name]; own != nil {
 			remote(command, own(command, reason))
 		} else {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/cli/doctor"
-	"github.com/waybill/waybill/internal/config"
 )
 
 func doctorCommand() *cobra.Command {
@@ -23,10 +22,9 @@ Run it as the hub's user. It exits with 1 if a check fails; warnings leave that 
 	}
 	sources := hubFlags(command)
 	serveTargetsFlag(command, sources)
-	timeout := config.Duration(20 * time.Second)
-	command.Flags().Var(&timeout, "timeout", "how long the parts have to answer")
+	timeout := durationFlag(command, "timeout", 20*time.Second, "how long the parts have to answer")
 	return onMachine(command, func(s *session, _ []string) error {
-		if timeout == 0 {
+		if *timeout == 0 {
 			return usage("--timeout must be above zero")
 		}
 		report := doctor.Examine(s.ctx, *sources, timeout.Std())

@@ -3,14 +3,13 @@ package cli
 import (
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/config"
 )
-
-const defaultLimit = 1000
 
 // hubFlags adds --config and --data, for the commands that work on the hub's own machine.
 func hubFlags(command *cobra.Command) *config.Sources {
@@ -30,26 +29,11 @@ func reasonFlag(command *cobra.Command) *admin.WithReason {
 	return &why
 }
 
-// decisionFlag is reasonFlag for an action that needs a reason.
-func decisionFlag(command *cobra.Command) *admin.WithReason {
-	why := reasonFlag(command)
-	cobra.CheckErr(command.MarkFlagRequired("reason"))
-	return why
-}
-
-// pageFlags adds the flags that bound a list.
-func pageFlags(command *cobra.Command) (page func() admin.Page) {
-	var since config.Duration
-	command.Flags().Var(&since, "since", "only what is younger than this, such as 2h or 7d")
-	limit := command.Flags().Uint32("limit", defaultLimit, "show the newest `N`, or all with 0")
-	return func() admin.Page { return admin.Page{Since: since.Std(), Size: int(*limit)} }
-}
-
-// noteCut says so if a list goes on.
-func (s *session) noteCut(shown int, next int64) {
-	if next != 0 {
-		s.note("These are the newest %d, and there are more: raise --limit, or give --limit 0 for all.", shown)
-	}
+// durationFlag adds a length of time, which may be given in days too.
+func durationFlag(command *cobra.Command, name string, otherwise time.Duration, help string) *config.Duration {
+	duration := config.Duration(otherwise)
+	command.Flags().Var(&duration, name, help)
+	return &duration
 }
 
 // partnerFlag adds --partner, which a token that names exactly one makes needless.

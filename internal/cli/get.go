@@ -35,7 +35,7 @@ was published for it.`,
 	file := flags.StringP("output", "o", "-", "the `file` to write, or - for standard output")
 	confirm := flags.Bool("ack", false, "as a partner, confirm the message afterwards")
 	inbound := flags.Bool("inbound", false, "act as an application, though the token names a partner")
-	partner, wait := partnerFlag(command), waitFlag(command, "wait this long for the scan to let the message through")
+	partner, wait := partnerFlag(command), durationFlag(command, "wait", 0, "wait this long for the scan to let the message through")
 	command.MarkFlagsMutuallyExclusive("inbound", "partner")
 	command.MarkFlagsMutuallyExclusive("inbound", "ack")
 	return aboutMessage(command, func(s *session, id exchange.MessageID) (err error) {

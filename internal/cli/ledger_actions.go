@@ -3,13 +3,13 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/cli/adminclient"
-	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -43,8 +43,7 @@ func optionalGUID(command *cobra.Command, args []string) error {
 
 func resolveCommand(command *cobra.Command, reason *admin.WithReason) work {
 	request := ledgerFlags(command, optionalGUID, reason)
-	var minAge config.Duration
-	command.Flags().Var(&minAge, "min-age", "wait at least this long after an attempt; it cannot shorten the target's own wait")
+	minAge := durationFlag(command, "min-age", 0, "wait at least this long after an attempt; it cannot shorten the target's own wait")
 	return func(s *session, _ []string) error {
 		request.MinAge = minAge.Std().String()
 		return s.changeAll(admin.Resolve, request, relay.Unknown)
@@ -76,6 +75,11 @@ func (s *session) changeAll(action admin.Typed[*admin.LedgerRequest, admin.Chang
 	}))
 }
 
+var outcomeNames = map[relay.Class]string{
+	relay.ClassApproved: "approved", relay.ClassDeclined: "declined",
+	relay.ClassCancelled: "cancelled and never run", relay.ClassExecuted: "executed, whether approved or not",
+}
+
 // tally counts transactions by where they stand, and those that are DONE by their outcome.
 func tally(changes []relay.Change) string {
 	states, outcomes := map[relay.State]int{}, map[relay.Class]int{}
@@ -84,24 +88,16 @@ func tally(changes []relay.Change) string {
 		outcomes[change.Class]++
 	}
 	var done, all []string
-	for _, outcome := range []struct {
-		class relay.Class
-		words string
-	}{
-		{relay.ClassApproved, "approved"}, {relay.ClassDeclined, "declined"},
-		{relay.ClassCancelled, "cancelled and never run"}, {relay.ClassExecuted, "executed, whether approved or not"},
-	} {
-		if n := outcomes[outcome.class]; n > 0 {
-			done = append(done, number(n)+" "+outcome.words)
+	for _, outcome := range []relay.Class{relay.ClassApproved, relay.ClassDeclined, relay.ClassCancelled, relay.ClassExecuted} {
+		if n := outcomes[outcome]; n > 0 {
+			done = append(done, fmt.Sprintf("%d %s", n, outcomeNames[outcome]))
 		}
 	}
 	for _, state := range []relay.State{relay.Done, relay.Failed, relay.Unknown, relay.Sent, relay.Received} {
-		words := number(states[state]) + " " + string(state)
 		if state == relay.Done && len(done) > 0 {
-			words += " (" + strings.Join(done, "; ") + ")"
-		}
-		if states[state] > 0 {
-			all = append(all, words)
+			all = append(all, fmt.Sprintf("%d %s (%s)", states[state], state, strings.Join(done, "; ")))
+		} else if states[state] > 0 {
+			all = append(all, fmt.Sprintf("%d %s", states[state], state))
 		}
 	}
 	return strings.Join(all, ", ")

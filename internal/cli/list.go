@@ -2,13 +2,27 @@ package cli
 
 import (
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/waybill/waybill/internal/admin"
 )
+
+const defaultLimit = 1000
+
+// listFlags adds the flags that bound an operators' list.
+func listFlags(command *cobra.Command) (page func() admin.Page) {
+	since := durationFlag(command, "since", 0, "only what is younger than this, such as 2h or 7d")
+	var from, to timeFlag
+	command.Flags().Var(&from, "from", "only from this time on: RFC 3339, or a date in UTC")
+	command.Flags().Var(&to, "to", "only before this time: RFC 3339, or a date in UTC")
+	limit := command.Flags().Uint32("limit", defaultLimit, "show the newest `N`, or all with 0")
+	command.MarkFlagsMutuallyExclusive("since", "from")
+	return func() admin.Page {
+		return admin.Page{Since: since.Std(), From: from.Time, To: to.Time, Size: int(*limit)}
+	}
+}
 
 // timeFlag is one end of a span of time.
 type timeFlag struct{ time.Time }
@@ -23,54 +37,31 @@ func (f *timeFlag) Set(text string) (err error) {
 	return err
 }
 
-// listFlags adds the flags that bound an operators' list.
-func listFlags(command *cobra.Command) (page func() admin.Page) {
-	newest := pageFlags(command)
-	var from, to timeFlag
-	command.Flags().Var(&from, "from", "only from this time on: RFC 3339, or a date in UTC")
-	command.Flags().Var(&to, "to", "only before this time: RFC 3339, or a date in UTC")
-	command.MarkFlagsMutuallyExclusive("since", "from")
-	return func() admin.Page {
-		page := newest()
-		page.From, page.To = from.Time, to.Time
-		return page
-	}
-}
-
 // noteTotal says so if a list goes on.
 func (s *session) noteTotal(shown int, paging admin.Paging) {
-	if paging.Next == 0 || paging.Total <= shown {
-		s.noteCut(shown, paging.Next)
-		return
+	const advice = "raise --limit, or give --limit 0 for all"
+	switch {
+	case paging.Next == 0:
+	case paging.Total <= shown:
+		s.note("These are the newest %d, and there are more: %s.", shown, advice)
+	case paging.TotalAtLeast:
+		s.note("These are the newest %d, and there are more, at least %d in all: %s.", shown, paging.Total, advice)
+	default:
+		s.note("These are the newest %d, and there are more, %d in all: %s.", shown, paging.Total, advice)
 	}
-	total := strconv.Itoa(paging.Total)
-	if paging.TotalAtLeast {
-		total = "at least " + total
-	}
-	s.note("These are the newest %d, and there are more, %s in all: raise --limit, or give --limit 0 for all.", shown, total)
 }
 
-// filter is a flag that chooses rows. It refuses a second value, which would replace
-// the first in silence: "--state FAILED --state UNKNOWN" does not mean both.
-type filter struct {
-	value *string
-	given bool
-}
-
-func (f *filter) String() string { return *f.value }
-func (*filter) Type() string     { return "string" }
-
-func (f *filter) Set(text string) error {
-	if f.given && *f.value != text {
-		return errors.New("it is given twice, and takes only one value")
-	}
-	*f.value, f.given = text, true
-	return nil
-}
-
-// filterFlag adds a filter, whose default is the present value. The shell completes it from values.
+// filterFlag adds a flag that chooses rows, which the shell completes from values. It refuses
+// a second value, which would replace the first in silence: "--state FAILED --state UNKNOWN"
+// does not mean both.
 func filterFlag(command *cobra.Command, value *string, name, help string, values ...string) {
-	command.Flags().Var(&filter{value: value}, name, help)
+	command.Flags().Func(name, help, func(text string) error {
+		if command.Flags().Changed(name) && *value != text {
+			return errors.New("it is given twice, and takes only one value")
+		}
+		*value = text
+		return nil
+	})
 	if values != nil {
 		choices(command, name, values...)
 	}

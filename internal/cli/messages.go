@@ -53,6 +53,7 @@ func messagesListCommand() *cobra.Command {
 	}
 	query := admin.MessageQuery{Direction: "inbound"}
 	filterFlag(command, &query.Direction, "direction", "the `direction`: inbound, from partners, or outbound", "inbound", "outbound")
+	command.Flag("direction").DefValue = strconv.Quote(query.Direction) // the help shows it
 	filterFlag(command, &query.Partner, "partner", "only the partner with this `id`")
 	filterFlag(command, &query.Status, "status", "only this scan `status`, such as SCAN_PENDING, SCAN_FAILED or THREATS_FOUND",
 		"SCAN_PENDING", "SCAN_FAILED", "NOT_SCANNED", "NO_THREATS_FOUND", "THREATS_FOUND")

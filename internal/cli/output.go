@@ -12,6 +12,9 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/config"
 )
 
@@ -105,26 +108,8 @@ func (s *session) facts(facts []fact) {
 	}
 }
 
-func moment(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339)
-}
+func moment(t time.Time) string { return admin.TimeText(t) }
 
-// number is blank for zero.
-func number(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return strconv.Itoa(n)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func count(n int, noun string) string { return strconv.Itoa(n) + " " + english.PluralWord(n, noun, "") }
 
 func size(bytes int64) string { return config.Size(bytes).Rounded() }

@@ -23,7 +23,7 @@ again makes no second message. To send the same content anew, give a --key.`,
   make-report | waybill send - --type Report --content-type text/csv`,
 	}
 	uploader, partner := uploadFlags(command), partnerFlag(command)
-	wait := waitFlag(command, "wait this long for each file's scan, and for its reply if a route takes it")
+	wait := durationFlag(command, "wait", 0, "wait this long for each file's scan, and for its reply if a route takes it")
 	return remote(command, func(s *session, names []string) (err error) {
 		if uploader.Partner, err = partner(s); err != nil {
 			return err

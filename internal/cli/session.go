@@ -12,7 +12,6 @@ import (
 
 	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/internal/cli/adminclient"
-	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/lib/buildinfo"
 )
 
@@ -40,8 +39,7 @@ func remote(command *cobra.Command, run func(s *session, args []string) error) *
 	flags.String("token", "", "the bearer `token`; prefer WAYBILL_TOKEN, which other users cannot see")
 	flags.String("ca-file", "", "trust the authorities in this PEM `file` (WAYBILL_CA_FILE)")
 	retries := flags.Uint16("retries", client.DefaultRetries, "repeat a read or an upload up to `N` times after a passing fault")
-	timeout := config.Duration(client.DefaultTimeout)
-	flags.Var(&timeout, "timeout", "give an attempt up when the hub is silent for this long")
+	timeout := durationFlag(command, "timeout", client.DefaultTimeout, "give an attempt up when the hub is silent for this long")
 	// A flag that is given but blank, as by an unset shell variable, does not
 	// fall back: that could reach another hub, or act as another principal.
 	setting := func(flag, variable, otherwise string) string {

@@ -11,24 +11,19 @@ import (
 	"github.com/waybill/waybill/internal/config"
 )
 
-var principalKinds = []string{auth.Partner, auth.App, auth.Operator}
-
 // principalFlags adds --partner, --app and --operator, of which exactly one is needed.
-func principalFlags(command *cobra.Command) (principal func() (kind, name string)) {
-	flags := command.Flags()
-	flags.String(auth.Partner, "", "a business partner, by its `id`")
-	flags.String(auth.App, "", "an internal application, by its `name`")
-	flags.String(auth.Operator, "", "an operator, by `name`")
-	command.MarkFlagsOneRequired(principalKinds...)
-	command.MarkFlagsMutuallyExclusive(principalKinds...)
-	return func() (kind, name string) {
-		for _, kind := range principalKinds {
-			if flag := flags.Lookup(kind); flag.Changed {
-				return kind, flag.Value.String()
-			}
-		}
-		return "", ""
+// That one sets kind and name.
+func principalFlags(command *cobra.Command, kind, name *string) {
+	for flag, help := range map[string]string{
+		auth.Partner: "a business partner, by its `id`", auth.App: "an internal application, by its `name`", auth.Operator: "an operator, by `name`",
+	} {
+		command.Flags().Func(flag, help, func(text string) error {
+			*kind, *name = flag, text
+			return nil
+		})
 	}
+	command.MarkFlagsOneRequired(auth.Partner, auth.App, auth.Operator)
+	command.MarkFlagsMutuallyExclusive(auth.Partner, auth.App, auth.Operator)
 }
 
 func tokenCommand() *cobra.Command {
@@ -38,20 +33,19 @@ func tokenCommand() *cobra.Command {
   waybill token --app mobile --only relay --ttl 30d
   export WAYBILL_TOKEN=$(waybill token --operator on-call)`,
 	}
-	sources, principal := hubFlags(command), principalFlags(command)
-	only := command.Flags().String("only", "", "limit an app to the `part` relay or exchange")
-	ttl := config.Duration(auth.DefaultTTL)
-	command.Flags().Var(&ttl, "ttl", "how long the token lasts")
+	var grant auth.Grant
+	principalFlags(command, &grant.Kind, &grant.Name)
+	command.Flags().StringVar(&grant.Only, "only", "", "limit an app to the `part` relay or exchange")
+	sources, ttl := hubFlags(command), durationFlag(command, "ttl", auth.DefaultTTL, "how long the token lasts")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		cfg, err := config.Load(*sources)
 		if err != nil {
 			return err
 		}
-		if ttl == 0 {
+		if *ttl == 0 {
 			return usage("--ttl must be above zero")
 		}
-		grant := auth.Grant{Only: *only, TTL: ttl.Std()}
-		grant.Kind, grant.Name = principal()
+		grant.TTL = ttl.Std()
 		token, err := auth.Mint(cfg, grant)
 		if err != nil {
 			return err
@@ -66,10 +60,11 @@ func tokenCommand() *cobra.Command {
 
 func revokeCommand(command *cobra.Command, reason *admin.WithReason) work {
 	command.Args = cobra.NoArgs
-	principal := principalFlags(command)
+	var request admin.RevokeRequest
+	principalFlags(command, &request.Kind, &request.Name)
 	return func(s *session, _ []string) error {
-		kind, name := principal()
-		revocation, err := adminclient.Do(s.ctx, s.admin, admin.Revoke, &admin.RevokeRequest{Kind: kind, Name: name, WithReason: *reason})
+		request.WithReason = *reason
+		revocation, err := adminclient.Do(s.ctx, s.admin, admin.Revoke, &request)
 		if revocation.Note != "" {
 			s.note("Note: %s.", revocation.Note)
 		}

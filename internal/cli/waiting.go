@@ -12,12 +12,6 @@ import (
 // longestWait is the most that one request asks the hub to wait. It stays below the idle limit of common proxies.
 const longestWait = 30 * time.Second
 
-func waitFlag(command *cobra.Command, help string) *config.Duration {
-	var wait config.Duration
-	command.Flags().Var(&wait, "wait", help)
-	return &wait
-}
-
 // until asks again and again until an answer is final or wait is over, and returns the last one.
 func (s *session) until(wait time.Duration, ask func() (final bool, err error)) error {
 	deadline := time.Now().Add(wait)
@@ -41,7 +35,7 @@ type stream struct {
 
 func streamFlags(command *cobra.Command) stream {
 	flags := stream{
-		waitFlag(command, "if there is nothing yet, wait this long for something"),
+		durationFlag(command, "wait", 0, "if there is nothing yet, wait this long for something"),
 		command.Flags().Bool("follow", false, "go on until interrupted"),
 	}
 	command.MarkFlagsMutuallyExclusive("wait", "follow")

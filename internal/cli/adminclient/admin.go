@@ -1,4 +1,4 @@
-// Package adminclient calls the operators' API, for the commands and the demo.
+// Package adminclient calls the operators' API for the commands.
 package adminclient
 
 import (
@@ -36,9 +36,15 @@ var errOldHub = errors.New("the hub is older than this command, and would ignore
 // newerFilters came with the totals of lists.
 var newerFilters = []string{"caller", "trouble", "partnerExternalReference", "seen", "from", "to"}
 
+// listPage is a page of any of the lists, each of which has its own name for its items.
+type listPage[Item any] struct {
+	Transactions, Messages, Entries []Item
+	admin.Paging
+}
+
 // getPages follows a list across pages, up to want.Size items or, if that is zero,
 // to its end. The paging's Next is where the rest begins.
-func getPages[List, Item any](ctx context.Context, c *Client, path string, query url.Values, want admin.Page, open func(List) ([]Item, admin.Paging)) ([]Item, admin.Paging, error) {
+func getPages[Item any](ctx context.Context, c *Client, path string, query url.Values, want admin.Page) ([]Item, admin.Paging, error) {
 	if want.Since > 0 {
 		query.Set("since", want.Since.String())
 	}
@@ -58,11 +64,11 @@ func getPages[List, Item any](ctx context.Context, c *Client, path string, query
 		}
 		query.Set("size", strconv.Itoa(size))
 		query.Set("before", strconv.FormatInt(all.Next, 10))
-		list, err := Get[List](ctx, c, path, query)
+		list, err := Get[listPage[Item]](ctx, c, path, query)
 		if err != nil {
 			return nil, admin.Paging{}, err
 		}
-		page, paging := open(list)
+		page, paging := slices.Concat(list.Transactions, list.Messages, list.Entries), list.Paging
 		if needsNewerHub && paging.Total < len(page) {
 			return nil, admin.Paging{}, errOldHub
 		}
@@ -87,10 +93,7 @@ func getPages[List, Item any](ctx context.Context, c *Client, path string, query
 // Transactions lists up to query.Size transactions, or all if that is zero.
 func (c *Client) Transactions(ctx context.Context, query admin.TransactionQuery) (list admin.TransactionList, err error) {
 	filters := url.Values{"state": {query.State}, "target": {query.Target}, "caller": {query.Caller}, "trouble": {query.Trouble}}
-	list.Transactions, list.Paging, err = getPages(ctx, c, "/transactions", filters, query.Page,
-		func(page admin.TransactionList) ([]admin.Transaction, admin.Paging) {
-			return page.Transactions, page.Paging
-		})
+	list.Transactions, list.Paging, err = getPages[admin.Transaction](ctx, c, "/transactions", filters, query.Page)
 	return list, err
 }
 
@@ -100,15 +103,13 @@ func (c *Client) Messages(ctx context.Context, query admin.MessageQuery) (list a
 	if query.Unseen {
 		filters.Set("seen", "false")
 	}
-	list.Messages, list.Paging, err = getPages(ctx, c, "/messages", filters, query.Page,
-		func(page admin.MessageList) ([]admin.Message, admin.Paging) { return page.Messages, page.Paging })
+	list.Messages, list.Paging, err = getPages[admin.Message](ctx, c, "/messages", filters, query.Page)
 	return list, err
 }
 
 // Audit lists up to query.Size entries of the trail, or all if that is zero.
 func (c *Client) Audit(ctx context.Context, query admin.AuditQuery) (list admin.AuditList, err error) {
-	list.Entries, list.Paging, err = getPages(ctx, c, "/audit", url.Values{"subject": {query.Subject}}, query.Page,
-		func(page admin.AuditList) ([]audit.Entry, admin.Paging) { return page.Entries, page.Paging })
+	list.Entries, list.Paging, err = getPages[audit.Entry](ctx, c, "/audit", url.Values{"subject": {query.Subject}}, query.Page)
 	return list, err
 }
 

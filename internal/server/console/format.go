@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/waybill/waybill/internal/config"
 )
@@ -33,12 +34,7 @@ func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
 func number(n int) string { return humanize.Comma(int64(n)) }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return number(n) + " " + noun + "s"
-}
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 func size(bytes int64) string { return config.Size(bytes).Rounded() }
 

@@ -1,8 +1,6 @@
 package console
 
-import (
-	"github.com/waybill/waybill/internal/admin"
-)
+import "github.com/waybill/waybill/internal/admin"
 
 type searchView struct {
 	admin.Candidates
