@@ -253,3 +253,26 @@ func TestRefusedWriteFailsAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestMovesOfOneEntryInABatchKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	s := open(t, Options{URL: newDatabaseURL(t)})
+	var unknown, done, late []ledgerWrite
+	for range 2 {
+		entry, _, err := s.EntryInsert(t.Context(), sentEntry(newGUID()), window)
+		check(t, err)
+		first, second := finish(entry), finish(entry)
+		first.To, first.Answer, second.From = relay.Unknown, nil, []relay.State{relay.Unknown}
+		unknown = append(unknown, ledgerWrite{move: &entryMove{Move: first}})
+		done = append(done, ledgerWrite{move: &entryMove{Move: second}})
+		late = append(late, ledgerWrite{move: &entryMove{Move: finish(entry)}})
+	}
+	writes := []ledgerWrite{unknown[0], done[0], unknown[1], late[0], done[1], late[1]}
+	errs := make([]error, len(writes))
+	s.commitLedger(writes, errs)
+	check(t, errors.Join(errs...))
+	applied := mapped(writes, func(w ledgerWrite) bool { return w.move.applied })
+	if want := []bool{true, true, true, false, true, false}; !slices.Equal(applied, want) {
+		t.Errorf("applied %v, want %v", applied, want)
+	}
+}

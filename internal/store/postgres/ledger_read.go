@@ -78,7 +78,7 @@ func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.E
 func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (int, error) {
 	var c conditions
 	// The last move is never before the creation, whose index finds the candidates.
-	c.addIf(true, "created_at < "+ago("?")+" AND updated_at < "+ago("?"), purge.Age)
+	c.addWith("created_at < "+ago("?")+" AND updated_at < "+ago("?"), purge.Age)
 	c.add(`state = 'DONE' AND reply <> 'PENDING' AND (routing IS NULL OR NOT EXISTS (
 		SELECT FROM {schema}.inbound_message WHERE "messageId" = guid COLLATE "default" OFFSET 0))`)
 	c.equal("target", string(purge.Target))

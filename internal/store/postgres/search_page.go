@@ -49,7 +49,7 @@ func (s *selection) check(clause string, value any) {
 func whereAll(terms []term) (c conditions) {
 	for _, t := range terms {
 		if t.value != nil {
-			c.addIf(true, t.clause, t.value)
+			c.addWith(t.clause, t.value)
 		} else if t.clause != "" {
 			c.add(t.clause)
 		}

@@ -107,16 +107,16 @@ func (c *conditions) bind(value any) string {
 
 func (c *conditions) add(clause string) { c.clauses = append(c.clauses, clause) }
 
-// addIf adds a clause in which "?" stands for value.
-func (c *conditions) addIf(set bool, clause string, value any) {
-	if set {
-		c.add(strings.ReplaceAll(clause, "?", c.bind(value)))
-	}
+// addWith adds a clause in which "?" stands for value.
+func (c *conditions) addWith(clause string, value any) {
+	c.add(strings.ReplaceAll(clause, "?", c.bind(value)))
 }
 
 // equal selects by a column unless value is empty.
 func (c *conditions) equal(column, value string) {
-	c.addIf(value != "", column+" = ?::text", printable(value))
+	if value != "" {
+		c.addWith(column+" = ?::text", printable(value))
+	}
 }
 
 func (c *conditions) where() string {
