@@ -18,7 +18,8 @@ const (
 	EventMessageExpired      EventType = "message.expired"      // it expired neither downloaded nor confirmed
 )
 
-// Event is one announcement, as the feed and webhooks carry it. It comes at least once.
+// Event is one announcement, as the feed and webhooks carry it. It comes at least once. Its JSON is
+// also what the hub stores.
 type Event struct {
 	Cursor Cursor    `json:"cursor"`
 	Type   EventType `json:"type"`

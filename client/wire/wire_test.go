@@ -1,8 +1,6 @@
 package wire_test
 
 import (
-	"encoding/json"
-	"errors"
 	"strings"
 	"testing"
 
@@ -17,22 +15,6 @@ func TestValidateGUID(t *testing.T) {
 	} {
 		if err := guid.Validate(); (err == nil) != valid {
 			t.Errorf("%q: %v", guid, err)
-		}
-	}
-}
-
-func TestACursorIsAStringInJSON(t *testing.T) {
-	const text = `"9223372036854775807"`
-	var cursor wire.Cursor
-	if err := json.Unmarshal([]byte(text), &cursor); err != nil {
-		t.Fatal(err)
-	}
-	if again, err := json.Marshal(cursor); err != nil || string(again) != text {
-		t.Errorf("it comes back as %s: %v", again, err)
-	}
-	for _, bad := range []string{"-1", "x", "9223372036854775808"} {
-		if _, err := wire.ParseCursor(bad); !errors.Is(err, wire.ErrBadCursor) {
-			t.Errorf("%q: %v", bad, err)
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/app"
@@ -31,7 +32,6 @@ import (
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
 	"github.com/waybill/waybill/internal/store"
@@ -91,7 +91,7 @@ var samples = map[job.Action]func(*hub, admin.WithReason) admin.RequestedAction{
 	},
 	"job": func(h *hub, r admin.WithReason) admin.RequestedAction {
 		rows := []job.Row{{Subject: h.entry(relay.Failed), Attempt: new(1)}}
-		return admin.RunJob.With("", &admin.JobRequest{ID: "a-stored-job", Order: job.Order{Action: "cancel", Rows: rows, Reason: r.Reason}})
+		return admin.RunJob.With("", &admin.JobRequest{ID: "a-stored-job", Request: job.Request{Action: "cancel", Rows: rows, Reason: r.Reason}})
 	},
 }
 
@@ -204,10 +204,10 @@ func (s *countingStore) MessageGet(ctx context.Context, key exchange.Key) (excha
 
 func TestAJobReadsEachMessageOnce(t *testing.T) {
 	h := newHub(t)
-	order := job.Order{Action: admin.MarkSeen.Name, Rows: []job.Row{{Subject: h.failedScan(), ScanStatus: exchange.ScanFailed}}, Reason: "told the partner"}
+	order := job.Request{Action: admin.MarkSeen.Name, Rows: []job.Row{{Subject: h.failedScan(), ScanStatus: exchange.ScanFailed}}, Reason: "told the partner"}
 	counting := &countingStore{Store: h.Store}
 	service := &admin.Service{Store: counting, Ledger: h.Ledger, Control: h.Control}
-	_, err := service.Do(t.Context(), h.principal(auth.Operator), admin.RunJob.With("", &admin.JobRequest{ID: "mark-as-seen", Order: order}), problem.Explain)
+	_, err := service.Do(t.Context(), h.principal(auth.Operator), admin.RunJob.With("", &admin.JobRequest{ID: "mark-as-seen", Request: order}), problem.Explain)
 	h.must(err)
 	if reads, trail := counting.reads.Load(), h.trail(); reads != 1 || len(trail) != 1 {
 		t.Errorf("after %d reads the trail has %+v", reads, trail)
@@ -266,7 +266,7 @@ func (*hub) Scan(_ context.Context, payload io.Reader) (exchange.Verdict, error)
 	return exchange.Verdict{Status: exchange.NoThreatsFound}, err
 }
 
-func (*hub) Deliver(_ context.Context, events []event.Event) (int, error) {
+func (*hub) Deliver(_ context.Context, events []wire.Event) (int, error) {
 	for i, e := range events {
 		switch e.MessageType {
 		case "Fatal":
@@ -342,7 +342,7 @@ func (h *hub) parked() []outbox.ParkedRef {
 	return []outbox.ParkedRef{{Sink: first.Sink, Cursor: first.Event.Cursor}}
 }
 
-func (h *hub) heldUp() event.Cursor {
+func (h *hub) heldUp() wire.Cursor {
 	h.upload("Fatal", "text")
 	return h.await("the sink is held up", func(o admin.Overview) bool { return len(o.Sinks) > 0 && o.Sinks[0].HeldBy != nil }).Sinks[0].HeldBy.Cursor
 }

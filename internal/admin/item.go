@@ -9,7 +9,6 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/route"
 )
@@ -25,7 +24,7 @@ type ItemDetail struct {
 	Transaction *TransactionDetail `json:"transaction,omitempty"`
 	// Reply is the outbound message that answers a routed one.
 	Reply  *Message        `json:"reply,omitempty"`
-	Events []event.Event   `json:"events"`
+	Events []wire.Event    `json:"events"`
 	Parked []outbox.Parked `json:"parked"`
 	// Scans and ParkedSteps come oldest first, and Audit newest first.
 	Scans       []exchange.ScanStep `json:"scans"`
@@ -39,7 +38,7 @@ func (r *Reader) Item(ctx context.Context, id string) (ItemDetail, error) {
 	if err != nil {
 		return ItemDetail{}, err
 	}
-	item := ItemDetail{ID: string(guid), Events: []event.Event{}, Parked: []outbox.Parked{}, Scans: []exchange.ScanStep{}, ParkedSteps: []outbox.ParkedStep{}}
+	item := ItemDetail{ID: string(guid), Events: []wire.Event{}, Parked: []outbox.Parked{}, Scans: []exchange.ScanStep{}, ParkedSteps: []outbox.ParkedStep{}}
 	if err := r.addTransaction(ctx, &item); err != nil {
 		return ItemDetail{}, err
 	}
@@ -94,13 +93,13 @@ func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) error {
 			return err
 		}
 	}
-	if item.ParkedSteps, err = orEmpty(r.Store.ParkedSteps(ctx, item.ID)); err != nil {
+	if item.ParkedSteps, err = orEmpty(r.Store.ParkedSteps(ctx, id)); err != nil {
 		return err
 	}
-	if item.Events, err = orEmpty(r.Store.EventsOf(ctx, item.ID, MaxItemList)); err != nil {
+	if item.Events, err = orEmpty(r.Store.EventsOf(ctx, id, MaxItemList)); err != nil {
 		return err
 	}
-	item.Parked, err = orEmpty(r.Store.ParkedList(ctx, outbox.ParkedFilter{MessageID: item.ID, Limit: MaxItemList}))
+	item.Parked, err = orEmpty(r.Store.ParkedList(ctx, outbox.ParkedFilter{MessageID: id, Limit: MaxItemList}))
 	return err
 }
 

@@ -31,7 +31,7 @@ var RunJob = define(Action{Name: "job", Path: "/jobs", NeedsReason: true}, (*Job
 type JobRequest struct {
 	// ID makes a repeat harmless: the same request under the same id runs once.
 	ID job.ID `json:"id"`
-	job.Order
+	job.Request
 }
 
 func (r *JobRequest) reason() string { return r.Reason }
@@ -133,7 +133,7 @@ func (r *Reader) Job(ctx context.Context, id job.ID) (Job, error) {
 		return Job{}, job.ErrNotFound
 	}
 	record, err := r.Store.JobGet(ctx, id)
-	j := Job{JobRequest{id, record.Order}, record.Actor, record.StartedAt, JobRunning, append([]job.Result{}, record.Results...)}
+	j := Job{JobRequest{id, record.Request}, record.Actor, record.StartedAt, JobRunning, append([]job.Result{}, record.Results...)}
 	if record.Ended {
 		j.State = JobEnded
 	} else if record.Idle > interruptedAfter {

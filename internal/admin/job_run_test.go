@@ -24,7 +24,7 @@ type stalledStore struct {
 	ended    chan []job.Result
 }
 
-func (*stalledStore) JobInsert(context.Context, job.ID, string, job.Order, time.Duration) (bool, error) {
+func (*stalledStore) JobInsert(context.Context, job.ID, string, job.Request, time.Duration) (bool, error) {
 	return true, nil
 }
 
@@ -50,7 +50,7 @@ func (*stalledStore) EntryGet(ctx context.Context, _ relay.GUID) (relay.Entry, e
 func startCancelling(t *testing.T, db *stalledStore) *Service {
 	db.ended = make(chan []job.Result, 1)
 	s := &Service{Store: db, Control: &control.Service{}, Ledger: &relay.Ledger{Options: relay.Options{Log: slog.New(slog.DiscardHandler)}}}
-	request := &JobRequest{"a-job", job.Order{Action: Cancel.Name, Rows: []job.Row{{Subject: "g"}}}}
+	request := &JobRequest{"a-job", job.Request{Action: Cancel.Name, Rows: []job.Row{{Subject: "g"}}}}
 	explain := func(err error) (int, string) { return http.StatusServiceUnavailable, err.Error() }
 	if _, err := startJob(context.Background(), invocation{Reader: &Reader{s, "on-call"}, action: Cancel.Action, explain: explain}, request); err != nil {
 		t.Fatal(err)

@@ -153,6 +153,6 @@ func (s selection) page(report relay.Report, err error) (Changes, error) {
 func (v invocation) guid() relay.GUID { return relay.GUID(v.Subject) }
 
 // scope tells the ledger which entries to work on, and for whom.
-func (v invocation) scope(r *LedgerRequest) relay.Pass {
-	return relay.Pass{Target: relay.TargetName(strings.TrimSpace(r.Target)), PastSeq: r.After, Attempt: v.Attempt, DryRun: r.DryRun, Intent: v.intent}
+func (v invocation) scope(r *LedgerRequest) relay.ActionRequest {
+	return relay.ActionRequest{Target: relay.TargetName(strings.TrimSpace(r.Target)), PastSeq: r.After, Attempt: v.Attempt, DryRun: r.DryRun, Intent: v.intent}
 }

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var outboxActions = []*Action{RetrySink.Action, DropSink.Action, ParkEvent.Action, RetryParked.Action, DropParked.Action}
@@ -121,7 +121,7 @@ type ParkRequest struct {
 	Sink string `json:"sink"`
 	// Cursor, if set, must be that of the event which holds the sink up. With it,
 	// a repeated request parks no second event.
-	Cursor event.Cursor `json:"cursor,omitzero"`
+	Cursor wire.Cursor `json:"cursor,omitzero"`
 	WithReason
 }
 
@@ -160,7 +160,7 @@ type ParkedResults struct {
 }
 
 // parkedChange works on some of one sink's parked events, and returns those that it found.
-type parkedChange func(*outbox.Outbox, context.Context, outbox.SinkName, []event.Cursor, audit.Intent) ([]event.Cursor, error)
+type parkedChange func(*outbox.Outbox, context.Context, outbox.SinkName, []wire.Cursor, audit.Intent) ([]wire.Cursor, error)
 
 // defineOnParked is define for an action on chosen parked events.
 func defineOnParked(a Action, change parkedChange) Typed[*ParkedRequest, ParkedResults] {
@@ -176,7 +176,7 @@ func defineOnParked(a Action, change parkedChange) Typed[*ParkedRequest, ParkedR
 
 // run makes one commit, with one audit entry, for each sink.
 func (change parkedChange) run(ctx context.Context, v invocation, events []outbox.ParkedRef) (ParkedResults, error) {
-	cursors := map[outbox.SinkName][]event.Cursor{}
+	cursors := map[outbox.SinkName][]wire.Cursor{}
 	for _, ref := range events {
 		cursors[ref.Sink] = append(cursors[ref.Sink], ref.Cursor)
 	}

@@ -6,23 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // Sink is where one receiver of events stands.
 type Sink struct {
 	Name outbox.SinkName `json:"name"`
 	// Configured is false for a sink that has left this node's config.
-	Configured bool         `json:"configured"`
-	Position   event.Cursor `json:"position"`
-	Waiting    int          `json:"waiting"`
-	LagSeconds float64      `json:"lagSeconds"`
-	Parked     int          `json:"parked"`
-	Retrying   int          `json:"retrying"`
-	Fault      string       `json:"fault,omitempty"`
+	Configured bool        `json:"configured"`
+	Position   wire.Cursor `json:"position"`
+	Waiting    int         `json:"waiting"`
+	LagSeconds float64     `json:"lagSeconds"`
+	Parked     int         `json:"parked"`
+	Retrying   int         `json:"retrying"`
+	Fault      string      `json:"fault,omitempty"`
 	// HeldBy is the event that the fault is about, which an operator can park.
-	HeldBy *event.Event `json:"heldBy,omitempty"`
+	HeldBy *wire.Event `json:"heldBy,omitempty"`
 }
 
 // OutboxStatus is every sink, and the first DefaultPage parked events.
@@ -105,7 +105,7 @@ func (r *Reader) ParkedEvents(ctx context.Context, query ParkedQuery) (ParkedLis
 // parsePlace reads the Next of a ParkedList. Empty text is the start.
 func parsePlace(text string) (outbox.ParkedRef, error) {
 	number, sink, found := strings.Cut(text, ":")
-	cursor, err := event.ParseCursor(number)
+	cursor, err := wire.ParseCursor(number)
 	if text != "" && (!found || err != nil) {
 		return outbox.ParkedRef{}, invalid("after must be the next member of the previous page")
 	}

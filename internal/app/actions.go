@@ -5,11 +5,11 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 )
@@ -80,18 +80,18 @@ func (s actionLog) SinkPark(ctx context.Context, park outbox.Parked, entry audit
 	return s.note(&entry, s.Store.SinkPark(ctx, park, entry))
 }
 
-func (s actionLog) ParkedRetrySome(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error) {
+func (s actionLog) ParkedRetrySome(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error) {
 	found, err := s.Store.ParkedRetrySome(ctx, name, cursors, entry)
 	return found, s.note(ifAny(found, &entry), err)
 }
 
-func (s actionLog) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error) {
+func (s actionLog) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error) {
 	found, err := s.Store.ParkedDropSome(ctx, name, cursors, entry)
 	return found, s.note(ifAny(found, &entry), err)
 }
 
 // ifAny returns the entry of an action that found something to act on.
-func ifAny(found []event.Cursor, entry *audit.Entry) *audit.Entry {
+func ifAny(found []wire.Cursor, entry *audit.Entry) *audit.Entry {
 	if len(found) == 0 {
 		return nil
 	}

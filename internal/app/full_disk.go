@@ -9,7 +9,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob/disk"
 	"github.com/waybill/waybill/internal/lib/chore"
-	"github.com/waybill/waybill/internal/lib/room"
+	"github.com/waybill/waybill/internal/lib/diskspace"
 )
 
 // makeRoom removes expired payloads from a full disk ahead of housekeeping, which
@@ -42,7 +42,7 @@ func watchRoom(cfg config.Config, messages *exchange.Exchange) chore.Chore {
 
 // isFull is false for a folder that is missing, which has nothing to remove.
 func isFull(folder string) bool {
-	_, unknown := room.Free(folder)
-	_, full := room.Check(folder)
+	_, unknown := diskspace.Free(folder)
+	_, full := diskspace.Check(folder)
 	return unknown == nil && full != nil
 }

@@ -41,18 +41,18 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	h.Control.Guard = parts.Guard
 	h.Routes = route.From(cfg.Routes)
 	h.Exchange = h.newExchange(cfg, parts, observer, log)
-	replier := route.Replier{Store: parts.Store, Exchange: h.Exchange, Bell: chore.NewBell()}
+	replier := route.Replier{Store: parts.Store, Exchange: h.Exchange, Trigger: chore.NewTrigger()}
 	h.Ledger = relay.New(relay.Options{
 		Store: parts.Store, Audit: parts.Store, Pauses: h.Control, Targets: policies, StatusCode: statusCode, Retention: cfg.Relay.Retention.Std(),
-		Payloads: route.Payloads{Exchange: h.Exchange}, Replies: replier.Bell, Log: log,
+		Payloads: route.Payloads{Exchange: h.Exchange}, Replies: replier.Trigger, Log: log,
 	})
 
 	events := outbox.Options{
 		Store: parts.Store, Watcher: h.Watcher, Sinks: map[outbox.SinkName]outbox.Sink{}, Retention: cfg.Exchange.Retention.Std(), Log: log,
-		Holder: "embedded", // the folder's lock proves that an earlier holder of this name has gone
+		Node: "embedded", // the folder's lock proves that an earlier holder of this name has gone
 	}
 	if clustered {
-		events.Holder = rand.Text()
+		events.Node = rand.Text()
 	}
 	maps.Copy(events.Sinks, parts.Sinks)
 	for _, r := range h.Routes {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/lib/room"
+	"github.com/waybill/waybill/internal/lib/diskspace"
 	"github.com/waybill/waybill/internal/store/identity"
 )
 
@@ -50,7 +50,7 @@ func (r *readiness) checkParts(ctx context.Context) error {
 }
 
 func checkRoom(dir string) error {
-	if _, err := room.Check(dir); err != nil {
+	if _, err := diskspace.Check(dir); err != nil {
 		return fmt.Errorf("%s cannot be written to: %w", dir, err)
 	}
 	return nil

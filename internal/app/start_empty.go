@@ -41,7 +41,7 @@ func StartEmpty(ctx context.Context, cfg config.Config, intent audit.Intent, log
 	done = []string{"Found: " + stop.Finding + "."}
 
 	if wal, err := os.Stat(folder.Database() + "-wal"); err == nil && wal.Size() > 0 && cfg.Database.URL == "" && !stores.Database.Exists {
-		kept, err := sqlite.SetLogAside(folder.Database())
+		kept, err := sqlite.RenameOrphanLog(folder.Database())
 		if err != nil {
 			return nil, err
 		}

@@ -52,7 +52,7 @@ func policyOf(t config.Target, limits config.Relay) (policy relay.Policy, err er
 	policy = relay.Policy{
 		Name: relay.TargetName(t.Name), Window: relay.Window{Timeout: t.Timeout.Std(), Processing: t.MaxProcessing.Std()},
 		MaxAttempts: t.MaxAttempts, MaxConcurrent: t.MaxConcurrent, ReprocessEvery: t.ReprocessEvery.Std(),
-		KeepRequest: t.KeepRequest, ReadThrough: t.PassReads, MaxBody: limits.MaxBody.Bytes(),
+		KeepRequest: t.KeepRequest, ReadThrough: t.ReadThrough, MaxBody: limits.MaxBody.Bytes(),
 	}
 	if policy.Rules, err = backend.NewRules(http1.Protocol{}, t, limits.MaxAnswer.Bytes()); err != nil {
 		return policy, err

@@ -74,13 +74,13 @@ UNKNOWN, because they may have been executed since the backup.`,
 			return err
 		}
 		intent := audit.Intent{Actor: "waybill restore", Reason: strings.ToValidUTF8(strings.TrimSpace(why.Reason), "\uFFFD")}
-		order := backup.Order{Intent: intent, IgnoredSinks: *ignored}
+		request := backup.Request{Intent: intent, IgnoredSinks: *ignored}
 		if *inPlace {
-			report, err := backup.RestoreInPlace(s.ctx, cfg, order, app.NewLog(cfg.Log, command.ErrOrStderr()))
+			report, err := backup.RestoreInPlace(s.ctx, cfg, request, app.NewLog(cfg.Log, command.ErrOrStderr()))
 			return show(s, report, err, func() { s.restoredInPlace(report) })
 		}
-		order.Dir = args[0]
-		report, err := backup.Restore(s.ctx, cfg, order)
+		request.Dir = args[0]
+		report, err := backup.Restore(s.ctx, cfg, request)
 		return show(s, report, err, func() { s.restored(cfg, report) })
 	})
 }

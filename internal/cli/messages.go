@@ -14,7 +14,6 @@ import (
 	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const exampleID = admin.ExampleID
@@ -104,8 +103,8 @@ func messagesShowCommand() *cobra.Command {
 			section(s, "Scans", "TIME,KIND,STATUS,APPLIED,REASON", item.Scans, func(step exchange.ScanStep) []string {
 				return []string{moment(step.At), string(step.Kind), string(step.Status), strconv.FormatBool(step.Applied), step.Reason}
 			})
-			section(s, "Events", "CURSOR,TIME,EVENT,SCAN", item.Events, func(e event.Event) []string {
-				return []string{e.Cursor.String(), moment(e.Time), string(e.Type), e.ScanStatus}
+			section(s, "Events", "CURSOR,TIME,EVENT,SCAN", item.Events, func(e wire.Event) []string {
+				return []string{e.Cursor.String(), moment(e.Time), string(e.Type), string(e.ScanStatus)}
 			})
 			s.parked(item.Parked)
 			section(s, "History of parked events", "TIME,SINK,EVENT,OUTCOME,REASON", item.ParkedSteps, func(step outbox.ParkedStep) []string {

@@ -50,12 +50,12 @@ that the config names. After a failure or a crash, run the same command again.`,
 			return err
 		}
 		log := app.NewLog(cfg.Log, s.errOut)
-		order := move.Order{From: *from, SkipLost: *skipLost, Intent: intent, Log: log}
+		request := move.Request{From: *from, SkipLost: *skipLost, Intent: intent, Log: log}
 		switch {
 		case *undo:
-			return s.undoMove(cfg, order)
+			return s.undoMove(cfg, request)
 		case *from != "":
-			return s.move(cfg, order)
+			return s.move(cfg, request)
 		case *startEmpty:
 			return s.startEmpty(cfg, intent, log)
 		}

@@ -69,7 +69,7 @@ func outboxListCommand() *cobra.Command {
 const parkedColumns = "SINK,CURSOR,TIME,EVENT,MESSAGE,REASON"
 
 func parkedRow(p outbox.Parked) []string {
-	return []string{string(p.Sink), p.Event.Cursor.String(), moment(p.At), string(p.Event.Type), p.Event.MessageID, p.Reason}
+	return []string{string(p.Sink), p.Event.Cursor.String(), moment(p.At), string(p.Event.Type), string(p.Event.MessageID), p.Reason}
 }
 
 func (s *session) parked(events []outbox.Parked) {

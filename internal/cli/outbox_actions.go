@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/cli/adminclient"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 func outboxParkCommand(command *cobra.Command, reason *admin.WithReason) work {
@@ -52,8 +52,8 @@ func outboxDropCommand(command *cobra.Command, reason *admin.WithReason) work {
 }
 
 // parseCursor refuses blank text, so that an empty variable does not mean every event.
-func parseCursor(text string) (event.Cursor, error) {
-	cursor, err := event.ParseCursor(text)
+func parseCursor(text string) (wire.Cursor, error) {
+	cursor, err := wire.ParseCursor(text)
 	if err != nil || cursor == 0 {
 		return 0, usage("--cursor %q is not the cursor of an event, as waybill outbox status shows them", text)
 	}

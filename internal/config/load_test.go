@@ -206,7 +206,7 @@ relay:
 
 	core, added := NewTarget("core-bank", "http://127.0.0.1:3"), NewTarget("new_one", "http://127.0.0.1:4")
 	core.Timeout, core.MaxAttempts, core.Headers = Duration(2*time.Second), 2, map[string]Secret{"X-Api-Key": "${new}"}
-	added.PassReads = true
+	added.ReadThrough = true
 	equal(t, "targets", c.Relay.Targets, map[string]Target{"core-bank": core, "new_one": added, "cards": NewTarget("cards", "http://127.0.0.1:6")})
 }
 

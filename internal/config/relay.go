@@ -79,7 +79,7 @@ type Target struct {
 	NotExecuted    Match             `yaml:"not_executed"`
 	Unknown        Match             `yaml:"unknown"`
 	KeepRequest    bool              `yaml:"keep_request" default:"true"`
-	PassReads      bool              `yaml:"pass_reads"`
+	ReadThrough    bool              `yaml:"pass_reads"`
 	Lookup         *Lookup           `yaml:"lookup"`
 }
 

@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 )
 
 // announce returns the event that tells of a message as it now is.
-func (m *Message) announce(what event.Type) *event.Event {
-	e := &event.Event{
+func (m *Message) announce(what wire.EventType) *wire.Event {
+	e := &wire.Event{
 		Type: what, IdempotenceID: string(m.ID), Time: time.Now().UTC().Truncate(time.Millisecond),
-		MessageID: string(m.ID), BpID: string(m.Partner), MessageType: m.Type, ContentType: m.ContentType,
-		TopicName: m.Topic, GroupID: m.Group, PartnerTopic: m.PartnerTopic, PartnerExternalReference: m.PartnerReference,
+		MessageID: m.ID, Partner: string(m.Partner), MessageType: m.Type, ContentType: m.ContentType,
+		Topic: m.Topic, Group: m.Group, PartnerTopic: m.PartnerTopic, Reference: m.PartnerReference,
 	}
 	switch what {
-	case event.MessageReceived:
-		e.ScanStatus = string(m.Status)
-		e.IdempotenceID += "_" + e.ScanStatus
-	case event.MessageAcknowledged:
+	case wire.EventMessageReceived:
+		e.ScanStatus = wire.ScanStatus(m.Status)
+		e.IdempotenceID += "_" + string(m.Status)
+	case wire.EventMessageAcknowledged:
 		e.IdempotenceID += "_ACKNOWLEDGED"
-	case event.MessageExpired:
+	case wire.EventMessageExpired:
 		e.IdempotenceID += "_EXPIRED"
 	}
 	return e
@@ -28,12 +28,12 @@ func (m *Message) announce(what event.Type) *event.Event {
 
 // announceStored returns the event that storing a message calls for, or nil
 // where a verdict will announce it, or has.
-func (m *Message) announceStored() *event.Event {
+func (m *Message) announceStored() *wire.Event {
 	switch {
 	case m.Direction == Outbound:
-		return m.announce(event.MessageSent)
+		return m.announce(wire.EventMessageSent)
 	case m.Status == NotScanned:
-		return m.announce(event.MessageReceived)
+		return m.announce(wire.EventMessageReceived)
 	default:
 		return nil
 	}
@@ -47,7 +47,7 @@ type Routes interface {
 	HasType(messageType string) bool
 }
 
-// promiseRoute notes in a write which route is to send its message. The node that
+// assignRoute notes in a write which route is to send its message. The node that
 // stores a message promises its route. The node that lets it through the gate has
 // the last word if it has one too, but takes no promise back. So in a rolling
 // change of the config a message is sent if either node would send it, and after
@@ -56,7 +56,7 @@ type Routes interface {
 // A message that is left without a route is closed to all routes only by a node
 // that has one for its type, and so knows the partners. Otherwise a route that
 // this node lacks may still take it from the outbox.
-func (x *Exchange) promiseRoute(write *Write) {
+func (x *Exchange) assignRoute(write *Write) {
 	m := write.Message
 	if m == nil || m.Direction != Inbound || m.RouteClosed || x.Routes == nil {
 		return

@@ -67,7 +67,7 @@ type Options struct {
 	// Routes may be nil.
 	Routes Routes
 	// Announced rings when an event has committed.
-	Announced chore.Bell
+	Announced chore.Trigger
 	Observer  Observer
 	Log       *slog.Logger
 }
@@ -80,20 +80,20 @@ type Exchange struct {
 	// claim's version is what keeps writers apart.
 	writers  keylock.Locks[Key]
 	searched pollMemory
-	scans    chore.Bell
+	scans    chore.Trigger
 	scanTurn atomic.Pointer[PartnerID] // where the next lease starts; nil at the first partner
 	scanning sync.Map                  // MessageID: this node's scans under way
 	health   scannerHealth
 
-	cleanup      chore.Bell
+	cleanup      chore.Trigger
 	cleanupLimit rate.Sometimes
 }
 
 // New returns an exchange. Its owner runs its Chores.
 func New(options Options) *Exchange {
 	return &Exchange{
-		Options: options, scans: chore.NewBell(), health: scannerHealth{probeNow: chore.NewBell()},
-		cleanup: chore.NewBell(), cleanupLimit: rate.Sometimes{Interval: cleanupEvery},
+		Options: options, scans: chore.NewTrigger(), health: scannerHealth{probeNow: chore.NewTrigger()},
+		cleanup: chore.NewTrigger(), cleanupLimit: rate.Sometimes{Interval: cleanupEvery},
 	}
 }
 
@@ -101,7 +101,7 @@ func New(options Options) *Exchange {
 func (x *Exchange) Chores() []chore.Chore {
 	chores := x.scanChores()
 	if x.Housekeeping {
-		chores = append(chores, chore.Chore{Name: "housekeeping", Every: time.Hour, Bell: x.cleanup, Do: x.KeepHouse})
+		chores = append(chores, chore.Chore{Name: "housekeeping", Every: time.Hour, Trigger: x.cleanup, Do: x.KeepHouse})
 	}
 	return chores
 }
@@ -109,7 +109,7 @@ func (x *Exchange) Chores() []chore.Chore {
 // write commits a change under a new version of its claim, and returns that claim.
 // The change's event joins the upload's trace.
 func (x *Exchange) write(ctx context.Context, write Write) (*Claim, error) {
-	x.promiseRoute(&write)
+	x.assignRoute(&write)
 	if write.Claim != nil {
 		write.Claim = new(*write.Claim)
 		write.Claim.Version = Version(rand.Int64N(math.MaxInt64) + 1)
@@ -121,7 +121,7 @@ func (x *Exchange) write(ctx context.Context, write Write) (*Claim, error) {
 		return nil, err
 	}
 	if write.Event != nil {
-		x.Announced.Ring()
+		x.Announced.Fire()
 	}
 	return write.Claim, nil
 }

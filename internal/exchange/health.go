@@ -26,7 +26,7 @@ const (
 type scannerHealth struct {
 	paused atomic.Bool
 	// probeNow rings when the workers have paused.
-	probeNow chore.Bell
+	probeNow chore.Trigger
 	fault    atomic.Pointer[string]
 }
 
@@ -54,12 +54,12 @@ func (x *Exchange) noteScan(id MessageID, err error) {
 	x.Log.Warn("a scan gave no verdict", "messageId", id, "error", err)
 	if scannerSuspect {
 		x.health.paused.Store(true)
-		x.health.probeNow.Ring()
+		x.health.probeNow.Fire()
 	}
 }
 
 func (x *Exchange) scannerChores() []chore.Chore {
-	chores := []chore.Chore{{Name: "probe the scanner", Every: time.Minute, Bell: x.health.probeNow, Do: x.awaitScanner}}
+	chores := []chore.Chore{{Name: "probe the scanner", Every: time.Minute, Trigger: x.health.probeNow, Do: x.awaitScanner}}
 	if inspector, ok := x.Scanner.(Inspector); ok {
 		chores = append(chores, x.inspectionChore(inspector))
 	}
@@ -80,7 +80,7 @@ func (x *Exchange) awaitScanner(ctx context.Context) error {
 				x.Log.Info("scans succeed again", "failedProbes", failures)
 			}
 			x.health.paused.Store(false)
-			x.scans.Ring()
+			x.scans.Fire()
 			return nil
 		}
 		x.health.fault.Store(new(fault.Error()))

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/lib/chore"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const (
@@ -30,7 +30,7 @@ func (x *Exchange) Expired(record Record) bool {
 }
 
 // CleanUpSoon asks for housekeeping before its hour, because the disk is full or may be.
-func (x *Exchange) CleanUpSoon() { x.cleanupLimit.Do(x.cleanup.Ring) }
+func (x *Exchange) CleanUpSoon() { x.cleanupLimit.Do(x.cleanup.Fire) }
 
 // KeepHouse deletes what has expired: outbound rows, then objects, then inbound
 // rows. So a listed message has its object, and an object its verdict.
@@ -76,7 +76,7 @@ func (x *Exchange) expire(ctx context.Context, direction Direction, age time.Dur
 		}
 		n, err := x.Store.MessagesDelete(ctx, age, expiries)
 		deleted += n
-		x.Announced.Ring()
+		x.Announced.Fire()
 		return len(records), err
 	})
 	return deleted, err
@@ -95,7 +95,7 @@ func (x *Exchange) expiries(ctx context.Context, records []Record) ([]Expiry, er
 			}
 		} else if record.Claim != nil && !record.Claim.Adopted {
 			// MES kept no record of downloads, so its messages may well have been collected.
-			expiry.Event = m.announce(event.MessageExpired)
+			expiry.Event = m.announce(wire.EventMessageExpired)
 		}
 		expiries = append(expiries, expiry)
 	}

@@ -38,7 +38,7 @@ func (x *Exchange) scanChores() []chore.Chore {
 		}
 		return chores
 	}
-	worker := chore.Chore{Name: "scan", Every: time.Second, Bell: x.scans, Do: x.scanPending}
+	worker := chore.Chore{Name: "scan", Every: time.Second, Trigger: x.scans, Do: x.scanPending}
 	return append(slices.Repeat([]chore.Chore{worker}, scanWorkers), x.scannerChores()...)
 }
 
@@ -50,7 +50,7 @@ func (x *Exchange) scanPending(ctx context.Context) error {
 		if err != nil || len(leased) == 0 {
 			return err
 		}
-		x.scans.Ring() // there may be more for another worker
+		x.scans.Fire() // there may be more for another worker
 		id := leased[0].ID
 		if _, busy := x.scanning.LoadOrStore(id, true); busy {
 			continue

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange/blob"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // A list ends at MaxPage messages, or once their Weight has passed MaxPageWeight.
@@ -51,7 +51,7 @@ func (x *Exchange) List(ctx context.Context, poll Poll, charge func(weight int64
 				return nil, err
 			}
 		}
-		if len(page.Messages) < poll.Limit && page.Reached == (Mark{}) || len(listed) == want || weight > MaxPageWeight {
+		if len(page.Messages) < poll.Limit && page.Reached == (Position{}) || len(listed) == want || weight > MaxPageWeight {
 			return listed, nil
 		}
 	}
@@ -72,7 +72,7 @@ func (x *Exchange) Next(ctx context.Context, poll Poll) (*Payload, error) {
 	if err := poll.check(); err != nil {
 		return nil, err
 	}
-	// The mark is used once, since a publisher can bring a payload back.
+	// The position is used once, since a publisher can bring a payload back.
 	key := poll.key(noPayload)
 	poll.Limit, poll.From = 1, x.searched.take(key)
 	for range maxSkips {
@@ -91,7 +91,7 @@ func (x *Exchange) Next(ctx context.Context, poll Poll) (*Payload, error) {
 		} else if !errors.Is(err, ErrNotFound) {
 			return payload, err
 		}
-		poll.From = Mark{m.Seq, m.ID}
+		poll.From = Position{m.Seq, m.ID}
 	}
 	x.searched.note(key, poll.From)
 	return nil, ErrStillSearching
@@ -103,12 +103,12 @@ func (x *Exchange) Acknowledge(ctx context.Context, partner PartnerID, id Messag
 	if err != nil || !record.Message.AckedAt.IsZero() {
 		return err
 	}
-	if err := x.Store.MessageAck(ctx, record.Message.Seq, *record.Message.announce(event.MessageAcknowledged)); errors.Is(err, ErrStale) {
+	if err := x.Store.MessageAck(ctx, record.Message.Seq, *record.Message.announce(wire.EventMessageAcknowledged)); errors.Is(err, ErrStale) {
 		return ErrNotFound
 	} else if err != nil {
 		return err
 	}
-	x.Announced.Ring()
+	x.Announced.Fire()
 	return nil
 }
 

@@ -62,14 +62,14 @@ func (x *Exchange) search(ctx context.Context, poll Poll) (Page, error) {
 		return x.Store.MessagesPoll(ctx, poll)
 	}
 	key := poll.key(noMatch)
-	// A mark of the caller's may lie behind rows that match.
-	fromCursor := poll.From == Mark{}
+	// A position of the caller's may lie behind rows that match.
+	fromCursor := poll.From == Position{}
 	if fromCursor {
 		poll.From = x.searched.recall(key)
 	}
 	for ; ; poll.Step++ {
 		page, err := x.Store.MessagesPoll(ctx, poll)
-		if err != nil || len(page.Messages) > 0 || page.Reached == (Mark{}) {
+		if err != nil || len(page.Messages) > 0 || page.Reached == (Position{}) {
 			return page, err
 		}
 		poll.From = page.Reached
@@ -79,7 +79,7 @@ func (x *Exchange) search(ctx context.Context, poll Poll) (Page, error) {
 	}
 }
 
-// skipReason says why all the rows between a poll's cursor and a mark can be skipped.
+// skipReason says why all the rows between a poll's cursor and a position can be skipped.
 type skipReason int
 
 const (
@@ -93,7 +93,7 @@ const maxSearches = 8192
 // pollMemory keeps how far this node has searched for each poll. The zero value is ready.
 type pollMemory struct {
 	mu      sync.Mutex
-	reached map[searchKey]Mark
+	reached map[searchKey]Position
 }
 
 // searchKey is a hash, since a poll's filters can be kilobytes long. With 128 bits
@@ -104,7 +104,7 @@ var searchSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
 func (p *Poll) key(reason skipReason) searchKey {
 	poll := *p
-	poll.Limit, poll.Fresh, poll.From, poll.Step = 0, false, Mark{}, 0
+	poll.Limit, poll.Fresh, poll.From, poll.Step = 0, false, Position{}, 0
 	search := struct {
 		Poll
 		skipReason
@@ -112,14 +112,14 @@ func (p *Poll) key(reason skipReason) searchKey {
 	return searchKey{maphash.Comparable(searchSeeds[0], search), maphash.Comparable(searchSeeds[1], search)}
 }
 
-func (m *pollMemory) recall(key searchKey) Mark {
+func (m *pollMemory) recall(key searchKey) Position {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.reached[key]
 }
 
-// take is recall, and forgets the mark.
-func (m *pollMemory) take(key searchKey) Mark {
+// take is recall, and forgets the position.
+func (m *pollMemory) take(key searchKey) Position {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	reached := m.reached[key]
@@ -127,11 +127,11 @@ func (m *pollMemory) take(key searchKey) Mark {
 	return reached
 }
 
-func (m *pollMemory) note(key searchKey, reached Mark) {
+func (m *pollMemory) note(key searchKey, reached Position) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.reached == nil {
-		m.reached = map[searchKey]Mark{}
+		m.reached = map[searchKey]Position{}
 	}
 	if _, known := m.reached[key]; !known && len(m.reached) == maxSearches {
 		for random := range m.reached {

@@ -68,7 +68,7 @@ func (x *Exchange) Receive(ctx context.Context, upload Upload) (earlier *Message
 		return nil, err
 	}
 	if m.Status == ScanPending && x.Scanner != nil {
-		x.scans.Ring()
+		x.scans.Fire()
 	}
 	return earlier, nil
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // ErrStale reports that a write's guard did not hold. Nothing was written.
@@ -41,7 +41,7 @@ type Write struct {
 	// Step, if set, joins the scan history of the inbound row that is updated.
 	Step *ScanStep
 
-	Event *event.Event
+	Event *wire.Event
 	Audit *audit.Entry
 }
 
@@ -63,14 +63,14 @@ type Poll struct {
 
 	// From, if set, is the Reached of an earlier page: rows up to it are passed
 	// over. It is ignored unless that row is still there.
-	From Mark
+	From Position
 	// Step counts the pages that ended early. It chooses the Index.
 	Step int
 }
 
-// Mark is a place in a partner's outbound messages. It names the id too, since
+// Position is a place in a partner's outbound messages. It names the id too, since
 // a database that was restored can give a sequence number to another message.
-type Mark struct {
+type Position struct {
 	Seq int64
 	ID  MessageID
 }
@@ -83,7 +83,7 @@ type Page struct {
 	Messages    []Message
 	// Reached is set if the page ended early, at that row: PollWindow rows of the
 	// poll's Index gave fewer than Limit matches. More may follow it.
-	Reached Mark
+	Reached Position
 }
 
 // Filter selects messages of one direction for an operator. Zero members
@@ -105,7 +105,7 @@ type Expiry struct {
 	Expect Version
 	// Event, if set, commits with the delete if the row is by then neither
 	// collected nor acknowledged.
-	Event *event.Event
+	Event *wire.Event
 }
 
 // Backlog counts the inbound messages of one status.
@@ -137,12 +137,12 @@ type Store interface {
 	MessageCollected(ctx context.Context, direction Direction, seq int64) error
 	// MessageAck sets an outbound row's AckedAt and commits the event. A
 	// repeat changes nothing and adds no event. A missing row is ErrStale.
-	MessageAck(ctx context.Context, seq int64, acknowledged event.Event) error
+	MessageAck(ctx context.Context, seq int64, acknowledged wire.Event) error
 
-	// MessagesPromised returns the inbound rows that have passed the gate, have a
+	// MessagesAssigned returns the inbound rows that have passed the gate, have a
 	// Route and are not RouteClosed, each with its key's claim, in ascending
 	// sequence after afterSeq. It reads no other rows.
-	MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]Record, error)
+	MessagesAssigned(ctx context.Context, afterSeq int64, limit int) ([]Record, error)
 	// MessageRouted sets an inbound row's RouteClosed.
 	MessageRouted(ctx context.Context, seq int64) error
 

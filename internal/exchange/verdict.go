@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange/blob"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // applyVerdict commits a verdict on the bytes of the record's claim, if the claim
@@ -48,7 +48,7 @@ func (x *Exchange) setStatus(ctx context.Context, record Record, m *Message, kin
 		write.ExpectStatus = record.Message.Status
 	}
 	if announced {
-		write.Event = m.announce(event.MessageReceived)
+		write.Event = m.announce(wire.EventMessageReceived)
 	}
 	if _, err := x.write(ctx, write); err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store/identity"
 )
 
@@ -40,7 +39,7 @@ func (h *hub) methods() map[string]method {
 		"Publish":  {outWrite, true, change, func(p *auth.Principal) error { return second(h.App(p).Publish(ctx, text(2, "out"))) }},
 		"Collect":  {inRead, true, read, func(p *auth.Principal) error { return h.App(p).Collect(ctx, id(1), nil, deliver) }},
 		"Feed": {inRead, true, change, func(p *auth.Principal) error {
-			return h.App(p).Feed(ctx, 0, 1, Wait{}, func([]event.Event) ([]byte, error) { return nil, nil }, func([]byte) error { return nil })
+			return h.App(p).Feed(ctx, 0, 1, Wait{}, func([]wire.Event) ([]byte, error) { return nil, nil }, func([]byte) error { return nil })
 		}},
 	}
 }

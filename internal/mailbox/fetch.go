@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // maxFeedPage is the most events that one call of Feed gives.
@@ -86,11 +86,11 @@ func (a App) Collect(ctx context.Context, id exchange.MessageID, accepts exchang
 
 // Feed shows up to size events that follow a cursor, even if there are none. What
 // encode makes of them counts against the application's share of memory until show returns.
-func (a App) Feed(ctx context.Context, after event.Cursor, size int, wait Wait, encode func([]event.Event) ([]byte, error), show func([]byte) error) error {
+func (a App) Feed(ctx context.Context, after wire.Cursor, size int, wait Wait, encode func([]wire.Event) ([]byte, error), show func([]byte) error) error {
 	if err := a.admit(ctx, AppReadsFeed, nil); err != nil {
 		return err
 	}
-	var events []event.Event
+	var events []wire.Event
 	_, err := a.await(ctx, wait, func() (bool, error) {
 		// This numbers what has just committed, so a writer finds its own event.
 		head, err := a.parts.Store.EventsHead(ctx)

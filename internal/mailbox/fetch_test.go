@@ -10,7 +10,6 @@ import (
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/quota"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store"
 )
 
@@ -31,10 +30,10 @@ func (e *endless) MessagesPoll(_ context.Context, poll exchange.Poll) (exchange.
 	return exchange.Page{CursorKnown: true, Messages: make([]exchange.Message, poll.Limit)}, nil
 }
 
-func (*endless) EventsHead(context.Context) (event.Cursor, error) { return feedEnd, nil }
+func (*endless) EventsHead(context.Context) (wire.Cursor, error) { return feedEnd, nil }
 
-func (*endless) EventsAfter(_ context.Context, _ event.Cursor, limit int) ([]event.Event, error) {
-	return make([]event.Event, limit), nil
+func (*endless) EventsAfter(_ context.Context, _ wire.Cursor, limit int) ([]wire.Event, error) {
+	return make([]wire.Event, limit), nil
 }
 
 func TestAListStopsReadingWhenItsPartnersShareIsSpent(t *testing.T) {
@@ -66,8 +65,8 @@ func TestAListStopsReadingWhenItsPartnersShareIsSpent(t *testing.T) {
 	}
 }
 
-func (h *hub) feed(after event.Cursor, size int) (count int, err error) {
-	encode := func(events []event.Event) ([]byte, error) {
+func (h *hub) feed(after wire.Cursor, size int) (count int, err error) {
+	encode := func(events []wire.Event) ([]byte, error) {
 		count = len(events)
 		return json.Marshal(events)
 	}

@@ -59,7 +59,7 @@ func newHub(t *testing.T) *hub {
 	bodies, watcher := must(spool.New(filepath.Join(dir, "spool"), limits.SpoolQuota.Bytes())), outbox.NewWatcher(db)
 	h.Service = New(Options{Config: limits, Store: db, Watcher: watcher, Spool: bodies, Guard: h, Exchange: exchange.New(exchange.Options{
 		Store: db, Audit: db, Blobs: blobs, Legacy: mes.Legacy{Blobs: blobs, Log: log}, Retention: 24 * time.Hour,
-		Announced: watcher.Bell, Observer: h, Log: log,
+		Announced: watcher.Trigger, Observer: h, Log: log,
 	})})
 	t.Cleanup(func() {
 		for _, q := range []*quota.Quota{h.uploads, h.spooled, h.downloads, h.lists, h.waits} {

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/lib/backoff"
 	"github.com/waybill/waybill/internal/lib/chore"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const (
@@ -27,11 +27,11 @@ type dispatcher struct {
 	*Options
 	name  SinkName
 	sink  Sink
-	retry chore.Bell
+	retry chore.Trigger
 	// position is where the sink stood when this node last held it.
-	position event.Cursor
+	position wire.Cursor
 	// heldBy is the event at which this node last met a fault, until it gets past it.
-	heldBy event.Cursor
+	heldBy wire.Cursor
 }
 
 // round does what is due, and then waits until there may be more.
@@ -59,7 +59,7 @@ func (d *dispatcher) giveUpLease(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_, _ = d.Store.SinkLease(ctx, d.name, d.Holder, 0) // otherwise it lapses
+	_, _ = d.Store.SinkLease(ctx, d.name, d.Node, 0) // otherwise it lapses
 }
 
 // work takes the lease only if there is something to send, so that an idle sink costs no write.
@@ -68,7 +68,7 @@ func (d *dispatcher) work(ctx context.Context) error {
 	if err != nil || len(retries) == 0 && d.heldBy == 0 && d.position >= d.Watcher.Head() {
 		return err
 	}
-	position, err := d.Store.SinkLease(ctx, d.name, d.Holder, leaseFor)
+	position, err := d.Store.SinkLease(ctx, d.name, d.Node, leaseFor)
 	if errors.Is(err, ErrNoSink) {
 		// A node without this sink in its config let an operator drop it.
 		return errors.Join(err, d.Store.SinkRegister(ctx, d.name))
@@ -98,7 +98,7 @@ func (d *dispatcher) work(ctx context.Context) error {
 // keepLease renews the lease until ctx ends or that fails.
 func (d *dispatcher) keepLease(ctx context.Context) error {
 	for backoff.Sleep(ctx, leaseFor/3) {
-		if _, err := d.Store.SinkLease(ctx, d.name, d.Holder, leaseFor); err != nil {
+		if _, err := d.Store.SinkLease(ctx, d.name, d.Node, leaseFor); err != nil {
 			return err
 		}
 	}
@@ -116,7 +116,7 @@ func (d *dispatcher) deliver(ctx context.Context) error {
 		d.position = max(d.position, head) // a restore leaves a gap in the cursors
 	}
 	if len(events) == deliveryBatch {
-		d.retry.Ring()
+		d.retry.Fire()
 	}
 	for len(events) > 0 {
 		taken, fault := d.sink.Deliver(ctx, events)
@@ -139,7 +139,7 @@ func (d *dispatcher) deliver(ctx context.Context) error {
 	return nil
 }
 
-func (d *dispatcher) advance(ctx context.Context, past []event.Event, park *Parked) error {
+func (d *dispatcher) advance(ctx context.Context, past []wire.Event, park *Parked) error {
 	if len(past) == 0 {
 		return nil
 	}
@@ -159,14 +159,14 @@ func (d *dispatcher) advance(ctx context.Context, past []event.Event, park *Park
 
 func (d *dispatcher) resend(ctx context.Context, retries []Parked) error {
 	for _, parked := range retries {
-		_, fault := d.sink.Deliver(ctx, []event.Event{parked.Event})
+		_, fault := d.sink.Deliver(ctx, []wire.Event{parked.Event})
 		var reason string
 		if refusal, final := errors.AsType[*Refusal](fault); final {
 			reason = refusal.Reason
 		} else if fault != nil {
 			return d.hold(ctx, parked.Event, fault)
 		}
-		if err := d.Store.ParkedSettle(ctx, d.name, parked.Event.Cursor, reason); err != nil {
+		if err := d.Store.ParkedEndRetry(ctx, d.name, parked.Event.Cursor, reason); err != nil {
 			return err
 		}
 		if reason != "" {
@@ -177,7 +177,7 @@ func (d *dispatcher) resend(ctx context.Context, retries []Parked) error {
 	if len(retries) == 0 {
 		return nil
 	}
-	d.retry.Ring()
+	d.retry.Fire()
 	return d.Store.SinkAdvance(ctx, d.name, d.position, nil) // clears the fault
 }
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 )
 
 // maxParkedInARow is how many events in a row a receiver may refuse before it
@@ -15,7 +15,7 @@ const maxParkedInARow = 3
 
 // parkOrHold says what becomes of an event that the sink did not take. It is
 // either parked, or the error holds the sink.
-func (d *dispatcher) parkOrHold(ctx context.Context, e event.Event, fault error) (*Parked, error) {
+func (d *dispatcher) parkOrHold(ctx context.Context, e wire.Event, fault error) (*Parked, error) {
 	refusal, refused := errors.AsType[*Refusal](fault)
 	if !refused {
 		return nil, fault
@@ -35,7 +35,7 @@ func (d *dispatcher) parkOrHold(ctx context.Context, e event.Event, fault error)
 // followsParkedOnly reports whether the last maxParkedInARow events that the sink
 // had a use for, before e, are all parked. It asks the store, so that a restart
 // or another node does not start the count again.
-func (d *dispatcher) followsParkedOnly(ctx context.Context, e event.Event) (bool, error) {
+func (d *dispatcher) followsParkedOnly(ctx context.Context, e wire.Event) (bool, error) {
 	latest, err := d.Store.ParkedList(ctx, ParkedFilter{Sink: d.name, Descending: true, Limit: maxParkedInARow})
 	if err != nil || len(latest) < maxParkedInARow {
 		return false, err
@@ -46,7 +46,7 @@ func (d *dispatcher) followsParkedOnly(ctx context.Context, e event.Event) (bool
 		return false, err // they have been purged, so they were long ago
 	}
 	selective, selects := d.sink.(Selective)
-	delivered := func(earlier event.Event) bool {
+	delivered := func(earlier wire.Event) bool {
 		return earlier.Cursor < e.Cursor && (!selects || selective.Wants(earlier.Type)) &&
 			!slices.ContainsFunc(latest, func(p Parked) bool { return p.Event.Cursor == earlier.Cursor })
 	}
@@ -54,7 +54,7 @@ func (d *dispatcher) followsParkedOnly(ctx context.Context, e event.Event) (bool
 }
 
 // hold shows operators why the sink does not move past an event, and returns the fault.
-func (d *dispatcher) hold(ctx context.Context, e event.Event, fault error) error {
+func (d *dispatcher) hold(ctx context.Context, e wire.Event, fault error) error {
 	if ctx.Err() != nil {
 		return fault
 	}

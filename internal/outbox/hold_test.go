@@ -7,14 +7,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // selective has no use for acknowledgements, and so takes them, as Kafka does.
 type selective struct{ *receiver }
 
-func (selective) Wants(what event.Type) bool { return what != event.MessageAcknowledged }
+func (selective) Wants(what wire.EventType) bool { return what != wire.EventMessageAcknowledged }
 
 func TestOnlyRefusalsInARowHoldASink(t *testing.T) {
 	// In a script, the receiver takes "." and refuses "x" with a hint and "r" without. "-" is of no use to it.
@@ -31,9 +31,9 @@ func TestOnlyRefusalsInARowHoldASink(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			store := &memory{}
 			for _, c := range script {
-				store.commit(1, event.Event{Type: map[bool]event.Type{true: event.MessageAcknowledged, false: event.MessageSent}[c == '-']})
+				store.commit(1, wire.Event{Type: map[bool]wire.EventType{true: wire.EventMessageAcknowledged, false: wire.EventMessageSent}[c == '-']})
 			}
-			sink := selective{&receiver{judge: func(cursor event.Cursor) error {
+			sink := selective{&receiver{judge: func(cursor wire.Cursor) error {
 				return map[byte]error{'x': &outbox.Refusal{Reason: "400", Hint: "check the secret"}, 'r': &outbox.Refusal{Reason: "no"}}[script[cursor-1]]
 			}}}
 			// Neither a restart nor another node starts the count again.
@@ -53,8 +53,8 @@ func TestOnlyRefusalsInARowHoldASink(t *testing.T) {
 func TestAFaultThatComesAfterItsEventWasParkedIsCleared(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &memory{}
-		store.commit(1, event.Event{})
-		_, stop := startNode(t, "one", store, &receiver{judge: func(cursor event.Cursor) error {
+		store.commit(1, wire.Event{})
+		_, stop := startNode(t, "one", store, &receiver{judge: func(cursor wire.Cursor) error {
 			// An operator parks the event while it is being sent.
 			if err := store.SinkAdvance(t.Context(), "hook", cursor, &outbox.Parked{Event: store.events[0]}); err != nil {
 				t.Error(err)
@@ -63,7 +63,7 @@ func TestAFaultThatComesAfterItsEventWasParkedIsCleared(t *testing.T) {
 		}})
 		time.Sleep(time.Minute)
 		stop()
-		if store.fault != "" || !slices.Equal(store.events, []event.Event{store.parked[0].Event}) {
+		if store.fault != "" || !slices.Equal(store.events, []wire.Event{store.parked[0].Event}) {
 			t.Errorf("the fault is %q, and %v is parked", store.fault, store.parked)
 		}
 	})

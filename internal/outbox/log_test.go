@@ -8,9 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 type unreachable struct{ outbox.Store }
@@ -22,7 +22,7 @@ func TestAWebhooksURLStaysOutOfTheLogAndOfErrors(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var written strings.Builder
 		store, log, faults := &memory{}, slog.New(slog.NewTextHandler(&written, nil)), []error{errFault, &outbox.Refusal{Reason: "no"}}
-		sink := &receiver{judge: func(event.Cursor) (fault error) {
+		sink := &receiver{judge: func(wire.Cursor) (fault error) {
 			fault, faults = faults[0], faults[1:]
 			return fault
 		}}
@@ -31,7 +31,7 @@ func TestAWebhooksURLStaysOutOfTheLogAndOfErrors(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		store.commit(1, event.Event{})
+		store.commit(1, wire.Event{})
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
 		chore.Run(ctx, log, node.Chores()...)

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var errFault = errors.New("a passing fault")
@@ -21,8 +21,8 @@ type memory struct {
 	mu sync.Mutex
 	// faults, if set, makes some advances fail, before or after they commit.
 	faults   *rand.Rand
-	events   []event.Event
-	position event.Cursor
+	events   []wire.Event
+	position wire.Cursor
 	fault    string
 	holder   string
 	leaseEnd time.Time
@@ -34,20 +34,20 @@ func (m *memory) lock() (unlock func()) {
 	return m.mu.Unlock
 }
 
-func (m *memory) commit(count int, e event.Event) {
+func (m *memory) commit(count int, e wire.Event) {
 	defer m.lock()()
 	for range count {
-		e.Cursor = event.Cursor(len(m.events) + 1)
+		e.Cursor = wire.Cursor(len(m.events) + 1)
 		m.events = append(m.events, e)
 	}
 }
 
-func (m *memory) EventsHead(context.Context) (event.Cursor, error) {
+func (m *memory) EventsHead(context.Context) (wire.Cursor, error) {
 	defer m.lock()()
-	return event.Cursor(len(m.events)), nil
+	return wire.Cursor(len(m.events)), nil
 }
 
-func (m *memory) EventsAfter(_ context.Context, after event.Cursor, limit int) ([]event.Event, error) {
+func (m *memory) EventsAfter(_ context.Context, after wire.Cursor, limit int) ([]wire.Event, error) {
 	defer m.lock()()
 	return slices.Clone(m.events[after:min(int(after)+limit, len(m.events))]), nil
 }
@@ -62,7 +62,7 @@ func (m *memory) SinkFault(_ context.Context, _ outbox.SinkName, fault string) e
 	return nil
 }
 
-func (m *memory) SinkLease(_ context.Context, _ outbox.SinkName, holder string, ttl time.Duration) (event.Cursor, error) {
+func (m *memory) SinkLease(_ context.Context, _ outbox.SinkName, holder string, ttl time.Duration) (wire.Cursor, error) {
 	defer m.lock()()
 	if m.holder != holder && time.Now().Before(m.leaseEnd) {
 		return 0, outbox.ErrLeased
@@ -71,7 +71,7 @@ func (m *memory) SinkLease(_ context.Context, _ outbox.SinkName, holder string, 
 	return m.position, nil
 }
 
-func (m *memory) SinkAdvance(_ context.Context, _ outbox.SinkName, to event.Cursor, park *outbox.Parked) error {
+func (m *memory) SinkAdvance(_ context.Context, _ outbox.SinkName, to wire.Cursor, park *outbox.Parked) error {
 	defer m.lock()()
 	fails := func() bool { return m.faults != nil && m.faults.IntN(10) == 0 }
 	if fails() {
@@ -103,7 +103,7 @@ func (m *memory) ParkedRetry(context.Context, outbox.SinkName, audit.Entry) (int
 	return len(m.parked), nil
 }
 
-func (m *memory) ParkedSettle(_ context.Context, _ outbox.SinkName, cursor event.Cursor, reason string) error {
+func (m *memory) ParkedEndRetry(_ context.Context, _ outbox.SinkName, cursor wire.Cursor, reason string) error {
 	defer m.lock()()
 	m.parked = slices.DeleteFunc(m.parked, func(p outbox.Parked) bool { return p.Event.Cursor == cursor })
 	if reason != "" {

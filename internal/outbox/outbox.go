@@ -21,8 +21,8 @@ type Options struct {
 	Store   Store
 	Watcher *Watcher
 	Sinks   map[SinkName]Sink
-	// Holder names this node in leases. No two running nodes share one.
-	Holder string
+	// Node names this node in leases. No two running nodes share one.
+	Node string
 	// Retention is how long the feed keeps an event that every sink has.
 	Retention time.Duration
 	Log       *slog.Logger
@@ -42,7 +42,7 @@ func Open(ctx context.Context, options Options) (*Outbox, error) {
 		if err := options.Store.SinkRegister(ctx, name); err != nil {
 			return nil, fmt.Errorf("register the sink %s: %w", name.Label(), err)
 		}
-		o.dispatchers[name] = &dispatcher{Options: &o.options, name: name, sink: options.Sinks[name], retry: chore.NewBell()}
+		o.dispatchers[name] = &dispatcher{Options: &o.options, name: name, sink: options.Sinks[name], retry: chore.NewTrigger()}
 	}
 	return o, nil
 }
@@ -74,7 +74,7 @@ func (o *Outbox) Retry(ctx context.Context, name SinkName, intent audit.Intent) 
 	if d == nil {
 		return 0, errNotConfigured
 	}
-	defer d.retry.Ring()
+	defer d.retry.Fire()
 	return o.options.Store.ParkedRetry(ctx, name, *intent.Entry(audit.OutboxRetry, string(name), ""))
 }
 

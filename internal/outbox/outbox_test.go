@@ -11,22 +11,22 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/lib/backoff"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // receiver takes each event that judge does not object to.
 type receiver struct {
 	mu    sync.Mutex
 	slow  time.Duration
-	judge func(event.Cursor) error
-	taken []event.Cursor
+	judge func(wire.Cursor) error
+	taken []wire.Cursor
 }
 
-func (r *receiver) Deliver(ctx context.Context, events []event.Event) (int, error) {
+func (r *receiver) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 	if !backoff.Sleep(ctx, r.slow) {
 		return 0, ctx.Err()
 	}
@@ -44,10 +44,10 @@ func (r *receiver) Deliver(ctx context.Context, events []event.Event) (int, erro
 }
 
 // firsts returns the events in the order in which they first came, and counts the repeats.
-func (r *receiver) firsts() (firsts []event.Cursor, repeats int) {
+func (r *receiver) firsts() (firsts []wire.Cursor, repeats int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	seen := map[event.Cursor]bool{}
+	seen := map[wire.Cursor]bool{}
 	for _, cursor := range r.taken {
 		if !seen[cursor] {
 			seen[cursor], firsts = true, append(firsts, cursor)
@@ -59,7 +59,7 @@ func (r *receiver) firsts() (firsts []event.Cursor, repeats int) {
 func startNode(t *testing.T, name string, store *memory, sink outbox.Sink) (node *outbox.Outbox, stop func()) {
 	log := slog.New(slog.DiscardHandler)
 	node, err := outbox.Open(t.Context(), outbox.Options{
-		Store: store, Watcher: outbox.NewWatcher(store), Sinks: map[outbox.SinkName]outbox.Sink{"hook": sink}, Holder: name, Log: log,
+		Store: store, Watcher: outbox.NewWatcher(store), Sinks: map[outbox.SinkName]outbox.Sink{"hook": sink}, Node: name, Log: log,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -76,7 +76,7 @@ func TestEveryEventIsTakenInOrderOrParkedDespiteFaults(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				const events, refusedEvery = 450, 50
 				store, random, mended := &memory{faults: rand.New(rand.NewPCG(seed, 1))}, rand.New(rand.NewPCG(seed, 2)), false
-				sink := &receiver{judge: func(cursor event.Cursor) error {
+				sink := &receiver{judge: func(cursor wire.Cursor) error {
 					switch {
 					case random.IntN(100) == 0:
 						return errFault
@@ -90,7 +90,7 @@ func TestEveryEventIsTakenInOrderOrParkedDespiteFaults(t *testing.T) {
 				_, stopOther := startNode(t, "other", store, sink)
 				defer stopOther()
 				for range 2 {
-					store.commit(events/2, event.Event{})
+					store.commit(events/2, wire.Event{})
 					time.Sleep(time.Second)
 				}
 				time.Sleep(3 * time.Minute)
@@ -116,14 +116,14 @@ func TestEveryEventIsTakenInOrderOrParkedDespiteFaults(t *testing.T) {
 func TestASlowSinkIsFedByOneNodeAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, sink := &memory{}, &receiver{slow: 30 * time.Second}
-		store.commit(1, event.Event{})
+		store.commit(1, wire.Event{})
 		_, stop := startNode(t, "one", store, sink)
 		time.Sleep(time.Second)
 		_, stopOther := startNode(t, "other", store, sink)
 		defer stopOther()
 		time.Sleep(time.Minute)
 		stop()
-		store.commit(1, event.Event{})
+		store.commit(1, wire.Event{})
 		time.Sleep(time.Minute)
 		if got, repeats := sink.firsts(); len(got) != 2 || repeats != 0 {
 			t.Errorf("the sink took %v, with %d repeats", got, repeats)
@@ -135,13 +135,13 @@ func TestTheWatcherWakesThoseWhomAnEventConcerns(t *testing.T) {
 	for _, c := range []struct {
 		name           string
 		count          int
-		event          event.Event
+		event          wire.Event
 		anyone, forOne bool
 	}{
-		{"nothing", 0, event.Event{}, false, false},
-		{"an upload", 1, event.Event{Type: event.MessageReceived, BpID: "acme"}, true, false},
-		{"a message for the partner", 1, event.Event{Type: event.MessageSent, BpID: "acme"}, true, true},
-		{"more than the watcher reads", 5000, event.Event{Type: event.MessageSent, BpID: "acme"}, true, true},
+		{"nothing", 0, wire.Event{}, false, false},
+		{"an upload", 1, wire.Event{Type: wire.EventMessageReceived, Partner: "acme"}, true, false},
+		{"a message for the partner", 1, wire.Event{Type: wire.EventMessageSent, Partner: "acme"}, true, true},
+		{"more than the watcher reads", 5000, wire.Event{Type: wire.EventMessageSent, Partner: "acme"}, true, true},
 	} {
 		store := &memory{}
 		watcher := outbox.NewWatcher(store)
@@ -150,7 +150,7 @@ func TestTheWatcherWakesThoseWhomAnEventConcerns(t *testing.T) {
 		if err := watcher.Chore().Do(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if woken(anyone) != c.anyone || woken(partner) != c.forOne || watcher.Head() != event.Cursor(c.count) || woken(watcher.Any()) {
+		if woken(anyone) != c.anyone || woken(partner) != c.forOne || watcher.Head() != wire.Cursor(c.count) || woken(watcher.Any()) {
 			t.Errorf("%s: woke anyone %t and the partner %t, at %d", c.name, woken(anyone), woken(partner), watcher.Head())
 		}
 	}

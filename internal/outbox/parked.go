@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // MaxParkedSteps is how many of a message id's latest parked steps are shown.
@@ -20,23 +20,23 @@ var ErrNotHeld = errors.New("the sink is not held up")
 // Parked is an event that was set aside, so that its sink could go on. It is a
 // copy, so it outlives the purge.
 type Parked struct {
-	Sink     SinkName    `json:"sink"`
-	Event    event.Event `json:"event"`
-	Reason   string      `json:"reason"`
-	At       time.Time   `json:"at"`
-	Retrying bool        `json:"retrying"`
+	Sink     SinkName   `json:"sink"`
+	Event    wire.Event `json:"event"`
+	Reason   string     `json:"reason"`
+	At       time.Time  `json:"at"`
+	Retrying bool       `json:"retrying"`
 }
 
 // ParkedRef names a parked event.
 type ParkedRef struct {
-	Sink   SinkName     `json:"sink"`
-	Cursor event.Cursor `json:"cursor"`
+	Sink   SinkName    `json:"sink"`
+	Cursor wire.Cursor `json:"cursor"`
 }
 
 // ParkedFilter selects parked events. Zero members select everything.
 type ParkedFilter struct {
 	Sink      SinkName
-	MessageID string
+	MessageID wire.MessageID
 	Retrying  bool
 	// After leaves out the events up to this one, by sink and cursor.
 	After ParkedRef
@@ -57,12 +57,12 @@ const (
 
 // ParkedStep is one thing that happened to a parked event.
 type ParkedStep struct {
-	At      time.Time    `json:"at"`
-	Sink    SinkName     `json:"sink"`
-	Cursor  event.Cursor `json:"cursor"`
-	Type    event.Type   `json:"type"`
-	Outcome Outcome      `json:"outcome"`
-	Reason  string       `json:"reason,omitempty"`
+	At      time.Time      `json:"at"`
+	Sink    SinkName       `json:"sink"`
+	Cursor  wire.Cursor    `json:"cursor"`
+	Type    wire.EventType `json:"type"`
+	Outcome Outcome        `json:"outcome"`
+	Reason  string         `json:"reason,omitempty"`
 }
 
 // ParkedStore keeps parked events. Whatever parks or deletes one adds a
@@ -79,17 +79,17 @@ type ParkedStore interface {
 	ParkedRetry(ctx context.Context, name SinkName, entry audit.Entry) (int, error)
 	// ParkedRetrySome is ParkedRetry for the given events. It returns those that
 	// are parked, in any order, and adds the entry only if there is one.
-	ParkedRetrySome(ctx context.Context, name SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error)
-	// ParkedSettle ends a retry: an empty reason deletes the parked event, and
+	ParkedRetrySome(ctx context.Context, name SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error)
+	// ParkedEndRetry ends a retry: an empty reason deletes the parked event, and
 	// any other parks it again with that reason.
-	ParkedSettle(ctx context.Context, name SinkName, cursor event.Cursor, reason string) error
+	ParkedEndRetry(ctx context.Context, name SinkName, cursor wire.Cursor, reason string) error
 	// ParkedDrop deletes all of a sink's parked events, and counts them.
 	ParkedDrop(ctx context.Context, name SinkName, entry audit.Entry) (int, error)
 	// ParkedDropSome is to ParkedDrop what ParkedRetrySome is to ParkedRetry.
-	ParkedDropSome(ctx context.Context, name SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error)
+	ParkedDropSome(ctx context.Context, name SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error)
 
 	// ParkedSteps returns the latest MaxParkedSteps about a message id, oldest first.
-	ParkedSteps(ctx context.Context, messageID string) ([]ParkedStep, error)
+	ParkedSteps(ctx context.Context, messageID wire.MessageID) ([]ParkedStep, error)
 	// ParkedStepsPurge deletes up to limit steps that are older than age, but none
 	// of an event that is still parked.
 	ParkedStepsPurge(ctx context.Context, age time.Duration, limit int) (int, error)
@@ -97,7 +97,7 @@ type ParkedStore interface {
 
 // HeldBy returns the event that holds a sink up, or nil if none does. Retries
 // are sent before new events, so it is the first of those if there is one.
-func (o *Outbox) HeldBy(ctx context.Context, sink Progress) (*event.Event, error) {
+func (o *Outbox) HeldBy(ctx context.Context, sink Progress) (*wire.Event, error) {
 	if sink.Fault == "" {
 		return nil, nil
 	}
@@ -117,7 +117,7 @@ func (o *Outbox) HeldBy(ctx context.Context, sink Progress) (*event.Event, error
 
 // Park sets aside the event that holds a sink up. If expect is not zero, that
 // must be the event with this cursor.
-func (o *Outbox) Park(ctx context.Context, name SinkName, expect event.Cursor, intent audit.Intent) (Parked, error) {
+func (o *Outbox) Park(ctx context.Context, name SinkName, expect wire.Cursor, intent audit.Intent) (Parked, error) {
 	sink, err := o.progress(ctx, name)
 	if err != nil {
 		return Parked{}, err
@@ -138,27 +138,27 @@ func (o *Outbox) Park(ctx context.Context, name SinkName, expect event.Cursor, i
 	}
 	logParked(o.options.Log, park)
 	if d := o.dispatchers[name]; d != nil {
-		d.retry.Ring()
+		d.retry.Fire()
 	}
 	return park, nil
 }
 
 // RetrySome sends the given parked events of a sink again, and returns those that it found.
-func (o *Outbox) RetrySome(ctx context.Context, name SinkName, cursors []event.Cursor, intent audit.Intent) ([]event.Cursor, error) {
+func (o *Outbox) RetrySome(ctx context.Context, name SinkName, cursors []wire.Cursor, intent audit.Intent) ([]wire.Cursor, error) {
 	d := o.dispatchers[name]
 	if d == nil {
 		return nil, errNotConfigured
 	}
-	defer d.retry.Ring()
+	defer d.retry.Fire()
 	return o.options.Store.ParkedRetrySome(ctx, name, cursors, *intent.Entry(audit.OutboxRetry, string(name), describe(cursors)))
 }
 
 // DropSome gives up the given parked events of a sink, and returns those that it found.
-func (o *Outbox) DropSome(ctx context.Context, name SinkName, cursors []event.Cursor, intent audit.Intent) ([]event.Cursor, error) {
+func (o *Outbox) DropSome(ctx context.Context, name SinkName, cursors []wire.Cursor, intent audit.Intent) ([]wire.Cursor, error) {
 	return o.options.Store.ParkedDropSome(ctx, name, cursors, *intent.Entry(audit.OutboxDrop, string(name), describe(cursors)))
 }
 
-func describe(cursors []event.Cursor) string {
+func describe(cursors []wire.Cursor) string {
 	texts := make([]string, len(cursors))
 	for i, cursor := range cursors {
 		texts[i] = cursor.String()

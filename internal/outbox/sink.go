@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 )
 
 // Label names the sink in logs and metrics. It hides a webhook's URL, which is
@@ -27,13 +27,13 @@ type Sink interface {
 	// counts as taken. If that is not all of them, err concerns the next one:
 	// a *Refusal parks it as a rule, and after any other error it comes again. Deliver
 	// returns soon after ctx ends.
-	Deliver(ctx context.Context, events []event.Event) (taken int, err error)
+	Deliver(ctx context.Context, events []wire.Event) (taken int, err error)
 }
 
 // Selective is a Sink that has no use for some types of event. Its taking one
 // of those does not show that the receiver works.
 type Selective interface {
-	Wants(event.Type) bool
+	Wants(wire.EventType) bool
 }
 
 // Refusal is a sink's answer that sending the same event again will not help.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // Errors of a Store that callers act on.
@@ -25,7 +25,7 @@ type SinkName string
 type Progress struct {
 	Name SinkName
 	// Position is the last event that the sink has taken or parked.
-	Position event.Cursor
+	Position wire.Cursor
 	// Waiting counts the committed events after Position, and Lag is the age of
 	// the oldest of them.
 	Waiting int
@@ -46,13 +46,13 @@ type Store interface {
 	// EventsHead gives a cursor to every committed event that lacks one, and
 	// returns the highest cursor ever given. Every node calls it about ten times
 	// a second, so with nothing to do it writes nothing.
-	EventsHead(ctx context.Context) (event.Cursor, error)
+	EventsHead(ctx context.Context) (wire.Cursor, error)
 	// EventsAfter returns events by rising cursor. Once it has returned an
 	// event, none with a lower cursor appears. It may leave out events that were
 	// committed since the last EventsHead.
-	EventsAfter(ctx context.Context, after event.Cursor, limit int) ([]event.Event, error)
+	EventsAfter(ctx context.Context, after wire.Cursor, limit int) ([]wire.Event, error)
 	// EventsOf returns the first limit events about one message id, oldest first.
-	EventsOf(ctx context.Context, messageID string, limit int) ([]event.Event, error)
+	EventsOf(ctx context.Context, messageID wire.MessageID, limit int) ([]wire.Event, error)
 	// EventsPurge deletes up to limit of the oldest events, if they are older
 	// than age and no sink still waits for them.
 	EventsPurge(ctx context.Context, age time.Duration, limit int) (int, error)
@@ -63,12 +63,12 @@ type Store interface {
 	// SinkLease takes or renews the sink for a node and returns its position.
 	// It returns ErrLeased while another node's lease runs, or ErrNoSink. A ttl
 	// of zero gives the lease up.
-	SinkLease(ctx context.Context, name SinkName, node string, ttl time.Duration) (event.Cursor, error)
+	SinkLease(ctx context.Context, name SinkName, node string, ttl time.Duration) (wire.Cursor, error)
 	// SinkPosition returns the cursor up to which the sink is fed, or ErrNoSink.
-	SinkPosition(ctx context.Context, name SinkName) (event.Cursor, error)
+	SinkPosition(ctx context.Context, name SinkName) (wire.Cursor, error)
 	// SinkAdvance moves the position up to the given cursor, never back, and
 	// clears the fault. If park is set, its Event and Reason are parked too.
-	SinkAdvance(ctx context.Context, name SinkName, to event.Cursor, park *Parked) error
+	SinkAdvance(ctx context.Context, name SinkName, to wire.Cursor, park *Parked) error
 	// SinkFault records why delivery is stuck.
 	SinkFault(ctx context.Context, name SinkName, fault string) error
 	// SinkDrop forgets a sink and its parked events, or returns ErrNoSink.

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/lib/backoff"
 	"github.com/waybill/waybill/internal/lib/chore"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const (
@@ -49,8 +49,8 @@ func (s *signal) fire() {
 // nothing falls in between.
 type Watcher struct {
 	store Store
-	// Bell makes the watcher read at once.
-	Bell chore.Bell
+	// Trigger makes the watcher read at once.
+	Trigger chore.Trigger
 
 	head     atomic.Int64
 	anyone   signal
@@ -60,16 +60,16 @@ type Watcher struct {
 
 // NewWatcher returns a watcher. Its owner runs its Chore.
 func NewWatcher(store Store) *Watcher {
-	return &Watcher{store: store, Bell: chore.NewBell(), seed: maphash.MakeSeed()}
+	return &Watcher{store: store, Trigger: chore.NewTrigger(), seed: maphash.MakeSeed()}
 }
 
 // Chore numbers committed events and wakes the waiters.
 func (w *Watcher) Chore() chore.Chore {
-	return chore.Chore{Name: "watch events", Every: watchEvery, Bell: w.Bell, Do: w.readNews}
+	return chore.Chore{Name: "watch events", Every: watchEvery, Trigger: w.Trigger, Do: w.readNews}
 }
 
 // Head returns the highest cursor that the watcher has seen.
-func (w *Watcher) Head() event.Cursor { return event.Cursor(w.head.Load()) }
+func (w *Watcher) Head() wire.Cursor { return wire.Cursor(w.head.Load()) }
 
 // Any returns a channel that closes when there is a new event.
 func (w *Watcher) Any() <-chan struct{} { return w.anyone.next() }
@@ -99,7 +99,7 @@ func (w *Watcher) readNews(ctx context.Context) error {
 	if err != nil || head == seen {
 		return err
 	}
-	var events []event.Event
+	var events []wire.Event
 	if head > seen && head-seen <= maxTail && w.partnersWait() {
 		if events, err = w.store.EventsAfter(ctx, seen, int(head-seen)); err != nil {
 			return err
@@ -108,8 +108,8 @@ func (w *Watcher) readNews(ctx context.Context) error {
 	w.head.Store(int64(head))
 	w.anyone.fire()
 	for _, e := range events {
-		if e.Type == event.MessageSent {
-			w.signalOf(e.BpID).fire()
+		if e.Type == wire.EventMessageSent {
+			w.signalOf(e.Partner).fire()
 		}
 	}
 	if len(events) == 0 {

@@ -8,8 +8,8 @@ import (
 	"github.com/waybill/waybill/internal/lib/chore"
 )
 
-// Pass is an operator's request for an action on one entry, or on one page of many.
-type Pass struct {
+// ActionRequest is an operator's request for an action on one entry, or on one page of many.
+type ActionRequest struct {
 	Target TargetName // empty for all
 	// PastSeq continues after an earlier page's Report.Next.
 	PastSeq int64
@@ -54,7 +54,7 @@ func (e *Entry) skipped(reason string) Change {
 }
 
 // onPage works on the next page of entries in one state.
-func (l *Ledger) onPage(ctx context.Context, request Pass, state State, size int, do func(Entry) (Change, error)) (Report, error) {
+func (l *Ledger) onPage(ctx context.Context, request ActionRequest, state State, size int, do func(Entry) (Change, error)) (Report, error) {
 	if _, err := l.target(request.Target); err != nil && request.Target != "" {
 		return Report{}, err
 	}
@@ -74,7 +74,7 @@ func (l *Ledger) onPage(ctx context.Context, request Pass, state State, size int
 }
 
 // named returns the one entry that an action is about.
-func (l *Ledger) named(ctx context.Context, guid GUID, request Pass) (Entry, error) {
+func (l *Ledger) named(ctx context.Context, guid GUID, request ActionRequest) (Entry, error) {
 	entry, err := l.Store.EntryGet(ctx, guid)
 	switch {
 	case err != nil:
@@ -89,7 +89,7 @@ func (l *Ledger) named(ctx context.Context, guid GUID, request Pass) (Entry, err
 const purgeBatch = 250
 
 // Purge deletes the Done entries that are older than the retention, and counts them.
-func (l *Ledger) Purge(ctx context.Context, request Pass) (int, error) {
+func (l *Ledger) Purge(ctx context.Context, request ActionRequest) (int, error) {
 	purge := Purge{Target: request.Target, Age: l.Retention, Limit: purgeBatch, DryRun: request.DryRun}
 	if purge.DryRun {
 		return l.Store.EntriesPurge(ctx, purge)

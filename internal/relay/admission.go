@@ -136,8 +136,8 @@ func (a *Admission) hold(answer *Answer, stored bool) error {
 	switch {
 	case answer == nil || len(answer.Body) <= minWeight/2: // the request's own weight covers it
 	case !stored:
-		a.memory.Force(int64(len(answer.Body)))
-	case a.memory.Overdraw(int64(len(answer.Body))) != nil:
+		a.memory.AddUnchecked(int64(len(answer.Body)))
+	case a.memory.AddUnlessExceeded(int64(len(answer.Body))) != nil:
 		return ErrAnswerBusy
 	}
 	return nil

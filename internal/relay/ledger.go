@@ -84,7 +84,7 @@ type Options struct {
 	Pauses   Pauses
 	Payloads Payloads
 	// Replies rings when a routed entry has become Done.
-	Replies chore.Bell
+	Replies chore.Trigger
 	Targets []Policy
 	// StatusCode gives the code of an operator's answer by its status alone, for
 	// where no Rules read it.
@@ -118,7 +118,7 @@ func New(options Options) *Ledger {
 	for _, policy := range options.Targets {
 		memory = max(memory, memoryShares*policy.MaxBody)
 		policy.LookupRate = cmp.Or(policy.LookupRate, PageSize)
-		l.targets[policy.Name] = &target{Policy: policy, work: chore.NewBell()}
+		l.targets[policy.Name] = &target{Policy: policy, work: chore.NewTrigger()}
 	}
 	l.memory = quota.New("relay requests", memory, memory/memoryShares)
 	return l
@@ -134,9 +134,9 @@ func (l *Ledger) Chores() []chore.Chore {
 	}
 	for _, policy := range l.Targets {
 		t := l.targets[policy.Name]
-		add := func(name string, every time.Duration, bell chore.Bell, do func(context.Context, *target) error) {
+		add := func(name string, every time.Duration, bell chore.Trigger, do func(context.Context, *target) error) {
 			if every > 0 {
-				chores = append(chores, chore.Chore{Name: name + " " + string(t.Name), Every: every, Bell: bell,
+				chores = append(chores, chore.Chore{Name: name + " " + string(t.Name), Every: every, Trigger: bell,
 					Do: func(ctx context.Context) error { return do(ctx, t) }})
 			}
 		}
@@ -208,7 +208,7 @@ func (l *Ledger) takeSlot(ctx context.Context, t *target, purpose purpose) (*slo
 // wakeSender tells this node's worker for a target that an entry is Received.
 func (l *Ledger) wakeSender(name TargetName) {
 	if t := l.targets[name]; t != nil {
-		t.work.Ring()
+		t.work.Fire()
 	}
 }
 

@@ -57,7 +57,7 @@ func TestLookupsKeepToTheirRateAndStarveNone(t *testing.T) {
 			if node > 0 {
 				running.Go(func() { chore.Run(ctx, log, ledger.Chores()...) })
 			} else {
-				running.Go(func() { _, _ = ledger.Resolve(ctx, relay.Pass{PastSeq: backlog / 2}, 0) }) // it may be cut short
+				running.Go(func() { _, _ = ledger.Resolve(ctx, relay.ActionRequest{PastSeq: backlog / 2}, 0) }) // it may be cut short
 			}
 		}
 		time.Sleep(time.Second)

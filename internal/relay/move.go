@@ -115,7 +115,7 @@ func (l *Ledger) move(t *transition, entry *Entry, d details) (Summary, error) {
 	l.logState(entry, moved)
 	switch {
 	case moved.State == Done && entry.Routing != nil:
-		l.Replies.Ring()
+		l.Replies.Fire()
 	case moved.State == Done:
 		l.recent.put(entry, moved, l.Retention-time.Since(began))
 	case moved.State == Received:

@@ -92,7 +92,7 @@ func TestAnOperatorsPurgeClearsTheMemory(t *testing.T) {
 		ledger := s.node(time.Hour)
 		s.submit(ledger, "g")
 		for _, dryRun := range []bool{true, false} {
-			must(ledger.Purge(t.Context(), relay.Pass{DryRun: dryRun, Intent: audit.Intent{Actor: "on-call"}}))
+			must(ledger.Purge(t.Context(), relay.ActionRequest{DryRun: dryRun, Intent: audit.Intent{Actor: "on-call"}}))
 			if got, fromMemory := s.submit(ledger, "g"); fromMemory != dryRun || !got.Replayed {
 				t.Errorf("dry run: %t: got %+v; from memory: %t", dryRun, got, fromMemory)
 			}

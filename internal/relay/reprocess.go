@@ -11,7 +11,7 @@ import (
 )
 
 // Reprocess sends a page of Failed entries again, up to their target's MaxAttempts.
-func (l *Ledger) Reprocess(ctx context.Context, request Pass) (Report, error) {
+func (l *Ledger) Reprocess(ctx context.Context, request ActionRequest) (Report, error) {
 	return l.onPage(ctx, request, Failed, PageSize, func(entry Entry) (Change, error) {
 		if t := l.targets[entry.Target]; t != nil && entry.Attempts >= t.MaxAttempts {
 			return entry.skipped(fmt.Sprintf("it has had %d attempts, which is max_attempts: name its GUID to send it once more", entry.Attempts)), nil
@@ -21,7 +21,7 @@ func (l *Ledger) Reprocess(ctx context.Context, request Pass) (Report, error) {
 }
 
 // ReprocessOne sends one Failed entry again, however many attempts it has had.
-func (l *Ledger) ReprocessOne(ctx context.Context, guid GUID, request Pass) (Change, error) {
+func (l *Ledger) ReprocessOne(ctx context.Context, guid GUID, request ActionRequest) (Change, error) {
 	entry, err := l.named(ctx, guid, request)
 	switch {
 	case err != nil:
@@ -32,7 +32,7 @@ func (l *Ledger) ReprocessOne(ctx context.Context, guid GUID, request Pass) (Cha
 	return l.sendAgain(ctx, entry, request)
 }
 
-func (l *Ledger) sendAgain(ctx context.Context, entry Entry, request Pass) (Change, error) {
+func (l *Ledger) sendAgain(ctx context.Context, entry Entry, request ActionRequest) (Change, error) {
 	t := l.targets[entry.Target]
 	switch {
 	case t == nil:

@@ -23,14 +23,14 @@ const (
 
 // Resolve looks up a page of Unknown entries. minAge can only lengthen the wait
 // since an entry was sent.
-func (l *Ledger) Resolve(ctx context.Context, request Pass, minAge time.Duration) (Report, error) {
+func (l *Ledger) Resolve(ctx context.Context, request ActionRequest, minAge time.Duration) (Report, error) {
 	return l.onPage(ctx, request, Unknown, l.resolvePageSize(request.Target), func(entry Entry) (Change, error) {
 		return l.resolveOnCommand(ctx, entry, request, minAge)
 	})
 }
 
 // ResolveOne looks up one Unknown entry.
-func (l *Ledger) ResolveOne(ctx context.Context, guid GUID, request Pass, minAge time.Duration) (Change, error) {
+func (l *Ledger) ResolveOne(ctx context.Context, guid GUID, request ActionRequest, minAge time.Duration) (Change, error) {
 	entry, err := l.named(ctx, guid, request)
 	if err != nil {
 		return Change{}, err
@@ -41,7 +41,7 @@ func (l *Ledger) ResolveOne(ctx context.Context, guid GUID, request Pass, minAge
 	return l.resolveOnCommand(ctx, entry, request, minAge)
 }
 
-func (l *Ledger) resolveOnCommand(ctx context.Context, entry Entry, request Pass, minAge time.Duration) (Change, error) {
+func (l *Ledger) resolveOnCommand(ctx context.Context, entry Entry, request ActionRequest, minAge time.Duration) (Change, error) {
 	policy := l.policyOf(&entry)
 	wait := max(entry.ResolveAfter.Sub(entry.Now), entry.SentAt.Add(minAge).Sub(entry.Now))
 	switch {

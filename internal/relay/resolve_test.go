@@ -18,9 +18,9 @@ func TestAnOperatorsLookupIsAuditedEvenIfItLeavesTheOutcomeOpen(t *testing.T) {
 
 		// Neither of these is on record.
 		s.work(ledger, "resolve bank")
-		must(ledger.ResolveOne(t.Context(), "g", relay.Pass{Intent: intent, DryRun: true}, 0))
+		must(ledger.ResolveOne(t.Context(), "g", relay.ActionRequest{Intent: intent, DryRun: true}, 0))
 
-		if change := must(ledger.ResolveOne(t.Context(), "g", relay.Pass{Intent: intent}, 0)); change.State != relay.Unknown || change.Skipped {
+		if change := must(ledger.ResolveOne(t.Context(), "g", relay.ActionRequest{Intent: intent}, 0)); change.State != relay.Unknown || change.Skipped {
 			t.Errorf("got %+v", change)
 		}
 		trail := must(s.AuditList(t.Context(), audit.Filter{Subject: "g", Limit: 10}))

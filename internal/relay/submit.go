@@ -125,7 +125,7 @@ func (l *Ledger) queue(t *target, entry Entry) (Summary, error) {
 		return summary, err
 	}
 	t.queued.Add(1)
-	t.work.Ring()
+	t.work.Fire()
 	return Summary{State: Received, Code: CodeInProgress, Accepted: true}, nil
 }
 

@@ -32,7 +32,7 @@ type TargetHealth struct {
 // target is a Policy with this node's slots and breaker.
 type target struct {
 	Policy
-	work chore.Bell
+	work chore.Trigger
 
 	// queued is the Received entries at the last count, and those that this node has added since.
 	queued atomic.Int64
@@ -185,7 +185,7 @@ func (s *slot) release() {
 	if s.purpose == forBackground {
 		t.background--
 		if s.calling {
-			t.work.Ring() // a Received entry may be waiting for this slot
+			t.work.Fire() // a Received entry may be waiting for this slot
 		}
 	}
 	t.wakeWaiters()

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -46,11 +46,11 @@ type Sink struct {
 }
 
 // Deliver implements outbox.Sink.
-func (s Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
+func (s Sink) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 	for i := range events {
 		// The partner is not looked at: the node that promised the route may know more of them.
 		e := &events[i]
-		if e.Type != event.MessageReceived || e.MessageType != s.Route.MessageType || !exchange.ScanStatus(e.ScanStatus).Deliverable(true) {
+		if e.Type != wire.EventMessageReceived || e.MessageType != s.Route.MessageType || !exchange.ScanStatus(e.ScanStatus).Deliverable(true) {
 			continue
 		}
 		if err := s.deliver(ctx, e); err != nil {
@@ -60,13 +60,13 @@ func (s Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
 	return len(events), nil
 }
 
-func (s Sink) deliver(ctx context.Context, e *event.Event) error {
+func (s Sink) deliver(ctx context.Context, e *wire.Event) error {
 	record, err := s.Messages.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: exchange.MessageID(e.MessageID)})
 	if err != nil {
 		return err
 	}
 	m := record.Message
-	announced := m != nil && m.Type == e.MessageType && string(m.Partner) == e.BpID
+	announced := m != nil && m.Type == e.MessageType && string(m.Partner) == e.Partner
 	switch {
 	case announced && !Undecided(m):
 		if m.Route == nil || m.Route.Name != s.Route.Name {
@@ -76,11 +76,11 @@ func (s Sink) deliver(ctx context.Context, e *event.Event) error {
 	case !s.Route.Sends(e):
 		return nil
 	case announced:
-		return enqueue(s.Ledger, s.Route.Entry(e.MessageID, e.BpID, m.FullType()), record, e.TraceParent)
+		return enqueue(s.Ledger, s.Route.Entry(e.MessageID, e.Partner, m.FullType()), record, e.TraceParent)
 	case m != nil:
 		return &outbox.Refusal{Reason: "the message has expired, and another one has its id"}
 	default:
-		return enqueue(s.Ledger, s.Route.Entry(e.MessageID, e.BpID, e.ContentType), record, e.TraceParent) // the gate will cancel it
+		return enqueue(s.Ledger, s.Route.Entry(e.MessageID, e.Partner, e.ContentType), record, e.TraceParent) // the gate will cancel it
 	}
 }
 
@@ -97,17 +97,17 @@ type Handover struct {
 // Chore is for every node, also one without routes.
 func (h Handover) Chore() chore.Chore {
 	return chore.Chore{Name: "hand messages over to routes", Every: time.Second, Do: func(ctx context.Context) error {
-		return EachPromised(ctx, h.Messages, func(page []exchange.Record) error {
+		return EachAssigned(ctx, h.Messages, func(page []exchange.Record) error {
 			return chore.Each(page, handoverWidth, func(_ int, record exchange.Record) error { return h.handOver(ctx, record) })
 		})
 	}}
 }
 
-// EachPromised calls do with pages of the messages that have passed the gate and
+// EachAssigned calls do with pages of the messages that have passed the gate and
 // may not have reached their Route yet.
-func EachPromised(ctx context.Context, messages exchange.Store, do func([]exchange.Record) error) error {
+func EachAssigned(ctx context.Context, messages exchange.Store, do func([]exchange.Record) error) error {
 	for afterSeq := int64(0); ; {
-		page, err := messages.MessagesPromised(ctx, afterSeq, handoverPage)
+		page, err := messages.MessagesAssigned(ctx, afterSeq, handoverPage)
 		if err == nil && len(page) > 0 {
 			err = do(page)
 		}
@@ -138,12 +138,12 @@ func (h Handover) park(ctx context.Context, m *exchange.Message) error {
 	if _, err := h.Outbox.EventsHead(ctx); err != nil { // gives the event its cursor
 		return err
 	}
-	events, err := h.Outbox.EventsOf(ctx, string(m.ID), maxAnnouncements)
+	events, err := h.Outbox.EventsOf(ctx, m.ID, maxAnnouncements)
 	if err != nil {
 		return err
 	}
 	for _, e := range slices.Backward(events) {
-		if e.Type == event.MessageReceived && e.Cursor != 0 {
+		if e.Type == wire.EventMessageReceived && e.Cursor != 0 {
 			sink := outbox.SinkName(m.Route.Name)
 			if err := h.Outbox.SinkRegister(ctx, sink); err != nil {
 				return err

@@ -8,7 +8,6 @@ import (
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -32,14 +31,14 @@ func (routes Routes) Progress(ctx context.Context, store Store, record exchange.
 	promised, waits := m.Route, !m.RouteClosed
 	if Undecided(m) {
 		if i := slices.IndexFunc(routes, func(r Route) bool { return r.Takes(m.Type, string(m.Partner)) }); i >= 0 {
-			promised = routes[i].Promise()
+			promised = routes[i].Assignment()
 			waits, err = routes[i].hasYetToTake(ctx, store, m.ID)
 		}
 	}
 	if promised == nil || err != nil {
 		return nil, err
 	}
-	parked, err := store.ParkedList(ctx, outbox.ParkedFilter{Sink: outbox.SinkName(promised.Name), MessageID: string(m.ID), Limit: 1})
+	parked, err := store.ParkedList(ctx, outbox.ParkedFilter{Sink: outbox.SinkName(promised.Name), MessageID: m.ID, Limit: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +63,8 @@ func (r Route) hasYetToTake(ctx context.Context, store outbox.Store, id exchange
 	} else if err != nil {
 		return false, err
 	}
-	events, err := store.EventsOf(ctx, string(id), maxAnnouncements)
-	return slices.ContainsFunc(events, func(e event.Event) bool {
+	events, err := store.EventsOf(ctx, id, maxAnnouncements)
+	return slices.ContainsFunc(events, func(e wire.Event) bool {
 		return r.Sends(&e) && (e.Cursor == 0 || e.Cursor > position)
 	}), err
 }

@@ -61,7 +61,7 @@ func TestAnEntryNeverSendsAnotherMessageThatHasItsID(t *testing.T) {
 
 				h.bank.down = false
 				h.upload(id, messageType, "<new/>")
-				change := must(h.Ledger.ReprocessOne(t.Context(), id, relay.Pass{Intent: audit.Intent{Actor: "on-call"}}))
+				change := must(h.Ledger.ReprocessOne(t.Context(), id, relay.ActionRequest{Intent: audit.Intent{Actor: "on-call"}}))
 				if change.Code != relay.CodeCancelled {
 					t.Errorf("got %+v", change)
 				}

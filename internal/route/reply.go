@@ -40,12 +40,12 @@ func ReplyID(guid relay.GUID) exchange.MessageID {
 type Replier struct {
 	Store    relay.Store
 	Exchange *exchange.Exchange
-	Bell     chore.Bell
+	Trigger  chore.Trigger
 }
 
 // Chore publishes the pending replies, also those of routes that have left the config.
 func (r Replier) Chore() chore.Chore {
-	return chore.Chore{Name: "publish replies", Every: time.Second, Bell: r.Bell, Do: r.replyAll}
+	return chore.Chore{Name: "publish replies", Every: time.Second, Trigger: r.Trigger, Do: r.replyAll}
 }
 
 func (r Replier) replyAll(ctx context.Context) error {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -36,12 +36,12 @@ func (r Route) Takes(messageType, partner string) bool {
 }
 
 // Sends reports whether an event makes the route send its message, if that is undecided.
-func (r Route) Sends(e *event.Event) bool {
-	return e.Type == event.MessageReceived && r.Takes(e.MessageType, e.BpID) && exchange.ScanStatus(e.ScanStatus).Deliverable(true)
+func (r Route) Sends(e *wire.Event) bool {
+	return e.Type == wire.EventMessageReceived && r.Takes(e.MessageType, e.Partner) && exchange.ScanStatus(e.ScanStatus).Deliverable(true)
 }
 
-// Promise returns what is kept with a message that the route takes.
-func (r Route) Promise() *exchange.Route {
+// Assignment returns what is kept with a message that the route takes.
+func (r Route) Assignment() *exchange.Route {
 	return &exchange.Route{Name: r.Name, Target: r.Target, Path: r.Path, ReplyType: r.ReplyType, ReplyTopic: r.ReplyTopic}
 }
 
@@ -49,7 +49,7 @@ func (r Route) Promise() *exchange.Route {
 func (routes Routes) For(messageType string, partner exchange.PartnerID) *exchange.Route {
 	for _, r := range routes {
 		if r.Takes(messageType, string(partner)) {
-			return r.Promise()
+			return r.Assignment()
 		}
 	}
 	return nil
@@ -84,8 +84,8 @@ func lettersOf(text string) string {
 }
 
 // Entry returns the ledger entry that sends a message by this route.
-func (r Route) Entry(messageID, partner, contentType string) relay.Entry {
-	return EntryOf(&exchange.Message{ID: exchange.MessageID(messageID), Partner: exchange.PartnerID(partner), ContentType: contentType, Route: r.Promise()})
+func (r Route) Entry(id exchange.MessageID, partner, contentType string) relay.Entry {
+	return EntryOf(&exchange.Message{ID: id, Partner: exchange.PartnerID(partner), ContentType: contentType, Route: r.Assignment()})
 }
 
 // EntryOf returns the ledger entry that sends a message by its Route. It holds no

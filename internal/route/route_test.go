@@ -4,9 +4,9 @@ import (
 	"context"
 	"testing"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -23,22 +23,22 @@ func TestTheReplyIDIsPinned(t *testing.T) {
 
 func TestARouteSendsOnlyItsOwnMessagesThatPassedTheGate(t *testing.T) {
 	for _, c := range []struct {
-		kind                         event.Type
+		kind                         wire.EventType
 		messageType, partner, status string
 		want                         bool
 	}{
-		{event.MessageReceived, "Transfer", "acme", "NO_THREATS_FOUND", true},
-		{event.MessageReceived, "Transfer", "acme", "NOT_SCANNED", true},
-		{event.MessageReceived, "Transfer", "acme", "SCAN_PENDING", false},
-		{event.MessageReceived, "Transfer", "acme", "SCAN_FAILED", false},
-		{event.MessageReceived, "Transfer", "acme", "THREATS_FOUND", false},
-		{event.MessageReceived, "Transfer", "acme", "A_FUTURE_STATUS", false},
-		{event.MessageReceived, "Transfer", "globex", "NOT_SCANNED", false},
-		{event.MessageReceived, "Transfer", "*", "NOT_SCANNED", false},
-		{event.MessageReceived, "Order", "acme", "NOT_SCANNED", false},
-		{event.MessageSent, "Transfer", "acme", "NOT_SCANNED", false},
+		{wire.EventMessageReceived, "Transfer", "acme", "NO_THREATS_FOUND", true},
+		{wire.EventMessageReceived, "Transfer", "acme", "NOT_SCANNED", true},
+		{wire.EventMessageReceived, "Transfer", "acme", "SCAN_PENDING", false},
+		{wire.EventMessageReceived, "Transfer", "acme", "SCAN_FAILED", false},
+		{wire.EventMessageReceived, "Transfer", "acme", "THREATS_FOUND", false},
+		{wire.EventMessageReceived, "Transfer", "acme", "A_FUTURE_STATUS", false},
+		{wire.EventMessageReceived, "Transfer", "globex", "NOT_SCANNED", false},
+		{wire.EventMessageReceived, "Transfer", "*", "NOT_SCANNED", false},
+		{wire.EventMessageReceived, "Order", "acme", "NOT_SCANNED", false},
+		{wire.EventMessageSent, "Transfer", "acme", "NOT_SCANNED", false},
 	} {
-		if got := transfers.Sends(&event.Event{Type: c.kind, MessageType: c.messageType, BpID: c.partner, ScanStatus: c.status}); got != c.want {
+		if got := transfers.Sends(&wire.Event{Type: c.kind, MessageType: c.messageType, Partner: c.partner, ScanStatus: wire.ScanStatus(c.status)}); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/lib/room"
+	"github.com/waybill/waybill/internal/lib/diskspace"
 	"github.com/waybill/waybill/internal/store/identity"
 )
 
@@ -44,7 +44,7 @@ func (n Node) read() (g gauges) {
 	for _, reason := range identity.Reasons() {
 		g.add(storeStopped, oneIf(stop != nil && stop.Reason == reason), string(reason))
 	}
-	free, _ := room.Free(n.Data) // a folder that cannot be written to has no room
+	free, _ := diskspace.Free(n.Data) // a folder that cannot be written to has no room
 	g.add(dataFree, float64(free))
 	var logSize int64
 	if log, err := os.Stat(n.SQLiteLog); err == nil {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/test/hubtest"
 	"github.com/waybill/waybill/test/testenv"
 )
@@ -34,7 +34,7 @@ routes: [{message_type: Transfer, partners: [payer], target: bank, path: /transf
 		equal(t, "messages", len(list.Messages), 1)
 		equal(t, "the media type", list.Messages[0].ContentType, "application/xml")
 		equal(t, "the download", ends(t, shop("get", id), 0), "<order/>")
-		equal(t, "the event's message", parse[event.Event](t, ends(t, shop("events", "--json"), 0)).MessageID, id)
+		equal(t, "the event's message", parse[wire.Event](t, ends(t, shop("events", "--json"), 0)).MessageID, wire.MessageID(id))
 
 		site.WriteFile("other.xml", []byte("<other/>"))
 		ends(t, acme("send", "other.xml", "--type", "Order", "--id", id), 5, "in use")

@@ -10,7 +10,6 @@ import (
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/cli/backup"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/sqlite"
 	"github.com/waybill/waybill/test/hubtest"
@@ -53,8 +52,8 @@ routes: [{message_type: Transfer, partners: [acme], target: bank, path: /transfe
 	receipt := func(id string) wire.Receipt {
 		return hubtest.JSON[wire.Receipt](partner.Get("/api/partner/v4/messages/" + id + "/status").Want(200))
 	}
-	lastCursor := func() event.Cursor {
-		events := hubtest.JSON[struct{ Events []event.Event }](app.Get("/api/internal/v3/events").Want(200)).Events
+	lastCursor := func() wire.Cursor {
+		events := hubtest.JSON[struct{ Events []wire.Event }](app.Get("/api/internal/v3/events").Want(200)).Events
 		return events[len(events)-1].Cursor
 	}
 

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/outbox/kafka/kafkatest"
 	"github.com/waybill/waybill/test/hubtest"
 	"github.com/waybill/waybill/test/testenv"
@@ -46,9 +46,9 @@ routes: [{message_type: Transfer, partners: [acme], target: bank, path: /transfe
 	node.Partner("acme").Upload(id, transfer, "message-type", "Transfer", "traceparent", traceParent).Want(201)
 
 	testenv.Eventually(t, "the route and Kafka have it", func() bool { return bank.Executions(id) == 1 && len(kafka.Received()) > 0 })
-	var feed struct{ Events []event.Event }
+	var feed struct{ Events []wire.Event }
 	testenv.Eventually(t, "the reply is announced", func() bool {
-		feed = hubtest.JSON[struct{ Events []event.Event }](app.Get("/api/internal/v3/events").Want(200))
+		feed = hubtest.JSON[struct{ Events []wire.Event }](app.Get("/api/internal/v3/events").Want(200))
 		return len(feed.Events) > 1
 	})
 	for receiver, got := range map[string]string{

@@ -6,7 +6,6 @@ import (
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -97,7 +96,7 @@ func (h *history) checkRoutes() {
 		return
 	}
 	routable := func(due announcement) bool {
-		return due.what == event.MessageReceived && due.tick > h.routedSince && (due.status == exchange.NoThreatsFound || due.status == exchange.NotScanned)
+		return due.what == wire.EventMessageReceived && due.tick > h.routedSince && (due.status == exchange.NoThreatsFound || due.status == exchange.NotScanned)
 	}
 	for _, due := range h.owed {
 		entered := slices.ContainsFunc(h.moves, func(m ledgerMove) bool { return m.guid == relay.GUID(due.id) })

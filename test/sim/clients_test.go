@@ -165,10 +165,14 @@ func (n *node) settle(guid relay.GUID, attempt int, answer *relay.Answer) error 
 
 // The operator's other commands may fail or be refused. The checker judges what was committed.
 
-func (n *node) reprocess() { _, _ = n.hub.Ledger.Reprocess(n.life, relay.Pass{Intent: operator}) }
-func (n *node) resolve()   { _, _ = n.hub.Ledger.Resolve(n.life, relay.Pass{Intent: operator}, 0) }
-func (n *node) pause()     { _ = n.hub.Control.Pause(n.life, bankName, operator) }
-func (n *node) resume()    { _ = n.hub.Control.Resume(n.life, bankName, operator) }
+func (n *node) reprocess() {
+	_, _ = n.hub.Ledger.Reprocess(n.life, relay.ActionRequest{Intent: operator})
+}
+func (n *node) resolve() {
+	_, _ = n.hub.Ledger.Resolve(n.life, relay.ActionRequest{Intent: operator}, 0)
+}
+func (n *node) pause()  { _ = n.hub.Control.Pause(n.life, bankName, operator) }
+func (n *node) resume() { _ = n.hub.Control.Resume(n.life, bankName, operator) }
 
 func (n *node) retryParked()                  { _, _ = n.hub.Outbox.Retry(n.life, sinkName, operator) }
 func (n *node) cancel(guid relay.GUID)        { _, _ = n.hub.Ledger.Cancel(n.life, guid, operator) }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 )
@@ -107,7 +107,7 @@ func eventBeforeCommit(*world) func(*node, *app.Parts) {
 
 func (s earlyAnnouncer) MessageWrite(ctx context.Context, write exchange.Write) error {
 	if write.Event != nil {
-		if _, err := s.sink.Deliver(ctx, []event.Event{*write.Event}); err != nil {
+		if _, err := s.sink.Deliver(ctx, []wire.Event{*write.Event}); err != nil {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func deliverAndForget(*world) func(*node, *app.Parts) {
 	return func(_ *node, parts *app.Parts) { parts.Sinks[sinkName] = hopefulSink{parts.Sinks[sinkName]} }
 }
 
-func (s hopefulSink) Deliver(ctx context.Context, events []event.Event) (int, error) {
+func (s hopefulSink) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 	_, _ = s.Sink.Deliver(ctx, events)
 	return len(events), nil
 }

@@ -5,10 +5,10 @@ import (
 	"io"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -79,7 +79,7 @@ func (s gatedScanner) Scan(ctx context.Context, payload io.Reader) (exchange.Ver
 
 type gatedSink struct{ *node }
 
-func (s gatedSink) Deliver(ctx context.Context, events []event.Event) (int, error) {
+func (s gatedSink) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 	return through(ctx, s.call(sends, "Deliver", events[0].Cursor.String()), func(context.Context) (int, error) {
 		w := s.world
 		w.mu.Lock()

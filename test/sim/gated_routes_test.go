@@ -7,9 +7,9 @@ import (
 	"github.com/waybill/waybill/internal/store"
 )
 
-func (s gatedStore) MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
-	return ask(ctx, s, reads, "MessagesPromised", "", func(ctx context.Context, db store.Store) ([]exchange.Record, error) {
-		return db.MessagesPromised(ctx, afterSeq, limit)
+func (s gatedStore) MessagesAssigned(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
+	return ask(ctx, s, reads, "MessagesAssigned", "", func(ctx context.Context, db store.Store) ([]exchange.Record, error) {
+		return db.MessagesAssigned(ctx, afterSeq, limit)
 	})
 }
 

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 )
@@ -57,13 +57,13 @@ func (s gatedStore) MessageWrite(ctx context.Context, write exchange.Write) erro
 	})
 }
 
-func (s gatedStore) MessageAck(ctx context.Context, seq int64, acknowledged event.Event) error {
+func (s gatedStore) MessageAck(ctx context.Context, seq int64, acknowledged wire.Event) error {
 	key := exchange.Key{Direction: exchange.Outbound, ID: exchange.MessageID(acknowledged.MessageID)}
 	return s.change(ctx, "MessageAck", label(key), func(ctx context.Context, db store.Store) error {
 		before := must(db.MessageGet(ctx, key)).Message
 		err := db.MessageAck(ctx, seq, acknowledged)
 		if err == nil && before.AckedAt.IsZero() {
-			s.node.world.history.owe(news{event.MessageAcknowledged, key.ID, ""})
+			s.node.world.history.owe(news{wire.EventMessageAcknowledged, key.ID, ""})
 		}
 		return err
 	})
@@ -107,7 +107,7 @@ func (s gatedStore) MessagesDelete(ctx context.Context, age time.Duration, expir
 		deleted, err := db.MessagesDelete(ctx, age, expiries)
 		for _, key := range unclaimed {
 			if must(db.MessageGet(ctx, key)).Message == nil {
-				s.node.world.history.owe(news{event.MessageExpired, key.ID, ""})
+				s.node.world.history.owe(news{wire.EventMessageExpired, key.ID, ""})
 			}
 		}
 		return deleted, err
@@ -191,12 +191,12 @@ func (s gatedStore) LookupsReserve(ctx context.Context, target relay.TargetName,
 	})
 }
 
-func (s gatedStore) EventsHead(ctx context.Context) (event.Cursor, error) {
-	return ask(ctx, s, reads, "EventsHead", "", func(ctx context.Context, db store.Store) (event.Cursor, error) { return db.EventsHead(ctx) })
+func (s gatedStore) EventsHead(ctx context.Context) (wire.Cursor, error) {
+	return ask(ctx, s, reads, "EventsHead", "", func(ctx context.Context, db store.Store) (wire.Cursor, error) { return db.EventsHead(ctx) })
 }
 
-func (s gatedStore) EventsAfter(ctx context.Context, after event.Cursor, limit int) ([]event.Event, error) {
-	return ask(ctx, s, reads, "EventsAfter", after.String(), func(ctx context.Context, db store.Store) ([]event.Event, error) {
+func (s gatedStore) EventsAfter(ctx context.Context, after wire.Cursor, limit int) ([]wire.Event, error) {
+	return ask(ctx, s, reads, "EventsAfter", after.String(), func(ctx context.Context, db store.Store) ([]wire.Event, error) {
 		return db.EventsAfter(ctx, after, limit)
 	})
 }
@@ -215,13 +215,13 @@ func (s gatedStore) SinkRegister(ctx context.Context, name outbox.SinkName) erro
 	})
 }
 
-func (s gatedStore) SinkLease(ctx context.Context, name outbox.SinkName, holder string, ttl time.Duration) (event.Cursor, error) {
-	return ask(ctx, s, writes, "SinkLease", string(name), func(ctx context.Context, db store.Store) (event.Cursor, error) {
+func (s gatedStore) SinkLease(ctx context.Context, name outbox.SinkName, holder string, ttl time.Duration) (wire.Cursor, error) {
+	return ask(ctx, s, writes, "SinkLease", string(name), func(ctx context.Context, db store.Store) (wire.Cursor, error) {
 		return db.SinkLease(ctx, name, holder, ttl)
 	})
 }
 
-func (s gatedStore) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.Cursor, park *outbox.Parked) error {
+func (s gatedStore) SinkAdvance(ctx context.Context, name outbox.SinkName, to wire.Cursor, park *outbox.Parked) error {
 	return s.change(ctx, "SinkAdvance", string(name), func(ctx context.Context, db store.Store) error { return db.SinkAdvance(ctx, name, to, park) })
 }
 
@@ -237,8 +237,8 @@ func (s gatedStore) ParkedRetry(ctx context.Context, name outbox.SinkName, entry
 	return ask(ctx, s, writes, "ParkedRetry", string(name), func(ctx context.Context, db store.Store) (int, error) { return db.ParkedRetry(ctx, name, entry) })
 }
 
-func (s gatedStore) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor event.Cursor, reason string) error {
-	return s.change(ctx, "ParkedSettle", string(name), func(ctx context.Context, db store.Store) error { return db.ParkedSettle(ctx, name, cursor, reason) })
+func (s gatedStore) ParkedEndRetry(ctx context.Context, name outbox.SinkName, cursor wire.Cursor, reason string) error {
+	return s.change(ctx, "ParkedEndRetry", string(name), func(ctx context.Context, db store.Store) error { return db.ParkedEndRetry(ctx, name, cursor, reason) })
 }
 
 func (s gatedStore) SwitchesGet(ctx context.Context) (control.Switches, error) {

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -99,7 +99,7 @@ type clearance struct {
 
 // news is what an event says.
 type news struct {
-	what   event.Type
+	what   wire.EventType
 	id     exchange.MessageID
 	status exchange.ScanStatus
 }
@@ -108,7 +108,7 @@ func (n news) String() string {
 	return strings.TrimSpace(fmt.Sprint(n.what, " ", short(n.id), " ", n.status))
 }
 
-func newsOf(e event.Event) news {
+func newsOf(e wire.Event) news {
 	return news{e.Type, exchange.MessageID(e.MessageID), exchange.ScanStatus(e.ScanStatus)}
 }
 
@@ -183,9 +183,9 @@ func (h *history) noteWrite(write exchange.Write) {
 	deliveredAlready := from == exchange.NotScanned && to == exchange.NoThreatsFound
 	switch {
 	case write.Key.Direction == exchange.Outbound && noted.stores:
-		h.owe(news{event.MessageSent, write.Key.ID, ""})
+		h.owe(news{wire.EventMessageSent, write.Key.ID, ""})
 	case storedUnscanned, judged && !deliveredAlready:
-		h.owe(news{event.MessageReceived, write.Key.ID, to})
+		h.owe(news{wire.EventMessageReceived, write.Key.ID, to})
 	}
 }
 
@@ -193,7 +193,7 @@ func (h *history) owe(n news) {
 	h.add(func(now moment) { h.owed = append(h.owed, announcement{now, n}) })
 }
 
-func (h *history) noteDelivery(e event.Event) {
+func (h *history) noteDelivery(e wire.Event) {
 	h.add(func(now moment) { h.deliveries = append(h.deliveries, announcement{now, newsOf(e)}) })
 }
 

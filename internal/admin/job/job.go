@@ -8,8 +8,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -25,8 +25,8 @@ type ID string
 // Action is the stored name of an action, such as what a job does to each of its rows.
 type Action string
 
-// Order is what was asked for. Its JSON is a stored format, as is that of Result.
-type Order struct {
+// Request is what was asked for. Its JSON is a stored format, as is that of Result.
+type Request struct {
 	Action Action `json:"action"`
 	Rows   []Row  `json:"rows"`
 	// Answer is for transactions that are settled as executed.
@@ -43,7 +43,7 @@ type Row struct {
 	// ScanStatus is the message's as the operator saw it.
 	ScanStatus exchange.ScanStatus `json:"scanStatus,omitempty"`
 	// Cursor names an event of the sink.
-	Cursor event.Cursor `json:"cursor,omitzero"`
+	Cursor wire.Cursor `json:"cursor,omitzero"`
 }
 
 // Answer is what a backend would have answered.
@@ -85,7 +85,7 @@ type Result struct {
 // Record is a stored job. Times are the database's.
 type Record struct {
 	Actor     string
-	Order     Order
+	Request   Request
 	StartedAt time.Time
 	// Idle is the time since the job was inserted or last reported on.
 	Idle  time.Duration
@@ -98,7 +98,7 @@ type Record struct {
 type Store interface {
 	// JobInsert stores a job unless its id is taken. Of concurrent inserts one
 	// reports inserted. It also deletes a few jobs that are older than retention.
-	JobInsert(ctx context.Context, id ID, actor string, request Order, retention time.Duration) (inserted bool, err error)
+	JobInsert(ctx context.Context, id ID, actor string, request Request, retention time.Duration) (inserted bool, err error)
 	// JobReport adds results, restarts the job's idle time, and sets Ended. A row
 	// keeps its first result, so a report may be repeated.
 	JobReport(ctx context.Context, id ID, results []Result, ended bool) error

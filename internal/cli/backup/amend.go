@@ -33,7 +33,7 @@ const (
 type amendment struct {
 	db      app.Database
 	cfg     config.Config
-	request Order
+	request Request
 	report  *Report
 	// source says where the database came from, as in "from the backup of TIME".
 	source string

@@ -19,7 +19,7 @@ const unfinishedInPlace = "a restore in place has begun and has not finished"
 // Restore does to a backup, and voids every node's note. From its first write
 // until it has succeeded no node sends, and it can be run again. Nodes on
 // PostgreSQL may be running; a hub on SQLite must not be.
-func RestoreInPlace(ctx context.Context, cfg config.Config, request Order, log *slog.Logger) (report Report, err error) {
+func RestoreInPlace(ctx context.Context, cfg config.Config, request Request, log *slog.Logger) (report Report, err error) {
 	folder := app.Folder(cfg.Data)
 	if err := folder.CheckWhole(); err != nil {
 		return report, err

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -35,7 +35,7 @@ func TestARestoreGoesByWhatEachMessageWasPromised(t *testing.T) {
 		m.Direction, m.Partner, m.ContentType, m.TypeParameters = exchange.Inbound, "acme", "text/csv", "charset=latin1"
 		must(db.MessageWrite(t.Context(), exchange.Write{
 			Key: m.Key(), Message: &m, Claim: &exchange.Claim{Owner: "acme", Stored: true, Version: 1},
-			Event: &event.Event{Type: event.MessageReceived, MessageID: string(m.ID), BpID: "acme", MessageType: m.Type, ScanStatus: string(m.Status)},
+			Event: &wire.Event{Type: wire.EventMessageReceived, MessageID: m.ID, Partner: "acme", MessageType: m.Type, ScanStatus: wire.ScanStatus(m.Status)},
 		}))
 	}
 

@@ -17,8 +17,8 @@ import (
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 
-// Order asks for a restore.
-type Order struct {
+// Request asks for a restore.
+type Request struct {
 	// Dir holds the backup, unless the restore is in place.
 	Dir    string
 	Intent audit.Intent
@@ -42,7 +42,7 @@ type Report struct {
 
 // Restore fills an empty data folder from a backup. Until it has succeeded, no
 // hub starts on that folder, and it can be run again.
-func Restore(ctx context.Context, cfg config.Config, request Order) (report Report, err error) {
+func Restore(ctx context.Context, cfg config.Config, request Request) (report Report, err error) {
 	if cfg.Database.URL != "" {
 		return report, errPostgres
 	}
@@ -150,7 +150,7 @@ func copyFiles(ctx context.Context, dir string, folder app.Folder) error {
 	return err
 }
 
-func (r *Report) amendDatabase(ctx context.Context, cfg config.Config, request Order) (err error) {
+func (r *Report) amendDatabase(ctx context.Context, cfg config.Config, request Request) (err error) {
 	path := app.Folder(cfg.Data).Database()
 	if _, err := os.Stat(path); err != nil { // or opening it would make an empty one
 		return damaged(sumsName, errors.New("it lists no database"))

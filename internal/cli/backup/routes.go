@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/route"
 )
@@ -23,7 +23,7 @@ func (a *amendment) markUnroutedUnknown(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := route.EachPromised(ctx, a.db, func(page []exchange.Record) error {
+	if err := route.EachAssigned(ctx, a.db, func(page []exchange.Record) error {
 		entries := make([]relay.Entry, len(page))
 		for i, record := range page {
 			entries[i] = route.EntryOf(record.Message)
@@ -78,7 +78,7 @@ func (a *amendment) markAnnounced(ctx context.Context, r route.Route, sink outbo
 	if err != nil {
 		return err
 	}
-	page := make([]event.Event, len(parked))
+	page := make([]wire.Event, len(parked))
 	for i := range parked {
 		page[i] = parked[i].Event
 	}
@@ -86,7 +86,7 @@ func (a *amendment) markAnnounced(ctx context.Context, r route.Route, sink outbo
 		var entries []relay.Entry
 		for i := range page {
 			if e := &page[i]; r.Sends(e) {
-				entries = append(entries, r.Entry(e.MessageID, e.BpID, e.ContentType))
+				entries = append(entries, r.Entry(e.MessageID, e.Partner, e.ContentType))
 			}
 		}
 		if err := a.insertUnknown(ctx, entries); err != nil {

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -34,7 +34,7 @@ func TestARestoredRoutedEntryIsBoundToItsMessagesBytes(t *testing.T) {
 		m := &exchange.Message{Direction: exchange.Inbound, ID: id, Partner: "acme", Type: "Transfer", ContentType: "application/xml", Status: status}
 		write := exchange.Write{Key: m.Key(), Message: m, Claim: &exchange.Claim{Owner: "acme", Digest: sha256.Sum256([]byte(id)), Stored: true, Version: 1}}
 		if status == exchange.NoThreatsFound {
-			write.Event = &event.Event{Type: event.MessageReceived, MessageID: string(id), BpID: "acme", MessageType: m.Type, ScanStatus: string(status)}
+			write.Event = &wire.Event{Type: wire.EventMessageReceived, MessageID: id, Partner: "acme", MessageType: m.Type, ScanStatus: wire.ScanStatus(status)}
 		}
 		must(db.MessageWrite(t.Context(), write))
 	}

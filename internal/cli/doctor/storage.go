@@ -11,7 +11,7 @@ import (
 
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/lib/room"
+	"github.com/waybill/waybill/internal/lib/diskspace"
 	"github.com/waybill/waybill/internal/store/postgres"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -35,7 +35,7 @@ func dataFolder(_ context.Context, cfg config.Config) []Finding {
 	if err := app.Folder(cfg.Data).CheckWhole(); err != nil {
 		return failure(part, err, "")
 	}
-	free, err := room.Check(nearest)
+	free, err := diskspace.Check(nearest)
 	switch {
 	case err != nil:
 		return failure(part, fmt.Errorf("%s cannot be written to: %w", nearest, err), advice)

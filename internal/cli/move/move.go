@@ -17,8 +17,8 @@ import (
 	"github.com/waybill/waybill/internal/store/identity"
 )
 
-// Order asks for a move.
-type Order struct {
+// Request asks for a move.
+type Request struct {
 	// From is the data folder of the stopped hub.
 	From string
 	// SkipLost moves the hub although payloads are missing or damaged.
@@ -44,10 +44,10 @@ type Report struct {
 	Deletable []string `json:"deletable"`
 }
 
-// Run moves the parts of the hub in order.From for which cfg names other stores.
+// Run moves the parts of the hub in request.From for which cfg names other stores.
 // After an error or a crash it can be run again.
-func Run(ctx context.Context, cfg config.Config, order Order) (report Report, err error) {
-	m, release, err := newMover(cfg, order)
+func Run(ctx context.Context, cfg config.Config, request Request) (report Report, err error) {
+	m, release, err := newMover(cfg, request)
 	if err != nil {
 		return report, err
 	}

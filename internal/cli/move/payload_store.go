@@ -117,7 +117,7 @@ func (e *lostError) Error() string {
 
 // payloadFolder is the payloads on the disk, judged by the settings of the new config.
 type payloadFolder struct {
-	Order
+	Request
 	files disk.Reader
 	rules *exchange.Exchange
 }

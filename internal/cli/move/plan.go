@@ -25,10 +25,10 @@ import (
 
 // mover is one run of a move. The methods in this file change nothing.
 type mover struct {
-	Order
+	Request
 	cfg config.Config
 
-	// oldFile and oldFolder are the parts in Order.From, and newDatabase and
+	// oldFile and oldFolder are the parts in Request.From, and newDatabase and
 	// newPayloads those that the config names. They may be the same.
 	oldFile     sqliteFile
 	oldFolder   diskFolder
@@ -47,25 +47,25 @@ type mover struct {
 }
 
 // newMover locks the old data folder.
-func newMover(cfg config.Config, order Order) (m *mover, release func() error, err error) {
-	from, to := app.Folder(order.From), app.Folder(cfg.Data)
+func newMover(cfg config.Config, request Request) (m *mover, release func() error, err error) {
+	from, to := app.Folder(request.From), app.Folder(cfg.Data)
 	m = &mover{
-		Order: order, cfg: cfg, sameFolder: sameFile(order.From, cfg.Data),
+		Request: request, cfg: cfg, sameFolder: sameFile(request.From, cfg.Data),
 		oldFile: sqliteFile(from.Database()), oldFolder: diskFolder(from.Payloads()),
 		newDatabase: sqliteFile(to.Database()), newPayloads: diskFolder(to.Payloads()),
 	}
 	if cfg.Database.URL != "" {
-		m.newDatabase = postgresSchema(app.PostgresOptions(cfg, order.Log))
+		m.newDatabase = postgresSchema(app.PostgresOptions(cfg, request.Log))
 	}
 	if cfg.Storage.S3 != nil {
-		m.newPayloads = s3Buckets(app.S3Options(cfg, order.Log))
+		m.newPayloads = s3Buckets(app.S3Options(cfg, request.Log))
 	}
 	// Locking would make the folder, and leave a file in it.
 	_, noFile := os.Stat(from.Database())
 	if _, noFolder := os.Stat(from.Payloads()); noFile != nil && noFolder != nil {
 		return nil, nil, cmp.Or(durable.IgnoreAbsent(noFile), m.noHub("it has neither waybill.db nor payloads/"))
 	}
-	if backup.Is(order.From) { // what is unfinished in it may have been executed since
+	if backup.Is(request.From) { // what is unfinished in it may have been executed since
 		return nil, nil, fmt.Errorf("%s is a backup: run `waybill restore` first, and move the folder that it fills", from)
 	}
 	if err := from.CheckWhole(); err != nil {
@@ -286,5 +286,5 @@ func (m *mover) planPayloads(ctx context.Context) error {
 
 func (m *mover) payloadFolder() payloadFolder {
 	rules := exchange.New(exchange.Options{Retention: m.cfg.Exchange.Retention.Std(), Legacy: app.Legacy(m.cfg, nil, m.Log)})
-	return payloadFolder{Order: m.Order, files: disk.Reader(m.oldFolder), rules: rules}
+	return payloadFolder{Request: m.Request, files: disk.Reader(m.oldFolder), rules: rules}
 }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 )
@@ -30,7 +30,7 @@ func putMessage(t *testing.T, db store.Store, n int, m exchange.Message) *exchan
 	t.Helper()
 	m.ID, m.Partner, m.Type, m.ContentType = messageID(n), "Müller/AG", "Order", "text/plain"
 	claim := &exchange.Claim{Owner: m.Partner, Digest: exchange.Digest{byte(n)}, Size: 7, Stored: n%2 == 1, ETag: "etag", TraceParent: "trace", Version: 1 << 62}
-	announced := &event.Event{Type: event.MessageSent, MessageID: string(m.ID), BpID: string(m.Partner), Time: time.Now().UTC()}
+	announced := &wire.Event{Type: wire.EventMessageSent, MessageID: m.ID, Partner: string(m.Partner), Time: time.Now().UTC()}
 	check(t, db.MessageWrite(t.Context(), exchange.Write{Key: m.Key(), Claim: claim, Message: &m, Event: announced}))
 	return must(db.MessageGet(t.Context(), m.Key()))(t).Message
 }
@@ -66,7 +66,7 @@ func (d databases) fillSample(t *testing.T) {
 	putMessage(t, db, 3, exchange.Message{Direction: exchange.Inbound, Size: 7, Status: exchange.ThreatsFound, ScanReason: "Eicar"})
 	check(t, db.EventsSkip(ctx, 1<<40))
 	acked := putMessage(t, db, 4, exchange.Message{Direction: exchange.Outbound, Topic: "invoices", Group: "g", Metadata: map[string]string{"zz": `\u0000`, "a": "é<"}})
-	check(t, db.MessageAck(ctx, acked.Seq, event.Event{Type: event.MessageAcknowledged, MessageID: string(acked.ID)}))
+	check(t, db.MessageAck(ctx, acked.Seq, wire.Event{Type: wire.EventMessageAcknowledged, MessageID: acked.ID}))
 	putMessage(t, db, 5, exchange.Message{Direction: exchange.Outbound, Topic: "invoices"})
 	var expiries []exchange.Expiry
 	for n, direction := range []exchange.Direction{exchange.Inbound, exchange.Outbound} {
@@ -126,8 +126,8 @@ func contents(t *testing.T, db store.Store) []string {
 		page := must(db.MessagesPoll(ctx, exchange.Poll{Partner: "Müller/AG", After: messageID(n), Limit: 10}))(t)
 		note(fmt.Sprint("poll with a known cursor: ", page.CursorKnown), append([]exchange.Message{}, page.Messages...))
 		note("scan steps", must(db.ScanSteps(ctx, int64(n)))(t))
-		note("parked steps", must(db.ParkedSteps(ctx, string(messageID(n))))(t))
-		note("events of", must(db.EventsOf(ctx, string(messageID(n)), 10))(t))
+		note("parked steps", must(db.ParkedSteps(ctx, messageID(n)))(t))
+		note("events of", must(db.EventsOf(ctx, messageID(n), 10))(t))
 	}
 	for _, listed := range must(db.EntriesList(ctx, relay.Filter{Limit: 10}))(t) {
 		entry := must(db.EntryGet(ctx, listed.GUID))(t)

@@ -10,11 +10,11 @@ import (
 	"github.com/waybill/waybill/internal/store/identity"
 )
 
-// Undo gives up an unfinished move, so that the hub in order.From starts again,
+// Undo gives up an unfinished move, so that the hub in request.From starts again,
 // and reports whether there was one. The targets need not answer. They keep their
 // marks, so no hub ever starts on what has arrived there.
-func Undo(ctx context.Context, cfg config.Config, order Order) (undone bool, err error) {
-	m, release, err := newMover(cfg, order)
+func Undo(ctx context.Context, cfg config.Config, request Request) (undone bool, err error) {
+	m, release, err := newMover(cfg, request)
 	if err != nil {
 		return false, err
 	}

@@ -16,25 +16,25 @@ import (
 // stays undone once the cause has gone.
 const maxBackoff = 10 * time.Second
 
-// Bell tells a chore that there is work, so that it need not wait for its interval to end.
-type Bell chan struct{}
+// Trigger tells a chore that there is work, so that it need not wait for its interval to end.
+type Trigger chan struct{}
 
-// NewBell returns a bell. Rings during a run cause one more run.
-func NewBell() Bell { return make(Bell, 1) }
+// NewTrigger returns a trigger. Rings during a run cause one more run.
+func NewTrigger() Trigger { return make(Trigger, 1) }
 
-// Ring never blocks, and does nothing on a nil bell.
-func (b Bell) Ring() {
+// Fire never blocks, and does nothing on a nil trigger.
+func (t Trigger) Fire() {
 	select {
-	case b <- struct{}{}:
+	case t <- struct{}{}:
 	default:
 	}
 }
 
 // Chore is one kind of background work.
 type Chore struct {
-	Name  string
-	Every time.Duration
-	Bell  Bell // optional
+	Name    string
+	Every   time.Duration
+	Trigger Trigger // optional
 	// Do does all that is due. It must be safe to run on several nodes at once.
 	Do func(context.Context) error
 }
@@ -71,7 +71,7 @@ func (c Chore) run(ctx context.Context, log *slog.Logger) {
 		}
 		select {
 		case <-time.After(c.Every):
-		case <-c.Bell:
+		case <-c.Trigger:
 		case <-ctx.Done():
 			return
 		}

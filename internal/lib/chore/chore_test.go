@@ -32,11 +32,11 @@ func turns(t *testing.T, c chore.Chore, lasts time.Duration, do func(turn int) e
 
 func TestAChoreRunsAtOnceThenAtItsPaceAndWhenRung(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		bell := chore.NewBell()
-		began, _ := turns(t, chore.Chore{Every: time.Minute, Bell: bell}, 150*time.Second, func(turn int) error {
+		trigger := chore.NewTrigger()
+		began, _ := turns(t, chore.Chore{Every: time.Minute, Trigger: trigger}, 150*time.Second, func(turn int) error {
 			if turn == 2 { // rings during a turn give one more turn
-				bell.Ring()
-				bell.Ring()
+				trigger.Fire()
+				trigger.Fire()
 			}
 			return nil
 		})
@@ -49,12 +49,12 @@ func TestAChoreRunsAtOnceThenAtItsPaceAndWhenRung(t *testing.T) {
 func TestAFailingChoreBacksOffQuietlyWhateverRings(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const failures = 20
-		bell := chore.NewBell()
-		began, logged := turns(t, chore.Chore{Every: time.Hour, Bell: bell}, 10*time.Minute, func(turn int) error {
+		trigger := chore.NewTrigger()
+		began, logged := turns(t, chore.Chore{Every: time.Hour, Trigger: trigger}, 10*time.Minute, func(turn int) error {
 			if turn > failures {
 				return nil
 			}
-			bell.Ring()
+			trigger.Fire()
 			return errFault
 		})
 		for i := range failures {

@@ -65,12 +65,12 @@ func (r *Reservation) Held() int64 { return r.held }
 // Add reserves more, or returns an *ExceededError.
 func (r *Reservation) Add(amount int64) error { return r.add(amount, amount) }
 
-// Overdraw reserves an amount that need not fit. It refuses only if the quota
+// AddUnlessExceeded reserves an amount that need not fit. It refuses only if the quota
 // or the user's share is overdrawn already.
-func (r *Reservation) Overdraw(amount int64) error { return r.add(amount, 0) }
+func (r *Reservation) AddUnlessExceeded(amount int64) error { return r.add(amount, 0) }
 
-// Force reserves an amount that cannot be refused, since it is in use already.
-func (r *Reservation) Force(amount int64) {
+// AddUnchecked reserves an amount that cannot be refused, since it is in use already.
+func (r *Reservation) AddUnchecked(amount int64) {
 	r.quota.mu.Lock()
 	defer r.quota.mu.Unlock()
 	r.count(amount)
@@ -79,7 +79,7 @@ func (r *Reservation) Force(amount int64) {
 // Release gives all back. Calling it again does nothing.
 func (r *Reservation) Release() {
 	if r.held > 0 {
-		r.Force(-r.held)
+		r.AddUnchecked(-r.held)
 	}
 }
 

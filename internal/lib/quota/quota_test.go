@@ -31,12 +31,12 @@ func TestSharesAndTheTotal(t *testing.T) {
 func TestAQuotaIsOverdrawnOnce(t *testing.T) {
 	q := New("answers", 10, 6)
 	a, b := q.For("a"), q.For("b")
-	if err := a.Overdraw(11); err != nil {
+	if err := a.AddUnlessExceeded(11); err != nil {
 		t.Fatal(err)
 	}
-	wantRefusal(t, a.Overdraw(1), true)
-	wantRefusal(t, b.Overdraw(1), false)
-	if b.Force(3); b.Held() != 3 || q.Used() != 14 {
+	wantRefusal(t, a.AddUnlessExceeded(1), true)
+	wantRefusal(t, b.AddUnlessExceeded(1), false)
+	if b.AddUnchecked(3); b.Held() != 3 || q.Used() != 14 {
 		t.Errorf("b holds %d of %d", b.Held(), q.Used())
 	}
 }

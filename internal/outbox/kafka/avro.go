@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/twmb/avro"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 )
 
 // The schemas say avro.java.string as Java's do. It changes no byte of a record,
@@ -46,17 +46,17 @@ func newFormat(group, name, version string, schema []byte) format {
 }
 
 // encode returns a record's value: a zero, the schema's id and the Avro binary.
-func (f format) encode(schemaID int, from publisher, e event.Event) ([]byte, error) {
+func (f format) encode(schemaID int, from publisher, e wire.Event) ([]byte, error) {
 	frame := binary.BigEndian.AppendUint32(make([]byte, 1, 512), uint32(schemaID))
 	return f.schema.AppendEncode(frame, &envelope{
 		Identity:  identity{EventID: uuid.NewString(), IdempotenceID: e.IdempotenceID, Created: e.Time},
 		Type:      kind{Name: f.name, Version: f.version, Variant: e.MessageType},
 		Publisher: from,
 		References: references{Message: reference{
-			MessageID: e.MessageID, BpID: e.BpID, Type: e.MessageType, ContentType: e.ContentType,
-			PartnerExternalReference: e.PartnerExternalReference, PartnerTopic: e.PartnerTopic,
+			MessageID: string(e.MessageID), BpID: e.Partner, Type: e.MessageType, ContentType: e.ContentType,
+			PartnerExternalReference: e.Reference, PartnerTopic: e.PartnerTopic,
 		}},
-		Payload:            payload{ScanStatus: e.ScanStatus, TopicName: e.TopicName, PartnerTopic: e.PartnerTopic, GroupID: e.GroupID},
+		Payload:            payload{ScanStatus: string(e.ScanStatus), TopicName: e.Topic, PartnerTopic: e.PartnerTopic, GroupID: e.Group},
 		DomainEventVersion: domainEventVersion,
 	})
 }

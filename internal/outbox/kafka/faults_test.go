@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/outbox/kafka"
 	"github.com/waybill/waybill/internal/outbox/kafka/kafkatest"
 	"github.com/waybill/waybill/test/testenv"
@@ -25,7 +25,7 @@ func TestDeadBrokerTakesNothingAndLeavesNoCopiesBehind(t *testing.T) {
 	cluster := kafkatest.Start(t, standIn)
 	cluster.StopBroker()
 	sink := open(t, cluster.Config)
-	events := []event.Event{{Type: event.MessageExpired}, received("m1"), received("m2")}
+	events := []wire.Event{{Type: wire.EventMessageExpired}, received("m1"), received("m2")}
 	wantFault(t, sink, events, 1, "cannot connect to Kafka")
 	wantError(t, sink.Check(t.Context()), cluster.Config.Brokers[0])
 
@@ -40,7 +40,7 @@ func TestBrokerRestartIsOutlived(t *testing.T) {
 	sink := open(t, cluster.Config)
 	deliver(t, sink, received("m1"))
 	cluster.StopBroker()
-	wantFault(t, sink, []event.Event{received("m2")}, 0, "Kafka")
+	wantFault(t, sink, []wire.Event{received("m2")}, 0, "Kafka")
 	cluster.StartBroker()
 	deliver(t, sink, received("m2"))
 	wantIDs(t, cluster.Received(), "m1", "m2")
@@ -58,7 +58,7 @@ func TestUnacknowledgedEventIsNotTaken(t *testing.T) {
 		cancel()
 		return nil, nil, true // swallowed, and never answered
 	})
-	if taken, err := sink.Deliver(ctx, []event.Event{received("m2")}); taken != 0 || !errors.Is(err, context.Canceled) {
+	if taken, err := sink.Deliver(ctx, []wire.Event{received("m2")}); taken != 0 || !errors.Is(err, context.Canceled) {
 		t.Fatalf("Deliver = %d, %v", taken, err)
 	}
 	deliver(t, sink, received("m2"))
@@ -70,13 +70,13 @@ func TestDeadRegistryHoldsBackOnlyUnknownSchemas(t *testing.T) {
 	cluster := kafkatest.Start(t, standIn)
 	sink := open(t, cluster.Config)
 	cluster.StopRegistry()
-	wantFault(t, sink, []event.Event{received("m1")}, 0, "schema registry")
+	wantFault(t, sink, []wire.Event{received("m1")}, 0, "schema registry")
 	wantError(t, sink.Check(t.Context()), "schema registry")
 
 	cluster.StartRegistry()
 	deliver(t, sink, received("m1"))
 	cluster.StopRegistry()
-	wantFault(t, sink, []event.Event{received("m2"), sent("m3"), received("m4")}, 1, "schema registry")
+	wantFault(t, sink, []wire.Event{received("m2"), sent("m3"), received("m4")}, 1, "schema registry")
 	wantIDs(t, cluster.Received(), "m1", "m2")
 }
 
@@ -92,7 +92,7 @@ func TestAnswerOfAnotherServerIsNoSchemaID(t *testing.T) {
 			t.Parallel()
 			cluster := kafkatest.Start(t, standIn)
 			cluster.Registry.Intercept(func(w http.ResponseWriter, r *http.Request) bool { answer(w, r); return true })
-			wantFault(t, open(t, cluster.Config), []event.Event{received("m1")}, 0, text)
+			wantFault(t, open(t, cluster.Config), []wire.Event{received("m1")}, 0, text)
 		})
 	}
 }
@@ -102,7 +102,7 @@ func TestMissingTopicWaitsWithoutRepeatingOtherEvents(t *testing.T) {
 	cluster := kafkatest.Start(t, standIn)
 	cluster.Config.SentTopic += "-later"
 	sink := open(t, cluster.Config)
-	events := []event.Event{received("m1"), sent("m2"), received("m3")}
+	events := []wire.Event{received("m1"), sent("m2"), received("m3")}
 	missing := cluster.Config.SentTopic + " on Kafka: it does not exist"
 	wantError(t, sink.Check(t.Context()), missing)
 	wantFault(t, sink, events, 1, missing)
@@ -137,7 +137,7 @@ func TestBrokersRefusalOfEveryRecordParksNothing(t *testing.T) {
 				return answer, nil, true
 			})
 			sink := open(t, cluster.Config)
-			wantFault(t, sink, []event.Event{received("m1")}, 0, text)
+			wantFault(t, sink, []wire.Event{received("m1")}, 0, text)
 			healed.Store(true)
 			deliver(t, sink, received("m1"))
 			wantIDs(t, cluster.Received(), "m1")
@@ -147,10 +147,10 @@ func TestBrokersRefusalOfEveryRecordParksNothing(t *testing.T) {
 
 func TestOnlyTheEventAtFaultIsRefused(t *testing.T) {
 	t.Parallel()
-	for name, spoil := range map[string]func(*event.Event){
-		"too large for the topic":  func(e *event.Event) { e.PartnerTopic = strings.Repeat("x", 5000) },
-		"too large for the client": func(e *event.Event) { e.PartnerTopic = strings.Repeat("x", 2<<20) },
-		"no Avro symbol":           func(e *event.Event) { e.ScanStatus = "SCAN_PENDING" },
+	for name, spoil := range map[string]func(*wire.Event){
+		"too large for the topic":  func(e *wire.Event) { e.PartnerTopic = strings.Repeat("x", 5000) },
+		"too large for the client": func(e *wire.Event) { e.PartnerTopic = strings.Repeat("x", 2<<20) },
+		"no Avro symbol":           func(e *wire.Event) { e.ScanStatus = "SCAN_PENDING" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -158,7 +158,7 @@ func TestOnlyTheEventAtFaultIsRefused(t *testing.T) {
 			cluster.Config.ReceivedTopic += "-small"
 			cluster.CreateTopic(cluster.Config.ReceivedTopic, map[string]string{"max.message.bytes": "2000"})
 			sink := open(t, cluster.Config)
-			events := []event.Event{received("m1"), received("m2"), received("m3"), received("m4")}
+			events := []wire.Event{received("m1"), received("m2"), received("m3"), received("m4")}
 			spoil(&events[3])
 			taken, err := sink.Deliver(t.Context(), events)
 			if _, refused := errors.AsType[*outbox.Refusal](err); taken != 3 || !refused {
@@ -183,7 +183,7 @@ func TestWrongCredentialsAreNamedAndNotShown(t *testing.T) {
 			cfg := kafkatest.Start(t, options).Config
 			spoil(&cfg)
 			sink := open(t, cfg)
-			wantFault(t, sink, []event.Event{received("m1")}, 0, text)
+			wantFault(t, sink, []wire.Event{received("m1")}, 0, text)
 			wantError(t, sink.Check(t.Context()), text)
 		})
 	}

@@ -10,15 +10,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 // Sink writes message.received and message.sent events to their topics.
 type Sink struct {
 	publisher publisher
-	streams   map[event.Type]*stream
+	streams   map[wire.EventType]*stream
 	registry  *registry
 	options   []kgo.Opt
 
@@ -57,9 +57,9 @@ func New(cfg config.Kafka) (*Sink, error) {
 	if err != nil {
 		return nil, fmt.Errorf("events.kafka: %w", err)
 	}
-	streams := map[event.Type]*stream{event.MessageReceived: {topic: cfg.ReceivedTopic, format: receivedFormat}}
+	streams := map[wire.EventType]*stream{wire.EventMessageReceived: {topic: cfg.ReceivedTopic, format: receivedFormat}}
 	if cfg.SentTopic != "" {
-		streams[event.MessageSent] = &stream{topic: cfg.SentTopic, format: sentFormat}
+		streams[wire.EventMessageSent] = &stream{topic: cfg.SentTopic, format: sentFormat}
 	}
 	return &Sink{
 		publisher: publisher{System: cfg.System, Service: cfg.Service},
@@ -70,10 +70,10 @@ func New(cfg config.Kafka) (*Sink, error) {
 }
 
 // Wants implements [outbox.Selective].
-func (s *Sink) Wants(what event.Type) bool { return s.streams[what] != nil }
+func (s *Sink) Wants(what wire.EventType) bool { return s.streams[what] != nil }
 
 // Deliver implements [outbox.Sink]. An event is taken when all in-sync replicas have it.
-func (s *Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
+func (s *Sink) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -105,7 +105,7 @@ func (s *Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
 	return end, stop
 }
 
-func (s *Sink) record(ctx context.Context, stream *stream, e event.Event) (*kgo.Record, error) {
+func (s *Sink) record(ctx context.Context, stream *stream, e wire.Event) (*kgo.Record, error) {
 	if stream.schemaID == 0 {
 		id, err := s.registry.ensure(ctx, stream.subject(), stream.format.schema.String())
 		if err != nil {
@@ -173,7 +173,7 @@ func (s *Sink) Check(ctx context.Context) error {
 		topics []string
 		fault  error
 	)
-	for _, eventType := range []event.Type{event.MessageReceived, event.MessageSent} {
+	for _, eventType := range []wire.EventType{wire.EventMessageReceived, wire.EventMessageSent} {
 		if stream, ok := s.streams[eventType]; ok {
 			topics = append(topics, stream.topic)
 			if fault == nil {

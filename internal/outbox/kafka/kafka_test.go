@@ -17,9 +17,9 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"go.uber.org/goleak"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/outbox/kafka"
 	"github.com/waybill/waybill/internal/outbox/kafka/kafkatest"
 	"github.com/waybill/waybill/test/testenv"
@@ -38,17 +38,17 @@ var (
 	standIn = kafkatest.Options{StandIn: true}
 )
 
-func received(id string) event.Event {
-	return event.Event{
-		Type: event.MessageReceived, IdempotenceID: id + "_NOT_SCANNED", Time: moment, MessageID: id,
-		BpID: "acme", MessageType: "Invoice", ContentType: "application/xml", ScanStatus: "NOT_SCANNED",
+func received(id string) wire.Event {
+	return wire.Event{
+		Type: wire.EventMessageReceived, IdempotenceID: id + "_NOT_SCANNED", Time: moment, MessageID: wire.MessageID(id),
+		Partner: "acme", MessageType: "Invoice", ContentType: "application/xml", ScanStatus: "NOT_SCANNED",
 	}
 }
 
-func sent(id string) event.Event {
-	return event.Event{
-		Type: event.MessageSent, IdempotenceID: id, Time: moment, MessageID: id,
-		BpID: "acme", MessageType: "Receipt", ContentType: "text/csv", TopicName: "results",
+func sent(id string) wire.Event {
+	return wire.Event{
+		Type: wire.EventMessageSent, IdempotenceID: id, Time: moment, MessageID: wire.MessageID(id),
+		Partner: "acme", MessageType: "Receipt", ContentType: "text/csv", Topic: "results",
 	}
 }
 
@@ -62,7 +62,7 @@ func open(t *testing.T, cfg config.Kafka) *kafka.Sink {
 	return sink
 }
 
-func deliver(t *testing.T, sink *kafka.Sink, events ...event.Event) {
+func deliver(t *testing.T, sink *kafka.Sink, events ...wire.Event) {
 	t.Helper()
 	if taken, err := sink.Deliver(t.Context(), events); taken != len(events) || err != nil {
 		t.Fatalf("Deliver took %d of %d: %v", taken, len(events), err)
@@ -70,7 +70,7 @@ func deliver(t *testing.T, sink *kafka.Sink, events ...event.Event) {
 }
 
 // wantFault asserts that Deliver stops after so many events, with a passing fault that holds text.
-func wantFault(t *testing.T, sink *kafka.Sink, events []event.Event, want int, text string) {
+func wantFault(t *testing.T, sink *kafka.Sink, events []wire.Event, want int, text string) {
 	t.Helper()
 	taken, err := sink.Deliver(t.Context(), events)
 	if _, refused := errors.AsType[*outbox.Refusal](err); taken != want || refused {
@@ -101,8 +101,8 @@ func wantIDs(t *testing.T, records []kafkatest.Record, want ...string) {
 func TestEventsAreWrittenFieldForField(t *testing.T) {
 	t.Parallel()
 	in, out := received("m1"), sent("m2")
-	in.PartnerExternalReference, in.PartnerTopic, in.TraceParent = "Zürich/7", "orders", traceParent
-	out.PartnerTopic, out.GroupID = "answers", "g1"
+	in.Reference, in.PartnerTopic, in.TraceParent = "Zürich/7", "orders", traceParent
+	out.PartnerTopic, out.Group = "answers", "g1"
 
 	const reference = "references.messageReference."
 	common := map[string]any{
@@ -120,7 +120,7 @@ func TestEventsAreWrittenFieldForField(t *testing.T) {
 		reference + "messageId": "m2", reference + "type": "Receipt", reference + "contentType": "text/csv",
 	})
 	for name, test := range map[string]struct {
-		event   event.Event
+		event   wire.Event
 		headers string
 		fields  map[string]any
 	}{
@@ -164,7 +164,7 @@ func TestEveryAnnouncedScanStatusKeepsItsSymbol(t *testing.T) {
 	statuses := []string{"NOT_SCANNED", "NO_THREATS_FOUND", "SCAN_FAILED", "THREATS_FOUND"}
 	for _, status := range statuses {
 		e := received(status)
-		e.ScanStatus = status
+		e.ScanStatus = wire.ScanStatus(status)
 		deliver(t, sink, e)
 	}
 	records := cluster.Received()
@@ -221,7 +221,7 @@ func TestKnownSchemaNeedsNoRightToRegister(t *testing.T) {
 		}
 		return writes
 	})
-	wantFault(t, open(t, cluster.Config), []event.Event{received("m2"), sent("m3")}, 1, "access to the subject")
+	wantFault(t, open(t, cluster.Config), []wire.Event{received("m2"), sent("m3")}, 1, "access to the subject")
 	wantIDs(t, cluster.Received(), "m1", "m2")
 }
 
@@ -230,7 +230,7 @@ func TestEventsWithoutATopicCountAsTaken(t *testing.T) {
 	cluster := kafkatest.Start(t, kafkatest.Options{})
 	cfg := cluster.Config
 	cfg.SentTopic = ""
-	deliver(t, open(t, cfg), sent("m1"), event.Event{Type: event.MessageAcknowledged}, received("m2"), event.Event{Type: event.MessageExpired})
+	deliver(t, open(t, cfg), sent("m1"), wire.Event{Type: wire.EventMessageAcknowledged}, received("m2"), wire.Event{Type: wire.EventMessageExpired})
 	wantIDs(t, cluster.Received(), "m2")
 	wantIDs(t, cluster.Sent())
 }
@@ -245,7 +245,7 @@ func TestBatchGoesTogetherIdempotentlyToAllReplicas(t *testing.T) {
 		return nil, nil, false
 	})
 	var (
-		events []event.Event
+		events []wire.Event
 		ids    []string
 	)
 	for i := range count {

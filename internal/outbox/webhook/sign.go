@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 )
 
 type signingKeys [][]byte
@@ -33,7 +33,7 @@ func (keys signingKeys) sign(header http.Header, id string, now time.Time, body 
 
 // webhookID is the same for every repeat of an announcement, whatever its cursor.
 // It is a digest because a dot in it would make the signed text ambiguous.
-func webhookID(e event.Event) string {
+func webhookID(e wire.Event) string {
 	sum := sha256.Sum256([]byte(string(e.Type) + " " + e.IdempotenceID))
 	return "msg_" + hex.EncodeToString(sum[:16])
 }

@@ -19,10 +19,10 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/lib/buildinfo"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 const (
@@ -66,7 +66,7 @@ func New(cfg config.Webhook) (*Sink, error) {
 
 // Deliver implements [outbox.Sink]. An event is taken when the endpoint answers
 // 2xx. While a Retry-After runs, Deliver fails at once and sends nothing.
-func (s *Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
+func (s *Sink) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 	for i, e := range events {
 		if until := s.quietUntil.Load(); until != nil && time.Now().Before(*until) {
 			return i, fmt.Errorf("webhook %s asked for no requests until %s", s.url.Host, until.UTC().Format(time.RFC3339))
@@ -78,7 +78,7 @@ func (s *Sink) Deliver(ctx context.Context, events []event.Event) (int, error) {
 	return len(events), nil
 }
 
-func (s *Sink) post(ctx context.Context, e event.Event) error {
+func (s *Sink) post(ctx context.Context, e wire.Event) error {
 	body, err := json.Marshal(e)
 	if err != nil {
 		return &outbox.Refusal{Reason: "the event cannot be written as JSON: " + err.Error()}

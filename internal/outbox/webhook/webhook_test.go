@@ -18,9 +18,9 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"go.uber.org/goleak"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/test/testenv"
 )
 
@@ -32,9 +32,9 @@ const (
 	target = "/hidden-path?token=hidden-query"
 )
 
-func sample(id string) event.Event {
-	return event.Event{
-		Cursor: 7, Type: event.MessageSent, IdempotenceID: id, MessageID: id, BpID: "acme & söhne", MessageType: "Receipt",
+func sample(id string) wire.Event {
+	return wire.Event{
+		Cursor: 7, Type: wire.EventMessageSent, IdempotenceID: id, MessageID: wire.MessageID(id), Partner: "acme & söhne", MessageType: "Receipt",
 		Time: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC), TraceParent: "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01",
 	}
 }
@@ -67,8 +67,8 @@ func wantFault(t *testing.T, err error, text string) {
 func TestEventsArriveSignedAndInOrder(t *testing.T) {
 	t.Parallel()
 	repeat, other := sample("a.1"), sample("a.1")
-	repeat.Cursor, other.Type = 99, event.MessageAcknowledged
-	events := []event.Event{sample("a.1"), repeat, other, sample("b")}
+	repeat.Cursor, other.Type = 99, wire.EventMessageAcknowledged
+	events := []wire.Event{sample("a.1"), repeat, other, sample("b")}
 
 	verifier, err := standardwebhooks.NewWebhook(secret)
 	if err != nil {
@@ -80,7 +80,7 @@ func TestEventsArriveSignedAndInOrder(t *testing.T) {
 		if err := verifier.Verify(body, r.Header); err != nil {
 			t.Errorf("verify: %v", err)
 		}
-		var got event.Event
+		var got wire.Event
 		if err := json.Unmarshal(body, &got); err != nil || got != events[len(ids)] {
 			t.Errorf("request %d has body %s: %v", len(ids), body, err)
 		}
@@ -116,7 +116,7 @@ func TestStatusDecidesBetweenTakenParkedAndRetried(t *testing.T) {
 						http.Error(w, r.RequestURI, status)
 					}
 				})
-				taken, err := sink.Deliver(t.Context(), []event.Event{sample("a"), sample("b"), sample("c")})
+				taken, err := sink.Deliver(t.Context(), []wire.Event{sample("a"), sample("b"), sample("c")})
 				got := fmt.Sprintf("%d taken in %d requests: %v", taken, requests.Load(), err)
 				_, refused := errors.AsType[*outbox.Refusal](err)
 				switch {
@@ -140,7 +140,7 @@ func TestNothingIsSentWhileRetryAfterRuns(t *testing.T) {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
 	})
-	events := []event.Event{sample("a")}
+	events := []wire.Event{sample("a")}
 	for _, text := range []string{"answered 429", "asked for no requests until"} {
 		_, err := sink.Deliver(t.Context(), events)
 		wantFault(t, err, text)
@@ -159,7 +159,7 @@ func TestAnEndpointThatIsGoneIsLeftAlone(t *testing.T) {
 		w.WriteHeader(http.StatusGone)
 	})
 	for _, text := range []string{"wants no more events", "asked for no requests until"} {
-		_, err := sink.Deliver(t.Context(), []event.Event{sample("a"), sample("b")})
+		_, err := sink.Deliver(t.Context(), []wire.Event{sample("a"), sample("b")})
 		wantFault(t, err, text)
 	}
 	if requests.Load() != 1 {
@@ -196,7 +196,7 @@ func TestEndlessAnswerStillCounts(t *testing.T) {
 			<-r.Context().Done()
 		},
 	} {
-		if taken, err := serve(t, handler).Deliver(t.Context(), []event.Event{sample("a")}); taken != 1 || err != nil {
+		if taken, err := serve(t, handler).Deliver(t.Context(), []wire.Event{sample("a")}); taken != 1 || err != nil {
 			t.Errorf("%s: Deliver = %d, %v", name, taken, err)
 		}
 	}
@@ -210,7 +210,7 @@ func TestDeliverEndsWithItsContext(t *testing.T) {
 		cancel()
 		<-r.Context().Done()
 	})
-	if taken, err := sink.Deliver(ctx, []event.Event{sample("a")}); taken != 0 || !errors.Is(err, context.Canceled) {
+	if taken, err := sink.Deliver(ctx, []wire.Event{sample("a")}); taken != 0 || !errors.Is(err, context.Canceled) {
 		t.Errorf("Deliver = %d, %v", taken, err)
 	}
 }
@@ -223,7 +223,7 @@ func TestNetworkFaultsPassAndHideTheQuery(t *testing.T) {
 	t.Cleanup(untrusted.Close)
 	for text, base := range map[string]string{"refused": "http://" + testenv.FreeAddress(t), "certificate": untrusted.URL} {
 		sink := open(t, base)
-		_, err := sink.Deliver(t.Context(), []event.Event{sample("a")})
+		_, err := sink.Deliver(t.Context(), []wire.Event{sample("a")})
 		wantFault(t, err, text)
 		wantFault(t, sink.Check(t.Context()), text)
 	}
@@ -234,7 +234,7 @@ func TestNetworkFaultsPassAndHideTheQuery(t *testing.T) {
 		defer conn.Close()
 		fmt.Fprintf(conn, "POST %s HTTP/1.1\r\n\r\n", r.RequestURI)
 	})
-	_, err := echo.Deliver(t.Context(), []event.Event{sample("a")})
+	_, err := echo.Deliver(t.Context(), []wire.Event{sample("a")})
 	wantFault(t, err, "malformed")
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/mailbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
@@ -103,12 +102,12 @@ func (s *Server) next(c *call, r pollRequest) error {
 type feedRequest struct {
 	size  int
 	wait  time.Duration
-	after event.Cursor
+	after wire.Cursor
 }
 
 func parseFeed(in *input) feedRequest {
 	size, wait := in.number("size", 32, defaultFeedSize), in.duration("wait")
-	after, err := event.ParseCursor(in.param("after"))
+	after, err := wire.ParseCursor(in.param("after"))
 	if err != nil {
 		in.fail("after: %v", err)
 	}
@@ -122,8 +121,8 @@ func (s *Server) feed(c *call, r feedRequest) error {
 	})
 }
 
-func encodeFeed(events []event.Event) ([]byte, error) {
+func encodeFeed(events []wire.Event) ([]byte, error) {
 	return marshal(struct {
-		Events []event.Event `json:"events"`
-	}{append([]event.Event{}, events...)}) // none is [], and not null
+		Events []wire.Event `json:"events"`
+	}{append([]wire.Event{}, events...)}) // none is [], and not null
 }

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
 )
@@ -45,7 +45,7 @@ func (v *call) actionForm() (actionForm, error) {
 // run carries out the posted form. The job's id is derived from the form's random
 // word and its content, so a double click names one job on whichever node.
 func (v *call) run(form *actionForm, rows []job.Row) (admin.Job, error) {
-	request := job.Order{Action: form.Name, Rows: rows, Reason: v.field("reason")}
+	request := job.Request{Action: form.Name, Rows: rows, Reason: v.field("reason")}
 	if form.NeedsAnswer {
 		status, _ := strconv.Atoi(strings.TrimSpace(v.field("status"))) // the hub refuses zero, and says what it wants
 		// A browser sends every line end of a text area as CRLF.
@@ -56,7 +56,7 @@ func (v *call) run(form *actionForm, rows []job.Row) (admin.Job, error) {
 		return admin.Job{}, err
 	}
 	id := job.ID(v.session.sign("job " + cmp.Or(v.query(onceParameter), rand.Text()) + string(content)))
-	result, err := v.Hub.Do(v.context(), v.principal, admin.RunJob.With("", &admin.JobRequest{ID: id, Order: request}), problem.Explain)
+	result, err := v.Hub.Do(v.context(), v.principal, admin.RunJob.With("", &admin.JobRequest{ID: id, Request: request}), problem.Explain)
 	if errors.Is(err, admin.ErrNoReason) {
 		err = problem.New(problem.InvalidRequest, "the %v", err)
 	}
@@ -163,7 +163,7 @@ func (v *call) rowOfLink(form *actionForm) (row job.Row, err error) {
 		}
 		row.Attempt = &attempt
 	}
-	if row.Cursor, err = event.ParseCursor(v.query("cursor")); err != nil {
+	if row.Cursor, err = wire.ParseCursor(v.query("cursor")); err != nil {
 		return row, damaged("event")
 	}
 	return row, nil

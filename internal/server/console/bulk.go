@@ -13,7 +13,6 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
 )
@@ -186,7 +185,7 @@ func (v *call) chooseParked(action admin.RowAction, picks []string) (none admin.
 	refs := make([]outbox.ParkedRef, len(picks))
 	for i, pick := range picks {
 		number, sink, _ := strings.Cut(pick, ":")
-		cursor, err := event.ParseCursor(number)
+		cursor, err := wire.ParseCursor(number)
 		if err != nil || sink == "" {
 			return none, errBadPick
 		}

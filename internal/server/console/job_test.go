@@ -24,7 +24,7 @@ func (s laterStore) JobGet(ctx context.Context, id job.ID) (job.Record, error) {
 
 func TestAJobWhoseNodeHasGoneSaysSo(t *testing.T) {
 	h := newHub(t)
-	_, err := h.Store.JobInsert(t.Context(), "of-another-node", "standby", job.Order{Action: admin.Cancel.Name, Reason: markup, Rows: []job.Row{{Subject: "a"}, {Subject: "b"}}}, time.Hour)
+	_, err := h.Store.JobInsert(t.Context(), "of-another-node", "standby", job.Request{Action: admin.Cancel.Name, Reason: markup, Rows: []job.Row{{Subject: "a"}, {Subject: "b"}}}, time.Hour)
 	h.must(err)
 	h.must(h.Store.JobReport(t.Context(), "of-another-node", []job.Result{{Effect: job.Applied, Change: &relay.Change{State: relay.Done, Class: relay.ClassCancelled}}}, false))
 	onCall := h.signIn("on-call")

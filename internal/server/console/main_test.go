@@ -23,6 +23,7 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/goleak"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/audit"
@@ -34,7 +35,6 @@ import (
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/api"
 	"github.com/waybill/waybill/internal/server/console"
@@ -137,7 +137,7 @@ func (h *hub) Scan(_ context.Context, payload io.Reader) (exchange.Verdict, erro
 	return exchange.Verdict{Status: exchange.NoThreatsFound}, err
 }
 
-func (h *hub) Deliver(_ context.Context, events []event.Event) (int, error) {
+func (h *hub) Deliver(_ context.Context, events []wire.Event) (int, error) {
 	for i, e := range events {
 		if e.MessageType == "Fatal" {
 			return i, errors.New("it answered 500")

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -94,7 +94,7 @@ var verdicts = map[exchange.ScanStatus]string{
 	exchange.NotScanned:     "Let through without a verdict",
 }
 
-func (t *timeline) addInbound(m *admin.Message, scans []exchange.ScanStep, events []event.Event) {
+func (t *timeline) addInbound(m *admin.Message, scans []exchange.ScanStep, events []wire.Event) {
 	uploadedAt := m.StoredAt
 	if len(scans) > 0 && scans[0].At.Before(uploadedAt) { // a later upload of the same bytes has renewed the row
 		uploadedAt = scans[0].At
@@ -110,7 +110,7 @@ func (t *timeline) addInbound(m *admin.Message, scans []exchange.ScanStep, event
 	// A verdict that has no step is known by its event alone.
 	for _, e := range slices.Backward(events) {
 		status, at, reason := exchange.ScanStatus(e.ScanStatus), e.Time, ""
-		if e.Type != event.MessageReceived {
+		if e.Type != wire.EventMessageReceived {
 			continue
 		}
 		if told[status] > 0 {

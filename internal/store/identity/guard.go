@@ -55,7 +55,7 @@ type Guard struct {
 	checks    singleflight.Group
 	// checkSoon asks for a check before the last one is too old, so that on a busy node
 	// no sender has to wait for one.
-	checkSoon chore.Bell
+	checkSoon chore.Trigger
 	// sent means that a request was sent since the last note.
 	sent atomic.Bool
 
@@ -99,7 +99,7 @@ func Start(ctx context.Context, e Evidence, options Options) (*Guard, error) {
 	}
 	g := &Guard{
 		options: options, names: e.Names, payloadStore: e.Payloads,
-		id: state.ID, began: time.Now(), checkSoon: chore.NewBell(), notedExtent: -1,
+		id: state.ID, began: time.Now(), checkSoon: chore.NewTrigger(), notedExtent: -1,
 	}
 	if e.Note.ID != g.id {
 		e.Note = Note{ID: g.id, Epoch: state.Epoch, Node: newNodeID()}
@@ -146,7 +146,7 @@ func (g *Guard) AllowsSend(ctx context.Context) error {
 		return nil
 	}
 	if g.options.Shared && g.sinceCheck() > sendWithin/2 {
-		g.checkSoon.Ring()
+		g.checkSoon.Fire()
 	}
 	return g.allowsWithin(ctx, Act, sendWithin)
 }
@@ -197,7 +197,7 @@ func (g *Guard) Chores() []chore.Chore {
 	}
 	// A chore that fails backs off for seconds. These must not, and others report an outage.
 	return []chore.Chore{
-		{Name: "check the database's id", Every: noteEvery, Bell: g.checkSoon, Do: func(ctx context.Context) error { _ = g.awaitCheck(ctx); return nil }},
+		{Name: "check the database's id", Every: noteEvery, Trigger: g.checkSoon, Do: func(ctx context.Context) error { _ = g.awaitCheck(ctx); return nil }},
 		{Name: "note progress", Every: noteEvery, Do: func(ctx context.Context) error { g.updateNote(ctx); return nil }},
 		{Name: "check the payloads' id", Every: marksEvery, Do: g.updateMarks},
 	}

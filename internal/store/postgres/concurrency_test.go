@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/test/testenv"
 )
@@ -102,12 +102,12 @@ func TestFeedNeverSkips(t *testing.T) {
 				if _, err := nodes[r%2].EventsHead(ctx); err != nil {
 					return err
 				}
-				events, err := nodes[r/2].EventsAfter(ctx, event.Cursor(len(feeds[r])), 10_000)
+				events, err := nodes[r/2].EventsAfter(ctx, wire.Cursor(len(feeds[r])), 10_000)
 				if err != nil {
 					return err
 				}
 				for _, e := range events {
-					if feeds[r] = append(feeds[r], e.MessageID); int(e.Cursor) != len(feeds[r]) {
+					if feeds[r] = append(feeds[r], string(e.MessageID)); int(e.Cursor) != len(feeds[r]) {
 						return fmt.Errorf("event number %d has the cursor %d", len(feeds[r]), e.Cursor)
 					}
 				}
@@ -130,7 +130,7 @@ func TestSequencer(t *testing.T) {
 	t.Parallel()
 	ctx, options := t.Context(), Options{URL: newDatabaseURL(t)}
 	s, other := open(t, options), connect(t, options.URL)
-	wantHead := func(want event.Cursor) {
+	wantHead := func(want wire.Cursor) {
 		t.Helper()
 		if head, err := s.EventsHead(ctx); head != want || err != nil {
 			t.Fatalf("the head is %d (%v), want %d", head, err, want)

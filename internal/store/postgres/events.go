@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
@@ -18,7 +18,7 @@ const (
 var events = reading(schema.Event.Without("message_id"))
 
 // EventsHead implements [outbox.Store].
-func (s *Store) EventsHead(ctx context.Context) (event.Cursor, error) {
+func (s *Store) EventsHead(ctx context.Context) (wire.Cursor, error) {
 	var head int64
 	for range numberRounds {
 		var numbered int
@@ -31,17 +31,17 @@ func (s *Store) EventsHead(ctx context.Context) (event.Cursor, error) {
 			break
 		}
 	}
-	return event.Cursor(head), nil
+	return wire.Cursor(head), nil
 }
 
 // EventsAfter implements [outbox.Store].
-func (s *Store) EventsAfter(ctx context.Context, after event.Cursor, limit int) ([]event.Event, error) {
+func (s *Store) EventsAfter(ctx context.Context, after wire.Cursor, limit int) ([]wire.Event, error) {
 	return events.all(ctx, s.primary.read,
 		`FROM {schema}.waybill_events WHERE seq > $1::bigint ORDER BY seq LIMIT $2::bigint`, int64(after), limit)
 }
 
 // EventsOf implements [outbox.Store]. An event that has no cursor yet has zero.
-func (s *Store) EventsOf(ctx context.Context, messageID string, limit int) ([]event.Event, error) {
+func (s *Store) EventsOf(ctx context.Context, messageID wire.MessageID, limit int) ([]wire.Event, error) {
 	return events.all(ctx, s.primary.read,
 		`FROM {schema}.waybill_events WHERE message_id = $1::text ORDER BY id LIMIT $2::bigint`, printable(messageID), limit)
 }

@@ -10,14 +10,14 @@ import (
 )
 
 // JobInsert implements [job.Store].
-func (s *Store) JobInsert(ctx context.Context, id job.ID, actor string, order job.Order, retention time.Duration) (bool, error) {
+func (s *Store) JobInsert(ctx context.Context, id job.ID, actor string, request job.Request, retention time.Duration) (bool, error) {
 	insert := query(`INSERT INTO {schema}.waybill_jobs (id, {columns}) VALUES ($1::text, {values}) ON CONFLICT DO NOTHING`, string(id))
 	var inserted int
 	err := s.primary.write(ctx,
 		query(`DELETE FROM {schema}.waybill_jobs WHERE id = ANY (ARRAY(
 			SELECT id FROM {schema}.waybill_jobs WHERE started_at < `+ago("$1")+`
 			ORDER BY started_at LIMIT $2::bigint FOR UPDATE SKIP LOCKED))`, retention, schema.JobsPurged),
-		withRow(insert, schema.Job, &job.Record{Actor: actor, Order: order}).counted(&inserted))
+		withRow(insert, schema.Job, &job.Record{Actor: actor, Request: request}).counted(&inserted))
 	return err == nil && inserted > 0, err
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/test/testenv"
 )
@@ -136,7 +136,7 @@ func publication(partner exchange.PartnerID, id exchange.MessageID) exchange.Wri
 		Key:     exchange.Key{Direction: exchange.Outbound, ID: id},
 		Claim:   &exchange.Claim{Owner: partner, Size: 500, Stored: true, ETag: "etag", Version: 7},
 		Message: &exchange.Message{Partner: partner, Type: "Invoice", ContentType: "application/xml", Topic: "invoices"},
-		Event:   &event.Event{Type: event.MessageSent, IdempotenceID: string(id), MessageID: string(id), BpID: string(partner)},
+		Event:   &wire.Event{Type: wire.EventMessageSent, IdempotenceID: string(id), MessageID: id, Partner: string(partner)},
 	}
 }
 

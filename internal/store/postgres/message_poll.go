@@ -152,7 +152,7 @@ func pollPage(poll exchange.Poll, page *exchange.Page) statement {
 			page.Messages = append(page.Messages, *m)
 		}
 		if last && len(page.Messages) < poll.Limit {
-			page.Reached = exchange.Mark{Seq: m.Seq, ID: m.ID}
+			page.Reached = exchange.Position{Seq: m.Seq, ID: m.ID}
 		}
 	}, &page.CursorKnown, &matches, &last)
 	return s.afresh(func() { *page = exchange.Page{} })

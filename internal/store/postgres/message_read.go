@@ -70,8 +70,8 @@ func (s *Store) ScansLease(ctx context.Context, from exchange.PartnerID, limit i
 // promised is the condition of the index waybill_inbound_promised.
 const promised = `waybill_route IS NOT NULL AND NOT waybill_route_closed AND "scanStatus" IN ('NOT_SCANNED', 'NO_THREATS_FOUND')`
 
-// MessagesPromised implements [exchange.Store].
-func (s *Store) MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
+// MessagesAssigned implements [exchange.Store].
+func (s *Store) MessagesAssigned(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
 	// The sum keeps the planner off the primary key, which on an empty table costs the same.
 	return inbound.records.all(ctx, s.primary.read, inbound.sql(`FROM (
 			SELECT * FROM {table} WHERE `+promised+` AND "sequenceId" + 0 > $1::bigint ORDER BY "sequenceId" + 0 LIMIT $2::bigint

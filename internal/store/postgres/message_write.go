@@ -9,9 +9,9 @@ import (
 	"hash/fnv"
 	"slices"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 	"github.com/waybill/waybill/internal/store/schema"
@@ -150,7 +150,7 @@ func auditArray(e *audit.Entry) []string {
 }
 
 // eventArgs returns an event's message id and body, or two NULLs.
-func eventArgs(e *event.Event) ([]any, error) {
+func eventArgs(e *wire.Event) ([]any, error) {
 	if e == nil {
 		return make([]any, 2), nil
 	}
@@ -172,7 +172,7 @@ func (s *Store) MessageCollected(ctx context.Context, direction exchange.Directi
 }
 
 // MessageAck implements [exchange.Store].
-func (s *Store) MessageAck(ctx context.Context, seq int64, acknowledged event.Event) error {
+func (s *Store) MessageAck(ctx context.Context, seq int64, acknowledged wire.Event) error {
 	announce, err := eventArgs(&acknowledged)
 	if err != nil {
 		return err

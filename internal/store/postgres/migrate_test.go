@@ -360,6 +360,6 @@ func TestSiteColumnsDoNotClashWithClaims(t *testing.T) {
 		}
 		check(t, only(s.MessagesExpired(t.Context(), write.Key.Direction, 0, 0, 9)))
 	}
-	check(t, only(s.MessagesPromised(t.Context(), 0, 9)))
+	check(t, only(s.MessagesAssigned(t.Context(), 0, 9)))
 	check(t, only(s.ClaimsList(t.Context(), exchange.Key{}, 9)))
 }

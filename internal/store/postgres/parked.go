@@ -7,9 +7,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/schema"
 )
@@ -61,7 +61,7 @@ func (s *Store) SinkPark(ctx context.Context, park outbox.Parked, entry audit.En
 func (s *Store) ParkedList(ctx context.Context, filter outbox.ParkedFilter) ([]outbox.Parked, error) {
 	var c conditions
 	c.equal("sink", string(filter.Sink))
-	c.equal("message_id", filter.MessageID)
+	c.equal("message_id", string(filter.MessageID))
 	if filter.Retrying {
 		c.add("retrying")
 	}
@@ -97,29 +97,29 @@ func (s *Store) changeAllParked(ctx context.Context, name outbox.SinkName, chang
 }
 
 // ParkedRetrySome implements [outbox.ParkedStore].
-func (s *Store) ParkedRetrySome(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error) {
+func (s *Store) ParkedRetrySome(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error) {
 	return s.changeSomeParked(ctx, name, among(retryParked, name, cursors), entry)
 }
 
 // ParkedDropSome implements [outbox.ParkedStore].
-func (s *Store) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error) {
+func (s *Store) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error) {
 	return s.changeSomeParked(ctx, name, among(deleteParked, name, cursors).noting(outbox.OutcomeDropped, entry.Reason), entry)
 }
 
 // among restricts a change of a sink's parked events to the given ones.
-func among(sql string, name outbox.SinkName, cursors []event.Cursor) chain {
-	numbers := mapped(cursors, func(cursor event.Cursor) int64 { return int64(cursor) })
+func among(sql string, name outbox.SinkName, cursors []wire.Cursor) chain {
+	numbers := mapped(cursors, func(cursor wire.Cursor) int64 { return int64(cursor) })
 	return changeParked(query(sql+` AND seq = ANY ($2::bigint[])`, string(name), numbers))
 }
 
-func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, change chain, entry audit.Entry) (found []event.Cursor, _ error) {
-	return store.Result(&found, s.onSink(ctx, name, collect(change.auditing(entry).selecting("seq"), &found, pgx.RowTo[event.Cursor])))
+func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, change chain, entry audit.Entry) (found []wire.Cursor, _ error) {
+	return store.Result(&found, s.onSink(ctx, name, collect(change.auditing(entry).selecting("seq"), &found, pgx.RowTo[wire.Cursor])))
 }
 
-// ParkedSettle implements [outbox.ParkedStore].
-func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor event.Cursor, reason string) error {
+// ParkedEndRetry implements [outbox.ParkedStore].
+func (s *Store) ParkedEndRetry(ctx context.Context, name outbox.SinkName, cursor wire.Cursor, reason string) error {
 	if reason == "" {
-		return s.primary.write(ctx, among(deleteParked, name, []event.Cursor{cursor}).noting(outbox.OutcomeDelivered, "").selecting("count(*)"))
+		return s.primary.write(ctx, among(deleteParked, name, []wire.Cursor{cursor}).noting(outbox.OutcomeDelivered, "").selecting("count(*)"))
 	}
 	return s.primary.write(ctx, changeParked(query(`
 		UPDATE {schema}.waybill_parked SET reason = $3::text, parked_at = clock_timestamp(), retrying = false
@@ -128,7 +128,7 @@ func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor e
 }
 
 // ParkedSteps implements [outbox.ParkedStore].
-func (s *Store) ParkedSteps(ctx context.Context, messageID string) ([]outbox.ParkedStep, error) {
+func (s *Store) ParkedSteps(ctx context.Context, messageID wire.MessageID) ([]outbox.ParkedStep, error) {
 	steps, err := reading(schema.ParkedStep).all(ctx, s.primary.read, `FROM {schema}.waybill_parked_steps
 		WHERE message_id = $1::text ORDER BY id DESC LIMIT $2::bigint`, printable(messageID), outbox.MaxParkedSteps)
 	slices.Reverse(steps)

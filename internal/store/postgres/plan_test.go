@@ -14,10 +14,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/test/testenv"
 )
@@ -137,7 +137,7 @@ var frequentUses = []use{
 		write.Message.Status, write.Step = exchange.NoThreatsFound, &exchange.ScanStep{Kind: exchange.StepVerdict}
 		return s.MessageWrite(ctx, write)
 	}},
-	{"promised messages", "waybill_inbound_promised", func(ctx context.Context, s *Store) error { return only(s.MessagesPromised(ctx, 0, 20)) }},
+	{"promised messages", "waybill_inbound_promised", func(ctx context.Context, s *Store) error { return only(s.MessagesAssigned(ctx, 0, 20)) }},
 	{"due scans", "waybill_inbound_scan_due", func(ctx context.Context, s *Store) error { return only(s.ScansLease(ctx, "busy", 5)) }},
 	{"overdue scans", "waybill_inbound_scan_overdue", func(ctx context.Context, s *Store) error {
 		return only(s.ScansOverdue(ctx, day, exchange.OverdueScan{}, 20))
@@ -147,7 +147,7 @@ var frequentUses = []use{
 	}},
 	{"numbering", "waybill_events_unnumbered", func(ctx context.Context, s *Store) error { return only(s.EventsHead(ctx)) }},
 	{"feed", "waybill_events_seq", func(ctx context.Context, s *Store) error {
-		return only(s.EventsAfter(ctx, event.Cursor(grownRows/2), 20))
+		return only(s.EventsAfter(ctx, wire.Cursor(grownRows/2), 20))
 	}},
 }
 

@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/schema"
 )
@@ -34,7 +34,7 @@ func (s *Store) onSink(ctx context.Context, name outbox.SinkName, statements ...
 }
 
 // SinkLease implements [outbox.Store].
-func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee string, ttl time.Duration) (event.Cursor, error) {
+func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee string, ttl time.Duration) (wire.Cursor, error) {
 	var position *int64
 	var known bool
 	err := s.primary.write(ctx,
@@ -51,20 +51,20 @@ func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee stri
 	case position == nil:
 		return 0, outbox.ErrLeased
 	}
-	return event.Cursor(*position), nil
+	return wire.Cursor(*position), nil
 }
 
 // SinkPosition implements [outbox.Store].
-func (s *Store) SinkPosition(ctx context.Context, name outbox.SinkName) (event.Cursor, error) {
+func (s *Store) SinkPosition(ctx context.Context, name outbox.SinkName) (wire.Cursor, error) {
 	position, err := valueOf[*int64](ctx, s.primary.read, `SELECT seq FROM {schema}.waybill_sinks WHERE name = $1::text`, string(name))
 	if err != nil || position == nil {
 		return 0, cmp.Or(err, outbox.ErrNoSink)
 	}
-	return event.Cursor(*position), nil
+	return wire.Cursor(*position), nil
 }
 
 // SinkAdvance implements [outbox.Store].
-func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.Cursor, park *outbox.Parked) error {
+func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to wire.Cursor, park *outbox.Parked) error {
 	advance := query(`UPDATE {schema}.waybill_sinks SET seq = greatest(seq, $2::bigint), fault = '' WHERE name = $1::text`,
 		string(name), int64(to))
 	if park == nil {

@@ -48,7 +48,7 @@ var Job = column.List[job.Record]{
 	column.Time("started_at", func(j *job.Record) *time.Time { return &j.StartedAt }).Managed(),
 	column.Age("reported_at", func(j *job.Record) *time.Duration { return &j.Idle }),
 	column.Bool("ended", func(j *job.Record) *bool { return &j.Ended }).Managed(),
-	column.JSON("body", func(j *job.Record) *job.Order { return &j.Order }),
+	column.JSON("body", func(j *job.Record) *job.Request { return &j.Request }),
 }
 
 // JobResult is what became of one row of a job.

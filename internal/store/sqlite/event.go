@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/waybill/waybill/internal/outbox/event"
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
@@ -17,7 +17,7 @@ const eventsHead = `SELECT seq FROM sqlite_sequence WHERE name = 'event'`
 var insertEvent = writing(`INSERT INTO event (at, {columns}) VALUES (@now, {values})`, schema.Event.Given())
 
 // announce adds an event, if there is one, to the outbox.
-func (c *conn) announce(e *event.Event) {
+func (c *conn) announce(e *wire.Event) {
 	if e != nil {
 		insertEvent.exec(c, e)
 	}
@@ -26,17 +26,17 @@ func (c *conn) announce(e *event.Event) {
 var events = reading(schema.Event.Without("message_id"))
 
 // EventsHead implements outbox.Store.
-func (s *Store) EventsHead(ctx context.Context) (event.Cursor, error) {
-	return readResult(ctx, s, func(c *conn) event.Cursor { return event.Cursor(c.number(eventsHead)) })
+func (s *Store) EventsHead(ctx context.Context) (wire.Cursor, error) {
+	return readResult(ctx, s, func(c *conn) wire.Cursor { return wire.Cursor(c.number(eventsHead)) })
 }
 
 // EventsAfter implements outbox.Store.
-func (s *Store) EventsAfter(ctx context.Context, after event.Cursor, limit int) ([]event.Event, error) {
+func (s *Store) EventsAfter(ctx context.Context, after wire.Cursor, limit int) ([]wire.Event, error) {
 	return events.read(ctx, s, `FROM event WHERE cursor > ? ORDER BY cursor`+limitClause, after, limit)
 }
 
 // EventsOf implements outbox.Store.
-func (s *Store) EventsOf(ctx context.Context, messageID string, limit int) ([]event.Event, error) {
+func (s *Store) EventsOf(ctx context.Context, messageID wire.MessageID, limit int) ([]wire.Event, error) {
 	return events.read(ctx, s, `FROM event WHERE message_id = ? ORDER BY cursor`+limitClause, messageID, limit)
 }
 

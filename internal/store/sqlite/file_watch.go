@@ -188,15 +188,15 @@ func (w *fileWatch) keepLog() string {
 	if log, err := os.Stat(w.path + "-wal"); err != nil || !os.SameFile(log, w.log) {
 		return ""
 	}
-	renamed, err := SetLogAside(w.path)
+	renamed, err := RenameOrphanLog(w.path)
 	if err != nil {
 		return fmt.Sprintf(" (remove its log before the next start: %v)", err)
 	}
 	return " (its log is kept as " + renamed + ")"
 }
 
-// SetLogAside renames the log of a database that is gone, and returns the new path.
-func SetLogAside(path string) (string, error) {
+// RenameOrphanLog renames the log of a database that is gone, and returns the new path.
+func RenameOrphanLog(path string) (string, error) {
 	renamed := path + "-wal.orphan-" + time.Now().UTC().Format("20060102T150405.000")
 	return renamed, os.Rename(path+"-wal", renamed)
 }

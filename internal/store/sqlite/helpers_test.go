@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -74,7 +74,7 @@ func publish(t testing.TB, s *Store) (exchange.MessageID, error) {
 		Key:     exchange.Key{Direction: exchange.Outbound, ID: id},
 		Claim:   &exchange.Claim{Owner: "acme", Size: 500, Stored: true, ETag: "etag", Version: 7},
 		Message: &exchange.Message{Partner: "acme", Type: "Invoice", ContentType: "application/xml", Topic: "invoices"},
-		Event:   &event.Event{Type: event.MessageSent, IdempotenceID: string(id), MessageID: string(id), BpID: "acme", Time: time.Now()},
+		Event:   &wire.Event{Type: wire.EventMessageSent, IdempotenceID: string(id), MessageID: id, Partner: "acme", Time: time.Now()},
 	})
 }
 

@@ -16,13 +16,13 @@ var (
 )
 
 // JobInsert implements job.Store.
-func (s *Store) JobInsert(ctx context.Context, id job.ID, actor string, order job.Order, retention time.Duration) (bool, error) {
+func (s *Store) JobInsert(ctx context.Context, id job.ID, actor string, request job.Request, retention time.Duration) (bool, error) {
 	return writeResult(ctx, s, func(c *conn) (bool, error) {
 		for _, old := range list(c, (*row).text, `SELECT id FROM job WHERE started_at < ? ORDER BY started_at`+limitClause, ago(retention), schema.JobsPurged) {
 			c.exec(`DELETE FROM job_result WHERE job = ?`, old)
 			c.exec(`DELETE FROM job WHERE id = ?`, old)
 		}
-		return insertJob.exec(c, &job.Record{Actor: actor, Order: order}, id) > 0, nil
+		return insertJob.exec(c, &job.Record{Actor: actor, Request: request}, id) > 0, nil
 	})
 }
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 	"github.com/waybill/waybill/internal/store/schema"
@@ -137,7 +137,7 @@ func (s *Store) MessageCollected(ctx context.Context, direction exchange.Directi
 }
 
 // MessageAck implements exchange.Store.
-func (s *Store) MessageAck(ctx context.Context, seq int64, acknowledged event.Event) error {
+func (s *Store) MessageAck(ctx context.Context, seq int64, acknowledged wire.Event) error {
 	return s.write(ctx, func(c *conn) error {
 		if c.exec(`UPDATE outbound SET acked_at = ? WHERE seq = ? AND acked_at = 0`, c.now, seq) > 0 {
 			c.announce(&acknowledged)

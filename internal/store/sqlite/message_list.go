@@ -41,8 +41,8 @@ func (s *Store) ScansLease(ctx context.Context, from exchange.PartnerID, limit i
 	})
 }
 
-// MessagesPromised implements exchange.Store.
-func (s *Store) MessagesPromised(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
+// MessagesAssigned implements exchange.Store.
+func (s *Store) MessagesAssigned(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
 	return readSnapshot(ctx, s, func(c *conn) []exchange.Record {
 		return c.withClaims(inbound.all(c, `FROM inbound INDEXED BY inbound_promised
 				WHERE route IS NOT NULL AND route_closed = 0 AND status IN ('NOT_SCANNED', 'NO_THREATS_FOUND')

@@ -39,7 +39,7 @@ func (s *Store) MessagesPoll(ctx context.Context, poll exchange.Poll) (exchange.
 // pollWindow reads the matches among the rows that one index holds next. If that
 // index does not cover every filter, only a window of its rows is examined, so that
 // a poll's work has a bound; reached then tells the next poll where to go on.
-func (c *conn) pollWindow(poll *exchange.Poll, after, highest int64) (messages []exchange.Message, reached exchange.Mark) {
+func (c *conn) pollWindow(poll *exchange.Poll, after, highest int64) (messages []exchange.Message, reached exchange.Position) {
 	index, sufficient := poll.Index()
 	name, condition, values := followIndex(index, poll)
 	from, where := "FROM outbound INDEXED BY "+name, conditions{[]string{condition}, values}
@@ -47,7 +47,7 @@ func (c *conn) pollWindow(poll *exchange.Poll, after, highest int64) (messages [
 	if !sufficient {
 		query, args := where.page(`SELECT seq, id `+from, "seq", 1)
 		for r := range c.rows(query+` OFFSET ?`, append(args, exchange.PollWindow-1)...) {
-			reached = exchange.Mark{Seq: r.int64(), ID: exchange.MessageID(r.text())}
+			reached = exchange.Position{Seq: r.int64(), ID: exchange.MessageID(r.text())}
 			highest = reached.Seq
 		}
 		// The plus makes each a mere test of the rows that the index gives.
@@ -62,7 +62,7 @@ func (c *conn) pollWindow(poll *exchange.Poll, after, highest int64) (messages [
 	where.add("seq <= ?", highest)
 	messages = outbound.page(c, from, where, "seq", poll.Limit)
 	if len(messages) == poll.Limit {
-		return messages, exchange.Mark{} // a full page has not reached the window's end
+		return messages, exchange.Position{} // a full page has not reached the window's end
 	}
 	return messages, reached
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store/schema"
 )
 
@@ -80,8 +80,8 @@ func (s *Store) ParkedRetry(ctx context.Context, name outbox.SinkName, entry aud
 }
 
 // ParkedRetrySome implements outbox.ParkedStore.
-func (s *Store) ParkedRetrySome(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error) {
-	return s.changeSomeParked(ctx, name, cursors, entry, func(c *conn, cursor event.Cursor) int {
+func (s *Store) ParkedRetrySome(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error) {
+	return s.changeSomeParked(ctx, name, cursors, entry, func(c *conn, cursor wire.Cursor) int {
 		return c.exec(`UPDATE parked SET retrying = 1 WHERE `+parkedEvent, name, cursor)
 	})
 }
@@ -95,18 +95,18 @@ func (s *Store) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audi
 }
 
 // ParkedDropSome implements outbox.ParkedStore.
-func (s *Store) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry) ([]event.Cursor, error) {
-	return s.changeSomeParked(ctx, name, cursors, entry, func(c *conn, cursor event.Cursor) int {
+func (s *Store) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error) {
+	return s.changeSomeParked(ctx, name, cursors, entry, func(c *conn, cursor wire.Cursor) int {
 		return c.unpark(outbox.OutcomeDropped, entry.Reason, parkedEvent, name, cursor)
 	})
 }
 
 // changeSomeParked returns the cursors for which change counted a row.
-func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, cursors []event.Cursor, entry audit.Entry,
-	change func(*conn, event.Cursor) int,
-) ([]event.Cursor, error) {
+func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry,
+	change func(*conn, wire.Cursor) int,
+) ([]wire.Cursor, error) {
 	cursors = slices.Compact(slices.Sorted(slices.Values(cursors)))
-	return writeSink(ctx, s, name, func(c *conn) (found []event.Cursor, _ error) {
+	return writeSink(ctx, s, name, func(c *conn) (found []wire.Cursor, _ error) {
 		for _, cursor := range cursors {
 			if change(c, cursor) > 0 {
 				found = append(found, cursor)
@@ -119,8 +119,8 @@ func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, curs
 	})
 }
 
-// ParkedSettle implements outbox.ParkedStore.
-func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor event.Cursor, reason string) error {
+// ParkedEndRetry implements outbox.ParkedStore.
+func (s *Store) ParkedEndRetry(ctx context.Context, name outbox.SinkName, cursor wire.Cursor, reason string) error {
 	return s.write(ctx, func(c *conn) error {
 		if reason == "" {
 			c.unpark(outbox.OutcomeDelivered, "", parkedEvent, name, cursor)
@@ -133,7 +133,7 @@ func (s *Store) ParkedSettle(ctx context.Context, name outbox.SinkName, cursor e
 }
 
 // ParkedSteps implements outbox.ParkedStore.
-func (s *Store) ParkedSteps(ctx context.Context, messageID string) ([]outbox.ParkedStep, error) {
+func (s *Store) ParkedSteps(ctx context.Context, messageID wire.MessageID) ([]outbox.ParkedStep, error) {
 	steps, err := reading(schema.ParkedStep).read(ctx, s, `FROM parked_step WHERE message_id = ? ORDER BY id DESC`+limitClause, messageID, outbox.MaxParkedSteps)
 	slices.Reverse(steps)
 	return steps, err

@@ -114,7 +114,7 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 	expect("inbound_overdue (stored_at>? AND stored_at<?)")
 	must(s.ScanSteps(ctx, 1))(t)
 	expect("scan_step_message (seq=?)")
-	must(s.MessagesPromised(ctx, 0, 9))(t)
+	must(s.MessagesAssigned(ctx, 0, 9))(t)
 	expect("inbound_promised (seq>?)")
 	must(s.CursorsPurge(ctx, time.Hour, 9))(t)
 	expect("expired_cursor_age (expired_at<?)")

@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/groupcommit"
 	"github.com/waybill/waybill/internal/store/schema"
@@ -29,8 +29,8 @@ func (s *Store) SinkRegister(ctx context.Context, name outbox.SinkName) error {
 }
 
 // SinkLease implements outbox.Store.
-func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee string, ttl time.Duration) (event.Cursor, error) {
-	return writeSink(ctx, s, name, func(c *conn) (event.Cursor, error) {
+func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee string, ttl time.Duration) (wire.Cursor, error) {
+	return writeSink(ctx, s, name, func(c *conn) (wire.Cursor, error) {
 		var until instant
 		if ttl > 0 {
 			until = c.now.add(ttl)
@@ -39,21 +39,21 @@ func (s *Store) SinkLease(ctx context.Context, name outbox.SinkName, lessee stri
 			lessee, until, name, c.now) == 0 {
 			return 0, outbox.ErrLeased
 		}
-		return event.Cursor(c.number(`SELECT position FROM sink WHERE name = ?`, name)), nil
+		return wire.Cursor(c.number(`SELECT position FROM sink WHERE name = ?`, name)), nil
 	})
 }
 
 // SinkPosition implements outbox.Store.
-func (s *Store) SinkPosition(ctx context.Context, name outbox.SinkName) (event.Cursor, error) {
+func (s *Store) SinkPosition(ctx context.Context, name outbox.SinkName) (wire.Cursor, error) {
 	positions, err := readList(ctx, s, (*row).int64, `SELECT position FROM sink WHERE name = ?`, name)
 	if err != nil || len(positions) == 0 {
 		return 0, cmp.Or(err, outbox.ErrNoSink)
 	}
-	return event.Cursor(positions[0]), nil
+	return wire.Cursor(positions[0]), nil
 }
 
 // SinkAdvance implements outbox.Store.
-func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to event.Cursor, park *outbox.Parked) error {
+func (s *Store) SinkAdvance(ctx context.Context, name outbox.SinkName, to wire.Cursor, park *outbox.Parked) error {
 	park = groupcommit.Clone(park)
 	return s.write(ctx, func(c *conn) error {
 		if c.exec(`UPDATE sink SET position = max(position, ?), fault = '' WHERE name = ?`, to, name) == 0 {
@@ -100,7 +100,7 @@ func (s *Store) SinksList(ctx context.Context) ([]outbox.Progress, error) {
 }
 
 // waiting counts the events after a position, and gives the oldest one's age.
-func (c *conn) waiting(position event.Cursor) (count int, lag time.Duration) {
+func (c *conn) waiting(position wire.Cursor) (count int, lag time.Duration) {
 	var counted int64
 	for r := range c.rows(`SELECT count(*), min(at), max(cursor)
 		FROM (SELECT cursor, at FROM event WHERE cursor > ? ORDER BY cursor`+limitClause+`)`, position, outbox.ExactWaiting) {

@@ -3,8 +3,8 @@ package storetest
 import (
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var eventChecks = checks{
@@ -15,7 +15,7 @@ var eventChecks = checks{
 	"CursorsAreNotReused":      cursorsAreNotReused,
 }
 
-func (f *fixture) head() event.Cursor {
+func (f *fixture) head() wire.Cursor {
 	f.Helper()
 	return must(f.store.EventsHead(f.ctx))(f)
 }
@@ -26,10 +26,10 @@ func (f *fixture) purgeEvents(age time.Duration, limit int) int {
 }
 
 func eventComesBackAsWritten(f *fixture) {
-	want := event.Event{
-		Type: event.MessageReceived, IdempotenceID: "i", Time: longAgo, MessageID: string(id(1)), BpID: awkward,
-		MessageType: "t", ContentType: "c", ScanStatus: "s", TopicName: "to", GroupID: "g", PartnerTopic: "pt",
-		PartnerExternalReference: awkward, TraceParent: "00-1-2-01",
+	want := wire.Event{
+		Type: wire.EventMessageReceived, IdempotenceID: "i", Time: longAgo, MessageID: id(1), Partner: awkward,
+		MessageType: "t", ContentType: "c", ScanStatus: "s", Topic: "to", Group: "g", PartnerTopic: "pt",
+		Reference: awkward, TraceParent: "00-1-2-01",
 	}
 	write := publication(1)
 	write.Event = new(want)
@@ -41,7 +41,7 @@ func eventComesBackAsWritten(f *fixture) {
 func eventsComeInCommitOrder(f *fixture) {
 	equal(f, "the head of an empty outbox", f.head(), 0)
 	all := f.announce(3, 1, 2)
-	lists(f, "order", pluck(all, func(e event.Event) exchange.MessageID { return exchange.MessageID(e.MessageID) }), ids(3, 1, 2)...)
+	lists(f, "order", pluck(all, func(e wire.Event) exchange.MessageID { return exchange.MessageID(e.MessageID) }), ids(3, 1, 2)...)
 	f.holds("cursors rise", 0 < all[0].Cursor && all[0].Cursor < all[1].Cursor && all[1].Cursor < all[2].Cursor)
 	equal(f, "head", f.head(), all[2].Cursor)
 	lists(f, "the first page", must(f.store.EventsAfter(f.ctx, 0, 2))(f), all[:2]...)
@@ -51,11 +51,11 @@ func eventsComeInCommitOrder(f *fixture) {
 
 func eventsOfOneMessage(f *fixture) {
 	f.announce(1, 2)
-	f.ok(f.store.MessageAck(f.ctx, f.record(outbound(1).Key()).Message.Seq, *announcement(event.MessageAcknowledged, 1)))
+	f.ok(f.store.MessageAck(f.ctx, f.record(outbound(1).Key()).Message.Seq, *announcement(wire.EventMessageAcknowledged, 1)))
 	all := f.events()
-	lists(f, "all", must(f.store.EventsOf(f.ctx, string(id(1)), many))(f), all[0], all[2])
-	lists(f, "the first", must(f.store.EventsOf(f.ctx, string(id(1)), 1))(f), all[0])
-	lists(f, "of an unknown message", must(f.store.EventsOf(f.ctx, string(id(3)), many))(f))
+	lists(f, "all", must(f.store.EventsOf(f.ctx, id(1), many))(f), all[0], all[2])
+	lists(f, "the first", must(f.store.EventsOf(f.ctx, id(1), 1))(f), all[0])
+	lists(f, "of an unknown message", must(f.store.EventsOf(f.ctx, id(3), many))(f))
 }
 
 func eventsPurgeWaitsForSinks(f *fixture) {

@@ -3,8 +3,8 @@ package storetest
 import (
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var expiryChecks = checks{
@@ -102,14 +102,14 @@ func onlyUncollectedExpiryIsAnnounced(f *fixture) {
 	}
 	expiries := f.expiries(exchange.Outbound)
 	for n := range expiries {
-		expiries[n].Event = announcement(event.MessageExpired, n)
+		expiries[n].Event = announcement(wire.EventMessageExpired, n)
 	}
 	f.ok(f.store.MessageCollected(f.ctx, exchange.Outbound, expiries[0].Message.Seq))
-	f.ok(f.store.MessageAck(f.ctx, expiries[1].Message.Seq, *announcement(event.MessageAcknowledged, 1)))
+	f.ok(f.store.MessageAck(f.ctx, expiries[1].Message.Seq, *announcement(wire.EventMessageAcknowledged, 1)))
 	expiries[2].Expect++
 	equal(f, "deleted", f.delete(expiries), 3)
-	lists(f, "events", pluck(f.events(), func(e event.Event) string { return e.IdempotenceID }),
-		announcement(event.MessageAcknowledged, 1).IdempotenceID, expiries[3].Event.IdempotenceID)
+	lists(f, "events", pluck(f.events(), func(e wire.Event) string { return e.IdempotenceID }),
+		announcement(wire.EventMessageAcknowledged, 1).IdempotenceID, expiries[3].Event.IdempotenceID)
 }
 
 func claimsPurgeTakesOldOrphans(f *fixture) {

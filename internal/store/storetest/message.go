@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var messageChecks = checks{
@@ -61,7 +61,7 @@ func messageComesBackAsWritten(f *fixture) {
 func (f *fixture) refused(what string, write exchange.Write) {
 	f.Helper()
 	before, events, trail := f.record(write.Key), f.events(), f.audited()
-	write.Event, write.Audit = announcement(event.MessageSent, 99), new(auditEntry("refused"))
+	write.Event, write.Audit = announcement(wire.EventMessageSent, 99), new(auditEntry("refused"))
 	f.fails(what, f.store.MessageWrite(f.ctx, write), exchange.ErrStale)
 	after := f.record(write.Key)
 	after.Now = before.Now
@@ -82,7 +82,7 @@ func claimGuardsTheWholeWrite(f *fixture) {
 		next := &exchange.Claim{Owner: "other", Digest: exchange.Digest{7}, Size: 1 << 40, Version: 2}
 		f.write(exchange.Write{
 			Key: m.Key(), Expect: 1, Claim: next, Message: m,
-			Event: announcement(event.MessageSent, 1), Audit: new(auditEntry(string(m.Direction))),
+			Event: announcement(wire.EventMessageSent, 1), Audit: new(auditEntry(string(m.Direction))),
 		})
 		record := f.record(m.Key())
 		equal(f, "claim", record.Claim, next)
@@ -191,7 +191,7 @@ func firstCollectionStays(f *fixture) {
 }
 
 func acknowledgementIsAnnouncedOnce(f *fixture) {
-	start, row, acknowledged := f.now(), f.put(outbound(1)), *announcement(event.MessageAcknowledged, 1)
+	start, row, acknowledged := f.now(), f.put(outbound(1)), *announcement(wire.EventMessageAcknowledged, 1)
 	f.fails("a missing row", f.store.MessageAck(f.ctx, row.Seq+1000, acknowledged), exchange.ErrStale)
 	lists(f, "events", f.events())
 	for _, err := range together(10, func(int) error { return f.store.MessageAck(f.ctx, row.Seq, acknowledged) }) {
@@ -211,7 +211,7 @@ func promisedMessagesWaitForTheGate(f *fixture) {
 	}
 	waiting := func(afterSeq int64, limit int, want ...int) {
 		f.Helper()
-		records := must(f.store.MessagesPromised(f.ctx, afterSeq, limit))(f)
+		records := must(f.store.MessagesAssigned(f.ctx, afterSeq, limit))(f)
 		lists(f, "promised", pluck(records, func(r exchange.Record) exchange.MessageID { return r.Message.ID }), ids(want...)...)
 	}
 	pending := f.put(inbound(1, promised, withStatus(exchange.ScanPending)))
@@ -221,7 +221,7 @@ func promisedMessagesWaitForTheGate(f *fixture) {
 	waiting(0, many, 4)
 	equal(f, "the route", *passed.Route, *inbound(4, promised).Route)
 	equal(f, "the type", passed.FullType(), "application/xml; charset=latin1")
-	equal(f, "the claim", must(f.store.MessagesPromised(f.ctx, 0, 1))(f)[0].Digest(), claim(firstVersion).Digest)
+	equal(f, "the claim", must(f.store.MessagesAssigned(f.ctx, 0, 1))(f)[0].Digest(), claim(firstVersion).Digest)
 
 	pending.Status = exchange.NoThreatsFound
 	f.write(exchange.Write{Key: pending.Key(), Expect: firstVersion, Claim: claim(2), Message: pending, ExpectStatus: exchange.ScanPending})

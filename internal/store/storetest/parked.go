@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 func onlyAHeldSinkParksOnDemand(f *fixture) {
 	f.register("hook")
 	all := f.announce(1, 2)
-	park := func(e event.Event) error {
+	park := func(e wire.Event) error {
 		return f.store.SinkPark(f.ctx, outbox.Parked{Sink: "hook", Event: e, Reason: "skipped"}, auditEntry("park"))
 	}
 	f.fails("an unknown sink", f.store.SinkPark(f.ctx, outbox.Parked{Sink: "other", Event: all[0]}, auditEntry("other")), outbox.ErrNoSink)
@@ -43,34 +43,34 @@ func parkedEventsArePaged(f *fixture) {
 func chosenParkedEventsChangeAlone(f *fixture) {
 	all := f.parkThree()
 	first, second, unknown := all[0].Cursor, all[1].Cursor, all[1].Cursor+1
-	lists(f, "retried", must(f.store.ParkedRetrySome(f.ctx, "b", []event.Cursor{second, unknown, second}, auditEntry("retry")))(f), second)
+	lists(f, "retried", must(f.store.ParkedRetrySome(f.ctx, "b", []wire.Cursor{second, unknown, second}, auditEntry("retry")))(f), second)
 	f.parks(outbox.ParkedFilter{Retrying: true}, "b2")
-	lists(f, "retried in vain", must(f.store.ParkedRetrySome(f.ctx, "a", []event.Cursor{first}, auditEntry("none")))(f))
-	lists(f, "dropped", must(f.store.ParkedDropSome(f.ctx, "b", []event.Cursor{second, unknown}, auditEntry("drop")))(f), second)
-	lists(f, "dropped again", must(f.store.ParkedDropSome(f.ctx, "b", []event.Cursor{second}, auditEntry("none")))(f))
+	lists(f, "retried in vain", must(f.store.ParkedRetrySome(f.ctx, "a", []wire.Cursor{first}, auditEntry("none")))(f))
+	lists(f, "dropped", must(f.store.ParkedDropSome(f.ctx, "b", []wire.Cursor{second, unknown}, auditEntry("drop")))(f), second)
+	lists(f, "dropped again", must(f.store.ParkedDropSome(f.ctx, "b", []wire.Cursor{second}, auditEntry("none")))(f))
 	f.parks(outbox.ParkedFilter{}, "a2", "b1")
-	_, err := f.store.ParkedDropSome(f.ctx, "c", []event.Cursor{first}, auditEntry("none"))
+	_, err := f.store.ParkedDropSome(f.ctx, "c", []wire.Cursor{first}, auditEntry("none"))
 	f.fails("an unknown sink", err, outbox.ErrNoSink)
 	lists(f, "trail", f.audited(), "drop", "retry")
 }
 
 func (f *fixture) parkedSteps(n int) []string {
 	f.Helper()
-	return pluck(must(f.store.ParkedSteps(f.ctx, string(id(n))))(f), func(s outbox.ParkedStep) string {
+	return pluck(must(f.store.ParkedSteps(f.ctx, id(n)))(f), func(s outbox.ParkedStep) string {
 		return strings.TrimSpace(fmt.Sprint(s.Sink, " ", s.Outcome, " ", s.Reason))
 	})
 }
 
 func parkedStepsOutliveTheirEvent(f *fixture) {
 	start, all := f.now(), f.parkThree()
-	got := must(f.store.ParkedSteps(f.ctx, string(id(1))))(f)
+	got := must(f.store.ParkedSteps(f.ctx, id(1)))(f)
 	equal(f, "steps", len(got), 1)
 	f.since("At", got[0].At, start)
 	equal(f, "step", got[0], outbox.ParkedStep{At: got[0].At, Sink: "b", Cursor: all[0].Cursor, Type: all[0].Type, Outcome: outbox.OutcomeParked, Reason: awkward})
 
-	f.ok(f.store.ParkedSettle(f.ctx, "b", all[1].Cursor, "again"))
+	f.ok(f.store.ParkedEndRetry(f.ctx, "b", all[1].Cursor, "again"))
 	for range 2 {
-		f.ok(f.store.ParkedSettle(f.ctx, "b", all[1].Cursor, ""))
+		f.ok(f.store.ParkedEndRetry(f.ctx, "b", all[1].Cursor, ""))
 	}
 	dropping := auditEntry("a")
 	dropping.Reason = "gone"

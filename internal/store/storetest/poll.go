@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/chore"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var pollChecks = checks{
@@ -70,7 +70,7 @@ func pollFiltersAreExact(f *fixture) {
 	for _, near := range []string{"Invoices", "invoice", "inv%", "invoices "} {
 		f.polls(exchange.Poll{Topic: near}, false)
 	}
-	f.ok(f.store.MessageAck(f.ctx, first.Seq, *announcement(event.MessageAcknowledged, 1)))
+	f.ok(f.store.MessageAck(f.ctx, first.Seq, *announcement(wire.EventMessageAcknowledged, 1)))
 	f.polls(exchange.Poll{Unacked: true, Limit: 2}, false, 2, 3)
 	f.polls(exchange.Poll{Unacked: true, After: id(1), Group: "g"}, true, 3, 6)
 	f.polls(exchange.Poll{Limit: 1}, false, 1)
@@ -85,8 +85,8 @@ func pollReadsOneWindow(f *fixture) {
 	edge := f.put(outbound(2, inGroup))
 	f.put(outbound(3, inGroup, func(m *exchange.Message) { m.Topic = "rare" }))
 
-	mark := exchange.Mark{Seq: edge.Seq, ID: edge.ID}
-	reads := func(poll exchange.Poll, reached exchange.Mark, want ...int) {
+	mark := exchange.Position{Seq: edge.Seq, ID: edge.ID}
+	reads := func(poll exchange.Poll, reached exchange.Position, want ...int) {
 		f.Helper()
 		poll.Partner, poll.Group, poll.Topic, poll.Limit, poll.Fresh = "acme", "g", "rare", cmp.Or(poll.Limit, many), true
 		page := must(f.store.MessagesPoll(f.ctx, poll))(f)
@@ -94,11 +94,11 @@ func pollReadsOneWindow(f *fixture) {
 		equal(f, fmt.Sprintf("Reached of %+v", poll), page.Reached, reached)
 	}
 	reads(exchange.Poll{}, mark, 1)
-	reads(exchange.Poll{Limit: 1}, exchange.Mark{}, 1)
-	reads(exchange.Poll{From: mark}, exchange.Mark{}, 3)
-	reads(exchange.Poll{From: mark, After: id(3)}, exchange.Mark{})
-	reads(exchange.Poll{From: exchange.Mark{Seq: edge.Seq, ID: id(99)}}, mark, 1) // as after a restore
-	reads(exchange.Poll{Step: 1}, exchange.Mark{}, 1, 3)                          // by the topic
+	reads(exchange.Poll{Limit: 1}, exchange.Position{}, 1)
+	reads(exchange.Poll{From: mark}, exchange.Position{}, 3)
+	reads(exchange.Poll{From: mark, After: id(3)}, exchange.Position{})
+	reads(exchange.Poll{From: exchange.Position{Seq: edge.Seq, ID: id(99)}}, mark, 1) // as after a restore
+	reads(exchange.Poll{Step: 1}, exchange.Position{}, 1, 3)                          // by the topic
 }
 
 func expiredCursorStillWorks(f *fixture) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -70,7 +70,7 @@ func oneOfFiftyWritesAMessage(f *fixture) {
 		partner := func(i int) exchange.PartnerID { return exchange.PartnerID(fmt.Sprint("p", i)) }
 		winner := f.winner(together(racers, func(i int) error {
 			write := creation(message(1, ofPartner(partner(i))))
-			write.Event = announcement(event.MessageSent, 1)
+			write.Event = announcement(wire.EventMessageSent, 1)
 			return f.store.MessageWrite(f.ctx, write)
 		}), exchange.ErrStale)
 		record := f.record(message(1).Key())
@@ -80,7 +80,7 @@ func oneOfFiftyWritesAMessage(f *fixture) {
 
 		winner = f.winner(together(racers, func(i int) error {
 			return f.store.MessageWrite(f.ctx, exchange.Write{
-				Key: message(1).Key(), Expect: firstVersion, Claim: claim(exchange.Version(100 + i)), Event: announcement(event.MessageSent, 1),
+				Key: message(1).Key(), Expect: firstVersion, Claim: claim(exchange.Version(100 + i)), Event: announcement(wire.EventMessageSent, 1),
 			})
 		}), exchange.ErrStale)
 		equal(f, "claim", f.record(message(1).Key()).Claim, claim(exchange.Version(100+winner)))
@@ -176,7 +176,7 @@ func pollerNeverSkips(f *fixture) {
 
 func feedReadersNeverSkip(f *fixture) {
 	const readers = 3
-	seen, after := make([][]event.Event, readers), make([]event.Cursor, readers)
+	seen, after := make([][]wire.Event, readers), make([]wire.Cursor, readers)
 	f.meanwhile(f.publishAll, func() {
 		f.ok(errors.Join(together(readers, func(i int) error {
 			head, err := f.store.EventsHead(f.ctx)

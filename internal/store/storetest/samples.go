@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/outbox/event"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -87,25 +87,25 @@ func (f *fixture) record(key exchange.Key) exchange.Record {
 	return must(f.store.MessageGet(f.ctx, key))(f)
 }
 
-func announcement(kind event.Type, n int) *event.Event {
-	return &event.Event{Type: kind, IdempotenceID: fmt.Sprint(kind, n), Time: longAgo, MessageID: string(id(n)), BpID: "acme"}
+func announcement(kind wire.EventType, n int) *wire.Event {
+	return &wire.Event{Type: kind, IdempotenceID: fmt.Sprint(kind, n), Time: longAgo, MessageID: id(n), Partner: "acme"}
 }
 
 func publication(n int) exchange.Write {
 	write := creation(outbound(n))
-	write.Event = announcement(event.MessageSent, n)
+	write.Event = announcement(wire.EventMessageSent, n)
 	return write
 }
 
 // events numbers and returns all events.
-func (f *fixture) events() []event.Event {
+func (f *fixture) events() []wire.Event {
 	f.Helper()
 	must(f.store.EventsHead(f.ctx))(f)
 	return must(f.store.EventsAfter(f.ctx, 0, many))(f)
 }
 
 // announce commits one event for each number, and returns all events.
-func (f *fixture) announce(numbers ...int) []event.Event {
+func (f *fixture) announce(numbers ...int) []wire.Event {
 	f.Helper()
 	for _, n := range numbers {
 		f.write(publication(n))

@@ -181,7 +181,7 @@ func prefixesAndPartners(f *fixture) {
 	lists(f, "outbound partners", must(f.store.PartnersList(f.ctx, exchange.Outbound, many))(f), "d")
 }
 
-var sampleOrder = job.Order{
+var sampleOrder = job.Request{
 	Action: "settle-done", Reason: awkward, Answer: &job.Answer{Status: 200, Body: "\x00" + awkward},
 	Rows: []job.Row{{Subject: "a", Attempt: new(0)}, {Subject: "b", Cursor: 7}},
 }
@@ -200,7 +200,7 @@ func aJobIsInsertedOnce(f *fixture) {
 	f.holds("one insert wins", winner >= 0 && !slices.Contains(inserted[winner+1:], true))
 	record := must(f.store.JobGet(f.ctx, "j"))(f)
 	f.since("StartedAt", record.StartedAt, start)
-	equal(f, "the job", record, job.Record{Actor: fmt.Sprint(winner), Order: sampleOrder, StartedAt: record.StartedAt, Idle: record.Idle})
+	equal(f, "the job", record, job.Record{Actor: fmt.Sprint(winner), Request: sampleOrder, StartedAt: record.StartedAt, Idle: record.Idle})
 }
 
 func aJobKeepsItsFirstResults(f *fixture) {

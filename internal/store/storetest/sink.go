@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/event"
 )
 
 var sinkChecks = checks{
@@ -31,7 +31,7 @@ func (f *fixture) register(names ...outbox.SinkName) {
 	}
 }
 
-func (f *fixture) advance(name outbox.SinkName, to event.Cursor, park *outbox.Parked) {
+func (f *fixture) advance(name outbox.SinkName, to wire.Cursor, park *outbox.Parked) {
 	f.Helper()
 	f.ok(f.store.SinkAdvance(f.ctx, name, to, park))
 }
@@ -102,7 +102,7 @@ func sinkLeaseRunsOut(f *fixture) {
 func sinkNeverMovesBack(f *fixture) {
 	f.register("hook", "other")
 	all := f.announce(1, 2, 3)
-	for _, to := range []event.Cursor{all[1].Cursor, all[0].Cursor} {
+	for _, to := range []wire.Cursor{all[1].Cursor, all[0].Cursor} {
 		f.ok(f.store.SinkFault(f.ctx, "hook", awkward))
 		equal(f, "fault", f.progress("hook").Fault, awkward)
 		equal(f, "another sink's fault", f.progress("other").Fault, "")
@@ -114,7 +114,7 @@ func sinkNeverMovesBack(f *fixture) {
 }
 
 // parkThree parks the events 1 and 2 for the sink b, and 2 for a.
-func (f *fixture) parkThree() []event.Event {
+func (f *fixture) parkThree() []wire.Event {
 	f.register("a", "b")
 	all := f.announce(1, 2)
 	f.advance("b", all[0].Cursor, &outbox.Parked{Event: all[0], Reason: awkward})
@@ -129,7 +129,7 @@ func (f *fixture) parks(filter outbox.ParkedFilter, want ...string) []outbox.Par
 	filter.Limit = cmp.Or(filter.Limit, many)
 	parked := must(f.store.ParkedList(f.ctx, filter))(f)
 	lists(f, fmt.Sprintf("%+v", filter), pluck(parked, func(p outbox.Parked) string {
-		return string(p.Sink) + p.Event.MessageID[len(p.Event.MessageID)-1:]
+		return string(p.Sink) + string(p.Event.MessageID[len(p.Event.MessageID)-1:])
 	}), want...)
 	return parked
 }
@@ -144,7 +144,7 @@ func parkedEventOutlivesPurge(f *fixture) {
 	equal(f, "parked", got, outbox.Parked{Sink: "b", Event: all[0], Reason: awkward, At: got.At})
 	f.parks(outbox.ParkedFilter{Limit: 2}, "a2", "b1")
 	f.parks(outbox.ParkedFilter{Sink: "b"}, "b1", "b2")
-	f.parks(outbox.ParkedFilter{MessageID: string(id(2))}, "a2", "b2")
+	f.parks(outbox.ParkedFilter{MessageID: id(2)}, "a2", "b2")
 	equal(f, "progress", f.progress("b"), outbox.Progress{Name: "b", Position: all[1].Cursor, Parked: 2})
 }
 
@@ -158,10 +158,10 @@ func parkedEventsAreRetried(f *fixture) {
 	f.holds("it shows as retrying", f.parks(outbox.ParkedFilter{Retrying: true}, "b1", "b2")[0].Retrying)
 	equal(f, "progress", f.progress("b"), outbox.Progress{Name: "b", Position: all[1].Cursor, Parked: 2, Retrying: 2})
 
-	f.ok(f.store.ParkedSettle(f.ctx, "b", all[0].Cursor, "refused again"))
+	f.ok(f.store.ParkedEndRetry(f.ctx, "b", all[0].Cursor, "refused again"))
 	f.parks(outbox.ParkedFilter{Retrying: true}, "b2")
 	for range 2 {
-		f.ok(f.store.ParkedSettle(f.ctx, "b", all[1].Cursor, ""))
+		f.ok(f.store.ParkedEndRetry(f.ctx, "b", all[1].Cursor, ""))
 	}
 	equal(f, "reason", f.parks(outbox.ParkedFilter{}, "a2", "b1")[1].Reason, "refused again")
 }

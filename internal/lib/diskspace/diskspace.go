@@ -1,7 +1,7 @@
-// Package room tells how much can still be written to a folder. A folder that
+// Package diskspace tells how much can still be written to a folder. A folder that
 // this user may not write in is an error, however empty its disk is. A library's
 // figure for free space would not tell that.
-package room
+package diskspace
 
 import "fmt"
 

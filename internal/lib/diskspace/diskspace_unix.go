@@ -1,6 +1,6 @@
 //go:build unix
 
-package room
+package diskspace
 
 import "golang.org/x/sys/unix"
 

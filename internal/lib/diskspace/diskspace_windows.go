@@ -1,4 +1,4 @@
-package room
+package diskspace
 
 import "golang.org/x/sys/windows"
 

@@ -1,4 +1,4 @@
-package event
+package wire
 
 import (
 	"encoding/json"
@@ -31,12 +31,12 @@ func TestCursorTextReadsBack(t *testing.T) {
 
 func TestJSONFormIsStable(t *testing.T) {
 	bare := Event{
-		Cursor: 1<<53 + 1, Type: MessageReceived, IdempotenceID: "i", Time: time.Date(2030, 1, 2, 3, 4, 5, 6000, time.UTC),
-		MessageID: "m", BpID: "b", MessageType: "t", ContentType: "c",
+		Cursor: 1<<53 + 1, Type: EventMessageReceived, IdempotenceID: "i", Time: time.Date(2030, 1, 2, 3, 4, 5, 6000, time.UTC),
+		MessageID: "m", Partner: "b", MessageType: "t", ContentType: "c",
 	}
 	full := bare
-	full.ScanStatus, full.TopicName, full.GroupID = "s", "tn", "g"
-	full.PartnerTopic, full.PartnerExternalReference, full.TraceParent = "pt", "pr", "tp"
+	full.ScanStatus, full.Topic, full.Group = "s", "tn", "g"
+	full.PartnerTopic, full.Reference, full.TraceParent = "pt", "pr", "tp"
 	const always = `{"cursor":"9007199254740993","type":"message.received","idempotenceId":"i",` +
 		`"time":"2030-01-02T03:04:05.000006Z","messageId":"m","bpId":"b","messageType":"t","contentType":"c"`
 	for e, want := range map[Event]string{
