@@ -84,6 +84,8 @@ func New(options Options) (*Client, error) {
 			MaxIdleConnsPerHost:   100,
 			IdleConnTimeout:       30 * time.Second,
 			ExpectContinueTimeout: time.Second,
+			// Without pings, every resend would go to an HTTP/2 connection that has died in silence.
+			HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
 		}
 	}
 	// The hub never redirects. Following a proxy's redirect could turn a PUT into

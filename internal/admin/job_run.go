@@ -180,7 +180,7 @@ func (r *jobRun) resultOf(ctx context.Context, row job.Row) job.Result {
 	result.Status, result.Detail = r.explain(err)
 	if _, unchanged := errors.AsType[*exchange.NoVerdictError](err); result.Status >= statusFault && !unchanged {
 		result.Effect = job.Broken
-		r.Ledger.Log.Error("a job failed on a row", "job", r.ID, "action", r.Action, "subject", row.Subject, "error", err)
+		r.Ledger.Log.Error("a job failed on a row", "job", r.ID, "action", r.Action, "subject", r.each.On.logged(row.Subject), "error", err)
 	}
 	return result
 }

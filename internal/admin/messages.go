@@ -27,7 +27,7 @@ type Message struct {
 	PartnerTopic     string              `json:"partnerTopic,omitempty"`
 	PartnerReference string              `json:"partnerExternalReference,omitempty"`
 	Metadata         map[string]string   `json:"metadata,omitempty"`
-	// Route names the route that was promised to an inbound message, also while the gate holds it.
+	// Route names the route that was assigned to an inbound message, also while the gate holds it.
 	Route string `json:"route,omitempty"`
 	// Seen marks a threat or a failed scan that an operator has dealt with.
 	Seen bool `json:"seen,omitempty"`

@@ -168,9 +168,11 @@ type Scanner struct {
 	Scanning  bool   `json:"scanning"`
 	CanRescan bool   `json:"canRescan"`
 	Fault     string `json:"fault,omitempty"`
+	// GateOpen is true where messages are served without a verdict.
+	GateOpen bool `json:"-"`
 }
 
 // Scanner asks no other part.
 func (s *Service) Scanner() Scanner {
-	return Scanner{s.Exchange.Scanning, s.Exchange.Scanner != nil, s.Exchange.ScanFault()}
+	return Scanner{s.Exchange.Scanning, s.Exchange.Scanner != nil, s.Exchange.ScanFault(), s.Exchange.GateOpen}
 }

@@ -237,3 +237,11 @@ type Words string
 func (w Words) For(subject string, r job.Result) string {
 	return strings.NewReplacer("{subject}", subject, "{status}", string(r.ScanStatus), "{verdict}", string(r.Verdict), "{detail}", r.Detail).Replace(string(w))
 }
+
+// logged returns a subject as a log may show it. A sink's name can be a URL with a secret.
+func (k Kind) logged(subject string) string {
+	if k == OnSink || k == OnEvent {
+		return outbox.SinkName(subject).Label()
+	}
+	return subject
+}

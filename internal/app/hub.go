@@ -49,7 +49,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 
 	events := outbox.Options{
 		Store: parts.Store, Watcher: h.Watcher, Sinks: map[outbox.SinkName]outbox.Sink{}, Retention: cfg.Exchange.Retention.Std(), Log: log,
-		Node: "embedded", // the folder's lock proves that an earlier holder of this name has gone
+		Node: "embedded", // the folder's lock proves that an earlier node of this name has gone
 	}
 	if clustered {
 		events.Node = rand.Text()

@@ -48,8 +48,8 @@ type Routes interface {
 }
 
 // assignRoute notes in a write which route is to send its message. The node that
-// stores a message promises its route. The node that lets it through the gate has
-// the last word if it has one too, but takes no promise back. So in a rolling
+// stores a message assigns its route. The node that lets it through the gate has
+// the last word if it has one too, but takes no route away. So in a rolling
 // change of the config a message is sent if either node would send it, and after
 // the gate no change of the config takes that back.
 //

@@ -54,6 +54,9 @@ func (a Accepts) check(m *Message) error {
 // OpenInbound opens a partner's message if the gate lets it through. Its errors
 // include ErrNotFound, *BlockedError and *UnacceptableError.
 func (x *Exchange) OpenInbound(ctx context.Context, id MessageID, accepts Accepts) (*Payload, error) {
+	if err := checkID(id); err != nil { // without a row, its object is looked for
+		return nil, err
+	}
 	payload, err := retryRaces(ctx, func() (*Payload, error) {
 		record, err := x.readInbound(ctx, id)
 		if err != nil {

@@ -66,7 +66,7 @@ type Options struct {
 	Legacy       Legacy
 	// Routes may be nil.
 	Routes Routes
-	// Announced rings when an event has committed.
+	// Announced fires when an event has committed.
 	Announced chore.Trigger
 	Observer  Observer
 	Log       *slog.Logger

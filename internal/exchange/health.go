@@ -25,7 +25,7 @@ const (
 // time, however many messages wait, and no lease or write for any that is not overdue.
 type scannerHealth struct {
 	paused atomic.Bool
-	// probeNow rings when the workers have paused.
+	// probeNow fires when the workers have paused.
 	probeNow chore.Trigger
 	fault    atomic.Pointer[string]
 }

@@ -75,7 +75,7 @@ type Message struct {
 	Size       int64
 	Status     ScanStatus
 	ScanReason string
-	// Route is the route that the message was promised, if any.
+	// Route is the route that the message was assigned, if any.
 	Route *Route
 	// RouteClosed means that nothing is owed to a route, or ever will be: the
 	// message was handed over to its Route, or is known to have none.

@@ -1,11 +1,14 @@
 package exchange
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/waybill/waybill/client/wire"
 )
 
 // The longest texts, in bytes. MaxPartnerID fits between the slashes of a key in
@@ -50,10 +53,18 @@ func checkTexts(texts ...text) error {
 // Check refuses a partner id that no message can have.
 func (p PartnerID) Check() error { return checkTexts(text{"bp-id", string(p), MaxPartnerID, true}) }
 
+// checkID refuses an id that no door has parsed, since it is about to name an object.
+func checkID(id MessageID) error {
+	if parsed, _ := wire.ParseMessageID(string(id)); parsed != id || id == "" {
+		return &InvalidError{"the message id is not a UUID in lower case"}
+	}
+	return nil
+}
+
 // Check refuses a message that could not be stored or announced. Put calls it
 // too; calling it first spares reading the body.
 func (x *Exchange) Check(m *Message) error {
-	if err := m.Partner.Check(); err != nil {
+	if err := cmp.Or(checkID(m.ID), m.Partner.Check()); err != nil {
 		return err
 	}
 	if err := checkTexts(

@@ -166,3 +166,17 @@ func TestABodyThatWasStoredAsItCameCanBeSentAgain(t *testing.T) {
 		t.Errorf("on a busy node: got %v", err)
 	}
 }
+
+func TestAnIDThatNoDoorHasParsedIsRefused(t *testing.T) {
+	h := newHub(t)
+	for _, unparsed := range []exchange.MessageID{"", "not-a-uuid", "../" + id(1), "1-1-1-1-1", "0000000A-0000-4000-8000-000000000001"} {
+		upload := text(1, "hello")
+		upload.Message.ID = unparsed
+		_, sent := h.acme.Send(t.Context(), upload)
+		for _, err := range []error{sent, h.erp.Collect(t.Context(), unparsed, nil, h.into(new(string)))} {
+			if !is[*exchange.InvalidError](err) {
+				t.Errorf("%q: got %v", unparsed, err)
+			}
+		}
+	}
+}

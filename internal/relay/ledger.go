@@ -83,7 +83,7 @@ type Options struct {
 	Audit    audit.Store
 	Pauses   Pauses
 	Payloads Payloads
-	// Replies rings when a routed entry has become Done.
+	// Replies fires when a routed entry has become Done.
 	Replies chore.Trigger
 	Targets []Policy
 	// StatusCode gives the code of an operator's answer by its status alone, for
@@ -134,9 +134,9 @@ func (l *Ledger) Chores() []chore.Chore {
 	}
 	for _, policy := range l.Targets {
 		t := l.targets[policy.Name]
-		add := func(name string, every time.Duration, bell chore.Trigger, do func(context.Context, *target) error) {
+		add := func(name string, every time.Duration, trigger chore.Trigger, do func(context.Context, *target) error) {
 			if every > 0 {
-				chores = append(chores, chore.Chore{Name: name + " " + string(t.Name), Every: every, Trigger: bell,
+				chores = append(chores, chore.Chore{Name: name + " " + string(t.Name), Every: every, Trigger: trigger,
 					Do: func(ctx context.Context) error { return do(ctx, t) }})
 			}
 		}

@@ -48,7 +48,7 @@ type Sink struct {
 // Deliver implements outbox.Sink.
 func (s Sink) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 	for i := range events {
-		// The partner is not looked at: the node that promised the route may know more of them.
+		// The partner is not looked at: the node that assigned the route may know more of them.
 		e := &events[i]
 		if e.Type != wire.EventMessageReceived || e.MessageType != s.Route.MessageType || !exchange.ScanStatus(e.ScanStatus).Deliverable(true) {
 			continue

@@ -28,17 +28,17 @@ func (routes Routes) Progress(ctx context.Context, store Store, record exchange.
 	if progress != nil || err != nil || !m.Status.Deliverable(true) {
 		return progress, err
 	}
-	promised, waits := m.Route, !m.RouteClosed
+	assigned, waits := m.Route, !m.RouteClosed
 	if Undecided(m) {
 		if i := slices.IndexFunc(routes, func(r Route) bool { return r.Takes(m.Type, string(m.Partner)) }); i >= 0 {
-			promised = routes[i].Assignment()
+			assigned = routes[i].Assignment()
 			waits, err = routes[i].hasYetToTake(ctx, store, m.ID)
 		}
 	}
-	if promised == nil || err != nil {
+	if assigned == nil || err != nil {
 		return nil, err
 	}
-	parked, err := store.ParkedList(ctx, outbox.ParkedFilter{Sink: outbox.SinkName(promised.Name), MessageID: m.ID, Limit: 1})
+	parked, err := store.ParkedList(ctx, outbox.ParkedFilter{Sink: outbox.SinkName(assigned.Name), MessageID: m.ID, Limit: 1})
 	if err != nil {
 		return nil, err
 	}

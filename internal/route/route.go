@@ -99,7 +99,7 @@ func EntryOf(m *exchange.Message) relay.Entry {
 	}
 }
 
-// Undecided reports a message that was neither promised a route nor refused one:
+// Undecided reports a message that was neither assigned a route nor refused one:
 // it was announced by a node without a route for its type, by an earlier release
 // or by MES. The config of the node that feeds a route's sink then decides.
 func Undecided(m *exchange.Message) bool { return m.Route == nil && !m.RouteClosed }

@@ -71,7 +71,7 @@ func (a *amendment) markHeld(ctx context.Context, routes route.Routes, status ex
 }
 
 // markAnnounced takes the messages whose events wait for the route's sink. It
-// finds those that an earlier release stored, which were promised no route.
+// finds those that an earlier release stored, which were assigned no route.
 func (a *amendment) markAnnounced(ctx context.Context, r route.Route, sink outbox.Progress) error {
 	// An operator may have sent a parked event again.
 	parked, err := a.db.ParkedList(ctx, outbox.ParkedFilter{Sink: sink.Name, Limit: sink.Parked + 1})
@@ -100,7 +100,7 @@ func (a *amendment) markAnnounced(ctx context.Context, r route.Route, sink outbo
 
 // insertUnknown leaves a GUID that the ledger has as it is.
 func (a *amendment) insertUnknown(ctx context.Context, entries []relay.Entry) error {
-	// A promised route may have left the config, and its target too.
+	// An assigned route may have left the config, and its target too.
 	if err := a.pauseTargetsOf(ctx, entries); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ const maxBackoff = 10 * time.Second
 // Trigger tells a chore that there is work, so that it need not wait for its interval to end.
 type Trigger chan struct{}
 
-// NewTrigger returns a trigger. Rings during a run cause one more run.
+// NewTrigger returns a trigger. Calls of Fire during a run cause one more run.
 func NewTrigger() Trigger { return make(Trigger, 1) }
 
 // Fire never blocks, and does nothing on a nil trigger.

@@ -103,7 +103,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case err != nil && e.callers.kind == relayCallers:
-		err = ledgerProblem(c, err)
+		err = s.relayProblem(c, err)
 	case err != nil:
 	case e != &noEndpoint:
 		err = s.dispatch(c, e)

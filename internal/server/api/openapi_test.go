@@ -176,3 +176,15 @@ func compareMembers(t *testing.T, path string, schema *openapi3.Schema, kind ref
 		t.Errorf("openapi.json has %s.%s, and the hub does not", path, name)
 	}
 }
+
+func TestEveryActionOfAJobIsDescribed(t *testing.T) {
+	_, document := servedDocument(t, "")
+	described := document.Components.Schemas["JobOrder"].Value.Properties["action"].Value.Enum
+	for _, action := range admin.Actions {
+		for _, row := range action.Rows {
+			if !slices.Contains(described, any(string(row.Name))) {
+				t.Errorf("openapi.json lacks the job action %s", row.Name)
+			}
+		}
+	}
+}

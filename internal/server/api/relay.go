@@ -11,7 +11,6 @@ import (
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
-	"github.com/waybill/waybill/internal/store/identity"
 )
 
 // relay takes a request to a backend through the ledger.
@@ -76,40 +75,13 @@ func prefersAsync(r *http.Request) bool {
 	return false
 }
 
-// relayProblem words an error of the relay, with what its caller should do next.
+// relayProblem words an error of the relay. A code of the ledger also goes into the header.
 func (s *Server) relayProblem(c *call, err error) error {
-	switch {
-	case errors.Is(err, relay.ErrBusy):
-		return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
-			"%v: this call sent nothing, but an earlier one may have; send it again shortly, with the same GUID", err))
-	case errors.Is(err, relay.ErrAnswerBusy):
-		return c.coded(c.guid, "", problem.New(problem.Code(relay.CodeNoLedger),
-			"the request was executed earlier and its answer is stored, but %v; send it again shortly, with the same GUID", err))
-	case errors.Is(err, relay.ErrConflict):
-		return c.coded(c.guid, "", problem.New(problem.Code(relay.CodeConflict),
-			"%v; this call sent nothing, but the first request may have been executed: ask for its state at %s before anything else, "+
-				"and use a new GUID only for a request that is meant to run as well", err, s.transactionPath(c.guid)))
+	p := problem.FromRelay(err, c.guid, s.transactionPath(c.guid))
+	if code := relay.Code(p.Code); relay.IsReserved(code) {
+		c.mark("", code)
 	}
-	return ledgerProblem(c, err)
-}
-
-// ledgerProblem words a fault on the way to the ledger as E905.
-func ledgerProblem(c *call, err error) error {
-	p := problem.From(err)
-	if p.Status < http.StatusInternalServerError {
-		return p
-	}
-	if errors.Is(err, relay.ErrIncomplete) {
-		return c.coded("", "", problem.New(problem.Code(relay.CodeNoLedger),
-			"the target is paused after a restore, and the ledger may lack this GUID: this call sent nothing, but an earlier one may have; "+
-				"send it again later with the same GUID"))
-	}
-	p = problem.New(problem.Code(relay.CodeNoLedger),
-		"the ledger cannot be reached: this call sent nothing, but an earlier one may have; send it again with the same GUID")
-	if stop, stopped := errors.AsType[*identity.Stop](err); stopped {
-		p.Detail += " (" + stop.Public() + ")"
-	}
-	return c.coded("", "", p.Because(err))
+	return p
 }
 
 func (c *call) mark(state relay.State, code relay.Code) {
@@ -118,12 +90,6 @@ func (c *call) mark(state relay.State, code relay.Code) {
 		c.Header()[wire.HeaderState] = []string{string(state)}
 	}
 	c.Header()[wire.HeaderCode] = []string{string(code)}
-}
-
-func (c *call) coded(guid relay.GUID, state relay.State, p *problem.Problem) error {
-	c.mark(state, relay.Code(p.Code))
-	p.GUID, p.State = guid, state
-	return p
 }
 
 // advice says what a caller can do about each of the hub's own answers.
@@ -143,13 +109,12 @@ func (s *Server) tell(c *call, guid relay.GUID, summary relay.Summary) error {
 	if summary.State == relay.Done && summary.SettledBy != "" {
 		header[wire.HeaderSettledBy] = []string{string(summary.SettledBy)}
 	}
+	c.mark(summary.State, summary.Code)
 	switch {
 	case summary.Answer != nil:
-		c.mark(summary.State, summary.Code)
 		c.writeAnswer(summary.Answer)
 		return nil
 	case summary.Accepted:
-		c.mark(summary.State, summary.Code)
 		header.Set("Location", s.transactionPath(guid))
 		header.Set("Preference-Applied", "respond-async")
 		return sendJSON(c, http.StatusAccepted, map[string]string{"guid": string(guid), "state": string(summary.State), "code": string(summary.Code)})
@@ -158,7 +123,7 @@ func (s *Server) tell(c *call, guid relay.GUID, summary relay.Summary) error {
 	if summary.Reason != "" && summary.Code != relay.CodeInProgress {
 		p.Detail += " (" + summary.Reason + ")"
 	}
-	return c.coded(guid, summary.State, p)
+	return p.About(guid, summary.State)
 }
 
 // writeAnswer writes a backend's answer as it came.
@@ -185,7 +150,7 @@ func (s *Server) readThrough(c *call, admission *relay.Admission) error {
 	case heldBack:
 		return problem.New(problem.Unavailable, "%v", err)
 	case errors.Is(err, relay.ErrNoLedger):
-		return ledgerProblem(c, err)
+		return s.relayProblem(c, err)
 	case err != nil:
 		return problem.New(problem.BadGateway, "the read failed: %v", err)
 	case answer.TooLarge:

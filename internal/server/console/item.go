@@ -64,7 +64,7 @@ func (v *call) item() error {
 		if view.Advice == nil {
 			view.InboundOffers = v.Hub.Offers(*m)
 		}
-		if m.ScanStatus == "" || m.ScanStatus.Deliverable(!v.Hub.Exchange.GateOpen) {
+		if m.ScanStatus == "" || m.ScanStatus.Deliverable(!v.Hub.Scanner().GateOpen) {
 			view.Readable = append(view.Readable, option{Value: string(exchange.Inbound), Label: "Show the partner's message"})
 		}
 	}

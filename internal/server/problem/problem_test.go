@@ -72,3 +72,14 @@ func TestAPartsFaultIsKeptForTheLogAndNeverSent(t *testing.T) {
 		}
 	}
 }
+
+func TestNoFaultOfTheRelayInvitesANewGUID(t *testing.T) {
+	for err, want := range map[error]string{
+		relay.ErrConflict: "422 E904 g", relay.ErrBusy: "503 E905 ", relay.ErrAnswerBusy: "503 E905 g", relay.ErrIncomplete: "503 E905 ",
+		errors.New("the disk broke"): "503 E905 ", relay.ErrNoTarget: "404 not_found ",
+	} {
+		if p := FromRelay(err, "g", "/state"); fmt.Sprint(p.Status, " ", p.Code, " ", p.GUID) != want {
+			t.Errorf("%v: got %+v, want %s", err, p, want)
+		}
+	}
+}

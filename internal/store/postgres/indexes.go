@@ -39,7 +39,7 @@ var queryIndexes = []index{
 	byLabel("waybill_outbound_reference", `"partnerExternalReference"`, hasReference),
 
 	// Routes, scans and sinks.
-	{inbound.name, "waybill_inbound_promised", `(("sequenceId" + 0)) WHERE ` + promised, false},
+	{inbound.name, "waybill_inbound_promised", `(("sequenceId" + 0)) WHERE ` + assigned, false},
 	{inbound.name, "waybill_inbound_scan_overdue", `("createdAt", "sequenceId") WHERE "scanStatus" = 'SCAN_PENDING'`, false},
 	{"waybill_parked", "waybill_parked_retrying", `(sink, seq) WHERE retrying`, false},
 	{"waybill_parked", "waybill_parked_message", `(message_id)`, false},

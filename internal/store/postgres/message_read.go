@@ -67,14 +67,14 @@ func (s *Store) ScansLease(ctx context.Context, from exchange.PartnerID, limit i
 		SELECT partner, "messageId" FROM leased ORDER BY partner, since, seq`, string(from), limit)
 }
 
-// promised is the condition of the index waybill_inbound_promised.
-const promised = `waybill_route IS NOT NULL AND NOT waybill_route_closed AND "scanStatus" IN ('NOT_SCANNED', 'NO_THREATS_FOUND')`
+// assigned is the condition of the index waybill_inbound_promised.
+const assigned = `waybill_route IS NOT NULL AND NOT waybill_route_closed AND "scanStatus" IN ('NOT_SCANNED', 'NO_THREATS_FOUND')`
 
 // MessagesAssigned implements [exchange.Store].
 func (s *Store) MessagesAssigned(ctx context.Context, afterSeq int64, limit int) ([]exchange.Record, error) {
 	// The sum keeps the planner off the primary key, which on an empty table costs the same.
 	return inbound.records.all(ctx, s.primary.read, inbound.sql(`FROM (
-			SELECT * FROM {table} WHERE `+promised+` AND "sequenceId" + 0 > $1::bigint ORDER BY "sequenceId" + 0 LIMIT $2::bigint
+			SELECT * FROM {table} WHERE `+assigned+` AND "sequenceId" + 0 > $1::bigint ORDER BY "sequenceId" + 0 LIMIT $2::bigint
 		) m LEFT JOIN LATERAL (
 			SELECT * FROM {schema}.waybill_claims WHERE direction = 'inbound' AND message_id = m."messageId"::text COLLATE "C" OFFSET 0
 		) c ON true
