@@ -61,7 +61,6 @@ func (i Intent) Entry(action Action, subject, detail string) *Entry {
 
 // Filter selects entries. Zero members select everything.
 type Filter struct {
-	Since     time.Duration
 	Subject   string
 	BeforeSeq int64
 	Limit     int // required

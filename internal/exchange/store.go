@@ -92,7 +92,6 @@ type Filter struct {
 	Direction Direction
 	Partner   PartnerID
 	Status    ScanStatus
-	Since     time.Duration
 	BeforeSeq int64
 	Limit     int // required
 }

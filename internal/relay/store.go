@@ -91,8 +91,6 @@ type Postponement struct {
 type Filter struct {
 	State  State
 	Target TargetName
-	// Since selects entries created no longer ago than this.
-	Since time.Duration
 	// Due selects entries whose NextAt has come. It needs ReplyPending or a
 	// State other than Done.
 	Due bool

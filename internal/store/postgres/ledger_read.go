@@ -71,7 +71,7 @@ func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.E
 		}
 		chosen.check("next_at <= clock_timestamp()", nil)
 	}
-	return listPage(ctx, s.primary, chosen, filter.Since, search.Page{OldestFirst: filter.OldestFirst, PastSeq: filter.PastSeq, Limit: filter.Limit}, entries)
+	return listPage(ctx, s.primary, chosen, search.Page{OldestFirst: filter.OldestFirst, PastSeq: filter.PastSeq, Limit: filter.Limit}, entries)
 }
 
 // EntriesPurge implements [relay.Store].

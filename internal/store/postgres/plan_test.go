@@ -154,7 +154,6 @@ var frequentUses = []use{
 var uses = slices.Concat(frequentUses, []use{
 	{"ledger list", "waybill_ledger_pkey", listing(relay.Filter{PastSeq: grownRows / 2})},
 	{"ledger list of DONE", "waybill_ledger_pkey", listing(relay.Filter{State: relay.Done, Target: "bank"})},
-	{"ledger list of the last hour", "waybill_ledger_age", listing(relay.Filter{Since: time.Hour})},
 	{"ledger list of FAILED", byUnfinished, listing(relay.Filter{State: relay.Failed})},
 	{"ledger backlog", byUnfinished, func(ctx context.Context, s *Store) error { return only(s.EntriesBacklog(ctx)) }},
 	{"ledger purge", "waybill_ledger_age", func(ctx context.Context, s *Store) error {

@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/store"
@@ -83,12 +82,8 @@ func (s *selection) from(page search.Page, r paging.Range, others []term, limit,
 	return sql, c.args
 }
 
-// listPage returns a page's rows, as far as they are no older than age. Zero is no
-// bound. Unlike [find], it counts nothing and reads on until the page is full.
-func listPage[Row any](ctx context.Context, db *database, s selection, age time.Duration, page search.Page, rows reader[Row]) ([]Row, error) {
-	if age > 0 {
-		s.check(s.time+" >= "+ago("?")+s.zone, age)
-	}
+// listPage returns a page's rows. Unlike [find], it counts nothing and reads on until the page is full.
+func listPage[Row any](ctx context.Context, db *database, s selection, page search.Page, rows reader[Row]) ([]Row, error) {
 	from, args := s.from(page, paging.All.Past(page), s.checked, page.Limit, 0)
 	return rows.all(ctx, db.search, from, args...)
 }

@@ -35,5 +35,5 @@ var auditEntries = reading(schema.Audit)
 
 // AuditList implements audit.Store.
 func (s *Store) AuditList(ctx context.Context, filter audit.Filter) ([]audit.Entry, error) {
-	return listPage(ctx, s, selectAudit(filter.Subject), filter.Since, search.Page{PastSeq: filter.BeforeSeq, Limit: filter.Limit}, auditEntries)
+	return listPage(ctx, s, selectAudit(filter.Subject), search.Page{PastSeq: filter.BeforeSeq, Limit: filter.Limit}, auditEntries)
 }

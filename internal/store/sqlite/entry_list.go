@@ -20,7 +20,7 @@ func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.E
 		}
 		chosen.checked.add("next_at <= ?", ago(0))
 	}
-	return listPage(ctx, s, chosen, filter.Since, search.Page{OldestFirst: filter.OldestFirst, PastSeq: filter.PastSeq, Limit: filter.Limit}, entries)
+	return listPage(ctx, s, chosen, search.Page{OldestFirst: filter.OldestFirst, PastSeq: filter.PastSeq, Limit: filter.Limit}, entries)
 }
 
 // EntriesCount implements relay.Store. It is exact at any size: a rollback

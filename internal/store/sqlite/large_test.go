@@ -3,9 +3,7 @@ package sqlite
 import (
 	"fmt"
 	"testing"
-	"time"
 
-	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -24,12 +22,6 @@ func TestPurgeSearchesPastManySparedEntries(t *testing.T) {
 	equal(t, "a dry run", must(s.EntriesPurge(t.Context(), relay.Purge{DryRun: true}))(t), 6)
 	equal(t, "purged", must(s.EntriesPurge(t.Context(), relay.Purge{Limit: 4}))(t), 4)
 	equal(t, "count", must(s.EntriesCount(t.Context()))(t), purgeStride+1)
-}
-
-func TestListOfPlentyRecentRowsStartsAtTheNewest(t *testing.T) {
-	s := openFresh(t)
-	tamper(t, s.path, numbers(manyMatches+5)+fmt.Sprintf(`INSERT INTO audit SELECT i, %d, '', '', '', '', '' FROM n`, time.Now().UnixMicro()))
-	equal(t, "Seq", must(s.AuditList(t.Context(), audit.Filter{Since: time.Hour, Limit: 1}))(t)[0].Seq, manyMatches+5)
 }
 
 func TestLongWaitIsEstimatedWithoutSkippedCursors(t *testing.T) {

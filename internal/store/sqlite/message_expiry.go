@@ -13,8 +13,7 @@ import (
 func (s *Store) MessagesExpired(ctx context.Context, direction exchange.Direction, age time.Duration, afterSeq int64, limit int) ([]exchange.Record, error) {
 	table := tableOf(direction)
 	return readSnapshot(ctx, s, func(c *conn) []exchange.Record {
-		var where conditions
-		timeline{table.name, "stored_at"}.restrict(c, &where, "<", ago(age), manyMatches, search.Page{OldestFirst: true, PastSeq: afterSeq})
+		where := timeline{table.name, "stored_at"}.olderThan(c, age, search.Page{OldestFirst: true, PastSeq: afterSeq})
 		return c.withClaims(table.page(c, table.from, where, "seq", limit))
 	})
 }

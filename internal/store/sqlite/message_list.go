@@ -14,7 +14,7 @@ func (s *Store) MessagesList(ctx context.Context, filter exchange.Filter) ([]exc
 		return nil, nil // only inbound rows have a status
 	}
 	chosen := selectMessages(search.Messages{Direction: filter.Direction, Partner: filter.Partner, Status: filter.Status})
-	return listPage(ctx, s, chosen, filter.Since, search.Page{PastSeq: filter.BeforeSeq, Limit: filter.Limit}, tableOf(filter.Direction).reader)
+	return listPage(ctx, s, chosen, search.Page{PastSeq: filter.BeforeSeq, Limit: filter.Limit}, tableOf(filter.Direction).reader)
 }
 
 // MessagesBacklog implements exchange.Store.

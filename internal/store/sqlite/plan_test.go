@@ -61,11 +61,10 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 	for filter, index := range map[relay.Filter]string{
 		{State: relay.Unknown, Due: true, OldestFirst: true, PastSeq: 1}: "entry_unfinished (state=? AND seq>?)",
 		{State: relay.Sent, Due: true}:                                   "entry_unfinished (state=?)",
-		{State: relay.Failed, Target: "bank", Since: time.Hour}:          "entry_unfinished (state=? AND seq>? AND seq<?)",
+		{State: relay.Failed, Target: "bank"}:                            "entry_unfinished (state=?)",
 		{ReplyPending: true, Due: true}:                                  "entry_reply",
 		{Target: "bank", State: relay.Done, PastSeq: 9}:                  "entry_target (target=? AND rowid<?)",
-		{Since: time.Hour}:                                               "entry_age (created_at>?)",
-		{PastSeq: 9}:                                                     "PRIMARY KEY (rowid<?)",
+		{PastSeq: 9}: "PRIMARY KEY (rowid<?)",
 	} {
 		must(s.EntriesList(ctx, filter))(t)
 		expect(index)
@@ -97,8 +96,6 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 		expect(table + "_key (id=?)")
 		must(s.MessagesList(ctx, exchange.Filter{Direction: direction, Partner: "acme", BeforeSeq: 9}))(t)
 		expect(table + "_partner (partner=? AND rowid<?)")
-		must(s.MessagesList(ctx, exchange.Filter{Direction: direction, Since: time.Hour}))(t)
-		expect(table + "_age (stored_at>?)")
 		must(s.MessagesExpired(ctx, direction, time.Hour, 0, 9))(t)
 		expect(table + "_age (stored_at<?)")
 		must(s.ClaimsPurge(ctx, direction, time.Hour, 9))(t)
@@ -129,6 +126,6 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 	expect("parked_message (message_id=?)")
 	must(s.ParkedList(ctx, outbox.ParkedFilter{Sink: "hook", Retrying: true}))(t)
 	expect("parked_retrying (sink=?)")
-	must(s.AuditList(ctx, audit.Filter{Subject: "g", Since: time.Hour}))(t)
+	must(s.AuditList(ctx, audit.Filter{Subject: "g"}))(t)
 	expect("audit_subject (subject=?")
 }

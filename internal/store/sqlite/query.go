@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"strings"
+	"time"
 
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/store/paging"
@@ -63,15 +64,16 @@ func (t timeline) edge(c *conn, where conditions, direction string, limit int) (
 // inRange takes the two ends of a [paging.Range].
 const inRange = "seq BETWEEN ? AND ?"
 
-// restrict requires rows past the page's start whose time compares to at as the operator
-// says. If atMost rows have such a time, their numbers are not narrowed down.
-func (t timeline) restrict(c *conn, w *conditions, operator string, at ago, atMost int, page search.Page) {
-	term := t.column + " " + operator + " ?"
-	count, numbers := t.edge(c, conditions{[]string{term}, []any{at}}, "ASC", atMost)
-	if count >= atMost {
+// olderThan requires rows past the page's start that are older than age. If
+// manyMatches rows are, their numbers are not narrowed down.
+func (t timeline) olderThan(c *conn, age time.Duration, page search.Page) (w conditions) {
+	term := t.column + " < ?"
+	count, numbers := t.edge(c, conditions{[]string{term}, []any{ago(age)}}, "ASC", manyMatches)
+	if count >= manyMatches {
 		numbers = paging.All
 	}
 	numbers = numbers.Past(page)
 	// The plus keeps SQLite from choosing the time's index and sorting.
-	w.add(inRange+" AND +"+term, numbers.First, numbers.Last, at)
+	w.add(inRange+" AND +"+term, numbers.First, numbers.Last, ago(age))
+	return w
 }

@@ -3,9 +3,7 @@ package sqlite
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/store/paging"
@@ -43,18 +41,12 @@ func (s *selection) from(page search.Page, others conditions, limit int) (query 
 	return where.page("FROM "+s.table+cmp.Or(s.index, " NOT INDEXED"), order, limit)
 }
 
-// listPage returns a page's rows, as far as they are no older than age. Zero is no
-// bound. Unlike [find], it counts nothing and reads on until the page is full.
-func listPage[Row any](ctx context.Context, db *Store, s selection, age time.Duration, page search.Page, rows reader[Row]) ([]Row, error) {
+// listPage returns a page's rows. Unlike [find], it counts nothing and reads on until the page is full.
+func listPage[Row any](ctx context.Context, db *Store, s selection, page search.Page, rows reader[Row]) ([]Row, error) {
 	return readResult(ctx, db, func(c *conn) []Row {
-		switch {
-		case age != 0 && page.OldestFirst: // this list starts at the span's far end, so it needs to know it
-			s.restrict(c, &s.checked, ">=", ago(age), math.MaxInt, page)
-		case age != 0:
-			s.restrict(c, &s.checked, ">=", ago(age), manyMatches, page)
-		case page.OldestFirst:
+		if page.OldestFirst {
 			addSet(&s.checked, "seq > ?", page.PastSeq)
-		default:
+		} else {
 			addSet(&s.checked, "seq < ?", page.PastSeq)
 		}
 		query, args := s.from(page, s.checked, page.Limit)

@@ -74,7 +74,6 @@ func laterRevocationStays(f *fixture) {
 func auditListFilters(f *fixture) {
 	list := func(filter audit.Filter) []audit.Entry { return must(f.store.AuditList(f.ctx, filter))(f) }
 	f.ok(f.store.AuditAppend(f.ctx, auditEntry("a")))
-	age := divide()
 	f.ok(f.store.AuditAppend(f.ctx, auditEntry("b")))
 	start := f.now()
 	want := audit.Entry{Seq: 77, At: longAgo, Actor: awkward, Action: audit.LedgerSettle, Subject: "a", Reason: "r" + awkward, Detail: "d" + awkward}
@@ -88,6 +87,5 @@ func auditListFilters(f *fixture) {
 	lists(f, "the newest", list(audit.Filter{Limit: 1}), want)
 	lists(f, "one subject", list(audit.Filter{Subject: "a", Limit: many}), all[0], all[2])
 	lists(f, "the next page", list(audit.Filter{BeforeSeq: all[0].Seq, Limit: many}), all[1:]...)
-	lists(f, "all filters", list(audit.Filter{BeforeSeq: all[0].Seq, Subject: "a", Since: long, Limit: many}), all[2])
-	f.eventually("only recent entries", func() bool { return slices.Equal(list(audit.Filter{Since: age(), Limit: many}), all[:2]) })
+	lists(f, "all filters", list(audit.Filter{BeforeSeq: all[0].Seq, Subject: "a", Limit: many}), all[2])
 }

@@ -2,7 +2,6 @@ package storetest
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
@@ -46,26 +45,24 @@ func entriesListFilters(f *fixture) {
 	f.fillLedger()
 	d := f.entry("d").Seq
 	for filter, want := range map[relay.Filter]string{
-		{}:                              "[h g f e d c b a]",
-		{Limit: 2}:                      "[h g]",
-		{OldestFirst: true, Limit: 2}:   "[a b]",
-		{PastSeq: d}:                    "[c b a]",
-		{PastSeq: d, OldestFirst: true}: "[e f g h]",
-		{PastSeq: d, Since: long}:       "[c b a]",
-		{PastSeq: d, Since: long, OldestFirst: true}: "[e f g h]",
-		{State: relay.Sent}:                          "[h b a]",
-		{State: relay.Sent, PastSeq: d}:              "[b a]",
-		{State: relay.Sent, Target: "bank"}:          "[h a]",
-		{State: relay.Sent, Due: true}:               "[b]",
-		{State: relay.Unknown, Due: true}:            "[]",
-		{State: relay.Failed}:                        "[]",
-		{State: relay.Done}:                          "[g f e d]",
-		{State: relay.Done, Target: "cards"}:         "[f]",
-		{Target: "cards"}:                            "[f b]",
-		{ReplyPending: true}:                         "[f e]",
-		{ReplyPending: true, State: relay.Done}:      "[f e]",
-		{ReplyPending: true, Due: true}:              "[e]",
-		{ReplyPending: true, Target: "cards"}:        "[f]",
+		{}:                                      "[h g f e d c b a]",
+		{Limit: 2}:                              "[h g]",
+		{OldestFirst: true, Limit: 2}:           "[a b]",
+		{PastSeq: d}:                            "[c b a]",
+		{PastSeq: d, OldestFirst: true}:         "[e f g h]",
+		{State: relay.Sent}:                     "[h b a]",
+		{State: relay.Sent, PastSeq: d}:         "[b a]",
+		{State: relay.Sent, Target: "bank"}:     "[h a]",
+		{State: relay.Sent, Due: true}:          "[b]",
+		{State: relay.Unknown, Due: true}:       "[]",
+		{State: relay.Failed}:                   "[]",
+		{State: relay.Done}:                     "[g f e d]",
+		{State: relay.Done, Target: "cards"}:    "[f]",
+		{Target: "cards"}:                       "[f b]",
+		{ReplyPending: true}:                    "[f e]",
+		{ReplyPending: true, State: relay.Done}: "[f e]",
+		{ReplyPending: true, Due: true}:         "[e]",
+		{ReplyPending: true, Target: "cards"}:   "[f]",
 	} {
 		equal(f, fmt.Sprintf("%+v", filter), fmt.Sprint(f.guids(filter)), want)
 	}
@@ -86,11 +83,6 @@ func entriesAreSelectedByAge(f *fixture) {
 	age := divide()
 	f.move(moveOf(slow, relay.Done))
 	f.finish(entry("new"), nil)
-	for _, oldestFirst := range []bool{false, true} {
-		f.eventually("a list goes by creation", func() bool {
-			return slices.Equal(f.guids(relay.Filter{Since: age(), OldestFirst: oldestFirst}), []relay.GUID{"new"})
-		})
-	}
 	f.eventually("traffic goes by creation", func() bool {
 		traffic := must(f.store.EntriesTraffic(f.ctx, age(), long))(f)
 		return len(traffic) == 1 && traffic[0].Count == 1

@@ -129,16 +129,15 @@ func messagesListFilters(f *fixture) {
 	}
 	for _, message := range directions {
 		direction := message(0).Direction
-		expect(exchange.Filter{Direction: direction, Since: long})
+		expect(exchange.Filter{Direction: direction})
 		f.put(message(1))
 		f.put(message(2, storedAt(longAgo)))
 		third := f.put(message(3, ofPartner("other")))
 		last := f.put(message(4))
 		expect(exchange.Filter{Direction: direction}, 4, 3, 2, 1)
 		expect(exchange.Filter{Direction: direction, Partner: "acme"}, 4, 2, 1)
-		expect(exchange.Filter{Direction: direction, Since: long}, 4, 3, 1)
 		expect(exchange.Filter{Direction: direction, BeforeSeq: third.Seq}, 2, 1)
-		expect(exchange.Filter{Direction: direction, BeforeSeq: last.Seq, Since: long, Partner: "acme"}, 1)
+		expect(exchange.Filter{Direction: direction, BeforeSeq: last.Seq, Partner: "acme"}, 2, 1)
 		lists(f, "whole rows", must(f.store.MessagesList(f.ctx, exchange.Filter{Direction: direction, Limit: 2}))(f), *last, *third)
 	}
 	f.put(inbound(5, withStatus(exchange.ScanFailed)))
