@@ -61,7 +61,7 @@ func (s Sink) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 }
 
 func (s Sink) deliver(ctx context.Context, e *wire.Event) error {
-	record, err := s.Messages.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: exchange.MessageID(e.MessageID)})
+	record, err := s.Messages.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: e.MessageID})
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func (s gatedStore) MessageWrite(ctx context.Context, write exchange.Write) erro
 }
 
 func (s gatedStore) MessageAck(ctx context.Context, seq int64, acknowledged wire.Event) error {
-	key := exchange.Key{Direction: exchange.Outbound, ID: exchange.MessageID(acknowledged.MessageID)}
+	key := exchange.Key{Direction: exchange.Outbound, ID: acknowledged.MessageID}
 	return s.change(ctx, "MessageAck", label(key), func(ctx context.Context, db store.Store) error {
 		before := must(db.MessageGet(ctx, key)).Message
 		err := db.MessageAck(ctx, seq, acknowledged)

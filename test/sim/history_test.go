@@ -109,7 +109,7 @@ func (n news) String() string {
 }
 
 func newsOf(e wire.Event) news {
-	return news{e.Type, exchange.MessageID(e.MessageID), exchange.ScanStatus(e.ScanStatus)}
+	return news{e.Type, e.MessageID, exchange.ScanStatus(e.ScanStatus)}
 }
 
 type announcement struct {

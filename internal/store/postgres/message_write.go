@@ -178,7 +178,7 @@ func (s *Store) MessageAck(ctx context.Context, seq int64, acknowledged wire.Eve
 		return err
 	}
 	return s.submitMessage(ctx, &messageWrite{
-		locks:     []lockID{s.messageLock(exchange.MessageID(acknowledged.MessageID))},
+		locks:     []lockID{s.messageLock(acknowledged.MessageID)},
 		direction: exchange.Outbound,
 		seq:       seq,
 		// num_nulls keeps the planner off the index of unacknowledged rows.

@@ -41,7 +41,7 @@ func eventComesBackAsWritten(f *fixture) {
 func eventsComeInCommitOrder(f *fixture) {
 	equal(f, "the head of an empty outbox", f.head(), 0)
 	all := f.announce(3, 1, 2)
-	lists(f, "order", pluck(all, func(e wire.Event) exchange.MessageID { return exchange.MessageID(e.MessageID) }), ids(3, 1, 2)...)
+	lists(f, "order", pluck(all, func(e wire.Event) exchange.MessageID { return e.MessageID }), ids(3, 1, 2)...)
 	f.holds("cursors rise", 0 < all[0].Cursor && all[0].Cursor < all[1].Cursor && all[1].Cursor < all[2].Cursor)
 	equal(f, "head", f.head(), all[2].Cursor)
 	lists(f, "the first page", must(f.store.EventsAfter(f.ctx, 0, 2))(f), all[:2]...)
