@@ -89,8 +89,12 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
-        - pattern: '^admin\.(Service|Reader)\.(Store|Exchange)$|^relay\.Ledger\.(Submit|Store)$'
-          msg: a door goes through a call that takes the principal
+        - pattern: '^admin\.(Service|Reader)\.(Store|Exchange)$'
+          msg: &principal a door goes through a call that takes the principal
+        - pattern: '^relay\.Ledger\.(Store|Submit|Enqueue|Settle|Cancel|Purge|Reprocess.*|Resolve.*)$'
+          msg: *principal
+        - pattern: '^outbox\.Outbox\.(Park|Retry.*|Drop.*)$|^control\.Service\.(Pause|Resume|Revoke)$'
+          msg: *principal
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -35,14 +35,14 @@ type relayCall struct {
 	answer   *Answer
 }
 
-// verdict is what one try means for its call. The zero value claims nothing.
-type verdict int
+// decision is what one try means for its call. The zero value claims nothing.
+type decision int
 
 const (
-	giveUp      verdict = iota // the outcome is open, and a resend would not change that
-	resend                     // the outcome is open, and a resend may tell it
-	succeeded                  // Relay has its answer, or Submit's request is in the ledger
-	notExecuted                // the hub says so, and that can be relied on
+	giveUp      decision = iota // the outcome is open, and a resend would not change that
+	resend                      // the outcome is open, and a resend may tell it
+	succeeded                   // Relay has its answer, or Submit's request is in the ledger
+	notExecuted                 // the hub says so, and that can be relied on
 )
 
 // run resends until a try decides the call, or its bounds are reached.
@@ -53,8 +53,8 @@ func (call *relayCall) run(ctx context.Context) error {
 	}
 	deadline := time.Now().Add(call.client.options.ResendFor)
 	for failures := 1; ; failures++ {
-		verdict, fault := call.try(ctx, r)
-		switch verdict {
+		decision, fault := call.try(ctx, r)
+		switch decision {
 		case succeeded:
 			return nil
 		case notExecuted:
@@ -63,7 +63,7 @@ func (call *relayCall) run(ctx context.Context) error {
 		ended := ctx.Err()
 		if ended == nil {
 			pause := pauseAfter(failures, fault)
-			if verdict == giveUp || pause > time.Until(deadline) {
+			if decision == giveUp || pause > time.Until(deadline) {
 				return call.unknown(fault)
 			}
 			ended = call.client.sleep(ctx, fault, pause)
@@ -108,20 +108,20 @@ func (call *relayCall) prepare() (request, error) {
 	}, nil
 }
 
-// try sends the request once. The error is set unless the verdict is succeeded.
-func (call *relayCall) try(ctx context.Context, r request) (verdict, error) {
+// try sends the request once. The error is set unless the decision is succeeded.
+func (call *relayCall) try(ctx context.Context, r request) (decision, error) {
 	// When a used connection breaks, net/http repeats a request that has an
 	// Idempotency-Key and no body, and reports only the last of its tries. Each of
 	// them takes a connection, so counting those shows the hidden ones.
 	var connections atomic.Int32
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connections.Add(1) }})
 
-	var result verdict
+	var result decision
 	var answered bool
 	r.read = func(response *http.Response, body io.Reader) (err error) {
 		answered = true
 		call.strayTry = call.strayTry || connections.Load() > 1
-		result, err = call.judge(response, body)
+		result, err = call.decide(response, body)
 		return err
 	}
 	err := call.client.try(ctx, r)
@@ -134,9 +134,9 @@ func (call *relayCall) try(ctx context.Context, r request) (verdict, error) {
 	return result, err
 }
 
-// judge goes by the hub's headers alone. The status and the body may be a
+// decide goes by the hub's headers alone. The status and the body may be a
 // backend's, which can look exactly like one of the hub's problems.
-func (call *relayCall) judge(response *http.Response, body io.Reader) (verdict, error) {
+func (call *relayCall) decide(response *http.Response, body io.Reader) (decision, error) {
 	state, code := wire.State(response.Header.Get(wire.HeaderState)), wire.Code(response.Header.Get(wire.HeaderCode))
 	if code == "" {
 		// This is a refusal, or a proxy's answer, behind which the request may live on.
@@ -164,7 +164,7 @@ func (call *relayCall) judge(response *http.Response, body io.Reader) (verdict, 
 	case fault.GUID != "" && fault.GUID != call.request.GUID:
 		return call.disbelieve(giveUp, fmt.Sprintf("the hub has answered for the GUID %.255q", fault.GUID))
 	case state == wire.StateFailed && code == wire.CodeNotExecuted, state == wire.StateDone && code == wire.CodeCancelled:
-		return call.judgeNotExecuted(fault)
+		return call.decideNotExecuted(fault)
 	case code == wire.CodeNoLedger:
 		// The hub sent nothing, but a write that it gave up on may yet queue the request.
 		call.strayTry = call.strayTry || call.async
@@ -183,8 +183,8 @@ func isHubsEnding(response *http.Response, code wire.Code) bool {
 		response.StatusCode == http.StatusGone && strings.HasPrefix(string(code), "E9") && response.Header.Get("Content-Type") == wire.ProblemMediaType
 }
 
-// judgeNotExecuted decides whether the hub's E902 or E906 can be passed on.
-func (call *relayCall) judgeNotExecuted(fault *ResponseError) (verdict, error) {
+// decideNotExecuted decides whether the hub's E902 or E906 can be passed on.
+func (call *relayCall) decideNotExecuted(fault *ResponseError) (decision, error) {
 	switch {
 	case call.executed:
 		// DONE never changes, so the ledger has lost commits. A resend could run the request twice.
@@ -197,12 +197,12 @@ func (call *relayCall) judgeNotExecuted(fault *ResponseError) (verdict, error) {
 }
 
 // disbelieve drops the hub's latest word, so that no caller finds it in the error and acts on it.
-func (call *relayCall) disbelieve(next verdict, why string) (verdict, error) {
+func (call *relayCall) disbelieve(next decision, why string) (decision, error) {
 	call.state, call.code = "", ""
 	return next, errors.New(why)
 }
 
-func (call *relayCall) readAnswer(response *http.Response, body io.Reader) (verdict, error) {
+func (call *relayCall) readAnswer(response *http.Response, body io.Reader) (decision, error) {
 	call.executed = true
 	content, err := io.ReadAll(io.LimitReader(body, maxAnswer+1))
 	if err != nil {

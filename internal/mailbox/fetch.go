@@ -20,7 +20,7 @@ func (p Partner) List(ctx context.Context, poll exchange.Poll, wait Wait, show f
 	}
 	poll = p.own(poll, wait)
 	memory := p.service.lists.For(p.user)
-	defer memory.Release()
+	defer memory.Free()
 	var messages []exchange.Message
 	_, err := p.await(ctx, wait, func() (found bool, err error) {
 		messages, err = p.parts.Exchange.List(ctx, poll, memory.Add)
@@ -111,7 +111,7 @@ func (a App) Feed(ctx context.Context, after wire.Cursor, size int, wait Wait, e
 		return err
 	}
 	memory := a.service.lists.For(a.user)
-	defer memory.Release()
+	defer memory.Free()
 	if err := memory.Add(int64(len(page))); err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (v view) download(deliver Deliver, open func() (*exchange.Payload, error)) 
 	if err := place.Add(1); err != nil {
 		return err
 	}
-	defer place.Release()
+	defer place.Free()
 	payload, err := open()
 	if err != nil {
 		return err

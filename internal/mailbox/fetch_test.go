@@ -162,8 +162,8 @@ func TestNoUserTakesMoreThanHalf(t *testing.T) {
 		want("modest", "")
 		take("modest", kind.half)
 		want("late", "total")
-		held["greedy"].Release()
+		held["greedy"].Free()
 		want("late", "")
-		held["modest"].Release()
+		held["modest"].Free()
 	}
 }

@@ -41,7 +41,7 @@ func (s *spoolShare) release() {
 	for _, body := range s.bodies {
 		_ = body.Close() // the next start removes a file that stays
 	}
-	s.Release()
+	s.Free()
 }
 
 type chargedReader struct {

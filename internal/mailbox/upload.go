@@ -90,7 +90,7 @@ func (v view) store(ctx context.Context, right Right, upload *Upload) (Stored, e
 	if err := place.Add(1); err != nil {
 		return Stored{}, err
 	}
-	defer place.Release()
+	defer place.Free()
 	stored, err := v.receive(ctx, upload)
 	if err != nil && !isMistake(err) && !isBusy(err) && ctx.Err() == nil {
 		v.parts.Exchange.CleanUpSoon() // the fault may be a full disk, which expired messages would free

@@ -26,7 +26,7 @@ func (v view) await(ctx context.Context, wait Wait, look func() (found bool, err
 	if err := place.Add(1); err != nil {
 		return false, err
 	}
-	defer place.Release()
+	defer place.Free()
 	over := time.After(min(wait.For, MaxWait))
 	for last := false; ; {
 		woken := v.news() // before the look, so that nothing falls between the two

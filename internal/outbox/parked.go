@@ -45,14 +45,14 @@ type ParkedFilter struct {
 	Limit      int // required
 }
 
-// Outcome says what a ParkedStep records.
-type Outcome string
+// StepKind says what a ParkedStep records.
+type StepKind string
 
-// The outcomes.
+// The kinds of step.
 const (
-	OutcomeParked    Outcome = "parked"
-	OutcomeDelivered Outcome = "delivered" // by a retry
-	OutcomeDropped   Outcome = "dropped"
+	StepParked    StepKind = "parked"
+	StepDelivered StepKind = "delivered" // by a retry
+	StepDropped   StepKind = "dropped"
 )
 
 // ParkedStep is one thing that happened to a parked event.
@@ -61,7 +61,7 @@ type ParkedStep struct {
 	Sink    SinkName       `json:"sink"`
 	Cursor  wire.Cursor    `json:"cursor"`
 	Type    wire.EventType `json:"type"`
-	Outcome Outcome        `json:"outcome"`
+	Outcome StepKind       `json:"outcome"`
 	Reason  string         `json:"reason,omitempty"`
 }
 

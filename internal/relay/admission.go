@@ -31,7 +31,7 @@ func CheckRole(principal *auth.Principal) error {
 }
 
 // Admission is a request that has been let in. Its door reads the body with
-// ReadBody, calls ReadThrough or Submit, writes the answer, and then calls Release.
+// ReadBody, calls ReadThrough or Submit, writes the answer, and then calls Free.
 type Admission struct {
 	// Target is set once it is known to exist, also if Admit fails after that.
 	Target TargetName
@@ -79,8 +79,8 @@ func (l *Ledger) Admit(principal *auth.Principal, name TargetName, request Reque
 	return a, nil
 }
 
-// Release gives back the memory of the request and of its answer.
-func (a *Admission) Release() { a.memory.Release() }
+// Free gives back the memory of the request and of its answer.
+func (a *Admission) Free() { a.memory.Free() }
 
 // ReadBody takes the body from read, and returns it. Read should stop at the
 // limit, with an error in its door's words; a longer body is refused here anyway.

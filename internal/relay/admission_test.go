@@ -69,7 +69,7 @@ func TestAdmissionRefusesInItsOrder(t *testing.T) {
 				t.Errorf("got %v at the target %q, want %q", err, got.Target, c.want)
 			}
 		}
-		unsized.Release()
+		unsized.Free()
 		if _, err := ledger.Admit(mobile, "bank", relay.Request{}, 0); err != nil {
 			t.Errorf("after the release: %v", err)
 		}
@@ -80,7 +80,7 @@ func TestABackendThatCanOnlySendIsServed(t *testing.T) {
 	withSite(t, func(t *testing.T, s *site) {
 		ledger, mobile := s.nodeWith(relay.Policy{Backend: bareSite{s}, MaxBody: 3, ReadThrough: true}), signIn(t, "mobile", auth.OnlyRelay)
 		admission := must(ledger.Admit(mobile, "bank", relay.Request{Header: relay.Header{"Password": {"secret"}}}, -1))
-		defer admission.Release()
+		defer admission.Free()
 		body := func(text string) func(int64) ([]byte, error) {
 			return func(int64) ([]byte, error) { return []byte(text), nil }
 		}

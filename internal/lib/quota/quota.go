@@ -49,7 +49,7 @@ func (q *Quota) Used() int64 {
 	return q.used
 }
 
-// For returns an empty reservation, which its owner must release.
+// For returns an empty reservation, which its owner must free.
 func (q *Quota) For(user User) Reservation { return Reservation{quota: q, user: user} }
 
 // Reservation is what one request holds of a quota. It is for one goroutine.
@@ -76,8 +76,8 @@ func (r *Reservation) AddUnchecked(amount int64) {
 	r.count(amount)
 }
 
-// Release gives all back. Calling it again does nothing.
-func (r *Reservation) Release() {
+// Free gives all back. Calling it again does nothing.
+func (r *Reservation) Free() {
 	if r.held > 0 {
 		r.AddUnchecked(-r.held)
 	}

@@ -21,7 +21,7 @@ func TestSharesAndTheTotal(t *testing.T) {
 	wantRefusal(t, a.Add(1), true)
 	wantRefusal(t, b.Add(1), false)
 	for _, r := range []*Reservation{&a, &a, &b} {
-		r.Release()
+		r.Free()
 	}
 	if q.Used() != 0 || len(q.by) != 0 {
 		t.Errorf("%d are left, held by %v", q.Used(), q.by)

@@ -21,7 +21,7 @@ func (s *Server) relay(c *call) error {
 	if err != nil {
 		return s.relayProblem(c, err)
 	}
-	defer admission.Release()
+	defer admission.Free()
 	if parent := c.span.TraceParent(); parent != "" {
 		admission.Header["Traceparent"] = []string{parent}
 	}

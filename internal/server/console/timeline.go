@@ -145,9 +145,9 @@ func (t *timeline) addScan(step exchange.ScanStep) {
 func (t *timeline) addParked(steps []outbox.ParkedStep, parked []outbox.Parked) {
 	for _, step := range steps {
 		switch step.Outcome {
-		case outbox.OutcomeDelivered:
+		case outbox.StepDelivered:
 			t.add(step.At, good, fmt.Sprintf("%s delivered to %s by a retry", step.Type, step.Sink), step.Reason)
-		case outbox.OutcomeDropped:
+		case outbox.StepDropped:
 			t.add(step.At, plain, fmt.Sprintf("%s dropped at %s", step.Type, step.Sink), step.Reason)
 		default:
 			t.add(step.At, warn, fmt.Sprintf("%s parked at %s", step.Type, step.Sink), step.Reason)

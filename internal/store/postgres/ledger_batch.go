@@ -29,22 +29,29 @@ func (s *Store) tryLarge(ctx context.Context, write ledgerWrite) error {
 	return s.primary.write(ctx, append([]statement{giveUpOnLocks}, ledgerStatements([]ledgerWrite{write})...)...)
 }
 
-// commitLedger begins a further transaction at a second move of one entry, because
-// one UPDATE changes a row only once.
+// commitLedger leaves a second move of one entry to a further transaction,
+// because one UPDATE changes a row only once.
 func (s *Store) commitLedger(writes []ledgerWrite, errs []error) {
-	first, moved := 0, make(map[int64]bool, len(writes))
+	var rounds [][]int
+	moves := make(map[int64]int, len(writes))
 	for i, w := range writes {
-		if w.move == nil {
-			continue
+		round := 0
+		if w.move != nil {
+			round = moves[w.move.Seq]
+			moves[w.move.Seq]++
 		}
-		if moved[w.move.Seq] {
-			commitBatch(s.primary, writes[first:i], errs[first:i], ledgerStatements)
-			first = i
-			clear(moved)
+		if round == len(rounds) {
+			rounds = append(rounds, nil)
 		}
-		moved[w.move.Seq] = true
+		rounds[round] = append(rounds[round], i)
 	}
-	commitBatch(s.primary, writes[first:], errs[first:], ledgerStatements)
+	for _, round := range rounds {
+		batch, batchErrs := mapped(round, func(at int) ledgerWrite { return writes[at] }), make([]error, len(round))
+		commitBatch(s.primary, batch, batchErrs, ledgerStatements)
+		for i, at := range round {
+			errs[at] = batchErrs[i]
+		}
+	}
 }
 
 // ledgerStatements puts the inserts first. An insert may wait for another

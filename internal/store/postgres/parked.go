@@ -27,7 +27,7 @@ func changeParked(change statement) chain {
 var notedColumns = schema.ParkedStep.Pick("outcome", "reason")
 
 // noting adds a step for each row that [changeParked] has changed.
-func (c chain) noting(outcome outbox.Outcome, reason string) chain {
+func (c chain) noting(outcome outbox.StepKind, reason string) chain {
 	c.sql += `, noted AS (
 		INSERT INTO {schema}.waybill_parked_steps (seq, message_id, sink, type, {columns})
 		SELECT seq, message_id, sink, body ->> 'type', {values} FROM changed)`
@@ -40,7 +40,7 @@ func parkIf(condition string, name outbox.SinkName, park *outbox.Parked) chain {
 		INSERT INTO {schema}.waybill_parked (sink, seq, {columns})
 		SELECT name, $2::bigint, {values} FROM {schema}.waybill_sinks WHERE name = $1::text AND `+condition+`
 		ON CONFLICT (sink, seq) DO UPDATE SET reason = excluded.reason, parked_at = excluded.parked_at, retrying = false`,
-		string(name), int64(park.Event.Cursor)), schema.Parked, park)).noting(outbox.OutcomeParked, park.Reason)
+		string(name), int64(park.Event.Cursor)), schema.Parked, park)).noting(outbox.StepParked, park.Reason)
 }
 
 // SinkPark implements [outbox.ParkedStore].
@@ -87,7 +87,7 @@ func (s *Store) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audi
 }
 
 func dropAllParked(name outbox.SinkName, entry audit.Entry) chain {
-	return changeParked(query(deleteParked, string(name))).noting(outbox.OutcomeDropped, entry.Reason)
+	return changeParked(query(deleteParked, string(name))).noting(outbox.StepDropped, entry.Reason)
 }
 
 // changeAllParked adds the entry if the sink exists, even if it has nothing parked.
@@ -103,7 +103,7 @@ func (s *Store) ParkedRetrySome(ctx context.Context, name outbox.SinkName, curso
 
 // ParkedDropSome implements [outbox.ParkedStore].
 func (s *Store) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error) {
-	return s.changeSomeParked(ctx, name, among(deleteParked, name, cursors).noting(outbox.OutcomeDropped, entry.Reason), entry)
+	return s.changeSomeParked(ctx, name, among(deleteParked, name, cursors).noting(outbox.StepDropped, entry.Reason), entry)
 }
 
 // among restricts a change of a sink's parked events to the given ones.
@@ -119,12 +119,12 @@ func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, chan
 // ParkedEndRetry implements [outbox.ParkedStore].
 func (s *Store) ParkedEndRetry(ctx context.Context, name outbox.SinkName, cursor wire.Cursor, reason string) error {
 	if reason == "" {
-		return s.primary.write(ctx, among(deleteParked, name, []wire.Cursor{cursor}).noting(outbox.OutcomeDelivered, "").selecting("count(*)"))
+		return s.primary.write(ctx, among(deleteParked, name, []wire.Cursor{cursor}).noting(outbox.StepDelivered, "").selecting("count(*)"))
 	}
 	return s.primary.write(ctx, changeParked(query(`
 		UPDATE {schema}.waybill_parked SET reason = $3::text, parked_at = clock_timestamp(), retrying = false
 		WHERE sink = $1::text AND seq = $2::bigint`, string(name), int64(cursor), printable(reason),
-	)).noting(outbox.OutcomeParked, reason).selecting("count(*)"))
+	)).noting(outbox.StepParked, reason).selecting("count(*)"))
 }
 
 // ParkedSteps implements [outbox.ParkedStore].

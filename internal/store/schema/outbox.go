@@ -45,6 +45,6 @@ var ParkedStep = column.List[outbox.ParkedStep]{
 	column.Int("cursor", func(s *outbox.ParkedStep) *wire.Cursor { return &s.Cursor }).InPostgres("seq"),
 	column.Name("type", func(s *outbox.ParkedStep) *wire.EventType { return &s.Type }),
 	column.Time("at", func(s *outbox.ParkedStep) *time.Time { return &s.At }).InPostgres("created_at").Managed(),
-	column.Name("outcome", func(s *outbox.ParkedStep) *outbox.Outcome { return &s.Outcome }),
+	column.Name("outcome", func(s *outbox.ParkedStep) *outbox.StepKind { return &s.Outcome }),
 	column.Prose("reason", func(s *outbox.ParkedStep) *string { return &s.Reason }),
 }

@@ -20,7 +20,7 @@ const (
 var putParked = writing(`REPLACE INTO parked (sink, cursor, at, {columns}) VALUES (?, ?, @now, {values})`, schema.Parked.Given())
 
 // noteParked adds a step for each parked event that the condition selects.
-func (c *conn) noteParked(outcome outbox.Outcome, reason, condition string, args ...any) {
+func (c *conn) noteParked(outcome outbox.StepKind, reason, condition string, args ...any) {
 	c.exec(`INSERT INTO parked_step (message_id, sink, cursor, type, at, outcome, reason)
 		SELECT message_id, sink, cursor, CAST(body AS TEXT) ->> 'type', ?, ?, ? FROM parked WHERE `+condition,
 		append([]any{c.now, outcome, reason}, args...)...)
@@ -28,11 +28,11 @@ func (c *conn) noteParked(outcome outbox.Outcome, reason, condition string, args
 
 func (c *conn) park(name outbox.SinkName, park *outbox.Parked) {
 	putParked.exec(c, park, name, park.Event.Cursor)
-	c.noteParked(outbox.OutcomeParked, park.Reason, parkedEvent, name, park.Event.Cursor)
+	c.noteParked(outbox.StepParked, park.Reason, parkedEvent, name, park.Event.Cursor)
 }
 
 // unpark deletes the parked events that the condition selects, and counts them.
-func (c *conn) unpark(outcome outbox.Outcome, reason, condition string, args ...any) int {
+func (c *conn) unpark(outcome outbox.StepKind, reason, condition string, args ...any) int {
 	c.noteParked(outcome, reason, condition, args...)
 	return c.exec(`DELETE FROM parked WHERE `+condition, args...)
 }
@@ -90,14 +90,14 @@ func (s *Store) ParkedRetrySome(ctx context.Context, name outbox.SinkName, curso
 func (s *Store) ParkedDrop(ctx context.Context, name outbox.SinkName, entry audit.Entry) (int, error) {
 	return writeSink(ctx, s, name, func(c *conn) (int, error) {
 		c.audit(&entry)
-		return c.unpark(outbox.OutcomeDropped, entry.Reason, parkedOfSink, name), nil
+		return c.unpark(outbox.StepDropped, entry.Reason, parkedOfSink, name), nil
 	})
 }
 
 // ParkedDropSome implements outbox.ParkedStore.
 func (s *Store) ParkedDropSome(ctx context.Context, name outbox.SinkName, cursors []wire.Cursor, entry audit.Entry) ([]wire.Cursor, error) {
 	return s.changeSomeParked(ctx, name, cursors, entry, func(c *conn, cursor wire.Cursor) int {
-		return c.unpark(outbox.OutcomeDropped, entry.Reason, parkedEvent, name, cursor)
+		return c.unpark(outbox.StepDropped, entry.Reason, parkedEvent, name, cursor)
 	})
 }
 
@@ -123,11 +123,11 @@ func (s *Store) changeSomeParked(ctx context.Context, name outbox.SinkName, curs
 func (s *Store) ParkedEndRetry(ctx context.Context, name outbox.SinkName, cursor wire.Cursor, reason string) error {
 	return s.write(ctx, func(c *conn) error {
 		if reason == "" {
-			c.unpark(outbox.OutcomeDelivered, "", parkedEvent, name, cursor)
+			c.unpark(outbox.StepDelivered, "", parkedEvent, name, cursor)
 			return nil
 		}
 		c.exec(`UPDATE parked SET retrying = 0, reason = ?, at = ? WHERE `+parkedEvent, reason, c.now, name, cursor)
-		c.noteParked(outbox.OutcomeParked, reason, parkedEvent, name, cursor)
+		c.noteParked(outbox.StepParked, reason, parkedEvent, name, cursor)
 		return nil
 	})
 }

@@ -77,7 +77,7 @@ func (s *Store) SinkDrop(ctx context.Context, name outbox.SinkName, entry audit.
 		if c.exec(`DELETE FROM sink WHERE name = ?`, name) == 0 {
 			return outbox.ErrNoSink
 		}
-		c.unpark(outbox.OutcomeDropped, entry.Reason, parkedOfSink, name)
+		c.unpark(outbox.StepDropped, entry.Reason, parkedOfSink, name)
 		c.audit(&entry)
 		return nil
 	})

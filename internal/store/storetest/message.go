@@ -9,7 +9,7 @@ import (
 )
 
 var messageChecks = checks{
-	"PromisedMessagesWaitForTheGate": promisedMessagesWaitForTheGate,
+	"AssignedMessagesWaitForTheGate": assignedMessagesWaitForTheGate,
 	"UnknownKeyIsAnEmptyRecord":      unknownKeyIsAnEmptyRecord,
 	"MessageComesBackAsWritten":      messageComesBackAsWritten,
 	"ClaimGuardsTheWholeWrite":       claimGuardsTheWholeWrite,
@@ -205,21 +205,21 @@ func acknowledgementIsAnnouncedOnce(f *fixture) {
 	equal(f, "events", len(f.events()), 1)
 }
 
-func promisedMessagesWaitForTheGate(f *fixture) {
-	promised := func(m *exchange.Message) {
+func assignedMessagesWaitForTheGate(f *fixture) {
+	assigned := func(m *exchange.Message) {
 		m.TypeParameters, m.Route = "charset=latin1", &exchange.Route{Name: awkward, Target: "bank", Path: "/p", ReplyType: "Result", ReplyTopic: "results"}
 	}
 	waiting := func(afterSeq int64, limit int, want ...int) {
 		f.Helper()
 		records := must(f.store.MessagesAssigned(f.ctx, afterSeq, limit))(f)
-		lists(f, "promised", pluck(records, func(r exchange.Record) exchange.MessageID { return r.Message.ID }), ids(want...)...)
+		lists(f, "assigned", pluck(records, func(r exchange.Record) exchange.MessageID { return r.Message.ID }), ids(want...)...)
 	}
-	pending := f.put(inbound(1, promised, withStatus(exchange.ScanPending)))
+	pending := f.put(inbound(1, assigned, withStatus(exchange.ScanPending)))
 	f.put(inbound(2))
-	f.put(inbound(3, promised, withStatus(exchange.ThreatsFound)))
-	passed := f.put(inbound(4, promised))
+	f.put(inbound(3, assigned, withStatus(exchange.ThreatsFound)))
+	passed := f.put(inbound(4, assigned))
 	waiting(0, many, 4)
-	equal(f, "the route", *passed.Route, *inbound(4, promised).Route)
+	equal(f, "the route", *passed.Route, *inbound(4, assigned).Route)
 	equal(f, "the type", passed.FullType(), "application/xml; charset=latin1")
 	equal(f, "the claim", must(f.store.MessagesAssigned(f.ctx, 0, 1))(f)[0].Digest(), claim(firstVersion).Digest)
 

@@ -66,7 +66,7 @@ func parkedStepsOutliveTheirEvent(f *fixture) {
 	got := must(f.store.ParkedSteps(f.ctx, id(1)))(f)
 	equal(f, "steps", len(got), 1)
 	f.since("At", got[0].At, start)
-	equal(f, "step", got[0], outbox.ParkedStep{At: got[0].At, Sink: "b", Cursor: all[0].Cursor, Type: all[0].Type, Outcome: outbox.OutcomeParked, Reason: awkward})
+	equal(f, "step", got[0], outbox.ParkedStep{At: got[0].At, Sink: "b", Cursor: all[0].Cursor, Type: all[0].Type, Outcome: outbox.StepParked, Reason: awkward})
 
 	f.ok(f.store.ParkedEndRetry(f.ctx, "b", all[1].Cursor, "again"))
 	for range 2 {

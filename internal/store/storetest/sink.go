@@ -11,7 +11,7 @@ import (
 
 var sinkChecks = checks{
 	"NewSinkStartsAtTheEnd":    newSinkStartsAtTheEnd,
-	"SinkHasOneHolder":         sinkHasOneHolder,
+	"SinkHasOneLessee":         sinkHasOneLessee,
 	"SinkLeaseRunsOut":         sinkLeaseRunsOut,
 	"SinkNeverMovesBack":       sinkNeverMovesBack,
 	"ParkedEventOutlivesPurge": parkedEventOutlivesPurge,
@@ -72,7 +72,7 @@ func newSinkStartsAtTheEnd(f *fixture) {
 	equal(f, "a known sink", got, outbox.Progress{Name: "a", Position: position, Waiting: 2, Lag: got.Lag})
 }
 
-func sinkHasOneHolder(f *fixture) {
+func sinkHasOneLessee(f *fixture) {
 	f.fails("an unknown sink", f.leaseSink("a", long), outbox.ErrNoSink)
 	f.register("hook", "other")
 	lessee := fmt.Sprint(f.winner(together(16, func(i int) error { return f.leaseSink(fmt.Sprint(i), long) }), outbox.ErrLeased))
