@@ -16,6 +16,8 @@ const (
 	EventMessageSent         EventType = "message.sent"         // a message was published for a partner
 	EventMessageAcknowledged EventType = "message.acknowledged" // its partner has confirmed it
 	EventMessageExpired      EventType = "message.expired"      // it expired neither downloaded nor confirmed
+	// EventTransactionDone tells the end of a transaction that was async, PENDING or UNKNOWN. Only those who ask for it get it.
+	EventTransactionDone EventType = "transaction.done"
 )
 
 // Event is one announcement, as the feed and webhooks carry it. It comes at least once. Its JSON is
@@ -37,6 +39,13 @@ type Event struct {
 	Reference     string     `json:"partnerExternalReference,omitempty"`
 	// TraceParent is the W3C trace context of the message's upload or publish.
 	TraceParent string `json:"traceparent,omitempty"`
+
+	// These are set for EventTransactionDone, which is about no message.
+	GUID    GUID       `json:"guid,omitempty"`
+	Target  TargetName `json:"target,omitempty"`
+	Caller  Caller     `json:"caller,omitempty"`
+	Code    Code       `json:"code,omitempty"`
+	Outcome Outcome    `json:"outcome,omitempty"`
 }
 
 // Cursor is an event's place in the feed. Cursors rise in commit order and are

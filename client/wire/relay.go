@@ -38,6 +38,7 @@ const (
 	StateReceived State = "RECEIVED" // not executed yet; the hub will send it
 	StateSent     State = "SENT"     // on its way to the backend
 	StateUnknown  State = "UNKNOWN"  // may have been executed
+	StatePending  State = "PENDING"  // the backend has taken it, and will decide later
 	StateFailed   State = "FAILED"   // not executed; it can be sent again
 	StateDone     State = "DONE"     // answered by the backend, or cancelled; it never changes
 )
@@ -61,6 +62,7 @@ const (
 	CodeConflict    Code = "E904" // the GUID belongs to another caller or request
 	CodeNoLedger    Code = "E905" // this try sent nothing, but an earlier one may have
 	CodeCancelled   Code = "E906" // it was cancelled, and will never be executed
+	CodeReversed    Code = "E907" // it may have been executed, and whatever it did has been undone
 )
 
 // Outcome says how a DONE request ended, for those who do not know the backend's codes.
@@ -71,6 +73,7 @@ const (
 	OutcomeApproved  Outcome = "approved"  // the backend did what was asked
 	OutcomeDeclined  Outcome = "declined"  // it refused
 	OutcomeCancelled Outcome = "cancelled" // it never executed the request
+	OutcomeReversed  Outcome = "reversed"  // it has confirmed that whatever the request did is undone
 	OutcomeExecuted  Outcome = "executed"  // it executed the request, and the hub cannot tell with what result
 )
 
@@ -82,6 +85,8 @@ const (
 	SettledByLookup   SettledBy = "lookup"
 	SettledByOperator SettledBy = "operator"
 	SettledByGate     SettledBy = "gate"
+	SettledByReversal SettledBy = "reversal"
+	SettledByExpiry   SettledBy = "expiry"
 )
 
 // TargetName is a backend's name in the hub's config.
@@ -119,6 +124,8 @@ type Transaction struct {
 	SettledBy SettledBy `json:"settledBy,omitempty"`
 	// WillRetry is true while the hub will send the request again by itself.
 	WillRetry bool `json:"willRetry"`
+	// Reversing marks an UNKNOWN transaction that the hub is undoing. It will not be approved by itself any more.
+	Reversing bool `json:"reversing,omitempty"`
 	// Route, Partner and Reply are set for a routed message.
 	Route     string     `json:"route,omitempty"`
 	Partner   string     `json:"bpId,omitempty"`
@@ -127,6 +134,6 @@ type Transaction struct {
 	UpdatedAt time.Time  `json:"updatedAt"`
 	// SentAt is the start of the latest attempt.
 	SentAt time.Time `json:"sentAt,omitzero"`
-	// ResolveAfter is when the backend can no longer act on that attempt.
+	// ResolveAfter is when the backend can no longer act on that attempt, or on the latest reversal.
 	ResolveAfter time.Time `json:"resolveAfter,omitzero"`
 }

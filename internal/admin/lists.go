@@ -75,7 +75,7 @@ func (r *Reader) troubleFilters(trouble Trouble) []search.Entries {
 	switch trouble {
 	case NoRetry:
 		spent := map[relay.TargetName]int{}
-		for _, policy := range r.Ledger.Targets {
+		for _, policy := range r.Ledger.Policies() {
 			if policy.ReprocessEvery > 0 {
 				spent[policy.Name] = policy.MaxAttempts
 			}

@@ -9,9 +9,7 @@ import (
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/relay/backend"
 	"github.com/waybill/waybill/internal/relay/backend/http1"
-	"github.com/waybill/waybill/internal/relay/field"
 )
 
 // Backend is a target's backend, with what its owner needs beside the ledger.
@@ -46,39 +44,6 @@ func policiesOf(cfg config.Config, backends map[relay.TargetName]relay.Backend) 
 		policies = append(policies, policy)
 	}
 	return policies, nil
-}
-
-func policyOf(t config.Target, limits config.Relay) (policy relay.Policy, err error) {
-	policy = relay.Policy{
-		Name: relay.TargetName(t.Name), Window: relay.Window{Timeout: t.Timeout.Std(), Processing: t.MaxProcessing.Std()},
-		MaxAttempts: t.MaxAttempts, MaxConcurrent: t.MaxConcurrent, ReprocessEvery: t.ReprocessEvery.Std(),
-		KeepRequest: t.KeepRequest, ReadThrough: t.ReadThrough, MaxBody: limits.MaxBody.Bytes(),
-	}
-	if policy.Rules, err = backend.NewRules(http1.Protocol{}, t, limits.MaxAnswer.Bytes()); err != nil {
-		return policy, err
-	}
-	rules := slices.Concat(t.Approved, t.NotExecuted, t.Unknown)
-	if t.Lookup != nil {
-		rules = slices.Concat(rules, t.Lookup.Found, t.Lookup.Absent)
-		policy.LookupEvery, policy.LookupRate = t.Lookup.Every.Std(), t.Lookup.MaxPerSecond
-	}
-	for _, code := range rules.Codes() {
-		policy.Codes = append(policy.Codes, relay.Code(code))
-	}
-	for _, caller := range t.Callers {
-		policy.Callers = append(policy.Callers, relay.Caller(caller))
-	}
-	for _, dotted := range t.IgnoreFields {
-		path, err := field.Parse(dotted)
-		if err != nil {
-			return policy, err
-		}
-		policy.IgnoreFields = append(policy.IgnoreFields, path)
-	}
-	if t.GUIDField != "" {
-		policy.GUIDField, err = field.Parse(t.GUIDField)
-	}
-	return policy, err
 }
 
 func (p *Parts) openBackends(_ context.Context, cfg config.Config, _ *slog.Logger) error {

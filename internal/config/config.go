@@ -52,7 +52,7 @@ func (c *Config) derive(given origins) {
 	c.Scan.derive(given, c.Storage)
 	c.Events.derive(c.Auth)
 	c.Auth.derive(given)
-	c.Relay.derive()
+	c.Relay.derive(given)
 	for i := range c.Routes {
 		c.Routes[i].derive()
 	}

@@ -48,6 +48,8 @@ type Webhook struct {
 	// Secrets each sign every event, so that a receiver can change from one to
 	// another. Each is "whsec_" and the key in base64.
 	Secrets []Secret `yaml:"secret" config:"required"`
+	// Types are the events that it gets. Empty means those about messages.
+	Types []string `yaml:"types" oneof:"message.received message.sent message.acknowledged message.expired transaction.done"`
 }
 
 // Keys returns the keys that the secrets hold, or false unless each holds one.

@@ -132,10 +132,10 @@ routes: [{message_type: Transfer, partners: "*", target: bank}]`)
 
 	second := Duration(time.Second)
 	equal(t, "target", c.Relay.Targets["bank"], Target{
-		Name: "bank", URL: "http://127.0.0.1", GUIDHeader: "Idempotency-Key", Timeout: 3 * second, MaxProcessing: 30 * second,
-		MaxAttempts: 5, MaxConcurrent: 256, IdleTimeout: 4 * second, CodeField: "code", KeepRequest: true,
+		Name: "bank", URLs: []string{"http://127.0.0.1"}, InProgress: "refuse", Errors: "problem", GUIDHeader: "Idempotency-Key", Timeout: 3 * second, MaxProcessing: 30 * second,
+		MaxAttempts: 5, MaxConcurrent: 256, IdleTimeout: 4 * second, CodeFields: []string{"code"}, KeepRequest: true,
 		Lookup: &Lookup{
-			URL: "http://127.0.0.1/{guid}", Method: "GET", CodeField: "code", Every: 5 * second, MaxPerSecond: 200,
+			URL: "http://127.0.0.1/{guid}", Method: "GET", CodeFields: []string{"code"}, Every: 5 * second, MaxPerSecond: 200,
 			Found: Match{{Status: []int{200}}}, Absent: Match{{Codes: []string{"N"}}},
 		},
 	})
@@ -213,7 +213,7 @@ relay:
 	equal(t, "log", c.Log, Log{Level: "warn", Format: "json"})
 	equal(t, "media_types", c.Exchange.MediaTypes, []string{"text/xml", "application/json"})
 	equal(t, "scan", c.Scan.Enabled, true)
-	equal(t, "webhooks", c.Events.Webhooks, []Webhook{{"http://127.0.0.1/a", "http://127.0.0.1/a", []Secret{hookSecret}}})
+	equal(t, "webhooks", c.Events.Webhooks, []Webhook{{"http://127.0.0.1/a", "http://127.0.0.1/a", []Secret{hookSecret}, nil}})
 	equal(t, "issuers", c.Auth.Issuers, []Issuer{NewIssuer("http://127.0.0.1:5")})
 
 	core, added := NewTarget("core-bank", "http://127.0.0.1:3"), NewTarget("new_one", "http://127.0.0.1:4")
@@ -251,7 +251,7 @@ relay:
     a: &common {url: "http://127.0.0.1:1", max_attempts: 2}
     b: {url: "http://127.0.0.1:2", <<: *common}
     c: *common`, "WAYBILL_RELAY_TARGETS_C_MAX_ATTEMPTS=9").Relay.Targets
-	equal(t, "url", targets["b"].URL, "http://127.0.0.1:2")
+	equal(t, "url", targets["b"].URLs[0], "http://127.0.0.1:2")
 	equal(t, "max_attempts", []int{targets["a"].MaxAttempts, targets["b"].MaxAttempts, targets["c"].MaxAttempts}, []int{2, 2, 9})
 }
 

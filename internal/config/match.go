@@ -41,7 +41,7 @@ func (m Match) Codes() []string {
 // Names reports whether some rule names the code.
 func (m Match) Names(code string) bool { return slices.Contains(m.Codes(), code) }
 
-func (m Match) check(r *report, key, codeField string) {
+func (m Match) check(r *report, key string, codeFields []string) {
 	for i, rule := range m {
 		key := itemKey(key, i)
 		// A condition that is given but empty would silently widen the rule.
@@ -53,7 +53,7 @@ func (m Match) check(r *report, key, codeField string) {
 				r.refuse(itemKey(key+".status", j), "%d is not an HTTP status from 200 to 599", status)
 			}
 		}
-		if len(rule.Codes) > 0 && codeField == "" {
+		if len(rule.Codes) > 0 && len(codeFields) == 0 {
 			r.refuse(key+".codes", "needs a code_field that says where the code is")
 		}
 		if rule.empty() {

@@ -122,7 +122,7 @@ func requireRefusedOrSound(t rapid.TB, file, text string, env []string) {
 
 func requireSound(t rapid.TB, c Config) {
 	for name, target := range c.Relay.Targets {
-		if target.Name != name || target.URL == "" || target.GUIDHeader == "" || target.Timeout <= 0 || target.MaxProcessing <= 0 || target.MaxAttempts <= 0 {
+		if target.Name != name || len(target.URLs) == 0 || target.GUIDHeader == "" || target.Timeout <= 0 || target.MaxProcessing <= 0 || target.MaxAttempts <= 0 {
 			t.Fatalf("accepted %+v", target)
 		}
 		if l := target.Lookup; l != nil && (len(l.Absent) == 0 || l.Absent[0].empty() || l.Every <= 0 || !strings.Contains(l.URL+l.Body, "{guid}")) {

@@ -39,6 +39,8 @@ func (strictSite) CheckRequest(request relay.Request) (relay.Header, error) {
 	return relay.Header{}, nil
 }
 
+func (strictSite) CheckValues(relay.Subject) error { return nil }
+
 func (s *site) nodeWith(bank relay.Policy) *relay.Ledger {
 	bank.Name, bank.MaxConcurrent, bank.Window.Timeout = "bank", 1, callTimeout
 	ledger := relay.New(relay.Options{Store: s, Pauses: neverPaused{}, Targets: []relay.Policy{bank}, Retention: time.Hour, Log: slog.New(slog.DiscardHandler)})

@@ -10,6 +10,8 @@ import (
 type Call struct {
 	GUID   GUID
 	Caller Caller
+	// Partner is set for a routed message.
+	Partner string
 	// Request is what to send. The backend does not change it.
 	Request Request
 	// Stream, if set, is the body in place of Request.Body, StreamSize bytes
@@ -31,6 +33,7 @@ const (
 	Undecided   Result = iota // the backend may have executed the request
 	Executed                  // it gave a final answer, good or bad
 	NotExecuted               // it surely has not executed the request
+	Taken                     // it has taken the request, and will decide later
 )
 
 // Blame says whose fault a call without a final answer is.
@@ -46,8 +49,8 @@ const (
 // Outcome is what a call or a lookup found out.
 type Outcome struct {
 	Result Result
-	// Answer, Code and Class are set if the result is Executed. Code is short
-	// printable ASCII.
+	// Answer, Code and Class are set if the result is Executed, and Answer if it is
+	// Taken. Code is short printable ASCII.
 	Answer *Answer
 	Code   Code
 	Class  Class
@@ -69,17 +72,29 @@ type Backend interface {
 // Abilities are what a backend may have beside Send. Each is nil where it has not.
 type Abilities struct {
 	Inquirer Inquirer
+	Reverser Reverser
 	Reader   Reader
 	Checker  Checker
+	// ReadsBody says that some template names the request's body or a field of it,
+	// so that a Call cannot have a Stream.
+	ReadsBody bool
+	// Recalls says that lookups or reversals name a header or a body of the request or its answer.
+	Recalls bool
 }
 
 // Inquirer asks a backend what became of a request. Policy.LookupEvery needs one.
 type Inquirer interface {
-	// Lookup gives Executed if the GUID was found, and NotExecuted if it is absent.
-	// Whatever is unclear, such as an answer that cannot be parsed, is Undecided.
-	Lookup(ctx context.Context, guid GUID, caller Caller) Outcome
-	// CheckGUID refuses a GUID that Lookup could not ask for.
-	CheckGUID(guid GUID) error
+	// Lookup gives Executed if the GUID was found, Taken if it is pending, and
+	// NotExecuted if it is absent. Whatever is unclear, such as an answer that
+	// cannot be parsed, is Undecided.
+	Lookup(ctx context.Context, subject Subject) Outcome
+}
+
+// Reverser undoes whatever a request may have done. Policy.Reversal needs one.
+type Reverser interface {
+	// Reverse sends one reversal, of which no byte leaves after writeBy. It gives
+	// Executed, without an Answer, if the backend confirms it, and else Undecided.
+	Reverse(ctx context.Context, subject Subject, writeBy time.Time) Outcome
 }
 
 // Reader makes read-throughs: requests that change nothing, and that the ledger
@@ -91,12 +106,15 @@ type Reader interface {
 	ReadThrough(ctx context.Context, call Call) (Answer, error)
 }
 
-// Checker looks at the envelope of a caller's request, before its body is read.
+// Checker refuses, in words for its caller, a request that cannot be sent. It does no I/O.
 type Checker interface {
-	// CheckRequest refuses a request that cannot be sent, in words for its caller.
+	// CheckRequest looks at the envelope, before the body is read.
 	// It returns a new header with what may be stored and sent on, which is never
 	// a credential. Without a Checker nothing of a caller's header is kept.
 	CheckRequest(request Request) (Header, error)
+	// CheckValues refuses a request that lacks a value which its call, its lookup or
+	// its reversal would need, or that has one which they could not carry.
+	CheckValues(subject Subject) error
 }
 
 // Rules know what a target's requests and answers mean. They do no I/O.

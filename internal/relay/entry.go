@@ -35,6 +35,7 @@ const (
 	Received = wire.StateReceived // not executed, and the hub will send it
 	Sent     = wire.StateSent     // claimed for one attempt
 	Unknown  = wire.StateUnknown  // may have been executed
+	Pending  = wire.StatePending  // taken by the backend, which will decide later
 	Failed   = wire.StateFailed   // not executed
 	Done     = wire.StateDone     // final
 )
@@ -50,12 +51,13 @@ const (
 	CodeConflict     = wire.CodeConflict
 	CodeNoLedger     = wire.CodeNoLedger
 	CodeCancelled    = wire.CodeCancelled
+	CodeReversed     = wire.CodeReversed
 )
 
 // IsReserved reports whether the code is one of the hub's statements about the
 // ledger, which no answer may carry.
 func IsReserved(c Code) bool {
-	return slices.Contains([]Code{CodeUnknown, CodeNotExecuted, CodeInProgress, CodeConflict, CodeNoLedger, CodeCancelled}, c)
+	return slices.Contains([]Code{CodeUnknown, CodeNotExecuted, CodeInProgress, CodeConflict, CodeNoLedger, CodeCancelled, CodeReversed}, c)
 }
 
 // The classes.
@@ -63,7 +65,8 @@ const (
 	ClassApproved  = wire.OutcomeApproved
 	ClassDeclined  = wire.OutcomeDeclined
 	ClassCancelled = wire.OutcomeCancelled // it was never executed
-	ClassExecuted  = wire.OutcomeExecuted  // the hub cannot tell whether it was approved
+	ClassReversed  = wire.OutcomeReversed
+	ClassExecuted  = wire.OutcomeExecuted // the hub cannot tell whether it was approved
 )
 
 // The settlers.
@@ -71,12 +74,27 @@ const (
 	ByLookup   = wire.SettledByLookup
 	ByOperator = wire.SettledByOperator
 	ByGate     = wire.SettledByGate
+	ByReversal = wire.SettledByReversal
+	ByExpiry   = wire.SettledByExpiry
 )
 
 // The reply states. Before DONE the state is empty.
 const (
 	ReplyPending = wire.ReplyPending
 	ReplySent    = wire.ReplySent
+)
+
+// Reversal says how an Unknown entry stands to being undone. Its values are a stored format.
+type Reversal string
+
+// The stages of a reversal.
+const (
+	// ReversalOnCommand begins only at an operator's word.
+	ReversalOnCommand Reversal = ""
+	// ReversalAutomatic marks an attempt that was made while its target reversed by itself.
+	ReversalAutomatic Reversal = "automatic"
+	// ReversalBegun means that a reversal may have been sent. Only a move to Done ends it.
+	ReversalBegun Reversal = "begun"
 )
 
 // Routing ties an entry to the inbound message whose id is its GUID. It holds
@@ -106,7 +124,15 @@ type Entry struct {
 	Reason   string
 	Attempts int
 	// Async means that the hub, not the caller, sends it again.
-	Async     bool
+	Async bool
+	// Partial means that the Request lacks headers or fields which must not be
+	// stored. Only its caller, who has them, can send it again.
+	Partial bool
+	// WasUnknown means that the entry has left Unknown at least once.
+	WasUnknown bool
+	Reversal   Reversal
+	// Denied marks a Pending entry that the latest lookup called absent.
+	Denied    bool
 	Request   Request
 	Answer    *Answer
 	SettledBy Settler

@@ -40,8 +40,8 @@ func (p *Policy) GUIDIn(key Key, request *Request) (GUID, error) {
 	if err != nil {
 		return "", err
 	}
-	if inquirer := p.Backend.Abilities().Inquirer; inquirer != nil {
-		if err := inquirer.CheckGUID(guid); err != nil {
+	if checker := p.Backend.Abilities().Checker; checker != nil {
+		if err := checker.CheckValues(Subject{GUID: guid, Request: *request}); err != nil {
 			return "", invalid("%v", err)
 		}
 	}

@@ -1,19 +1,16 @@
 package relay
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/lib/quota"
-	"github.com/waybill/waybill/internal/relay/field"
 )
 
 const (
@@ -48,35 +45,6 @@ type Barred struct{ Reason string }
 
 func (b *Barred) Error() string { return b.Reason }
 
-// Policy is what the ledger needs to know of a target.
-type Policy struct {
-	Name    TargetName
-	Backend Backend
-	// Rules is nil for a target that has left the config.
-	Rules Rules
-	// Codes are the backend's own codes that the target's rules name.
-	Codes []Code
-	// Callers may use the target. Empty means everyone.
-	Callers       []Caller
-	GUIDField     field.Path
-	IgnoreFields  []field.Path
-	Window        Window
-	MaxAttempts   int
-	MaxConcurrent int
-	// ReprocessEvery is zero where Failed entries are sent only on command.
-	ReprocessEvery time.Duration
-	// LookupEvery is zero where the backend has no lookup.
-	LookupEvery time.Duration
-	// LookupRate bounds the lookups in a second, on all nodes together. Zero
-	// stands for PageSize.
-	LookupRate int
-	// MaxBody bounds a body that is held in memory, and what one is unpacked to.
-	MaxBody     int64
-	KeepRequest bool
-	// ReadThrough lets reads without a GUID go to the backend unrecorded.
-	ReadThrough bool
-}
-
 // Options are the parts of a Ledger.
 type Options struct {
 	Store    Store
@@ -85,6 +53,7 @@ type Options struct {
 	Payloads Payloads
 	// Replies fires when a routed entry has become Done.
 	Replies chore.Trigger
+	// Targets are those at the start. See SetTargets.
 	Targets []Policy
 	// StatusCode gives the code of an operator's answer by its status alone, for
 	// where no Rules read it.
@@ -97,7 +66,7 @@ type Options struct {
 // number of ledgers may share a Store.
 type Ledger struct {
 	Options
-	targets map[TargetName]*target
+	targets atomic.Pointer[targets]
 	recent  recent
 	// memory counts the bodies of the requests in progress, and of their answers.
 	memory *quota.Quota
@@ -112,19 +81,19 @@ type Ledger struct {
 
 // New returns a ledger. Its owner runs its Chores and closes it.
 func New(options Options) *Ledger {
-	l := &Ledger{Options: options, targets: map[TargetName]*target{}}
+	l := &Ledger{Options: options}
+	l.targets.Store(&targets{})
+	l.SetTargets(options.Targets)
 	l.life, l.end = context.WithCancel(context.Background())
 	memory := int64(minMemory)
 	for _, policy := range options.Targets {
 		memory = max(memory, memoryShares*policy.MaxBody)
-		policy.LookupRate = cmp.Or(policy.LookupRate, PageSize)
-		l.targets[policy.Name] = &target{Policy: policy, work: chore.NewTrigger()}
 	}
 	l.memory = quota.New("relay requests", memory, memory/memoryShares)
 	return l
 }
 
-// Chores returns the ledger's background work.
+// Chores returns the ledger's background work, for the targets that it has now.
 func (l *Ledger) Chores() []chore.Chore {
 	chores := []chore.Chore{
 		{Name: "recover", Every: time.Second, Do: l.markOverdue},
@@ -132,8 +101,7 @@ func (l *Ledger) Chores() []chore.Chore {
 		{Name: "tidy counts", Every: 10 * time.Second, Do: func(ctx context.Context) error { return l.Store.EntriesTidy(ctx) }},
 		{Name: "purge", Every: min(max(l.Retention/2, time.Second), time.Minute), Do: l.purgeExpired},
 	}
-	for _, policy := range l.Targets {
-		t := l.targets[policy.Name]
+	for _, t := range l.allTargets() {
 		add := func(name string, every time.Duration, trigger chore.Trigger, do func(context.Context, *target) error) {
 			if every > 0 {
 				chores = append(chores, chore.Chore{Name: name + " " + string(t.Name), Every: every, Trigger: trigger,
@@ -158,40 +126,6 @@ func (l *Ledger) Close(ctx context.Context) {
 	l.end()
 }
 
-// Policy returns a target's settings, or ErrNoTarget.
-func (l *Ledger) Policy(name TargetName) (*Policy, error) {
-	t, err := l.target(name)
-	if err != nil {
-		return nil, err
-	}
-	return &t.Policy, nil
-}
-
-func (l *Ledger) target(name TargetName) (*target, error) {
-	if t := l.targets[name]; t != nil {
-		return t, nil
-	}
-	return nil, fmt.Errorf("%w: %.64q", ErrNoTarget, name)
-}
-
-// policyOf also serves entries whose target has left the config.
-func (l *Ledger) policyOf(entry *Entry) *Policy {
-	if t := l.targets[entry.Target]; t != nil {
-		return &t.Policy
-	}
-	return &Policy{Name: entry.Target, KeepRequest: true}
-}
-
-// Health returns this node's view of each target, by name.
-func (l *Ledger) Health() []TargetHealth {
-	all := make([]TargetHealth, 0, len(l.targets))
-	for _, t := range l.targets {
-		all = append(all, t.health())
-	}
-	slices.SortFunc(all, func(a, b TargetHealth) int { return cmp.Compare(a.Name, b.Name) })
-	return all
-}
-
 // takeSlot returns a slot of a target that is not paused. The error is a
 // *HeldBackError or ErrNoLedger.
 func (l *Ledger) takeSlot(ctx context.Context, t *target, purpose purpose) (*slot, error) {
@@ -207,7 +141,7 @@ func (l *Ledger) takeSlot(ctx context.Context, t *target, purpose purpose) (*slo
 
 // wakeSender tells this node's worker for a target that an entry is Received.
 func (l *Ledger) wakeSender(name TargetName) {
-	if t := l.targets[name]; t != nil {
+	if t := l.findTarget(name); t != nil {
 		t.work.Fire()
 	}
 }

@@ -23,10 +23,10 @@ type pendingBackend struct {
 
 func (b *pendingBackend) Abilities() relay.Abilities { return relay.Abilities{Inquirer: b} }
 
-func (b *pendingBackend) Lookup(_ context.Context, guid relay.GUID, _ relay.Caller) relay.Outcome {
+func (b *pendingBackend) Lookup(_ context.Context, subject relay.Subject) relay.Outcome {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.asked[guid]++
+	b.asked[subject.GUID]++
 	b.total++
 	return relay.Outcome{Reason: "pending"}
 }

@@ -13,7 +13,7 @@ import (
 // Reprocess sends a page of Failed entries again, up to their target's MaxAttempts.
 func (l *Ledger) Reprocess(ctx context.Context, request ActionRequest) (Report, error) {
 	return l.onPage(ctx, request, Failed, PageSize, func(entry Entry) (Change, error) {
-		if t := l.targets[entry.Target]; t != nil && entry.Attempts >= t.MaxAttempts {
+		if t := l.findTarget(entry.Target); t != nil && entry.Attempts >= t.MaxAttempts {
 			return entry.skipped(fmt.Sprintf("it has had %d attempts, which is max_attempts: name its GUID to send it once more", entry.Attempts)), nil
 		}
 		return l.sendAgain(ctx, entry, request)
@@ -33,7 +33,7 @@ func (l *Ledger) ReprocessOne(ctx context.Context, guid GUID, request ActionRequ
 }
 
 func (l *Ledger) sendAgain(ctx context.Context, entry Entry, request ActionRequest) (Change, error) {
-	t := l.targets[entry.Target]
+	t := l.findTarget(entry.Target)
 	switch {
 	case t == nil:
 		return entry.skipped("its target is no longer configured"), nil
@@ -94,7 +94,7 @@ func (l *Ledger) reprocessDue(ctx context.Context, t *target) error {
 // by itself, and lists the oldest.
 func (l *Ledger) FailedForGood(ctx context.Context, name TargetName, limit int) (count int, oldest []Entry, err error) {
 	minAttempts := 0
-	if t := l.targets[name]; t != nil && t.ReprocessEvery > 0 {
+	if t := l.findTarget(name); t != nil && t.ReprocessEvery > 0 {
 		minAttempts = t.MaxAttempts
 	}
 	return l.Store.EntriesFailed(ctx, name, minAttempts, limit)

@@ -64,7 +64,7 @@ func roundUp(d time.Duration) time.Duration { return (d + time.Second - 1).Trunc
 // That order matters: an "absent" from before that time proves nothing. Intent is
 // nil for background work.
 func (l *Ledger) resolve(ctx context.Context, policy *Policy, entry Entry, intent *audit.Intent) (Change, error) {
-	outcome := policy.Backend.Abilities().Inquirer.Lookup(ctx, entry.GUID, entry.Caller)
+	outcome := policy.Backend.Abilities().Inquirer.Lookup(ctx, entry.subject())
 	t, reason := resolveFound, "the lookup found it executed"
 	switch outcome.Result {
 	case Executed:
@@ -159,8 +159,8 @@ func (l *Ledger) dueLookups(ctx context.Context, t *target, size int) ([]Entry, 
 // resolvePageSize keeps a page of Resolve to seconds, also at a slow target.
 func (l *Ledger) resolvePageSize(only TargetName) int {
 	size := PageSize
-	for name, t := range l.targets {
-		if t.LookupEvery > 0 && (only == "" || only == name) {
+	for _, t := range l.allTargets() {
+		if t.LookupEvery > 0 && (only == "" || only == t.Name) {
 			size = min(size, resolvePageSeconds*min(t.LookupRate, PageSize))
 		}
 	}

@@ -53,7 +53,7 @@ func (s *site) Send(context.Context, relay.Call) relay.Outcome {
 
 func (s *site) Abilities() relay.Abilities { return relay.Abilities{Inquirer: s} }
 
-func (s *site) Lookup(context.Context, relay.GUID, relay.Caller) relay.Outcome { return s.found }
+func (s *site) Lookup(context.Context, relay.Subject) relay.Outcome { return s.found }
 
 // node returns a ledger that remembers nothing yet. Its targets are bank and other.
 func (s *site) node(retention time.Duration) *relay.Ledger {

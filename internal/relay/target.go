@@ -32,6 +32,11 @@ type TargetHealth struct {
 // target is a Policy with this node's slots and breaker.
 type target struct {
 	Policy
+	*usage
+}
+
+// usage is what a target keeps when its policy is replaced.
+type usage struct {
 	work chore.Trigger
 
 	// queued is the Received entries at the last count, and those that this node has added since.

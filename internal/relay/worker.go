@@ -26,7 +26,7 @@ func (l *Ledger) markOverdue(ctx context.Context) error {
 // countQueues corrects this node's count of each target's Received entries, to
 // which other nodes add and from which all take.
 func (l *Ledger) countQueues(ctx context.Context) error {
-	if len(l.targets) == 0 {
+	if len(l.allTargets()) == 0 {
 		return nil
 	}
 	backlog, err := l.Store.EntriesBacklog(ctx)
@@ -39,8 +39,8 @@ func (l *Ledger) countQueues(ctx context.Context) error {
 			queued[b.Target] = int64(b.Count)
 		}
 	}
-	for name, t := range l.targets {
-		t.queued.Store(queued[name])
+	for _, t := range l.allTargets() {
+		t.queued.Store(queued[t.Name])
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
-var resultLabels = map[relay.Result]string{relay.Executed: "executed", relay.NotExecuted: "not_executed", relay.Undecided: "undecided"}
+var resultLabels = map[relay.Result]string{relay.Executed: "executed", relay.NotExecuted: "not_executed", relay.Undecided: "undecided", relay.Taken: "pending"}
 
 // Backend returns a backend that measures and traces the calls to the given one.
 func (t *Telemetry) Backend(name relay.TargetName, backend relay.Backend) relay.Backend {
@@ -22,7 +22,8 @@ func (t *Telemetry) Backend(name relay.TargetName, backend relay.Backend) relay.
 	for result := range resultLabels {
 		durations.get(callKind{"send", result}) // so that increase() sees the first one
 	}
-	return &watchedBackend{backend, backend.Abilities().Inquirer, backend.Abilities().Reader, name, t.tracing, durations}
+	abilities := backend.Abilities()
+	return &watchedBackend{backend, abilities.Inquirer, abilities.Reverser, abilities.Reader, name, t.tracing, durations}
 }
 
 type callKind struct {
@@ -33,6 +34,7 @@ type callKind struct {
 type watchedBackend struct {
 	relay.Backend
 	relay.Inquirer
+	relay.Reverser
 	relay.Reader
 	target    relay.TargetName
 	tracing   *tracing
@@ -45,6 +47,9 @@ func (b *watchedBackend) Abilities() relay.Abilities {
 	if b.Inquirer != nil {
 		abilities.Inquirer = b
 	}
+	if b.Reverser != nil {
+		abilities.Reverser = b
+	}
 	if b.Reader != nil {
 		abilities.Reader = b
 	}
@@ -55,8 +60,12 @@ func (b *watchedBackend) Send(ctx context.Context, call relay.Call) relay.Outcom
 	return b.watch("send", call, func(call relay.Call) relay.Outcome { return b.Backend.Send(ctx, call) })
 }
 
-func (b *watchedBackend) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller) relay.Outcome {
-	return b.watch("lookup", relay.Call{GUID: guid}, func(relay.Call) relay.Outcome { return b.Inquirer.Lookup(ctx, guid, caller) })
+func (b *watchedBackend) Lookup(ctx context.Context, subject relay.Subject) relay.Outcome {
+	return b.watch("lookup", relay.Call{GUID: subject.GUID}, func(relay.Call) relay.Outcome { return b.Inquirer.Lookup(ctx, subject) })
+}
+
+func (b *watchedBackend) Reverse(ctx context.Context, subject relay.Subject, writeBy time.Time) relay.Outcome {
+	return b.watch("reversal", relay.Call{GUID: subject.GUID}, func(relay.Call) relay.Outcome { return b.Reverser.Reverse(ctx, subject, writeBy) })
 }
 
 func (b *watchedBackend) ReadThrough(ctx context.Context, call relay.Call) (answer relay.Answer, err error) {

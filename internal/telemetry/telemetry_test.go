@@ -201,7 +201,7 @@ func (b *ableBackend) Abilities() relay.Abilities { return b.abilities }
 func (*ableBackend) Send(context.Context, relay.Call) relay.Outcome {
 	return relay.Outcome{Result: relay.Executed}
 }
-func (*ableBackend) Lookup(context.Context, relay.GUID, relay.Caller) relay.Outcome {
+func (*ableBackend) Lookup(context.Context, relay.Subject) relay.Outcome {
 	return relay.Outcome{Result: relay.NotExecuted}
 }
 func (*ableBackend) ReadThrough(context.Context, relay.Call) (relay.Answer, error) {
@@ -219,7 +219,7 @@ func TestAWatchedBackendKeepsItsAbilitiesAndCountsEachCall(t *testing.T) {
 		t.Error("the backend has lost its Checker")
 	}
 	watched.Send(t.Context(), relay.Call{})
-	watched.Abilities().Inquirer.Lookup(t.Context(), "guid", "caller")
+	watched.Abilities().Inquirer.Lookup(t.Context(), relay.Subject{GUID: "guid", Caller: "caller"})
 	if _, err := watched.Abilities().Reader.ReadThrough(t.Context(), relay.Call{}); err == nil {
 		t.Error("a read-through has lost its error")
 	}

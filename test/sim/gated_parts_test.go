@@ -116,7 +116,8 @@ func (b gatedBank) Send(ctx context.Context, call relay.Call) relay.Outcome {
 
 func (b gatedBank) Abilities() relay.Abilities { return relay.Abilities{Inquirer: b} }
 
-func (b gatedBank) Lookup(ctx context.Context, guid relay.GUID, _ relay.Caller) relay.Outcome {
+func (b gatedBank) Lookup(ctx context.Context, subject relay.Subject) relay.Outcome {
+	guid := subject.GUID
 	outcome, err := through(ctx, b.call(reads, "Lookup", short(guid)), func(context.Context) (relay.Outcome, error) {
 		return b.world.bank.lookup(guid), nil
 	})
@@ -125,5 +126,3 @@ func (b gatedBank) Lookup(ctx context.Context, guid relay.GUID, _ relay.Caller) 
 	}
 	return outcome
 }
-
-func (gatedBank) CheckGUID(relay.GUID) error { return nil }

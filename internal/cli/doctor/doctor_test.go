@@ -37,7 +37,7 @@ func TestEachRiskySettingHasOneWarning(t *testing.T) {
 		"relay.targets.bank.lookup":          func(_ *config.Config, t *config.Target) { t.Lookup = nil },
 		"relay.targets.bank.lookup.absent":   func(_ *config.Config, t *config.Target) { t.Lookup.Absent[0].BodyContains = "" },
 		"relay.targets.bank.reprocess_every": func(_ *config.Config, t *config.Target) { t.ReprocessEvery = config.Day },
-		"relay.targets.bank.url":             func(_ *config.Config, t *config.Target) { t.URL = "http://bank.example" },
+		"relay.targets.bank.url":             func(_ *config.Config, t *config.Target) { t.URLs[0] = "http://bank.example" },
 	} {
 		cfg, target := config.Default(), config.NewTarget("bank", "http://[::1]:9000")
 		cfg.Scan.Enabled, target.Lookup = true, &config.Lookup{Absent: config.Match{{Status: []int{404}, BodyContains: "NO_SUCH"}}}

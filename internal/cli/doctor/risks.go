@@ -42,7 +42,7 @@ func risks(cfg config.Config) (findings []Finding) {
 			"add body_contains or codes to each rule")
 		warnIf(target.ReprocessEvery > 0, part+".reprocess_every", "FAILED requests are sent again although their callers were told that they had not run",
 			"remove it, unless callers never fall back on another way")
-		warnIf(inTheClear(target.URL), part+".url", "requests and the target's headers cross the network in plain HTTP", "use https")
+		warnIf(slices.ContainsFunc(target.URLs, inTheClear), part+".url", "requests and the target's headers cross the network in plain HTTP", "use https")
 	}
 	return findings
 }

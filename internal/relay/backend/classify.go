@@ -26,7 +26,7 @@ type Rules struct {
 
 // NewRules returns the rules of a target whose answers are kept up to maxAnswer bytes.
 func NewRules(protocol Protocol, cfg config.Target, maxAnswer int64) (*Rules, error) {
-	codeField, err := parseField("code_field", cfg.CodeField)
+	codeField, err := parseField("code_field", cmp.Or(cfg.CodeFields...))
 	readsBody := !codeField.IsZero() || namesText(slices.Concat(cfg.Unknown, cfg.NotExecuted, cfg.Approved))
 	return &Rules{protocol, codeField, cfg.Unknown, cfg.NotExecuted, cfg.Approved, maxAnswer, readsBody}, err
 }

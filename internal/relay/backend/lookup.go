@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
@@ -25,7 +26,7 @@ func (r *Rules) ForLookup(cfg config.Target) (l *LookupRules, err error) {
 	if len(l.found) == 0 {
 		l.found = config.Match{{Status: []int{r.SuccessStatus()}}}
 	}
-	if l.codeField, err = parseField("code_field", cmp.Or(cfg.Lookup.CodeField, cfg.CodeField)); err != nil {
+	if l.codeField, err = parseField("code_field", cmp.Or(slices.Concat(cfg.Lookup.CodeFields, cfg.CodeFields)...)); err != nil {
 		return nil, err
 	}
 	l.answerField, err = parseField("answer_field", cfg.Lookup.AnswerField)

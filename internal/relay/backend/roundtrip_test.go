@@ -88,7 +88,7 @@ func callWith(body string) *relay.Call {
 
 func TestAProtocolWithoutStatusesAndHeadersNeedsOnlyItsFraming(t *testing.T) {
 	target := config.NewTarget("host", "")
-	target.CodeField, target.Approved, target.NotExecuted = "code", config.Match{{Codes: []string{"00"}}}, config.Match{{Codes: []string{"91"}}}
+	target.CodeFields, target.Approved, target.NotExecuted = []string{"code"}, config.Match{{Codes: []string{"00"}}}, config.Match{{Codes: []string{"91"}}}
 	rules, err := NewRules(records{}, target, 1<<10)
 	if err != nil {
 		t.Fatal(err)

@@ -54,6 +54,9 @@ func FormatOf(body []byte) Format {
 	return Other
 }
 
+// IsJSON reports whether body is one well-formed JSON object or array.
+func IsJSON(body []byte) bool { return FormatOf(body) == JSON && json.Valid(body) }
+
 var mediaTypes = map[Format]string{JSON: "application/json", XML: "application/xml"}
 
 // MediaType names JSON or XML, and returns other for anything else.

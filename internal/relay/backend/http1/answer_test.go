@@ -91,7 +91,7 @@ func TestStatusesWithoutRules(t *testing.T) {
 }
 
 func withRules(cfg *config.Target) {
-	cfg.CodeField = "head.code"
+	cfg.CodeFields = []string{"head.code"}
 	cfg.NotExecuted = config.Match{{Status: []int{401, 429}}, {Codes: []string{"S001"}}, {Status: []int{503}, BodyContains: "CLOSED"}}
 	cfg.Unknown = config.Match{{Codes: []string{"T999"}}}
 }

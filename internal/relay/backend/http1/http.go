@@ -36,7 +36,7 @@ type HTTP struct {
 // body of an answer is kept up to maxAnswer bytes.
 func NewHTTP(cfg config.Target, maxAnswer int64) (h *HTTP, err error) {
 	h = &HTTP{guidHeader: cfg.GUIDHeader}
-	if h.server, err = newServer(cfg.URL, cfg, maxAnswer); err != nil {
+	if h.server, err = newServer(cfg.URLs[0], cfg, maxAnswer); err != nil {
 		return nil, err
 	}
 	if h.headers, err = newOwnHeaders(cfg.Headers); err != nil {

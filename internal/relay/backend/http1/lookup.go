@@ -73,8 +73,8 @@ func (h *HTTP) newLookup(cfg config.Target) (*lookup, error) {
 }
 
 // Lookup implements [relay.Inquirer].
-func (h *HTTP) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller) relay.Outcome {
-	l := h.lookup
+func (h *HTTP) Lookup(ctx context.Context, subject relay.Subject) relay.Outcome {
+	l, guid, caller := h.lookup, subject.GUID, subject.Caller
 	if l == nil {
 		return backend.Undecided("the target has no lookup: ask the backend, then use waybill ledger settle")
 	}
@@ -94,9 +94,10 @@ func (h *HTTP) Lookup(ctx context.Context, guid relay.GUID, caller relay.Caller)
 	return l.rules.Classify(&answer.Answer)
 }
 
-// CheckGUID refuses a GUID that the target's lookup could not ask for, such as
+// CheckValues refuses a GUID that the target's lookup could not ask for, such as
 // ".." in a path. Only an operator could settle it once it was UNKNOWN.
-func (h *HTTP) CheckGUID(guid relay.GUID) error {
+func (h *HTTP) CheckValues(subject relay.Subject) error {
+	guid := subject.GUID
 	// The usual GUID, of letters, digits and dashes, needs no escape anywhere and is spared the templates.
 	plain := guid != "" && url.QueryEscape(string(guid)) == string(guid) && !strings.ContainsAny(string(guid), "._~")
 	if h.lookup == nil || plain {

@@ -15,8 +15,8 @@ import (
 // withLookup takes lookup's URL as a path below the target's.
 func withLookup(lookup config.Lookup) func(*config.Target) {
 	return func(cfg *config.Target) {
-		cfg.Lookup, cfg.CodeField = new(lookup), "head.code"
-		cfg.Lookup.URL = cfg.URL + lookup.URL
+		cfg.Lookup, cfg.CodeFields = new(lookup), []string{"head.code"}
+		cfg.Lookup.URL = cfg.URLs[0] + lookup.URL
 		cfg.Headers = map[string]config.Secret{"X-Channel": "{caller}"}
 	}
 }
@@ -51,7 +51,7 @@ func TestALookupAsksForExactlyItsGUIDOrTheGUIDIsRefused(t *testing.T) {
 		for i, guid := range append(carried, dotted...) {
 			b := listen(t, nil, always(answer(200, "{}")))
 			h := open(t, b.url, withLookup(test.lookup))
-			got, refusal := h.Lookup(t.Context(), guid, "atm"), h.CheckGUID(guid)
+			got, refusal := h.Lookup(t.Context(), relay.Subject{GUID: guid, Caller: "atm"}), h.CheckValues(relay.Subject{GUID: guid})
 			if name == "path" && i >= len(carried) {
 				if want(t, got, relay.Undecided, "cannot carry"); refusal == nil || b.connections.Load() > 0 {
 					t.Errorf("%q was not refused", guid)
@@ -75,7 +75,7 @@ func TestABodyWithoutEscapesCarriesOnlyPlainGUIDs(t *testing.T) {
 	t.Parallel()
 	for _, body := range []string{"{guid}", "<q><![CDATA[{guid}]]></q>"} {
 		h := open(t, "http://"+testenv.FreeAddress(t), withLookup(config.Lookup{Body: body}))
-		if plain, odd := h.CheckGUID("a-1"), h.CheckGUID("a&b"); plain != nil || odd == nil {
+		if plain, odd := h.CheckValues(relay.Subject{GUID: "a-1"}), h.CheckValues(relay.Subject{GUID: "a&b"}); plain != nil || odd == nil {
 			t.Errorf("%s: got %v and %v", body, plain, odd)
 		}
 	}
@@ -86,7 +86,7 @@ func TestWhatALookupsAnswerMeans(t *testing.T) {
 	byText := config.Lookup{URL: "/{guid}", Absent: config.Match{{Status: []int{404}, BodyContains: "NO_SUCH"}}}
 	byCode := config.Lookup{URL: "/{guid}", Absent: config.Match{{Codes: []string{"N404"}}}}
 	strict := config.Lookup{
-		Body: "<q>{guid}</q>", CodeField: "@state",
+		Body: "<q>{guid}</q>", CodeFields: []string{"@state"},
 		Absent: config.Match{{Codes: []string{"none"}}}, Found: config.Match{{Codes: []string{"booked"}}},
 	}
 	padding := strings.Repeat(" ", answerCap)
@@ -117,7 +117,7 @@ func TestWhatALookupsAnswerMeans(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := listen(t, nil, once(test.wire))
-			want(t, open(t, b.url, withLookup(test.lookup)).Lookup(t.Context(), "g-1", "atm"), test.result, test.text)
+			want(t, open(t, b.url, withLookup(test.lookup)).Lookup(t.Context(), relay.Subject{GUID: "g-1", Caller: "atm"}), test.result, test.text)
 			b.only(t)
 		})
 	}
@@ -133,7 +133,7 @@ func TestAnswerFieldIsWhatCallersGet(t *testing.T) {
 		`{"other":1}`:     {},
 		`{"result":{}`:    {},
 	} {
-		got := open(t, listen(t, nil, once(answer(200, whole, "Etag: 1"))).url, lookup).Lookup(t.Context(), "g-1", "atm")
+		got := open(t, listen(t, nil, once(answer(200, whole, "Etag: 1"))).url, lookup).Lookup(t.Context(), relay.Subject{GUID: "g-1", Caller: "atm"})
 		if part[0] == "" {
 			want(t, got, relay.Undecided, "answer_field")
 			continue
@@ -148,10 +148,10 @@ func TestAnswerFieldIsWhatCallersGet(t *testing.T) {
 func TestALookupThatCannotAskNeverSaysAbsent(t *testing.T) {
 	t.Parallel()
 	dead := "http://" + testenv.FreeAddress(t)
-	want(t, open(t, dead, withLookup(config.Lookup{URL: "/{guid}"})).Lookup(t.Context(), "g-1", "atm"), relay.Undecided, "lookup failed")
+	want(t, open(t, dead, withLookup(config.Lookup{URL: "/{guid}"})).Lookup(t.Context(), relay.Subject{GUID: "g-1", Caller: "atm"}), relay.Undecided, "lookup failed")
 	without := open(t, dead)
-	want(t, without.Lookup(t.Context(), "g-1", "atm"), relay.Undecided, "ledger settle")
-	if err := without.CheckGUID(".."); err != nil {
+	want(t, without.Lookup(t.Context(), relay.Subject{GUID: "g-1", Caller: "atm"}), relay.Undecided, "ledger settle")
+	if err := without.CheckValues(relay.Subject{GUID: ".."}); err != nil {
 		t.Error(err)
 	}
 }

@@ -106,12 +106,12 @@ func TestUnusableSettingsAreRefusedUnquoted(t *testing.T) {
 	t.Parallel()
 	address := testenv.FreeAddress(t)
 	for text, spoil := range map[string]func(*config.Target){
-		"must look like": func(cfg *config.Target) { cfg.URL = "ftp://" + address + "/private" },
-		"password":       func(cfg *config.Target) { cfg.URL = "http://user:private@" + address },
+		"must look like": func(cfg *config.Target) { cfg.URLs[0] = "ftp://" + address + "/private" },
+		"password":       func(cfg *config.Target) { cfg.URLs[0] = "http://user:private@" + address },
 		"ca_file":        func(cfg *config.Target) { cfg.TLS.CAFile = t.TempDir() },
-		"code_field":     func(cfg *config.Target) { cfg.CodeField = "a..b" },
+		"code_field":     func(cfg *config.Target) { cfg.CodeFields = []string{"a..b"} },
 		"set twice":      func(cfg *config.Target) { cfg.Headers = map[string]config.Secret{"A-B": "private", "a_b": "private"} },
-		"lookup":         func(cfg *config.Target) { cfg.Lookup = &config.Lookup{URL: cfg.URL + "/private/../{guid}"} },
+		"lookup":         func(cfg *config.Target) { cfg.Lookup = &config.Lookup{URL: cfg.URLs[0] + "/private/../{guid}"} },
 	} {
 		cfg := config.NewTarget("bank", "https://"+address)
 		spoil(&cfg)

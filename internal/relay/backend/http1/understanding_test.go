@@ -42,7 +42,7 @@ func told(outcome relay.Outcome) string {
 }
 
 func withApproval(cfg *config.Target) {
-	cfg.CodeField, cfg.Approved = "code", config.Match{{Codes: []string{"00", "정상"}}}
+	cfg.CodeFields, cfg.Approved = []string{"code"}, config.Match{{Codes: []string{"00", "정상"}}}
 }
 
 func TestAnAnswerIsUnderstoodOrDecidesNothing(t *testing.T) {
@@ -92,7 +92,9 @@ func TestAnAnswerIsUnderstoodOrDecidesNothing(t *testing.T) {
 
 func TestOnlyAnErrorPageIsKnownToHaveNoCode(t *testing.T) {
 	t.Parallel()
-	rule := func(cfg *config.Target) { cfg.CodeField, cfg.Unknown = "code", config.Match{{Codes: []string{"T999"}}} }
+	rule := func(cfg *config.Target) {
+		cfg.CodeFields, cfg.Unknown = []string{"code"}, config.Match{{Codes: []string{"T999"}}}
+	}
 	for body, want := range map[string]string{
 		"<r><code>T999</code><n>M\xfcller</n></r>": "undecided",
 		`{"code":"T999"`:        "undecided",
@@ -122,7 +124,7 @@ func TestATextIsSearchedInTheAnswersCharset(t *testing.T) {
 
 func TestTheClassOfWhatALookupFinds(t *testing.T) {
 	t.Parallel()
-	byState := config.Lookup{CodeField: "state", Found: config.Match{{Codes: []string{"FINAL"}}}}
+	byState := config.Lookup{CodeFields: []string{"state"}, Found: config.Match{{Codes: []string{"FINAL"}}}}
 	withPart := byState
 	withPart.AnswerField = "result"
 	inResult := config.Lookup{AnswerField: "result"}
@@ -140,8 +142,8 @@ func TestTheClassOfWhatALookupFinds(t *testing.T) {
 		"the part's code":           {withApproval, withPart, `{"state":"FINAL","code":"00","result":{"code":"51"}}`, "51 declined"},
 		"a part without one":        {withApproval, withPart, `{"state":"FINAL","code":"00","result":{}}`, "FINAL executed"},
 		"a part with two":           {withApproval, withPart, `{"state":"FINAL","result":{"code":"00","code":"51"}}`, "undecided"},
-		"a code of its own":         {withApproval, config.Lookup{CodeField: "state"}, `{"state":"BOOKED","code":"00"}`, "BOOKED executed"},
-		"the inquiry's own code":    {withApproval, config.Lookup{CodeField: "rc"}, `{"rc":"00","code":"51"}`, "undecided"},
+		"a code of its own":         {withApproval, config.Lookup{CodeFields: []string{"state"}}, `{"state":"BOOKED","code":"00"}`, "BOOKED executed"},
+		"the inquiry's own code":    {withApproval, config.Lookup{CodeFields: []string{"rc"}}, `{"rc":"00","code":"51"}`, "undecided"},
 		"without the call's words":  {byText, config.Lookup{}, `{"state":"FINAL"}`, "0000 executed"},
 		"a part in a string":        {withApproval, inResult, `{"code":"00","result":"{\"code\":\"51\"}"}`, "51 declined"},
 		"words in a string":         {byText, inResult, `{"result":"{\"state\":\"accepted\"}"}`, "0000 approved"},
@@ -151,9 +153,9 @@ func TestTheClassOfWhatALookupFinds(t *testing.T) {
 		"a login page":              {byStatus, config.Lookup{}, `<!DOCTYPE html><p>Sign in`, "undecided"},
 	} {
 		h := open(t, listen(t, nil, once(answer(200, c.body))).url, c.target, func(cfg *config.Target) {
-			cfg.Lookup, c.lookup.URL = &c.lookup, cfg.URL+"/{guid}"
+			cfg.Lookup, c.lookup.URL = &c.lookup, cfg.URLs[0]+"/{guid}"
 		})
-		if got := h.Lookup(t.Context(), "g-1", "atm"); told(got) != c.want {
+		if got := h.Lookup(t.Context(), relay.Subject{GUID: "g-1", Caller: "atm"}); told(got) != c.want {
 			t.Errorf("%s: got %s (%s), want %s", name, told(got), got.Reason, c.want)
 		}
 	}
@@ -167,7 +169,7 @@ func TestALookupsBodyHasItsMediaType(t *testing.T) {
 		`<e:Envelope xmlns:e="http://www.w3.org/2003/05/soap-envelope">{guid}</e:Envelope>`:                  "[application/soap+xml; charset=utf-8] []",
 	} {
 		b := listen(t, nil, once(accepted))
-		open(t, b.url, withLookup(config.Lookup{Body: body})).Lookup(t.Context(), "g-1", "atm")
+		open(t, b.url, withLookup(config.Lookup{Body: body})).Lookup(t.Context(), relay.Subject{GUID: "g-1", Caller: "atm"})
 		if header := b.only(t).Header; fmt.Sprint(header["Content-Type"], header["Soapaction"]) != want {
 			t.Errorf("%s came with %v", body, header)
 		}
