@@ -107,9 +107,11 @@ func TestEveryKeyIsRead(t *testing.T) {
 
 	r := newReport()
 	decode[Config](readFile(fullFile, r), parseEnviron(fullEnv), r)
-	concrete := strings.NewReplacer("[]", "[0]", "targets.NAME", "targets.bank", "headers.NAME", "headers.X-Api-Key", "role_map.NAME", "role_map.ops")
+	concrete := strings.NewReplacer("[]", "[0]", "targets.NAME", "targets.bank", "headers.NAME", "headers.X-Api-Key", "role_map.NAME", "role_map.ops",
+		"parameters.NAME", "parameters.audience", "index_fields.NAME", "index_fields.account")
 	for _, key := range allKeys(reflect.TypeFor[Config](), "") {
-		if !r.given.has(concrete.Replace(key)) {
+		// Some of a target's keys exclude each other, so there are two.
+		if key = concrete.Replace(key); !r.given.has(key) && !r.given.has(strings.Replace(key, "targets.bank", "targets.cards", 1)) {
 			t.Errorf("%s lacks %s", fullFile, key)
 		}
 	}
@@ -223,7 +225,7 @@ relay:
 }
 
 func TestEveryKeyHasAVariable(t *testing.T) {
-	isMatch := regexp.MustCompile(`(approved|not_executed|unknown|found|absent)$`)
+	isMatch := regexp.MustCompile(`(approved|not_executed|unknown|pending|found|absent|confirmed)$`)
 	for _, key := range allKeys(reflect.TypeFor[Config](), "") {
 		want := strings.Split(strings.ToLower(strings.ReplaceAll(key, "[]", ".0")), ".")
 		path, _ := pathOf(variableName(strings.Join(want, ".")), configType, &node{})

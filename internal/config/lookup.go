@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 )
 
 // Lookup says how to ask a backend whether it has executed a GUID. URL, Body or Headers hold {guid}.
@@ -39,15 +38,15 @@ func (l *Lookup) derive(target Target) {
 
 func (l Lookup) check(r *report, key string) {
 	r.checkURL(key+".url", l.URL)
-	r.checkPlaceholders(key+".url", l.URL, GUIDPlaceholder)
-	r.checkPlaceholders(key+".body", l.Body, GUIDPlaceholder)
+	r.checkStrays(key+".url", l.URL)
+	r.checkStrays(key+".body", l.Body)
 	r.checkHeaders(key+".headers", l.Headers, map[string]string{})
 	templates := []string{l.URL, l.Body}
 	for _, value := range l.Headers {
 		templates = append(templates, value.Reveal())
 	}
-	if !slices.ContainsFunc(templates, func(text string) bool { return strings.Contains(text, GUIDPlaceholder) }) {
-		r.refuse(key+".url", "neither url nor body holds %s, nor does a header, so every lookup would ask the same", GUIDPlaceholder)
+	if !slices.ContainsFunc(templates, namesRequest) {
+		r.refuse(key+".url", "no url, body or header holds {guid} or another value of the request, so every lookup would ask the same")
 	}
 	if l.Method == http.MethodGet && l.Body != "" {
 		r.refuse(key+".method", "GET takes no body: use POST")

@@ -125,7 +125,7 @@ func requireSound(t rapid.TB, c Config) {
 		if target.Name != name || len(target.URLs) == 0 || target.GUIDHeader == "" || target.Timeout <= 0 || target.MaxProcessing <= 0 || target.MaxAttempts <= 0 {
 			t.Fatalf("accepted %+v", target)
 		}
-		if l := target.Lookup; l != nil && (len(l.Absent) == 0 || l.Absent[0].empty() || l.Every <= 0 || !strings.Contains(l.URL+l.Body, "{guid}")) {
+		if l := target.Lookup; l != nil && (len(l.Absent) == 0 || l.Absent[0].empty() || l.Every <= 0 || !strings.Contains(l.URL+l.Body, "{")) {
 			t.Fatalf("accepted %+v", l)
 		}
 	}

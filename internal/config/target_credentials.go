@@ -17,3 +17,9 @@ type Sign struct {
 	Header   string `yaml:"header" config:"required"`
 	Encoding string `yaml:"encoding" default:"hex" oneof:"hex base64"`
 }
+
+// String names the client, for the same reason as [S3.String].
+func (o OAuth2) String() string { return "OAuth2 client " + o.ClientID }
+
+// String names the header, for the same reason as [S3.String].
+func (s Sign) String() string { return "signature in " + s.Header }

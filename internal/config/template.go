@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/waybill/waybill/internal/relay/template"
 )
 
 // The placeholders. Both stand in headers, and the GUID's in a lookup's URL and body too.
@@ -35,6 +37,17 @@ func (r *report) checkPlaceholders(key, text string, known ...string) {
 	}
 }
 
+func (r *report) checkStrays(key, text string) {
+	if parsed, err := template.Parse(text, template.InText); err == nil && len(parsed.Strays()) > 0 {
+		r.warn(key, "%s is sent as that text: it is no placeholder", parsed.Strays()[0])
+	}
+}
+
+func namesRequest(text string) bool {
+	parsed, _ := template.Parse(text, template.InText)
+	return parsed.Uses(template.GUID, template.Path, template.Body, template.Header, template.Request)
+}
+
 // transportHeaders describe the connection or the framing, which are the hub's to decide.
 var transportHeaders = []string{
 	"Connection", "Content-Length", "Expect", "Host", "Keep-Alive", "Proxy-Authenticate",
@@ -52,7 +65,7 @@ func (r *report) checkHeaders(key string, headers map[string]Secret, takenBy map
 		}
 		takenBy[canonical] = name
 		value := headers[name].Reveal()
-		r.checkPlaceholders(key, value, GUIDPlaceholder, CallerPlaceholder)
+		r.checkStrays(key, value)
 		if value == "" || !httpguts.ValidHeaderFieldValue(value) {
 			r.refuse(key, "needs a value without line breaks or control characters")
 		}

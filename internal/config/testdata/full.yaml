@@ -50,7 +50,7 @@ events:
     schema_registry_username: hub
     schema_registry_password: ${SR_PASSWORD}
   webhooks:
-    - {name: app, url: "http://127.0.0.1:7000/hook", secret: "${HOOK_SECRET}"}
+    - {name: app, url: "http://127.0.0.1:7000/hook", secret: "${HOOK_SECRET}", types: [transaction.done]}
 auth:
   system: wvs
   audience: mes
@@ -115,5 +115,39 @@ relay:
         every: 1s
         headers: {X-Api-Key: inquiries}
         max_per_second: 50
+    cards:
+      url: [https://127.0.0.1:9001, https://127.0.0.1:9002]
+      oauth2:
+        token_url: https://127.0.0.1:9003/token
+        client_id: hub
+        client_secret: ${BANK_KEY}
+        scopes: [payments]
+        parameters: {audience: cards}
+      sign: {secret: "${BANK_KEY}", text: "{timestamp}.{method}.{path}.{body}", header: X-Signature, encoding: base64}
+      headers: {X-Timestamp: "{timestamp}"}
+      mount: /v1
+      guid_from: "{caller}:{header.X-Payment-Ref}"
+      confirm_guid_change: {was: none, reason: the channels send their own references}
+      pass_headers: [X-User-Token]
+      never_store: [card.cvv]
+      index_fields: {account: from.iban}
+      in_progress: wait
+      errors: soap11
+      expire_failed: 15m
+      code_field: [fault.code, result.code]
+      pending: {status: 202}
+      lookup:
+        url: https://127.0.0.1:9001/payments?ref={guid}
+        pending_url: https://127.0.0.1:9001/payments/{answer.id}
+        found: {status: 200, body_contains: '"final"'}
+        pending: {status: 200, body_contains: '"processing"'}
+        absent: {status: 404}
+        answer_template: '{"result": {answer.result}}'
+      reversal:
+        url: https://127.0.0.1:9001/reversals
+        headers: {X-Api-Key: reversals}
+        body: '{"original": "{guid}"}'
+        confirmed: {codes: ["00", "25"]}
+        after: 10m
 routes:
   - {name: pay, message_type: Transfer, partners: [acme], target: bank, path: /transfers, reply_type: Paid, reply_topic: payments}
