@@ -47,3 +47,7 @@ const (
 	ProblemOverloaded           ProblemCode = "overloaded"             // the node is at a limit
 	ProblemUnavailable          ProblemCode = "unavailable"            // a part of the hub failed; the request may have taken effect
 )
+
+// HeaderBuiltGUID tells a caller the GUID that the hub has built for its request,
+// at a target with guid_from. The relay's problems have it as their GUID too.
+const HeaderBuiltGUID = "Waybill-Guid"

@@ -50,7 +50,9 @@ type Admission struct {
 	target  *target
 	caller  Caller
 	request Request
-	memory  quota.Reservation
+	// sent is the header as it came, from which a GUID may be built.
+	sent   Header
+	memory quota.Reservation
 	// barred marks a caller whose record keeps it out of the relay. It is let in only
 	// as far as to get the answer to what it sent before.
 	barred bool
@@ -78,7 +80,7 @@ func (l *Ledger) admit(principal *auth.Principal, name TargetName, request Reque
 	if err != nil {
 		return Admission{}, err
 	}
-	a := Admission{Target: t.Name, ledger: l, target: t, caller: Caller(principal.Subject), request: request, barred: principal.BarredFrom(auth.OnlyRelay)}
+	a := Admission{Target: t.Name, ledger: l, target: t, caller: Caller(principal.Subject), request: request, sent: request.Header, barred: principal.BarredFrom(auth.OnlyRelay)}
 	if len(t.Callers) > 0 && !slices.Contains(t.Callers, a.caller) {
 		if principal.Account() != "" {
 			return Admission{Target: t.Name}, errNotListed
@@ -117,6 +119,9 @@ func (a *Admission) Narrow(principal *auth.Principal) {
 	a.barred = a.barred || principal.BarredFrom(auth.OnlyRelay)
 }
 
+// Policy returns the settings under which the request was let in. They hold for it to its end.
+func (a *Admission) Policy() *Policy { return &a.target.Policy }
+
 // Free gives back the memory of the request and of its answer.
 func (a *Admission) Free() { a.memory.Free() }
 
@@ -132,10 +137,30 @@ func (a *Admission) ReadBody(read func(limit int64) ([]byte, error)) ([]byte, er
 }
 
 // IsReadThrough reports whether the request goes to the backend unrecorded. A
-// caller who gives a key asks for the ledger, also for a read.
+// caller who gives a GUID asks for the ledger, also for a read.
 func (a *Admission) IsReadThrough(key Key) bool {
 	reader := a.target.Backend.Abilities().Reader
-	return a.target.ReadThrough && key.Text == "" && reader != nil && reader.IsRead(a.request)
+	switch {
+	case !a.target.ReadThrough || reader == nil || !reader.IsRead(a.request):
+		return false
+	case a.target.GUIDFrom != nil:
+		return a.target.lacksGUID(a.caller, a.asSent())
+	}
+	return key.Text == ""
+}
+
+func (a *Admission) asSent() Request {
+	request := a.request
+	request.Header = a.sent
+	return request
+}
+
+// guid passes over the key where the GUID is built: a client may send one of its own accord.
+func (a *Admission) guid(key Key) (GUID, error) {
+	if a.target.GUIDFrom != nil {
+		return a.target.buildGUID(a.caller, a.asSent())
+	}
+	return a.target.GUIDIn(key, &a.request)
 }
 
 // ReadThrough makes a read that the ledger does not record. It shares the target's
@@ -167,11 +192,14 @@ func (a *Admission) Submit(ctx context.Context, key Key, async bool, flaw error)
 	if a.barred {
 		flaw = errBarred
 	}
-	guid, err := a.target.GUIDIn(key, &a.request)
+	guid, err := a.guid(key)
 	if err != nil {
 		return "", Summary{}, cmp.Or(flaw, err)
 	}
-	summary, err := a.ledger.Submit(ctx, Submission{GUID: guid, Caller: a.caller, Target: a.target.Name, Request: a.request, Async: async, Flaw: flaw})
+	if flaw == nil {
+		flaw = a.target.checkValues(Subject{GUID: guid, Caller: a.caller, Request: a.request})
+	}
+	summary, err := a.ledger.submit(ctx, a.target, Submission{GUID: guid, Caller: a.caller, Target: a.target.Name, Request: a.request, Async: async, Flaw: flaw})
 	if errors.Is(err, errBarred) {
 		summary, err = a.refuseBarred(guid, othersInProgress)
 	}

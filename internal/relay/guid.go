@@ -3,6 +3,7 @@ package relay
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"strings"
 
 	"github.com/waybill/waybill/internal/relay/field"
@@ -34,23 +35,10 @@ type Key struct {
 	Place string
 }
 
-// GUIDIn returns the GUID of a request. The error is an *InvalidError.
+// GUIDIn returns the GUID that a request names, beside its body or in it. It goes by the
+// body where the backend does: a lookup would otherwise miss an execution. The error
+// is an *InvalidError.
 func (p *Policy) GUIDIn(key Key, request *Request) (GUID, error) {
-	guid, err := p.namedGUID(key, request)
-	if err != nil {
-		return "", err
-	}
-	if checker := p.Backend.Abilities().Checker; checker != nil {
-		if err := checker.CheckValues(Subject{GUID: guid, Request: *request}); err != nil {
-			return "", invalid("%v", err)
-		}
-	}
-	return guid, nil
-}
-
-// namedGUID goes by the body where the backend does: a lookup would otherwise
-// miss an execution.
-func (p *Policy) namedGUID(key Key, request *Request) (GUID, error) {
 	if p.GUIDField.IsZero() {
 		if key.Text == "" {
 			return "", invalid("%s is missing: send a GUID, and the same one with every retry", key.Place)
@@ -84,6 +72,40 @@ func (p *Policy) guidText(request *Request) (string, error) {
 		return "", err
 	}
 	return p.GUIDField.Text(field.Document(body, p.Rules.MediaType(request.Header)))
+}
+
+// buildGUID fills GUIDFrom in. The request has its header as the caller sent it.
+func (p *Policy) buildGUID(caller Caller, request Request) (GUID, error) {
+	text, err := p.fillGUID(caller, request)
+	if err != nil {
+		return "", invalid("the request lacks a value that its GUID is built from: %v", err)
+	}
+	guid, err := ParseGUID(text)
+	if err != nil {
+		return "", invalid("the values of %v make no GUID: %v", p.GUIDFrom.Names(), err)
+	}
+	return guid, nil
+}
+
+// lacksGUID reports whether a request plainly has nothing to build a GUID from. One
+// whose value is there but cannot be used may well be meant for the ledger.
+func (p *Policy) lacksGUID(caller Caller, request Request) bool {
+	_, err := p.fillGUID(caller, request)
+	return errors.Is(err, errHeaderMissing) || errors.Is(err, field.ErrMissing) || errors.Is(err, field.ErrUnparsable) && len(request.Body) == 0
+}
+
+func (p *Policy) fillGUID(caller Caller, request Request) (string, error) {
+	return p.GUIDFrom.Fill(&Values{Subject: Subject{Caller: caller, Request: request}, Wrapping: p.Rules, Limit: p.MaxBody})
+}
+
+// checkValues returns an *InvalidError for a request that its call, its lookup or its reversal could not be made from.
+func (p *Policy) checkValues(subject Subject) error {
+	if checker := p.Backend.Abilities().Checker; checker != nil {
+		if err := checker.CheckValues(subject); err != nil {
+			return invalid("%v", err)
+		}
+	}
+	return nil
 }
 
 // fingerprint is stored, so its input may never change between releases.

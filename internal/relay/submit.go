@@ -19,9 +19,9 @@ type Submission struct {
 	Request Request
 	// Async stores the request for a worker to send.
 	Async bool
-	// Flaw, if set, is why the request must not be sent. An earlier release may
-	// have taken it, so a resend still gets its answer. Submit returns the Flaw
-	// for any other.
+	// Flaw, if set, is why the request must not be sent. An earlier release or config
+	// may have taken it, so a resend is still told what became of it. Submit returns
+	// the Flaw for any other.
 	Flaw error
 }
 
@@ -32,17 +32,23 @@ type Summary struct {
 	Code   Code
 	Class  Class
 	Reason string
-	// Answer is set for Done, unless the entry was cancelled.
+	// Answer is set for Done, unless the entry was cancelled or reversed, and for
+	// Pending if the backend's answer is known.
 	Answer    *Answer
 	SettledBy Settler
-	// Replayed marks a Done that an earlier request led to.
+	// Replayed marks a Done, or the Answer of a Pending, that an earlier request led to.
 	Replayed bool
+	// Reversing marks an Unknown that the hub is undoing.
+	Reversing bool
 	// Accepted marks a Received that this request led to.
 	Accepted bool
 }
 
 func (e *Entry) summary() Summary {
-	return Summary{State: e.State, Code: e.Code, Class: e.Class, Reason: e.Reason, Answer: e.Answer, SettledBy: e.SettledBy, Replayed: e.State == Done}
+	return Summary{
+		State: e.State, Code: e.Code, Class: e.Class, Reason: e.Reason, Answer: e.Answer, SettledBy: e.SettledBy,
+		Replayed: e.State == Done || e.State == Pending && e.Answer != nil, Reversing: e.State == Unknown && e.Reversal == ReversalBegun,
+	}
 }
 
 // Submit sends a request unless its GUID may have been executed, and tells what
@@ -55,6 +61,11 @@ func (l *Ledger) Submit(ctx context.Context, s Submission) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
+	return l.submit(ctx, t, s)
+}
+
+// submit keeps to the target as it is given, whatever a reload has done since.
+func (l *Ledger) submit(ctx context.Context, t *target, s Submission) (Summary, error) {
 	entry := Entry{GUID: s.GUID, Target: s.Target, Caller: s.Caller, Request: s.Request, Fingerprint: t.fingerprint(s.Caller, &s.Request)}
 	incomplete, err := l.Pauses.Incomplete(ctx, string(s.Target))
 	if err != nil {
@@ -74,6 +85,10 @@ func (l *Ledger) Submit(ctx context.Context, s Submission) (Summary, error) {
 			return Summary{}, ErrIncomplete
 		case errors.Is(err, ErrNoLedger), err == nil && summary.State != Failed:
 			return summary, err
+		case err == nil && s.Flaw != nil:
+			// A refusal would say that nothing is stored, and an operator may still send this.
+			summary.Reason = "held back: " + s.Flaw.Error()
+			return summary, nil
 		case s.Flaw != nil || err != nil:
 			return Summary{}, cmp.Or(s.Flaw, err)
 		}

@@ -41,6 +41,10 @@ type call struct {
 	span      Span
 	in        input
 	body      pacedBody
+	// relayed marks a call at one of the relay's paths, whether or not an endpoint is there.
+	relayed bool
+	// policy is set for a call to a target that exists.
+	policy *relay.Policy
 
 	// These are for the metrics and the log.
 	began   time.Time
@@ -156,6 +160,11 @@ func (c *call) refuse(p *problem.Problem) {
 	}
 	if p.Retryable && p.Status >= http.StatusRequestTimeout {
 		header.Set("Retry-After", strconv.Itoa(max(int(math.Ceil(p.RetryAfter.Seconds())), 1)))
+	}
+	if c.relayed {
+		p.ForRelay(c.guid)
+		// Stripe's clients go by this before the status, and retry neither 408 nor 429 without it.
+		header.Set("Stripe-Should-Retry", strconv.FormatBool(p.Retryable))
 	}
 	body, _ := marshal(p) // a problem holds only text and numbers
 	if c.body.mayBeStillComing() {

@@ -59,7 +59,7 @@ func newDoor(t *testing.T) *door {
 	}
 	switches := control.New(noSwitches{}, false)
 	d.Server = New(Options{
-		Config: cfg, SignIn: signin.Service{Verifier: verifier, Control: switches}, Hub: &admin.Service{Control: switches},
+		Config: cfg, SignIn: signin.Service{Verifier: verifier, Control: switches}, Hub: &admin.Service{Control: switches, Ledger: relay.New(relay.Options{})},
 		Mailboxes: mailbox.New(mailbox.Options{Config: cfg.Exchange, Guard: &d.stores}),
 		Telemetry: unwatched{}, Metrics: teapot, Console: teapot, Log: log, RefusalLog: log, RequestLog: log,
 	})

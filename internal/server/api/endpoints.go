@@ -12,6 +12,7 @@ import (
 const (
 	relayPrefix  = "/relay/"
 	relayPattern = relayPrefix + "{target}/{path}"
+	relayAPI     = "/api/relay/"
 )
 
 // endpoint is one row of the table: a method and a path. The hub matches paths
@@ -69,11 +70,9 @@ var noEndpoint = endpoint{pattern: "unknown"}
 // returns the methods that the path would take.
 func (s *Server) match(c *call, at Audience) (found *endpoint, allowed []string) {
 	path, based := strings.CutPrefix(c.path(), s.Config.BasePath)
+	c.relayed = based && (strings.HasPrefix(path, relayPrefix) || strings.HasPrefix(path, relayAPI))
 	if e := s.matchSubtree(c, path); based && e != nil {
-		if e.audience&at == 0 {
-			return elsewhere(e.audience), nil
-		}
-		return e, nil
+		return e.servedAt(at), nil
 	}
 	path = strings.TrimSuffix(path, "/")
 	method := c.request.Method
@@ -99,7 +98,28 @@ func (s *Server) match(c *call, at Audience) (found *endpoint, allowed []string)
 			allowed = append(allowed, http.MethodHead)
 		}
 	}
+	if len(allowed) == 0 {
+		// A mount is at the root whatever the base path, since its callers can set only a host.
+		if mounted := s.Hub.Ledger.MountedAt(c.path()); mounted != nil {
+			c.relayed = true
+			return s.relayEndpoint(c, string(mounted.Name)+c.path()).servedAt(at), nil
+		}
+	}
 	return &noEndpoint, allowed
+}
+
+func (e *endpoint) servedAt(at Audience) *endpoint {
+	if e.audience&at == 0 {
+		return elsewhere(e.audience)
+	}
+	return e
+}
+
+// relayEndpoint takes a target's name with the path below it. A mount has this
+// pattern too, so no config adds a label to the metrics.
+func (s *Server) relayEndpoint(c *call, nameAndPath string) *endpoint {
+	c.parameter = nameAndPath
+	return &endpoint{pattern: relayPattern, callers: callers{kind: relayCallers}, audience: Clients, serve: s.relay}
 }
 
 // matchSubtree has the rows of the relay and the console, which take any method
@@ -107,8 +127,7 @@ func (s *Server) match(c *call, at Audience) (found *endpoint, allowed []string)
 func (s *Server) matchSubtree(c *call, path string) *endpoint {
 	switch {
 	case strings.HasPrefix(path, relayPrefix):
-		c.parameter = path[len(relayPrefix):]
-		return &endpoint{pattern: relayPattern, callers: callers{kind: relayCallers}, audience: Clients, serve: s.relay}
+		return s.relayEndpoint(c, path[len(relayPrefix):])
 	case s.Console == nil:
 	case path == "/console" || strings.HasPrefix(path, "/console/"):
 		return &endpoint{pattern: "/console/", callers: callers{kind: consoleSession}, audience: Staff, serve: s.console}

@@ -45,12 +45,14 @@ var statuses = map[Code]int{
 	Altered: 500, BadGateway: 502, Overloaded: 503, Unavailable: 503,
 
 	Code(relay.CodeUnknown): 504, Code(relay.CodeNotExecuted): 503, Code(relay.CodeInProgress): 409,
-	Code(relay.CodeConflict): 422, Code(relay.CodeNoLedger): 503, Code(relay.CodeCancelled): 410,
+	Code(relay.CodeConflict): 422, Code(relay.CodeNoLedger): 503, Code(relay.CodeCancelled): 410, Code(relay.CodeReversed): 410,
 }
 
 // Problem is the body of a refusal, and an error.
 type Problem struct {
 	wire.Problem
+	// Brief is set on the relay.
+	Brief *Brief `json:"error,omitempty"`
 	// Cause is a fault of the hub or its parts. It is logged, and never sent.
 	Cause error `json:"-"`
 	// Denied is set for the 401 that is the same for every cause. It too is only logged.
