@@ -149,6 +149,30 @@ func (n *Node) Wait() int {
 	return n.command.ProcessState.ExitCode()
 }
 
+var reloadResult = regexp.MustCompile(`(?m)^.*config reload(ed| refused).*\n`)
+
+// TryReload sends SIGHUP, and returns the line that the node logs as the result.
+func (n *Node) TryReload() (line string, applied bool) {
+	n.Site.t.Helper()
+	before := len(n.Log())
+	n.Signal(syscall.SIGHUP)
+	testenv.Eventually(n.Site.t, "the node logs a reload's result", func() bool {
+		line = reloadResult.FindString(n.Log()[before:])
+		return line != ""
+	})
+	return line, strings.Contains(line, "config reloaded")
+}
+
+// Reload puts the site's present config in force, and returns the line that the node logs.
+func (n *Node) Reload() string {
+	n.Site.t.Helper()
+	line, applied := n.TryReload()
+	if !applied {
+		n.Site.t.Fatalf("the node logged: %s", line)
+	}
+	return line
+}
+
 // Restart kills the node and starts it again.
 func (n *Node) Restart() {
 	n.Site.t.Helper()
