@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/config"
@@ -29,12 +30,18 @@ type Options struct {
 	Exchange *exchange.Exchange
 	// Store has the feed, and with Routes tells a receipt how far a message has come.
 	Store   route.Store
-	Routes  route.Routes
+	Routes  Routes
 	Watcher *outbox.Watcher
 	Spool   *spool.Spool
 	Guard   Guard
 	// Accounts has the records that bind partners and applications.
 	Accounts *account.Service
+}
+
+// Routes are the routes in force, as a route.Table holds them.
+type Routes interface {
+	Progress(context.Context, route.Store, exchange.Record) (*wire.RouteProgress, error)
+	Alike(messageType string, partner exchange.PartnerID) string
 }
 
 // Guard knows whether the hub's stores are its own, as an identity.Guard does.
