@@ -14,7 +14,6 @@ import (
 	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/exchange/blob/disk"
 	"github.com/waybill/waybill/internal/exchange/blob/s3"
-	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/identity"
 	"github.com/waybill/waybill/internal/store/postgres"
@@ -188,24 +187,4 @@ func (b guardedBlobs) Stat(ctx context.Context, key blob.Key) (blob.Info, error)
 		return blob.Info{}, err
 	}
 	return b.Store.Stat(ctx, key)
-}
-
-// guardedBackend asks once more after the claim, which may have waited through a
-// failover and been committed by a database that has forgotten the GUID.
-type guardedBackend struct {
-	relay.Backend
-	guard *identity.Guard
-}
-
-func (b guardedBackend) Send(ctx context.Context, call relay.Call) relay.Outcome {
-	if err := b.guard.AwaitSend(ctx, call.WriteBy); err != nil {
-		why := "the database could not be checked in time"
-		if stop, barred := errors.AsType[*identity.Stop](err); barred {
-			why = stop.Summary()
-		}
-		return relay.Outcome{Result: relay.Undecided, Blame: relay.BlameHub, Reason: "this attempt was not sent, but an earlier one may have been: " + why}
-	}
-	b.guard.Sent()
-	defer b.guard.Sent() // the outcome's commit follows
-	return b.Backend.Send(ctx, call)
 }
