@@ -28,17 +28,30 @@ type dispatcher struct {
 	name  SinkName
 	sink  Sink
 	retry chore.Trigger
+	// turn is full during a delivery, and for good once the sink is finished.
+	turn chan struct{}
 	// position is where the sink stood when this node last held it.
 	position wire.Cursor
 	// heldBy is the event at which this node last met a fault, until it gets past it.
 	heldBy wire.Cursor
 }
 
+func (d *dispatcher) chore() chore.Chore {
+	return chore.Chore{Name: "deliver to " + d.name.Label(), Group: d.name.Group(), Do: d.round}
+}
+
 // round does what is due, and then waits until there may be more.
 func (d *dispatcher) round(ctx context.Context) error {
 	defer d.giveUpLease(ctx)
+	select {
+	case d.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil
+	}
 	news := d.Watcher.Any()
-	if err := d.work(ctx); err != nil && !errors.Is(err, ErrLeased) {
+	err := d.work(ctx)
+	<-d.turn
+	if err != nil && !errors.Is(err, ErrLeased) {
 		return err
 	} else if err != nil {
 		news = nil // every event would otherwise cost this node a query
@@ -52,7 +65,7 @@ func (d *dispatcher) round(ctx context.Context) error {
 	return nil
 }
 
-// giveUpLease gives the lease up at a shutdown, so that another node goes on at once.
+// giveUpLease gives the lease up at a shutdown or a reload, so that another node goes on at once.
 func (d *dispatcher) giveUpLease(ctx context.Context) {
 	if ctx.Err() == nil || d.position == 0 {
 		return

@@ -7,5 +7,5 @@
 //
 // Start reading at dispatcher.go, which feeds one sink. The [Watcher] wakes the
 // dispatchers, and the requests that wait for news. The sinks are in the packages
-// below, and in package route.
+// below, and in package route. replace.go changes them while the node runs.
 package outbox

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
@@ -20,7 +21,8 @@ var errNotConfigured = fmt.Errorf("%w in this node's configuration", ErrNoSink)
 type Options struct {
 	Store   Store
 	Watcher *Watcher
-	Sinks   map[SinkName]Sink
+	// Sinks are those at the start. See Replace.
+	Sinks map[SinkName]Sink
 	// Node names this node in leases. No two running nodes share one.
 	Node string
 	// Retention is how long the feed keeps an event that every sink has.
@@ -30,28 +32,32 @@ type Options struct {
 
 // Outbox feeds the configured sinks, and lets operators see and repair all of them.
 type Outbox struct {
-	options     Options
-	dispatchers map[SinkName]*dispatcher
+	options Options
+	// dispatchers is replaced, and never changed.
+	dispatchers atomic.Pointer[map[SinkName]*dispatcher]
 }
 
 // Open registers the sinks. It must return before the node commits any event,
 // since a new sink starts at the outbox's end. The owner runs the Chores.
 func Open(ctx context.Context, options Options) (*Outbox, error) {
-	o := &Outbox{options, map[SinkName]*dispatcher{}}
-	for _, name := range slices.Sorted(maps.Keys(options.Sinks)) {
-		if err := options.Store.SinkRegister(ctx, name); err != nil {
-			return nil, fmt.Errorf("register the sink %s: %w", name.Label(), err)
-		}
-		o.dispatchers[name] = &dispatcher{Options: &o.options, name: name, sink: options.Sinks[name], retry: chore.NewTrigger()}
+	o := &Outbox{options: options}
+	o.dispatchers.Store(&map[SinkName]*dispatcher{})
+	if err := o.Register(ctx, options.Sinks); err != nil {
+		return nil, err
 	}
+	o.Replace(nil, options.Sinks)
 	return o, nil
 }
+
+// dispatcher returns nil for a sink that is not configured.
+func (o *Outbox) dispatcher(name SinkName) *dispatcher { return (*o.dispatchers.Load())[name] }
 
 // Chores returns the outbox's background work, the watcher's included.
 func (o *Outbox) Chores() []chore.Chore {
 	chores := []chore.Chore{o.options.Watcher.Chore(), {Name: "purge events", Every: 10 * time.Minute, Do: o.purge}}
-	for _, name := range slices.Sorted(maps.Keys(o.dispatchers)) {
-		chores = append(chores, chore.Chore{Name: "deliver to " + name.Label(), Do: o.dispatchers[name].round})
+	dispatchers := *o.dispatchers.Load()
+	for _, name := range slices.Sorted(maps.Keys(dispatchers)) {
+		chores = append(chores, dispatchers[name].chore())
 	}
 	return chores
 }
@@ -66,11 +72,11 @@ func (o *Outbox) purge(ctx context.Context) error {
 }
 
 // Configured reports whether this node delivers to the sink.
-func (o *Outbox) Configured(name SinkName) bool { return o.dispatchers[name] != nil }
+func (o *Outbox) Configured(name SinkName) bool { return o.dispatcher(name) != nil }
 
 // Retry sends a sink's parked events again, and counts them.
 func (o *Outbox) Retry(ctx context.Context, name SinkName, intent audit.Intent) (int, error) {
-	d := o.dispatchers[name]
+	d := o.dispatcher(name)
 	if d == nil {
 		return 0, errNotConfigured
 	}

@@ -137,7 +137,7 @@ func (o *Outbox) Park(ctx context.Context, name SinkName, expect wire.Cursor, in
 		return Parked{}, err
 	}
 	logParked(o.options.Log, park)
-	if d := o.dispatchers[name]; d != nil {
+	if d := o.dispatcher(name); d != nil {
 		d.retry.Fire()
 	}
 	return park, nil
@@ -145,7 +145,7 @@ func (o *Outbox) Park(ctx context.Context, name SinkName, expect wire.Cursor, in
 
 // RetrySome sends the given parked events of a sink again, and returns those that it found.
 func (o *Outbox) RetrySome(ctx context.Context, name SinkName, cursors []wire.Cursor, intent audit.Intent) ([]wire.Cursor, error) {
-	d := o.dispatchers[name]
+	d := o.dispatcher(name)
 	if d == nil {
 		return nil, errNotConfigured
 	}

@@ -35,6 +35,7 @@ type Chore struct {
 	Name    string
 	Every   time.Duration
 	Trigger Trigger // optional
+	Group   Group   // optional; see Crew
 	// Do does all that is due. It must be safe to run on several nodes at once.
 	Do func(context.Context) error
 }
