@@ -25,11 +25,8 @@ type address struct {
 }
 
 // listen opens the node's addresses: listen, and then admin_listen if that is set.
-func listen(cfg config.Config, door *api.Server) ([]address, error) {
-	secure, err := serverTLS(cfg.TLS)
-	if err != nil {
-		return nil, fmt.Errorf("tls: %w", err)
-	}
+// Secure is nil for plain HTTP.
+func listen(cfg config.Config, secure *tls.Config, door *api.Server) ([]address, error) {
 	forClients := secure
 	if cfg.TLS.ClientCerts {
 		// An account's certificate is pinned, so no authority is asked. The handshake still proves that the client has its key.
@@ -50,18 +47,6 @@ func listen(cfg config.Config, door *api.Server) ([]address, error) {
 	}
 	main.server, staff.server = door.HTTPServer(api.Clients), door.HTTPServer(api.Staff)
 	return []address{main, staff}, nil
-}
-
-// serverTLS returns nil for plain HTTP.
-func serverTLS(settings config.ServerTLS) (*tls.Config, error) {
-	if !settings.Enabled() {
-		return nil, nil
-	}
-	certificate, err := config.LoadKeyPair(settings.CertFile, settings.KeyFile)
-	if err != nil {
-		return nil, err
-	}
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}, nil
 }
 
 func openAddress(hostPort, basePath string, connections int, secure *tls.Config) (address, error) {

@@ -23,9 +23,13 @@ import (
 // then closes the Ledger.
 type Hub struct {
 	*admin.Service
+	Routes  *route.Table
 	Watcher *outbox.Watcher
-	Chores  []chore.Chore
+	// Chores are those of the start. A reload replaces some of their groups.
+	Chores []chore.Chore
 }
+
+const ledgerChores chore.Group = "ledger"
 
 // Assemble builds a hub on parts that are open.
 func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exchange.Observer, log *slog.Logger) (*Hub, error) {
@@ -42,7 +46,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	h.Control.Guard, h.SignIn = parts.Guard, admin.SignInSettingsOf(cfg)
 	h.Accounts = account.New(parts.Store, clustered)
 	h.Accounts.Required = cfg.Auth.AccountsOnly
-	h.Routes = route.From(cfg.Routes)
+	h.Routes = route.NewTable(route.From(cfg.Routes))
 	h.Exchange = h.newExchange(cfg, parts, observer, log)
 	replier := route.Replier{Store: parts.Store, Exchange: h.Exchange, Trigger: chore.NewTrigger()}
 	h.Ledger = relay.New(relay.Options{
@@ -51,16 +55,13 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	})
 
 	events := outbox.Options{
-		Store: parts.Store, Watcher: h.Watcher, Sinks: map[outbox.SinkName]outbox.Sink{}, Retention: cfg.Exchange.Retention.Std(), Log: log,
+		Store: parts.Store, Watcher: h.Watcher, Sinks: h.routeSinks(route.From(cfg.Routes)), Retention: cfg.Exchange.Retention.Std(), Log: log,
 		Node: "embedded", // the folder's lock proves that an earlier node of this name has gone
 	}
 	if clustered {
 		events.Node = rand.Text()
 	}
 	maps.Copy(events.Sinks, parts.Sinks)
-	for _, r := range h.Routes {
-		events.Sinks[outbox.SinkName(r.Name)] = route.Sink{Route: r, Ledger: h.Ledger, Messages: parts.Store}
-	}
 	if h.Outbox, err = outbox.Open(ctx, events); err != nil {
 		h.Ledger.Close(ctx)
 		return nil, err
@@ -68,7 +69,19 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	handover := route.Handover{Messages: parts.Store, Outbox: parts.Store, Ledger: h.Ledger}
 	h.Chores = slices.Concat([]chore.Chore{h.Control.Chore(), h.Accounts.RefreshChore()}, parts.Guard.Chores(),
 		parts.Guard.While(identity.ChangeMessages, append(h.Exchange.Chores(), replier.Chore(), handover.Chore())...),
-		parts.Guard.While(identity.Act, slices.Concat(h.Ledger.Chores(), h.Outbox.Chores(), []chore.Chore{h.Accounts.UseChore(), h.ApprovalsChore()})...))
+		h.ledgerChores(parts.Guard), parts.Guard.While(identity.Act, append(h.Outbox.Chores(), h.Accounts.UseChore(), h.ApprovalsChore())...))
 	h.Chores = append(h.Chores, h.assembleEncryption(cfg, parts, log)...)
 	return h, nil
+}
+
+func (h *Hub) ledgerChores(guard *identity.Guard) []chore.Chore {
+	return guard.While(identity.Act, chore.In(ledgerChores, h.Ledger.Chores()...)...)
+}
+
+func (h *Hub) routeSinks(routes route.Routes) map[outbox.SinkName]outbox.Sink {
+	sinks := map[outbox.SinkName]outbox.Sink{}
+	for _, r := range routes {
+		sinks[outbox.SinkName(r.Name)] = route.Sink{Route: r, Ledger: h.Ledger, Messages: h.Store}
+	}
+	return sinks
 }

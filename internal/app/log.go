@@ -17,8 +17,15 @@ var (
 
 // NewLog returns the configured logger.
 func NewLog(settings config.Log, out io.Writer) *slog.Logger {
-	var level slog.Level
+	return newLog(settings, levelOf(settings), out)
+}
+
+func levelOf(settings config.Log) (level slog.Level) {
 	_ = level.UnmarshalText([]byte(settings.Level)) // the config has checked it
+	return level
+}
+
+func newLog(settings config.Log, level slog.Leveler, out io.Writer) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
 	if settings.Format == "json" {
 		return slog.New(slog.NewJSONHandler(out, options))

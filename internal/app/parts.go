@@ -16,8 +16,6 @@ import (
 	"github.com/waybill/waybill/internal/exchange/scan/clamd"
 	"github.com/waybill/waybill/internal/exchange/scan/guardduty"
 	"github.com/waybill/waybill/internal/outbox"
-	"github.com/waybill/waybill/internal/outbox/kafka"
-	"github.com/waybill/waybill/internal/outbox/webhook"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/store/identity"
@@ -39,14 +37,16 @@ type Parts struct {
 	Guard *identity.Guard
 	// Scanner is nil without clamd.
 	Scanner exchange.Scanner
-	// Backends has one for each target of the config.
+	// Backends has one for each target of the config at the start.
 	Backends map[relay.TargetName]relay.Backend
 	// Sinks are Kafka and the webhooks. The hub adds the routes.
 	Sinks map[outbox.SinkName]outbox.Sink
 
 	// database is what lies below Store.
 	database Database
-	closers  []func() error
+	// peers are what lies below Backends and Sinks, until a reload replaces them.
+	peers   peers
+	closers []func() error
 }
 
 // OpenParts opens what the config names. The database and the payload store
@@ -54,7 +54,7 @@ type Parts struct {
 func OpenParts(ctx context.Context, cfg config.Config, log *slog.Logger) (*Parts, error) {
 	p := &Parts{Backends: map[relay.TargetName]relay.Backend{}, Sinks: map[outbox.SinkName]outbox.Sink{}}
 	for _, open := range []func(context.Context, config.Config, *slog.Logger) error{
-		p.openBackends, p.openSinks, p.openScanner, p.lockFolder, makeRoom, p.openStores,
+		p.openPeers, p.openScanner, p.lockFolder, makeRoom, p.openStores,
 	} {
 		if err := open(ctx, cfg, log); err != nil {
 			return nil, errors.Join(err, p.Close())
@@ -133,26 +133,6 @@ func (p *Parts) openScanner(ctx context.Context, cfg config.Config, log *slog.Lo
 		log.Warn("clamd does not answer; messages will wait for it", "error", err)
 	}
 	p.Scanner = scanner
-	return nil
-}
-
-func (p *Parts) openSinks(_ context.Context, cfg config.Config, _ *slog.Logger) error {
-	if settings := cfg.Events.Kafka; settings != nil {
-		sink, err := kafka.New(*settings)
-		if err != nil {
-			return err
-		}
-		p.Sinks[outbox.SinkName(settings.Name)] = sink
-		p.onClose(sink.Close)
-	}
-	for i, settings := range cfg.Events.Webhooks {
-		sink, err := webhook.New(settings)
-		if err != nil {
-			return fmt.Errorf("events.webhooks[%d]: %w", i, err)
-		}
-		p.Sinks[outbox.SinkName(settings.Name)] = sink
-		p.onClose(sink.Close)
-	}
 	return nil
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/waybill/waybill/internal/auth"
@@ -18,17 +20,24 @@ import (
 	"github.com/waybill/waybill/internal/telemetry"
 )
 
-// Serve runs a node until ctx ends, and then drains it. It calls listening, if
+// Serve is [Node.Serve] for a node that is never reloaded.
+func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening func(url string)) error {
+	n := NewNode(cfg, io.Discard)
+	n.log = log
+	return n.Serve(ctx, listening)
+}
+
+// Serve runs the node until ctx ends, and then drains it. It calls listening, if
 // that is set, with the hub's URL once requests are taken.
-func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening func(url string)) (err error) {
-	unbounded := log
+func (n *Node) Serve(ctx context.Context, listening func(url string)) (err error) {
+	endStart := sync.OnceFunc(func() { close(n.started) })
+	defer endStart()
+	cfg, unbounded := n.first, n.log
 	log, flushLog := ratelog.New(unbounded, logLimit)
 	defer flushLog()
 	refusals, flushRefusals := ratelog.New(unbounded, refusalLimit)
 	defer flushRefusals()
-	for _, problem := range cfg.Warnings {
-		log.Warn("a setting looks like a mistake", "problem", problem.String())
-	}
+	logWarnings(log, cfg)
 	if err := Folder(cfg.Data).CheckWhole(); err != nil {
 		return err
 	}
@@ -84,7 +93,11 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 	})
 	handler.Console = newConsole(cfg, hub, verifier, handler, log)
 
-	addresses, err := listen(cfg, handler)
+	certificate, err := newServerCertificate(cfg.TLS)
+	if err != nil {
+		return err
+	}
+	addresses, err := listen(cfg, certificate.tlsConfig(), handler)
 	if err != nil {
 		return err
 	}
@@ -98,7 +111,12 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, listening f
 		listening(main.url)
 	}
 	main.server.RegisterOnShutdown(mailboxes.Drain)
-	return hub.run(ctx, addresses, shutdown{handler.Leave, cfg.Shutdown.Delay.Std(), cfg.DrainTime()}, log)
+	started := func(crew *chore.Crew) {
+		n.setRunning(&running{cfg: cfg, hub: hub, parts: parts, crew: crew, certificate: certificate, provider: verifier.Provider(), instruments: instruments})
+		endStart()
+	}
+	defer n.setRunning(nil) // before the parts close
+	return hub.run(ctx, addresses, lifecycle{started, handler.Leave, &n.times}, log)
 }
 
 // untilStopped makes a chore of work that paces itself.

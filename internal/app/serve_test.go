@@ -16,6 +16,7 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/auth/control"
+	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -78,7 +79,7 @@ func TestAShutdownSendsWhatIsClaimedAndClaimsNoMore(t *testing.T) {
 		ctx, shutDown := context.WithCancel(t.Context())
 		ended := make(chan error)
 		go func() {
-			ended <- hub.run(ctx, []address{{server: &http.Server{}, listener: make(idleListener)}}, shutdown{announce: func() {}, drain: time.Minute}, log)
+			ended <- hub.run(ctx, []address{{server: &http.Server{}, listener: make(idleListener)}}, lifecycle{func(*chore.Crew) {}, func() {}, &shutdownTimes{drain: time.Minute}}, log)
 		}()
 		synctest.Wait()
 		claimed := int(store.claims.Load())

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/lib/backoff"
 	"github.com/waybill/waybill/internal/lib/chore"
 )
@@ -18,22 +20,53 @@ import (
 // lastNoteTimeout is short, since only the accounts' times of last use are at stake.
 const lastNoteTimeout = 2 * time.Second
 
-// shutdown is how a node ends.
-type shutdown struct {
-	// announce tells load balancers that the node is leaving.
-	announce     func()
+// shutdownTimes are the delay and the drain, over a node's reloads.
+type shutdownTimes struct {
+	mu           sync.Mutex
 	delay, drain time.Duration
+	fixed        bool
+}
+
+// follow takes the times of a config that is about to be in force, or reports that the
+// shutdown has begun. The drain never shrinks, since calls of an earlier config may go on.
+func (t *shutdownTimes) follow(cfg config.Config) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.fixed {
+		t.delay, t.drain = cfg.Shutdown.Delay.Std(), max(t.drain, cfg.DrainTime())
+	}
+	return !t.fixed
+}
+
+// fix returns the times, which no config changes after that.
+func (t *shutdownTimes) fix() (delay, drain time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.fixed = true
+	return t.delay, t.drain
+}
+
+// lifecycle is what run tells of its course, and how long it may take to end.
+type lifecycle struct {
+	// started is given what runs the chores.
+	started func(*chore.Crew)
+	// leaving tells load balancers that the node is leaving.
+	leaving func()
+	times   *shutdownTimes
 }
 
 // run serves until ctx ends, and for the shutdown's delay. Then it takes no new
 // work, finishes the requests under way and records the calls to backends, all
 // within the shutdown's drain.
-func (h *Hub) run(ctx context.Context, addresses []address, end shutdown, log *slog.Logger) error {
+func (h *Hub) run(ctx context.Context, addresses []address, life lifecycle, log *slog.Logger) error {
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
+	crew := chore.NewCrew(running, log)
+	crew.Start(h.Chores...)
+	life.started(crew)
 	var work errgroup.Group
 	work.Go(func() error {
-		chore.Run(running, log, h.Chores...)
+		crew.Wait()
 		return nil
 	})
 	for _, at := range addresses {
@@ -50,16 +83,17 @@ func (h *Hub) run(ctx context.Context, addresses []address, end shutdown, log *s
 	case <-running.Done():
 	}
 
-	end.announce()
-	if end.delay > 0 {
-		log.Info("leaving: /readyz fails, and requests are still served", "for", end.delay.String())
-		backoff.Sleep(running, end.delay)
+	life.leaving()
+	delay, drainTime := life.times.fix()
+	if delay > 0 {
+		log.Info("leaving: /readyz fails, and requests are still served", "for", delay.String())
+		backoff.Sleep(running, delay)
 	}
 	stop()
-	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), end.drain)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 	defer cancel()
 	waitForJobs := h.StopJobs(draining)
-	log.Info("draining", "atMost", end.drain.String())
+	log.Info("draining", "atMost", drainTime.String())
 	cut := drain(draining, addresses, log)
 	// A chore may still be claiming, and what it claims must be sent. So the
 	// ledger closes after the chores, unless they outlast the drain.

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -48,6 +49,8 @@ func (r *ProviderRefusal) Error() string { return "the identity provider answere
 // of a sign-in, so any node can finish what another has begun.
 type Provider struct {
 	settings config.ConsoleOIDC
+	// secret stands in for that of the settings, since a reload replaces it.
+	secret   atomic.Pointer[config.Secret]
 	issuer   *issuer
 	redeemer *http.Client
 	redeems  *addressrate.Limiters
@@ -58,12 +61,17 @@ func newProvider(settings config.ConsoleOIDC, from *issuer) *Provider {
 	transport.DisableKeepAlives = true // sign-ins are rare, and nothing would close an idle connection
 	// A redirect would take the code and the client's secret elsewhere.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Provider{
+	p := &Provider{
 		settings: settings, issuer: from,
 		redeemer: &http.Client{Transport: transport, CheckRedirect: stay, Timeout: redeemTimeout},
 		redeems:  addressrate.New(redeemsPerSecond, redeemBurst),
 	}
+	p.SetClientSecret(settings.ClientSecret)
+	return p
 }
+
+// SetClientSecret replaces console.oidc.client_secret. Sessions, and sign-ins that have begun, go on.
+func (p *Provider) SetClientSecret(secret config.Secret) { p.secret.Store(&secret) }
 
 // Issuer returns the provider's URL.
 func (p *Provider) Issuer() string { return p.settings.Issuer }
@@ -102,11 +110,12 @@ func (p *Provider) client(ctx context.Context, redirectURL string) (*oauth2.Conf
 	// The library would try one way and then the other, but a code may be spent by the first.
 	style := oauth2.AuthStyleInHeader
 	onlyPost := slices.Contains(found.AuthMethods, "client_secret_post") && !slices.Contains(found.AuthMethods, "client_secret_basic")
-	if p.settings.ClientSecret == "" || onlyPost {
+	secret := p.secret.Load().Reveal()
+	if secret == "" || onlyPost {
 		style = oauth2.AuthStyleInParams
 	}
 	return &oauth2.Config{
-		ClientID: p.settings.ClientID, ClientSecret: p.settings.ClientSecret.Reveal(), RedirectURL: redirectURL, Scopes: p.settings.AllScopes(),
+		ClientID: p.settings.ClientID, ClientSecret: secret, RedirectURL: redirectURL, Scopes: p.settings.AllScopes(),
 		Endpoint: oauth2.Endpoint{AuthURL: found.Authorize, TokenURL: found.Token, AuthStyle: style},
 	}, nil
 }
@@ -135,7 +144,7 @@ func (p *Provider) Finish(ctx context.Context, from string, flow Flow, redirectU
 	case answer.Has("iss") && answer.Get("iss") != p.settings.Issuer:
 		return ConsoleSession{}, refusal(errors.New("the answer comes from another provider"))
 	case answer.Has("error") || code == "":
-		return ConsoleSession{}, p.refusalOf(cmp.Or(answer.Get("error"), "without a code"), answer.Get("error_description"), code)
+		return ConsoleSession{}, refusalOf(cmp.Or(answer.Get("error"), "without a code"), answer.Get("error_description"), code, p.secret.Load().Reveal())
 	case !p.redeems.Of(from).Allow():
 		return ConsoleSession{}, ErrTooManySignIns
 	}
@@ -146,7 +155,7 @@ func (p *Provider) Finish(ctx context.Context, from string, flow Flow, redirectU
 	granted, err := client.Exchange(context.WithValue(ctx, oauth2.HTTPClient, p.redeemer), code, oauth2.VerifierOption(flow.verifier()))
 	// The library's own text for an answer quotes its body, which may repeat the request.
 	if answered, ok := errors.AsType[*oauth2.RetrieveError](err); ok && answered.ErrorCode != "" {
-		return ConsoleSession{}, p.refusalOf(answered.ErrorCode, answered.ErrorDescription, code)
+		return ConsoleSession{}, refusalOf(answered.ErrorCode, answered.ErrorDescription, code, client.ClientSecret)
 	} else if ok {
 		return ConsoleSession{}, fmt.Errorf("%w: %s answered with status %d", ErrProviderUnavailable, client.Endpoint.TokenURL, answered.Response.StatusCode)
 	} else if err != nil {
@@ -157,9 +166,9 @@ func (p *Provider) Finish(ctx context.Context, from string, flow Flow, redirectU
 }
 
 // refusalOf makes the provider's words fit for a page and a log. Some providers quote what they were sent.
-func (p *Provider) refusalOf(name, description, code string) *ProviderRefusal {
+func refusalOf(name, description string, secrets ...string) *ProviderRefusal {
 	tidy := func(text string) string {
-		for _, secret := range []string{code, p.settings.ClientSecret.Reveal()} {
+		for _, secret := range secrets {
 			if secret != "" {
 				text = strings.ReplaceAll(text, secret, "…")
 			}

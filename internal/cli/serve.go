@@ -22,6 +22,7 @@ var errStuck = errors.New("the hub could not close its stores after the drain, a
 func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "serve", Short: "Run the hub", Args: cobra.NoArgs,
+		Long: "Run the hub. SIGHUP reloads its certificates, secrets, targets, routes, sinks and log level.",
 		Example: `  waybill serve
   waybill serve --target bank=http://127.0.0.1:9000
   waybill serve --config waybill.yaml`,
@@ -38,20 +39,27 @@ func serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		log := app.NewLog(cfg.Log, command.ErrOrStderr())
+		ctx, node := command.Context(), app.NewNode(cfg, command.ErrOrStderr())
 		served := make(chan error, 2)
-		defer context.AfterFunc(command.Context(), func() {
-			time.AfterFunc(cfg.Shutdown.Delay.Std()+cfg.DrainTime()+closingGrace, func() { served <- errStuck })
+		defer context.AfterFunc(ctx, func() {
+			time.AfterFunc(node.ShutdownTime()+closingGrace, func() { served <- errStuck })
 		})()
-		go func() { served <- app.Serve(command.Context(), cfg, log, nil) }()
-		for {
-			select {
-			case <-hangUps:
-				log.Warn("SIGHUP changes nothing: settings are read at the start")
-			case err := <-served:
-				return err
+		go func() { served <- node.Serve(ctx, nil) }()
+		// Signals that come during the start or a reload cause one more, which reads the files anew.
+		// The command does not wait for one: it may hang on a disk, as the stores may.
+		ended := make(chan struct{})
+		defer close(ended)
+		go func() {
+			for {
+				select {
+				case <-hangUps:
+					_ = node.Reload(ctx, func() (config.Config, error) { return config.LoadAgain(*sources) }) // it logs its result
+				case <-ended:
+					return
+				}
 			}
-		}
+		}()
+		return <-served
 	}
 	return command
 }

@@ -41,10 +41,9 @@ func (m *Message) announceStored() *wire.Event {
 
 // Routes are the routes of a node's config.
 type Routes interface {
-	// For returns the route that takes such a message, or nil.
-	For(messageType string, partner PartnerID) *Route
-	// HasType reports whether a route takes this type from any partner.
-	HasType(messageType string) bool
+	// Assign returns the route that takes such a message, or nil, and whether one takes
+	// this type from any partner. A reload must not come between the two answers.
+	Assign(messageType string, partner PartnerID) (route *Route, hasType bool)
 }
 
 // assignRoute notes in a write which route is to send its message. The node that
@@ -67,6 +66,7 @@ func (x *Exchange) assignRoute(write *Write) {
 	}
 	m = new(*m) // the write may yet be refused
 	write.Message = m
-	m.Route = cmp.Or(x.Routes.For(m.Type, m.Partner), m.Route)
-	m.RouteClosed = passes && m.Route == nil && x.Routes.HasType(m.Type)
+	route, hasType := x.Routes.Assign(m.Type, m.Partner)
+	m.Route = cmp.Or(route, m.Route)
+	m.RouteClosed = passes && m.Route == nil && hasType
 }

@@ -45,7 +45,7 @@ func (r Route) Assignment() *exchange.Route {
 	return &exchange.Route{Name: r.Name, Target: r.Target, Path: r.Path, ReplyType: r.ReplyType, ReplyTopic: r.ReplyTopic}
 }
 
-// For implements exchange.Routes.
+// For returns the route that takes such a message, or nil.
 func (routes Routes) For(messageType string, partner exchange.PartnerID) *exchange.Route {
 	for _, r := range routes {
 		if r.Takes(messageType, string(partner)) {
@@ -55,7 +55,7 @@ func (routes Routes) For(messageType string, partner exchange.PartnerID) *exchan
 	return nil
 }
 
-// HasType implements exchange.Routes.
+// HasType reports whether a route takes this type from any partner.
 func (routes Routes) HasType(messageType string) bool {
 	return slices.ContainsFunc(routes, func(r Route) bool { return r.MessageType == messageType })
 }

@@ -26,16 +26,22 @@ type Node struct {
 	Certificates    []config.Certificate
 }
 
-// WatchNode adds the gauges of this node's health. It is called once, at the
-// start: a certificate that is renewed later is not the one in use.
+// WatchNode adds the gauges of this node's health. It is called once, at the start.
 func (t *Telemetry) WatchNode(node Node) {
+	t.readExpiries(node.Certificates)
+	t.registry.MustRegister(collector(func() gauges { return append(node.read(), *t.expiries.Load()...) }))
+}
+
+// readExpiries is called when the node has read the certificates, and not at a
+// scrape: one that is renewed later is not in use before a reload.
+func (t *Telemetry) readExpiries(certificates []config.Certificate) {
 	var expiries gauges
-	for _, certificate := range node.Certificates {
+	for _, certificate := range certificates {
 		if _, until, err := certificate.Validity(); err == nil { // the part that uses it reports an error
 			expiries.add(certificateExpiry, float64(until.Unix()), certificate.Key)
 		}
 	}
-	t.registry.MustRegister(collector(func() gauges { return append(node.read(), expiries...) }))
+	t.expiries.Store(&expiries)
 }
 
 func (n Node) read() (g gauges) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -25,9 +26,12 @@ type Telemetry struct {
 	*requestMetrics
 	*messageMetrics
 	backendCalls *prometheus.HistogramVec
-	registry     *prometheus.Registry
-	tracing      *tracing
-	log          *slog.Logger
+	reloads      reloadMetrics
+	// expiries are those of the certificates in use.
+	expiries atomic.Pointer[gauges]
+	registry *prometheus.Registry
+	tracing  *tracing
+	log      *slog.Logger
 }
 
 // New returns instruments that have counted nothing. It contacts nobody.
@@ -45,7 +49,7 @@ func New(ctx context.Context, cfg config.Config, log *slog.Logger) (*Telemetry, 
 	return &Telemetry{
 		requestMetrics: newRequestMetrics(add, cfg, tracing), messageMetrics: newMessageMetrics(add, cfg),
 		backendCalls: latencies(add, "waybill_backend_call_duration_seconds", "Calls to backends, and how long they took.", "target", "call", "result"),
-		registry:     registry, tracing: tracing, log: log,
+		reloads:      newReloadMetrics(add), registry: registry, tracing: tracing, log: log,
 	}, nil
 }
 
