@@ -85,6 +85,7 @@ const (
 	SettledByLookup   SettledBy = "lookup"
 	SettledByOperator SettledBy = "operator"
 	SettledByGate     SettledBy = "gate"
+	SettledByCheck    SettledBy = "check" // a routed message did not suit its target
 	SettledByReversal SettledBy = "reversal"
 	SettledByExpiry   SettledBy = "expiry"
 )

@@ -15,6 +15,7 @@ const (
 	LedgerCancel     Action = "ledger.cancel"
 	LedgerResolve    Action = "ledger.resolve"
 	LedgerReprocess  Action = "ledger.reprocess"
+	LedgerReverse    Action = "ledger.reverse"
 	LedgerPurge      Action = "ledger.purge"
 	LedgerReadBody   Action = "ledger.read-body"
 	TargetPause      Action = "target.pause"

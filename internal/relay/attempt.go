@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/waybill/waybill/internal/lib/backoff"
@@ -33,6 +34,8 @@ type attempt struct {
 	// stream, if set, is the body. The attempt closes it.
 	stream     io.ReadCloser
 	streamSize int64
+	// toldUnknown is set once a caller may have been told so, whatever the ledger has.
+	toldUnknown atomic.Bool
 }
 
 func (a *attempt) overdueReason() string {
@@ -61,6 +64,7 @@ func (l *Ledger) await(a *attempt) Summary {
 		return summary
 	case <-timeout.C:
 	}
+	a.toldUnknown.Store(true)
 	summary, err := l.move(timeOut, &a.entry, details{reason: a.overdueReason()})
 	if errors.Is(err, ErrStale) {
 		return l.reread(a)
@@ -96,10 +100,10 @@ func (l *Ledger) send(a *attempt) Outcome {
 	// A backend that hangs has failed at the timeout, though its answer is still awaited.
 	overdue := time.AfterFunc(time.Until(writeBy), func() { l.tellBreaker(a, Outcome{Reason: a.overdueReason()}) })
 	outcome := t.Backend.Send(l.life, Call{
-		GUID: a.entry.GUID, Caller: a.entry.Caller, Request: a.entry.Request, Stream: a.stream, StreamSize: a.streamSize,
+		GUID: a.entry.GUID, Caller: a.entry.Caller, Partner: a.entry.partner(), Request: a.entry.Request, Stream: a.stream, StreamSize: a.streamSize,
 		WriteBy: writeBy, AnswerBy: writeBy.Add(t.Window.Processing),
 	})
-	if overdue.Stop() || outcome.Result == Executed {
+	if overdue.Stop() || outcome.answered() {
 		l.tellBreaker(a, outcome)
 	}
 	return outcome
@@ -110,6 +114,8 @@ func ending(outcome Outcome) *transition {
 	switch {
 	case outcome.Result == Executed:
 		return endExecuted
+	case outcome.Result == Taken:
+		return endTaken
 	case outcome.Result == NotExecuted && outcome.Blame == BlameHub:
 		return giveBack
 	case outcome.Result == NotExecuted:
@@ -119,18 +125,31 @@ func ending(outcome Outcome) *transition {
 	}
 }
 
+// reasonOf is empty for a final answer, which needs no step in the history.
+func reasonOf(outcome Outcome) string {
+	if outcome.Result == Taken {
+		return "the backend has taken it, and will decide later"
+	}
+	return outcome.Reason
+}
+
 // record commits an outcome. It keeps trying while the ledger is away, since this
 // goroutine may hold the only copy of the backend's answer. The guard of the move
 // makes a repeat harmless.
 func (l *Ledger) record(a *attempt, outcome Outcome, result chan<- Summary) {
-	t, d := ending(outcome), details{reason: outcome.Reason, outcome: outcome}
+	t, d := ending(outcome), details{reason: reasonOf(outcome), outcome: outcome, policy: &a.slot.target.Policy}
 	commit := func() (_ Summary, err error) {
 		if t.guard == sameSentAt && d.sentAt.IsZero() {
 			if d.sentAt, err = l.sentAt(a); err != nil {
 				return Summary{}, err
 			}
 		}
-		return l.move(t, &a.entry, d)
+		d.announce = a.toldUnknown.Load()
+		summary, err := l.move(t, &a.entry, d)
+		if t == endExecuted && errors.Is(err, ErrStale) { // a row of its own, since only this one is always announced
+			return l.move(endLate, &a.entry, d)
+		}
+		return summary, err
 	}
 
 	summary, err := commit()
@@ -141,6 +160,7 @@ func (l *Ledger) record(a *attempt, outcome Outcome, result chan<- Summary) {
 	case errors.Is(err, ErrStale):
 		result <- l.reread(a)
 	default:
+		a.toldUnknown.Store(true)
 		result <- unknown("the outcome could not be committed yet")
 		l.Log.Warn("an outcome could not be committed and will be tried again", "guid", a.entry.GUID, "error", err)
 	}
@@ -152,7 +172,7 @@ func (l *Ledger) record(a *attempt, outcome Outcome, result chan<- Summary) {
 		}
 		_, err = commit()
 	}
-	if err != nil && outcome.Result == Executed {
+	if err != nil && outcome.answered() {
 		l.checkOverruled(a)
 	}
 }
@@ -191,6 +211,10 @@ func (l *Ledger) reread(a *attempt) Summary {
 func (l *Ledger) checkOverruled(a *attempt) {
 	entry, err := l.get(a.entry.GUID)
 	if err != nil || entry.Seq != a.entry.Seq || entry.Attempts == a.entry.Attempts && entry.Answer != nil {
+		return
+	}
+	if entry.Attempts == a.entry.Attempts && (entry.Reversal == ReversalBegun || entry.Class == ClassReversed) {
+		l.logOf(&entry).Info("an answer came after the reversal had begun, and was not kept")
 		return
 	}
 	l.Log.Error("the backend executed an attempt that had been declared not executed: check max_processing, the lookup's rules and the backend's book",

@@ -60,6 +60,9 @@ type Outcome struct {
 	Blame  Blame
 }
 
+// answered reports that the backend has the request for certain, and so is healthy.
+func (o *Outcome) answered() bool { return o.Result == Executed || o.Result == Taken }
+
 // Backend is how a target is called. It never repeats a request.
 type Backend interface {
 	// Send makes one attempt. It gives up early only if ctx ends.

@@ -13,7 +13,9 @@
 //   - submit.go: the claim, and what a resend is told
 //   - attempt.go: the call and its outcome; target.go has its slots and breaker
 //   - worker.go: requests that the hub sends itself, and recovery after a crash
-//   - resolve.go, settle.go, reprocess.go: lookups and operators' actions
+//   - lookup.go and resolve.go: what a lookup finds, and when it is made
+//   - reversal.go: undoing what stays unknown
+//   - settle.go, reprocess.go: operators' actions
 //
 // store.go and backend.go hold the contracts that the ledger relies on.
 package relay

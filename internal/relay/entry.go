@@ -74,6 +74,7 @@ const (
 	ByLookup   = wire.SettledByLookup
 	ByOperator = wire.SettledByOperator
 	ByGate     = wire.SettledByGate
+	ByCheck    = wire.SettledByCheck
 	ByReversal = wire.SettledByReversal
 	ByExpiry   = wire.SettledByExpiry
 )

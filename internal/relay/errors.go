@@ -39,6 +39,8 @@ func (e *RefusedError) Error() string { return e.Reason }
 
 func refuse(format string, args ...any) error { return &RefusedError{fmt.Sprintf(format, args...)} }
 
+var errChanged = refuse("it changed meanwhile: look at it again")
+
 // HeldBackError reports work that was not sent, because its target is held back.
 type HeldBackError struct{ Reason string }
 

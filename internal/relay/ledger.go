@@ -2,7 +2,6 @@ package relay
 
 import (
 	"context"
-	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -32,18 +31,6 @@ type Pauses interface {
 	// executed. The empty target stands for any.
 	Incomplete(ctx context.Context, target string) (bool, error)
 }
-
-// Payloads gives the bodies of routed entries, which the ledger does not keep.
-type Payloads interface {
-	// Open checks the gate and returns the body. A *Barred error cancels the
-	// entry; after any other it is tried again.
-	Open(ctx context.Context, entry *Entry, policy *Policy) (body io.ReadCloser, size int64, err error)
-}
-
-// Barred means that a routed entry must never be sent.
-type Barred struct{ Reason string }
-
-func (b *Barred) Error() string { return b.Reason }
 
 // Options are the parts of a Ledger.
 type Options struct {
@@ -109,7 +96,12 @@ func (l *Ledger) Chores() []chore.Chore {
 			}
 		}
 		add("send", 500*time.Millisecond, t.work, l.sendReceived)
-		add("resolve", t.LookupEvery, nil, l.resolveDue)
+		add("resolve", t.LookupEvery, nil, func(ctx context.Context, t *target) error { return l.resolveDue(ctx, t, Unknown) })
+		add("follow", t.LookupEvery, nil, func(ctx context.Context, t *target) error { return l.resolveDue(ctx, t, Pending) })
+		add("expire", min(t.ExpireFailed, time.Second), nil, l.expireFailed)
+		if t.Reversal != nil {
+			add("reverse", time.Second, nil, l.reverseDue)
+		}
 		add("reprocess", min(t.ReprocessEvery, time.Second), nil, l.reprocessDue)
 	}
 	return chores
@@ -158,7 +150,10 @@ func Postpone(ctx context.Context, store Store, entry *Entry, wait time.Duration
 }
 
 func (e *Entry) postponement(wait time.Duration, reason string) Postponement {
-	return Postponement{e.GUID, e.Seq, e.State, e.Attempts, wait, reason}
+	return Postponement{
+		GUID: e.GUID, Seq: e.Seq, State: e.State, Attempt: e.Attempts, Reversing: e.Reversal == ReversalBegun,
+		For: wait, Reason: reason, Denied: e.Denied,
+	}
 }
 
 // EachPage calls do with every page of filter.Limit entries, oldest first. Each

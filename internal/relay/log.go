@@ -10,6 +10,10 @@ func (l *Ledger) logOf(entry *Entry) *slog.Logger {
 // logState leaves a trace of a committed state, unless all went well.
 func (l *Ledger) logState(entry *Entry, now Summary) {
 	switch {
+	case now.Class == ClassReversed:
+		l.logOf(entry).Info("a transaction is reversed", "settledBy", now.SettledBy)
+	case now.SettledBy == ByExpiry:
+		l.logOf(entry).Info("a FAILED transaction expired, and is cancelled")
 	case now.State == Unknown:
 		l.logOf(entry).Warn("a transaction is UNKNOWN", "attempt", entry.Attempts, "reason", now.Reason)
 	case now.State == Failed:
@@ -18,7 +22,7 @@ func (l *Ledger) logState(entry *Entry, now Summary) {
 		l.logOf(entry).Info("a transaction was not executed and will be sent again", "attempt", entry.Attempts, "reason", now.Reason)
 	case now.State == Done && now.SettledBy == ByLookup:
 		l.logOf(entry).Info("a lookup found a transaction executed", "code", now.Code, "outcome", now.Class)
-	case now.State == Done && now.SettledBy == ByGate:
+	case now.State == Done && (now.SettledBy == ByGate || now.SettledBy == ByCheck):
 		l.logOf(entry).Warn("a routed message was cancelled", "reason", now.Reason)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/lib/backoff"
 )
@@ -16,8 +17,10 @@ import (
 // EntryInsert or EntryMove.
 
 const (
-	maxRetryWait   = time.Minute
-	restoredReason = "restored from a backup: it may have been executed since"
+	maxRetryWait = time.Minute
+	// firstLookupWait gives a backend's inquiry time to learn of what it has just taken.
+	firstLookupWait = time.Second
+	restoredReason  = "restored from a backup: it may have been executed since"
 )
 
 // details are what differs between two moves by the same transition.
@@ -31,6 +34,10 @@ type details struct {
 	request *Request
 	// sentAt is for the guard sameSentAt.
 	sentAt time.Time
+	// policy, if set, is the one under which the attempt began.
+	policy *Policy
+	// announce asks for an event at the end, whatever the entry's states were.
+	announce bool
 	// intent is set if an operator asked for the move, which is then audited as action.
 	intent *audit.Intent
 	action audit.Action
@@ -41,7 +48,7 @@ func (t *transition) insert(ctx context.Context, store Store, entry Entry, d det
 	entry.State, entry.Code, entry.Reason = t.to, t.code, d.reason
 	entry.Async = t.to == Received || entry.Routing != nil
 	if t.to == Sent {
-		entry.Attempts = 1
+		entry.Attempts, entry.Reversal = 1, d.window.reversal()
 	}
 	return store.EntryInsert(ctx, entry, d.window)
 }
@@ -52,7 +59,9 @@ func (t *transition) move(entry *Entry, policy *Policy, d details) Move {
 		GUID: entry.GUID, Seq: entry.Seq, Attempt: entry.Attempts, From: t.from,
 		AfterResolve: t.guard == afterResolve, Unsent: d.sentAt, SkipLocked: t.by.background && d.intent == nil,
 		To: t.to, Code: t.code, Reason: d.reason, SettledBy: t.by.settler, Window: d.window, Request: d.request,
+		Partial: d.request != nil && entry.Partial,
 	}
+	t.markReversal(&m)
 	if t.guard == sameState && slices.Contains(t.from, entry.State) {
 		m.From = states{entry.State}
 	}
@@ -60,14 +69,20 @@ func (t *transition) move(entry *Entry, policy *Policy, d details) Move {
 	switch t.to {
 	case Sent:
 		m.SettledBy = "" // an attempt begins, and has no outcome yet
+		m.Reversal = new(d.window.reversal())
 		attempt++
 	case Received:
 		m.MakeAsync = true
+	case Pending:
+		m.Answer, m.NextIn = d.outcome.Answer, firstLookupWait
 	case Failed:
 		m.NextIn = policy.ReprocessEvery
 	case Done:
 		m.Code, m.Class = cmp.Or(t.code, d.outcome.Code), cmp.Or(t.class, d.outcome.Class, ClassExecuted)
 		m.Answer, m.DropBody = d.outcome.Answer, !policy.KeepRequest
+		if d.announce || entry.Async || entry.WasUnknown || t.endsWait() {
+			m.Event = doneEvent(entry, &m)
+		}
 	}
 	if wait, again := t.nextAttempt(entry, policy); again {
 		m.To, m.Code, m.NextIn = Received, CodeInProgress, wait
@@ -76,6 +91,41 @@ func (t *transition) move(entry *Entry, policy *Policy, d details) Move {
 		m.Audit = d.intent.Entry(d.action, string(entry.GUID), fmt.Sprintf("%s to %s at attempt %d, target %s", entry.State, m.To, attempt, entry.Target))
 	}
 	return m
+}
+
+// markReversal spells the table's state reversing as the stores know it.
+func (t *transition) markReversal(m *Move) {
+	switch {
+	case slices.Contains(t.from, reversing):
+		m.From, m.FromReversal, m.Reversal = states{Unknown}, ReversalBegun, new(ReversalOnCommand)
+	case t.automatic:
+		m.FromReversal = ReversalAutomatic
+	case t.by == aRestore: // the lost hub may have settled it, and told its caller
+		m.Reversal = new(ReversalOnCommand)
+	}
+	if t.to == reversing {
+		m.To, m.SettledBy, m.Reversal = Unknown, "", new(ReversalBegun)
+	}
+}
+
+func (w Window) reversal() Reversal {
+	if w.Reversible {
+		return ReversalAutomatic
+	}
+	return ReversalOnCommand
+}
+
+// endsWait reports a row from the states in which callers wait for word of the end.
+func (t *transition) endsWait() bool {
+	return slices.ContainsFunc(t.from, func(s State) bool { return s == Unknown || s == Pending || s == reversing })
+}
+
+// doneEvent announces the end of an entry. Its id holds the Seq, since a purge frees the GUID.
+func doneEvent(entry *Entry, m *Move) *wire.Event {
+	return &wire.Event{
+		Type: wire.EventTransactionDone, IdempotenceID: fmt.Sprintf("%s_DONE_%d", entry.GUID, entry.Seq), Time: time.Now().UTC().Truncate(time.Millisecond),
+		GUID: entry.GUID, Target: entry.Target, Caller: entry.Caller, Code: m.Code, Outcome: m.Class,
+	}
 }
 
 // nextAttempt tells whether the hub sends an entry again by itself, and how soon.
@@ -99,7 +149,7 @@ func (m Move) summary() Summary {
 
 // preview tells where a transition would take an entry, and writes nothing.
 func (l *Ledger) preview(t *transition, entry *Entry, d details) Summary {
-	return t.move(entry, l.policyOf(entry), d).summary()
+	return t.move(entry, cmp.Or(d.policy, l.policyOf(entry)), d).summary()
 }
 
 // move commits a transition within the store's time, whatever becomes of the
@@ -107,7 +157,7 @@ func (l *Ledger) preview(t *transition, entry *Entry, d details) Summary {
 func (l *Ledger) move(t *transition, entry *Entry, d details) (Summary, error) {
 	ctx, cancel := context.WithTimeout(l.life, storeTimeout)
 	defer cancel()
-	move, began := t.move(entry, l.policyOf(entry), d), time.Now()
+	move, began := t.move(entry, cmp.Or(d.policy, l.policyOf(entry)), d), time.Now()
 	moved := move.summary()
 	if err := l.Store.EntryMove(ctx, move); err != nil {
 		return moved, err
@@ -124,13 +174,20 @@ func (l *Ledger) move(t *transition, entry *Entry, d details) (Summary, error) {
 	return moved, nil
 }
 
-// MarkUnknownAfterRestore makes an entry of a restored ledger Unknown, unless it
-// is Done. Window is the wait for a call that the lost hub may have made a moment
-// ago; the entry's own counts if it is longer.
+// SurvivesRestore reports an entry whose state stays true whatever a lost hub went on to do.
+func (e *Entry) SurvivesRestore() bool { return e.State == Done || e.State == Pending }
+
+// MarkUnknownAfterRestore makes an entry of a restored ledger Unknown, unless a
+// restore leaves it as it is. Window is the wait for a call or a reversal that the
+// lost hub may have sent a moment ago; the entry's own counts if it is longer.
 func MarkUnknownAfterRestore(ctx context.Context, store Store, entry Entry, window Window) error {
-	for entry.State != Done {
-		longer := Window{window.Timeout, max(window.Processing, entry.ResolveAfter.Sub(entry.Deadline))}
-		err := store.EntryMove(ctx, restoreUnfinished.move(&entry, &Policy{}, details{reason: restoredReason, window: longer}))
+	for !entry.SurvivesRestore() {
+		t, reason, processing := restoreUnfinished, restoredReason, entry.ResolveAfter.Sub(entry.Deadline)
+		if entry.Reversal == ReversalBegun { // its ResolveAfter is the latest reversal's
+			t, reason, processing = restoreReversing, "restored from a backup: its reversal goes on", entry.ResolveAfter.Sub(entry.Now)
+		}
+		longer := Window{Timeout: window.Timeout, Processing: max(window.Processing, processing)}
+		err := store.EntryMove(ctx, t.move(&entry, &Policy{}, details{reason: reason, window: longer}))
 		if !errors.Is(err, ErrStale) {
 			return err
 		}

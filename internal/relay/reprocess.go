@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/waybill/waybill/internal/audit"
@@ -28,6 +29,8 @@ func (l *Ledger) ReprocessOne(ctx context.Context, guid GUID, request ActionRequ
 		return Change{}, err
 	case entry.State != Failed:
 		return Change{}, refuse("it is %s, and only a FAILED transaction is sent again", entry.State)
+	case l.policyOf(&entry).needsCaller(&entry):
+		return Change{}, refuse(needsCallerReason)
 	}
 	return l.sendAgain(ctx, entry, request)
 }
@@ -37,6 +40,8 @@ func (l *Ledger) sendAgain(ctx context.Context, entry Entry, request ActionReque
 	switch {
 	case t == nil:
 		return entry.skipped("its target is no longer configured"), nil
+	case t.needsCaller(&entry):
+		return entry.skipped(needsCallerReason), nil
 	case request.DryRun:
 		return entry.unchanged("would be sent again"), nil
 	}
@@ -104,5 +109,17 @@ func (l *Ledger) FailedForGood(ctx context.Context, name TargetName, limit int) 
 func (l *Ledger) WillRetry(entry *Entry) bool {
 	policy := l.policyOf(entry)
 	return entry.State == Received && policy.Backend != nil ||
-		entry.State == Failed && policy.ReprocessEvery > 0 && entry.Attempts < policy.MaxAttempts
+		entry.State == Failed && policy.ReprocessEvery > 0 && entry.Attempts < policy.MaxAttempts && !policy.needsCaller(entry)
+}
+
+// expireFailed cancels the Failed entries that their callers have not sent again in
+// time. A resend and this move have the same guard, so one of them wins. During a
+// pause no resend can succeed, and none is held against its caller.
+func (l *Ledger) expireFailed(ctx context.Context, t *target) error {
+	due := Due{State: Failed, Target: t.Name, BelowAttempts: math.MaxInt32, Unrouted: true, For: t.ExpireFailed, Limit: PageSize}
+	d := details{reason: fmt.Sprintf("cancelled: it was not sent again within %s", t.ExpireFailed)}
+	return l.whileDue(ctx, t, due, func(entry Entry) error {
+		_, err := l.move(cancelOnExpiry, &entry, d)
+		return err
+	})
 }

@@ -2,13 +2,11 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
-	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/lib/backoff"
 	"github.com/waybill/waybill/internal/lib/chore"
 )
@@ -29,14 +27,14 @@ func (l *Ledger) Resolve(ctx context.Context, request ActionRequest, minAge time
 	})
 }
 
-// ResolveOne looks up one Unknown entry.
+// ResolveOne looks up one Unknown or Pending entry.
 func (l *Ledger) ResolveOne(ctx context.Context, guid GUID, request ActionRequest, minAge time.Duration) (Change, error) {
 	entry, err := l.named(ctx, guid, request)
 	if err != nil {
 		return Change{}, err
 	}
-	if entry.State != Unknown {
-		return entry.skipped("only an UNKNOWN transaction is looked up"), nil
+	if entry.State != Unknown && entry.State != Pending {
+		return entry.skipped("only an UNKNOWN or PENDING transaction is looked up"), nil
 	}
 	return l.resolveOnCommand(ctx, entry, request, minAge)
 }
@@ -45,9 +43,11 @@ func (l *Ledger) resolveOnCommand(ctx context.Context, entry Entry, request Acti
 	policy := l.policyOf(&entry)
 	wait := max(entry.ResolveAfter.Sub(entry.Now), entry.SentAt.Add(minAge).Sub(entry.Now))
 	switch {
+	case entry.Reversal == ReversalBegun:
+		return entry.skipped("its reversal has begun, so no lookup settles it"), nil
 	case policy.LookupEvery == 0:
 		return entry.skipped("the target has no lookup: ask the backend, then settle it"), nil
-	case wait > 0:
+	case wait > 0 && entry.State == Unknown:
 		return entry.skipped(fmt.Sprintf("too young: it can be looked up in %s", roundUp(wait))), nil
 	case request.DryRun:
 		return entry.unchanged("would be looked up"), nil
@@ -60,44 +60,6 @@ func (l *Ledger) resolveOnCommand(ctx context.Context, entry Entry, request Acti
 
 func roundUp(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }
 
-// resolve asks the backend about an entry that was read after its ResolveAfter.
-// That order matters: an "absent" from before that time proves nothing. Intent is
-// nil for background work.
-func (l *Ledger) resolve(ctx context.Context, policy *Policy, entry Entry, intent *audit.Intent) (Change, error) {
-	outcome := policy.Backend.Abilities().Inquirer.Lookup(ctx, entry.subject())
-	t, reason := resolveFound, "the lookup found it executed"
-	switch outcome.Result {
-	case Executed:
-	case NotExecuted:
-		t, reason = resolveAbsent, "the lookup found no execution"
-	default:
-		return l.leaveUnknown(ctx, policy, &entry, outcome.Reason, intent)
-	}
-	moved, err := l.move(t, &entry, details{reason: reason, outcome: outcome, intent: intent, action: audit.LedgerResolve})
-	if errors.Is(err, ErrStale) {
-		return entry.skipped(ErrStale.Error()), nil
-	} else if err != nil {
-		return Change{}, err
-	}
-	return entry.changed(moved), nil
-}
-
-// leaveUnknown notes a lookup that decided nothing, and sets the time of the next.
-func (l *Ledger) leaveUnknown(ctx context.Context, policy *Policy, entry *Entry, why string, intent *audit.Intent) (Change, error) {
-	reason := "the lookup left it open: " + why
-	if intent != nil {
-		if err := l.Audit.AuditAppend(ctx, *intent.Entry(audit.LedgerResolve, string(entry.GUID), reason)); err != nil {
-			return Change{}, err
-		}
-	}
-	if entry.Postponed == 0 {
-		l.logOf(entry).Info("a lookup left a transaction UNKNOWN", "reason", why)
-	}
-	// Not before the next round, or a long round would come back to it.
-	wait := max(retryWait(entry.Postponed+1), min(policy.LookupEvery, maxRetryWait))
-	return entry.unchanged(reason), Postpone(ctx, l.Store, entry, wait, reason)
-}
-
 // awaitTurn returns when so many lookups may begin within the target's rate,
 // which all nodes and operators share. It tells whether it had to wait.
 func (l *Ledger) awaitTurn(ctx context.Context, policy *Policy, lookups int) (waited bool, err error) {
@@ -109,25 +71,25 @@ func (l *Ledger) awaitTurn(ctx context.Context, policy *Policy, lookups int) (wa
 	return true, ctx.Err()
 }
 
-// resolveDue looks up the Unknown entries that are due. It goes on during a
+// resolveDue looks up the entries of a state that are due. It goes on during a
 // pause: after a restore, a target stays paused until they are resolved.
-func (l *Ledger) resolveDue(ctx context.Context, t *target) error {
+func (l *Ledger) resolveDue(ctx context.Context, t *target, state State) error {
 	size := min(max(t.LookupRate/turnsPerSecond, 2), PageSize)
 	for {
-		turn, err := l.dueLookups(ctx, t, size)
+		turn, err := l.dueLookups(ctx, t, state, size)
 		if err != nil || len(turn) == 0 {
 			return err
 		}
 		more := len(turn) == size
 		waited, err := l.awaitTurn(ctx, &t.Policy, len(turn))
 		if waited && err == nil {
-			turn, err = l.dueLookups(ctx, t, len(turn)) // another node may have had the same ones
+			turn, err = l.dueLookups(ctx, t, state, len(turn)) // another node may have had the same ones
 		}
 		if err != nil {
 			return err
 		}
 		err = chore.Each(turn, pageWidth, func(_ int, entry Entry) error {
-			if entry.Now.Before(entry.ResolveAfter) {
+			if state == Unknown && entry.Now.Before(entry.ResolveAfter) {
 				return Postpone(ctx, l.Store, &entry, entry.ResolveAfter.Sub(entry.Now), entry.Reason)
 			}
 			_, err := l.resolve(ctx, &t.Policy, entry, nil)
@@ -142,12 +104,13 @@ func (l *Ledger) resolveDue(ctx context.Context, t *target) error {
 // dueLookups chooses the entries of one turn. If more are due than fit, half are
 // the newest, whose callers still wait, and the rest have been due the longest.
 // So neither a backlog nor a stream of new ones starves the other.
-func (l *Ledger) dueLookups(ctx context.Context, t *target, size int) ([]Entry, error) {
-	longest, err := l.Store.EntriesDue(ctx, Due{State: Unknown, Target: t.Name, BelowAttempts: math.MaxInt32, Limit: size + 1})
+func (l *Ledger) dueLookups(ctx context.Context, t *target, state State, size int) ([]Entry, error) {
+	longest, err := l.Store.EntriesDue(ctx, Due{State: state, Target: t.Name, BelowAttempts: math.MaxInt32, Limit: size + 1})
 	if err != nil || len(longest) <= size {
 		return longest, err
 	}
-	turn, err := l.Store.EntriesList(ctx, Filter{State: Unknown, Target: t.Name, Due: true, Limit: (size + 1) / 2})
+	turn, err := l.Store.EntriesList(ctx, Filter{State: state, Target: t.Name, Due: true, Limit: (size + 1) / 2})
+	turn = slices.DeleteFunc(turn, func(entry Entry) bool { return entry.Reversal == ReversalBegun })
 	for _, entry := range longest {
 		if len(turn) < size && !slices.ContainsFunc(turn, func(chosen Entry) bool { return chosen.Seq == entry.Seq }) {
 			turn = append(turn, entry)

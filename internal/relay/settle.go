@@ -6,11 +6,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/waybill/waybill/internal/audit"
 )
 
-// Settlement is an operator's finding about an Unknown entry.
+// Settlement is an operator's finding about an Unknown or Pending entry.
 type Settlement struct {
 	GUID GUID
 	// Attempt is the one that the finding is about. Nil stands for the only
@@ -21,9 +22,11 @@ type Settlement struct {
 	Answer *Answer
 	// Code defaults to that in the answer's body, or else to that of its status.
 	Code Code
+	// AskedAgo is how long the finding has waited for approval.
+	AskedAgo time.Duration
 }
 
-// Settle gives an Unknown entry the outcome that an operator found. A repeat is
+// Settle gives an open entry the outcome that an operator found. A repeat is
 // skipped, so that a file of settlements can be run again.
 func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, dryRun bool) (Change, error) {
 	entry, err := l.Store.EntryGet(ctx, s.GUID)
@@ -36,21 +39,36 @@ func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, 
 		return Change{}, refuse("the finding is about attempt %d, but the latest is attempt %d: ask the backend again", *s.Attempt, entry.Attempts)
 	case l.isSettled(&entry, s, outcome.Code):
 		return entry.skipped("it is settled that way already"), nil
-	case entry.State != Unknown:
-		return Change{}, refuse("it is %s, and only an UNKNOWN transaction can be settled", entry.State)
 	}
-	t := settleExecuted
-	if s.Answer == nil {
-		t = settleNotExecuted
-		if err := l.checkAbsence(ctx, &entry, s); err != nil {
-			return Change{}, err
-		}
+	t, err := l.settlement(ctx, &entry, s)
+	if err != nil {
+		return Change{}, err
 	}
 	d := details{reason: "settled by an operator", outcome: outcome, intent: &intent, action: audit.LedgerSettle}
 	if dryRun {
 		return entry.changed(l.preview(t, &entry, d)), nil
 	}
 	return l.decide(t, &entry, d)
+}
+
+// settlement returns the transition for a finding, unless the entry's state refuses it.
+func (l *Ledger) settlement(ctx context.Context, entry *Entry, s Settlement) (*transition, error) {
+	switch executed := s.Answer != nil; {
+	case entry.State == Pending && executed:
+		return settlePending, nil
+	case entry.State == Pending:
+		return nil, refuse("it is PENDING: the backend has taken it, so it cannot be settled as not executed. Settle it with the backend's answer, be that a refusal")
+	case entry.State != Unknown:
+		return nil, refuse("it is %s, and only an UNKNOWN or PENDING transaction can be settled", entry.State)
+	case entry.Reversal == ReversalBegun && executed:
+		return settleNotReversed, l.checkReversalsEnded(ctx, entry, s.AskedAgo)
+	case entry.Reversal == ReversalBegun:
+		return settleReversed, l.checkReversalsEnded(ctx, entry, s.AskedAgo)
+	case executed:
+		return settleExecuted, nil
+	default:
+		return settleNotExecuted, l.checkAbsence(ctx, entry, s)
+	}
 }
 
 // settled returns the outcome that a settlement stands for.
@@ -69,7 +87,7 @@ func (l *Ledger) settled(entry *Entry, s Settlement) Outcome {
 // plain code, which an earlier release stored without reading the body.
 func (l *Ledger) isSettled(entry *Entry, s Settlement, code Code) bool {
 	if s.Answer == nil {
-		return (entry.State == Failed || entry.State == Received) && entry.SettledBy != ""
+		return (entry.State == Failed || entry.State == Received) && entry.SettledBy != "" || entry.Class == ClassReversed
 	}
 	return entry.State == Done && entry.SettledBy != "" && entry.Answer != nil && entry.Answer.Status == s.Answer.Status &&
 		(entry.Code == code || entry.Code == l.plainCode(s)) && (len(s.Answer.Body) == 0 || bytes.Equal(entry.Answer.Body, s.Answer.Body))
@@ -102,7 +120,7 @@ func (l *Ledger) Cancel(ctx context.Context, guid GUID, intent audit.Intent) (Ch
 	switch {
 	case err != nil:
 		return Change{}, err
-	case entry.State == Done && entry.Answer == nil:
+	case entry.Class == ClassCancelled:
 		return entry.skipped("it is cancelled already"), nil
 	case entry.State != Failed && entry.State != Received:
 		return Change{}, refuse("it is %s, and only a FAILED or RECEIVED transaction can be cancelled", entry.State)
@@ -114,7 +132,7 @@ func (l *Ledger) Cancel(ctx context.Context, guid GUID, intent audit.Intent) (Ch
 func (l *Ledger) decide(t *transition, entry *Entry, d details) (Change, error) {
 	moved, err := l.move(t, entry, d)
 	if errors.Is(err, ErrStale) {
-		return Change{}, refuse("it changed meanwhile: look at it again")
+		return Change{}, errChanged
 	} else if err != nil {
 		return Change{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/audit"
 )
 
@@ -33,14 +34,17 @@ const MaxCounted = 100_000
 type Window struct {
 	Timeout    time.Duration
 	Processing time.Duration
+	// Reversible says that the attempt is reversed by itself if it stays Unknown.
+	// The table of transitions makes that the entry's Reversal, and stores ignore it.
+	Reversible bool
 }
 
 // Move is one guarded change of an entry. Only the table of transitions makes one.
 //
 // It sets State, Code, Class, Reason, Answer, SettledBy and UpdatedAt, and clears
-// Postponed. A move to Sent raises Attempts. NextAt becomes Deadline for Sent,
-// ResolveAfter for Unknown, and now + NextIn otherwise. A routed entry that
-// becomes Done gets ReplyPending. A move with a Reason adds a Step.
+// Postponed and Denied. A move from Unknown sets WasUnknown. A move to Sent raises
+// Attempts. NextAt becomes Deadline for Sent, ResolveAfter for Unknown, and now + NextIn
+// otherwise. A routed entry that becomes Done gets ReplyPending. A move with a Reason adds a Step.
 type Move struct {
 	// The guard: the entry has this GUID and Seq, Attempts equals Attempt, and
 	// its state is among From, which never holds Done.
@@ -48,6 +52,8 @@ type Move struct {
 	Seq     int64
 	Attempt int
 	From    []State
+	// FromReversal must be the entry's Reversal. Its zero value also takes ReversalAutomatic.
+	FromReversal Reversal
 	// AfterResolve also requires that ResolveAfter has passed.
 	AfterResolve bool
 	// Unsent, if set, also requires that SentAt is this time. If the entry is
@@ -67,27 +73,39 @@ type Move struct {
 	NextIn    time.Duration
 	// MakeAsync sets Async; nothing clears it.
 	MakeAsync bool
-	// Request, if set, replaces the stored header and body.
+	// Reversal, if set, replaces the entry's. Only an Unknown entry can have ReversalBegun.
+	Reversal *Reversal
+	// Request, if set, replaces the stored header and body, and Partial the entry's.
 	Request *Request
+	Partial bool
 	// DropBody deletes the request's body.
 	DropBody bool
 	// Sealed says that the headers and bodies of Answer and Request are encrypted.
 	// Only stores see it.
 	Sealed bool
-	Audit  *audit.Entry
+	// Audit and Event commit with the move, and only if its guard holds.
+	Audit *audit.Entry
+	Event *wire.Event
 }
 
-// Postponement puts off the background work on an entry that still has this
-// Seq, State and Attempt: NextAt becomes now + For, Reason is replaced and
-// Postponed rises. A Reason that differs from the entry's adds a Step, while the
-// entry has fewer than MaxNotes.
+// Postponement puts off the background work on an entry: NextAt becomes now + For,
+// Reason and Denied are replaced and Postponed rises. A Reason that differs from the
+// entry's adds a Step, while the entry has fewer than MaxNotes.
 type Postponement struct {
-	GUID    GUID
-	Seq     int64
-	State   State
-	Attempt int
-	For     time.Duration
-	Reason  string
+	// The guard: the entry still has these, and its reversal has begun or not as Reversing says.
+	GUID      GUID
+	Seq       int64
+	State     State
+	Attempt   int
+	Reversing bool
+	// Due also requires that NextAt has come, so that one of several nodes wins the work.
+	Due bool
+
+	For    time.Duration
+	Reason string
+	Denied bool
+	// Hold, if set, moves ResolveAfter to now + Hold, unless it is later.
+	Hold time.Duration
 }
 
 // Filter selects entries. Zero members select everything.
@@ -106,13 +124,18 @@ type Filter struct {
 	Limit       int // required
 }
 
-// Due selects one target's Failed or Unknown entries that have been due for a
-// time. An Unknown entry is due from its NextAt, and a Failed one from its last
-// move. One that was postponed is not selected before its NextAt.
+// Due selects one target's Failed, Unknown or Pending entries that have been due
+// for a time. A Failed entry is due from its last move, and the others from their
+// NextAt. One that was postponed is not selected before its NextAt.
 type Due struct {
-	State         State
-	Target        TargetName
+	State  State
+	Target TargetName
+	// Reversal, if set, selects the Unknown entries that have it. With ReversalAutomatic
+	// they are due from ResolveAfter, postponed or not. Otherwise those with ReversalBegun are left out.
+	Reversal Reversal
+	// BelowAttempts and Unrouted narrow the Failed and Unknown entries, without a Reversal.
 	BelowAttempts int
+	Unrouted      bool
 	For           time.Duration
 	Limit         int
 }
@@ -133,6 +156,8 @@ type Backlog struct {
 	Target TargetName
 	State  State
 	Count  int
+	// Reversing and Denied count those among them that are marked so.
+	Reversing, Denied int
 	// Oldest is the time since the earliest CreatedAt.
 	Oldest time.Duration
 }
@@ -143,8 +168,8 @@ type Traffic struct {
 	State State
 	// Class is set for Done, as in an Entry.
 	Class Class
-	// Declined marks Done entries that were declined or cancelled, or have a
-	// status from 400 up and were not approved.
+	// Declined marks Done entries that were declined, cancelled or reversed, or
+	// have a status from 400 up and were not approved.
 	Declined bool
 	Count    int
 }
@@ -158,7 +183,7 @@ type Traffic struct {
 type Store interface {
 	// EntryInsert stores entry unless its GUID is taken. It keeps GUID, Target,
 	// Caller, Fingerprint, State (never Done), Code, Reason, Attempts, Async,
-	// Request, Routing and Sealed, applies window, and sets NextAt and adds a Step as a
+	// Request, Partial, Reversal, Routing and Sealed, applies window, and sets NextAt and adds a Step as a
 	// Move would. Of concurrent inserts one reports inserted; that one returns
 	// entry with its Seq. The others return the committed entry that holds the
 	// GUID, with its Answer but without its Request's header and body.

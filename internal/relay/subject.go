@@ -28,11 +28,14 @@ type Subject struct {
 }
 
 func (e *Entry) subject() Subject {
-	s := Subject{GUID: e.GUID, Caller: e.Caller, Request: e.Request, Pending: e.State == Pending, Answer: e.Answer}
-	if e.Routing != nil {
-		s.Partner = e.Routing.Partner
+	return Subject{GUID: e.GUID, Caller: e.Caller, Partner: e.partner(), Request: e.Request, Pending: e.State == Pending, Answer: e.Answer}
+}
+
+func (e *Entry) partner() string {
+	if e.Routing == nil {
+		return ""
 	}
-	return s
+	return e.Routing.Partner
 }
 
 var (

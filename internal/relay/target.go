@@ -156,7 +156,7 @@ func (s *slot) report(outcome Outcome) (wasOpen, isOpen bool) {
 	defer t.mu.Unlock()
 	wasOpen = t.breakerOpen()
 	switch {
-	case outcome.Result == Executed:
+	case outcome.answered():
 		t.failures, t.probes, t.fault = 0, 0, ""
 	case outcome.Blame == BlameHub:
 		t.fault, t.hubFaultUntil = outcome.Reason, time.Now().Add(hubFaultWait)

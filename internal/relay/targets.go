@@ -21,6 +21,7 @@ func (l *Ledger) SetTargets(policies []Policy) {
 	next := &targets{byName: make(map[TargetName]*target, len(policies))}
 	for _, policy := range policies {
 		policy.LookupRate = cmp.Or(policy.LookupRate, PageSize)
+		policy.Window.Reversible = policy.Reversal != nil && policy.Reversal.Automatic
 		t := &target{Policy: policy, usage: &usage{work: chore.NewTrigger()}}
 		if earlier := l.findTarget(policy.Name); earlier != nil {
 			t.usage = earlier.usage

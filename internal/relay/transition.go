@@ -2,7 +2,8 @@ package relay
 
 // These rows are all the ways in which an entry comes to be or changes its
 // state. No row leaves Done, and a row from Unknown to a state that can be sent
-// again needs proof that the backend has not executed the latest attempt.
+// again needs proof that the backend has not executed the latest attempt. None
+// leads from Pending or from a reversal to such a state.
 // docs/relay.md draws them, and a test keeps the two alike.
 var (
 	// A new GUID. The claim commits before any byte leaves.
@@ -18,9 +19,14 @@ var (
 	claimFailed = row(transition{by: aWorker, from: states{Failed}, to: Sent, code: CodeInProgress})
 	reprocess   = row(transition{by: anOperator, from: states{Failed}, to: Sent, code: CodeInProgress})
 
+	// A stored request that lacks what only its caller has.
+	leaveToCaller = row(transition{by: aWorker, from: states{Received}, to: Failed, code: CodeNotExecuted})
+
 	// The end of an attempt. Its sender knows best what became of it, so its word
 	// also counts when the timeout has made the entry Unknown.
-	endExecuted    = row(transition{by: theSender, from: states{Sent, Unknown}, to: Done})
+	endExecuted    = row(transition{by: theSender, from: states{Sent}, to: Done})
+	endLate        = row(transition{by: theSender, from: states{Unknown}, to: Done})
+	endTaken       = row(transition{by: theSender, from: states{Sent, Unknown}, to: Pending, code: CodeInProgress})
 	endNotExecuted = row(transition{by: theSender, from: states{Sent, Unknown}, to: Failed, code: CodeNotExecuted, requeues: true})
 	endUndecided   = row(transition{by: theSender, from: states{Sent, Unknown}, to: Unknown, code: CodeUnknown})
 	giveBack       = row(transition{by: theSender, from: states{Sent, Unknown}, to: Failed, code: CodeNotExecuted, requeues: true, guard: sameSentAt})
@@ -29,19 +35,39 @@ var (
 
 	// What others find out about an Unknown entry.
 	resolveFound      = row(transition{by: aLookup, from: states{Unknown}, to: Done, guard: afterResolve})
+	resolveTaken      = row(transition{by: aLookup, from: states{Unknown}, to: Pending, code: CodeInProgress, guard: afterResolve})
 	resolveAbsent     = row(transition{by: aLookup, from: states{Unknown}, to: Failed, code: CodeNotExecuted, requeues: true, guard: afterResolve})
 	settleExecuted    = row(transition{by: anOperator, from: states{Unknown}, to: Done})
 	settleNotExecuted = row(transition{by: anOperator, from: states{Unknown}, to: Failed, code: CodeNotExecuted, requeues: true, guard: afterResolve})
 
+	// The backend's decision about a Pending entry.
+	resolvePending = row(transition{by: aLookup, from: states{Pending}, to: Done})
+	settlePending  = row(transition{by: anOperator, from: states{Pending}, to: Done})
+
+	// A reversal. Its beginning commits before the first one is sent, and shuts out
+	// every row from Unknown. Each one that is sent puts ResolveAfter off.
+	reverseOnTime     = row(transition{by: aWorker, from: states{Unknown}, to: reversing, code: CodeUnknown, guard: afterResolve, automatic: true})
+	reverseOnCommand  = row(transition{by: anOperator, from: states{Unknown}, to: reversing, code: CodeUnknown, guard: afterResolve})
+	confirmReversal   = row(transition{by: aReversal, from: states{reversing}, to: Done, code: CodeReversed, class: ClassReversed})
+	settleReversed    = row(transition{by: anOperator, from: states{reversing}, to: Done, code: CodeReversed, class: ClassReversed, guard: afterResolve})
+	settleNotReversed = row(transition{by: anOperator, from: states{reversing}, to: Done, guard: afterResolve})
+
 	// An entry that is never to be executed.
-	cancelOnCommand = row(transition{by: anOperator, from: states{Failed, Received}, to: Done, code: CodeCancelled, class: ClassCancelled})
+	cancelOnCommand = row(transition{by: anOperator, from: states{Failed, Received}, to: Done, code: CodeCancelled, class: ClassCancelled, guard: sameState})
+	cancelOnExpiry  = row(transition{by: anExpiry, from: states{Failed}, to: Done, code: CodeCancelled, class: ClassCancelled})
 	cancelAtGate    = row(transition{by: theGate, from: states{Received, Failed}, to: Done, code: CodeCancelled, class: ClassCancelled})
+	cancelUnfit     = row(transition{by: theCheck, from: states{Received, Failed}, to: Done, code: CodeCancelled, class: ClassCancelled})
 
 	// The hub went on after a backup was taken, so whatever the backup shows as
 	// unfinished or not yet routed may have been executed since.
 	restoreUnfinished = row(transition{by: aRestore, from: states{Received, Sent, Unknown, Failed}, to: Unknown, code: CodeUnknown, guard: sameState})
+	restoreReversing  = row(transition{by: aRestore, from: states{reversing}, to: reversing, code: CodeUnknown})
 	restoreUnrouted   = row(transition{by: aRestore, to: Unknown, code: CodeUnknown})
 )
+
+// reversing is the table's name for an Unknown entry whose reversal has begun. It is
+// neither stored nor shown as a state. A row that starts from it has no other source.
+const reversing State = "REVERSING"
 
 // transition is one row of the table.
 type transition struct {
@@ -55,7 +81,9 @@ type transition struct {
 	// requeues puts Received in place of Failed for as long as the hub will send
 	// the entry again by itself.
 	requeues bool
-	guard    guard
+	// automatic also needs an entry that is marked ReversalAutomatic.
+	automatic bool
+	guard     guard
 }
 
 type states = []State
@@ -91,6 +119,9 @@ var (
 	aLookup    = cause{name: "lookup", settler: ByLookup, background: true}
 	anOperator = cause{name: "operator", settler: ByOperator}
 	theGate    = cause{name: "gate", settler: ByGate, background: true}
+	theCheck   = cause{name: "check", settler: ByCheck, background: true}
+	aReversal  = cause{name: "reversal", settler: ByReversal}
+	anExpiry   = cause{name: "expiry", settler: ByExpiry, background: true}
 	aRestore   = cause{name: "restore"}
 )
 

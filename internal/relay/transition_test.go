@@ -64,8 +64,16 @@ func TestEveryRowKeepsAtMostOnce(t *testing.T) {
 	}
 	for _, row := range transitions {
 		for _, e := range row.edges() {
-			mayHaveRun := e.from == Sent || e.from == Unknown
+			mayHaveRun := e.from == Sent || e.from == Unknown || e.from == Pending || e.from == reversing
 			switch {
+			case (e.from == Pending || e.from == reversing) && e.to != Done && e.to != e.from:
+				t.Errorf("%+v takes back that the backend has the request, or that a reversal may land", row)
+			case e.from == reversing && e.to == Done && row.by != aReversal && (row.by != anOperator || row.guard != afterResolve):
+				t.Errorf("%+v ends a reversal with neither its confirmation nor the wait for the last one", row)
+			case e.to == reversing && e.from != reversing && (e.from != Unknown || row.guard != afterResolve):
+				t.Errorf("%+v begins a reversal that could overtake its request", row)
+			case (row.code == CodeReversed) && e.from != reversing, e.from == reversing && len(row.from) > 1:
+				t.Errorf("%+v mixes a reversal with another state", row)
 			case e.from == Done:
 				t.Errorf("%+v leaves DONE", row)
 			case mayHaveRun && e.to == Sent:
@@ -80,7 +88,10 @@ func TestEveryRowKeepsAtMostOnce(t *testing.T) {
 }
 
 func TestEveryRowHasTheCodeOfItsState(t *testing.T) {
-	allowed := map[State][]Code{Received: {CodeInProgress}, Sent: {CodeInProgress}, Unknown: {CodeUnknown}, Failed: {CodeNotExecuted}, Done: {"", CodeCancelled}}
+	allowed := map[State][]Code{
+		Received: {CodeInProgress}, Sent: {CodeInProgress}, Unknown: {CodeUnknown}, Failed: {CodeNotExecuted},
+		Pending: {CodeInProgress}, reversing: {CodeUnknown}, Done: {"", CodeCancelled, CodeReversed},
+	}
 	for _, row := range transitions {
 		if !slices.Contains(allowed[row.to], row.code) || row.by.name == "" {
 			t.Errorf("%+v has another state's code, or no cause", row)
@@ -89,7 +100,7 @@ func TestEveryRowHasTheCodeOfItsState(t *testing.T) {
 }
 
 func TestEveryStateIsReachedAndLeadsToDone(t *testing.T) {
-	for _, state := range (states{Received, Sent, Unknown, Failed, Done}) {
+	for _, state := range (states{Received, Sent, Unknown, Pending, reversing, Failed, Done}) {
 		if !reachableFrom(outside)[state] || !reachableFrom(state)[Done] {
 			t.Errorf("%s is never reached, or is a dead end", state)
 		}
@@ -113,12 +124,13 @@ func TestTheManualDrawsExactlyTheTable(t *testing.T) {
 
 func TestTheMovesThatRowsMake(t *testing.T) {
 	var (
-		policy  = &Policy{MaxAttempts: 2, ReprocessEvery: time.Hour}
-		window  = Window{time.Second, time.Minute}
-		answer  = &Answer{Status: 200}
-		intent  = &audit.Intent{Actor: "on-call"}
-		created = time.Unix(1000, 0)
-		spent   = Entry{State: Unknown, Attempts: 2, Async: true, CreatedAt: created, Now: created.Add(8 * time.Second)}
+		policy    = &Policy{MaxAttempts: 2, ReprocessEvery: time.Hour}
+		window    = Window{Timeout: time.Second, Processing: time.Minute}
+		answer    = &Answer{Status: 200}
+		intent    = &audit.Intent{Actor: "on-call"}
+		onCommand = new(ReversalOnCommand)
+		created   = time.Unix(1000, 0)
+		spent     = Entry{State: Unknown, Attempts: 2, Async: true, CreatedAt: created, Now: created.Add(8 * time.Second)}
 	)
 	audited := func(detail string) *audit.Entry { return &audit.Entry{Actor: "on-call", Detail: detail} }
 	for name, c := range map[string]struct {
@@ -128,11 +140,11 @@ func TestTheMovesThatRowsMake(t *testing.T) {
 		want  Move
 	}{
 		"an operator's attempt is not settled": {reprocess, Entry{State: Failed, Target: "bank"}, details{window: window, intent: intent},
-			Move{From: states{Failed}, To: Sent, Code: CodeInProgress, Window: window, Audit: audited("FAILED to SENT at attempt 1, target bank")}},
+			Move{From: states{Failed}, To: Sent, Code: CodeInProgress, Window: window, Reversal: onCommand, Audit: audited("FAILED to SENT at attempt 1, target bank")}},
 		"a queued entry becomes async": {queueAgain, Entry{State: Failed}, details{},
 			Move{From: states{Failed}, To: Received, Code: CodeInProgress, MakeAsync: true}},
 		"an answer without a class": {endExecuted, Entry{State: Sent}, details{outcome: Outcome{Code: "51", Answer: answer}},
-			Move{From: states{Sent, Unknown}, To: Done, Code: "51", Class: ClassExecuted, Answer: answer, DropBody: true}},
+			Move{From: states{Sent}, To: Done, Code: "51", Class: ClassExecuted, Answer: answer, DropBody: true}},
 		"the last attempt fails": {endNotExecuted, spent, details{},
 			Move{Attempt: 2, From: states{Sent, Unknown}, To: Failed, Code: CodeNotExecuted, NextIn: time.Hour}},
 		"unless it is given back": {giveBack, spent, details{sentAt: created},
@@ -145,9 +157,13 @@ func TestTheMovesThatRowsMake(t *testing.T) {
 		"the gate": {cancelAtGate, Entry{State: Received}, details{},
 			Move{From: states{Received, Failed}, SkipLocked: true, To: Done, Code: CodeCancelled, Class: ClassCancelled, SettledBy: ByGate, DropBody: true}},
 		"a restore": {restoreUnfinished, Entry{State: Failed}, details{window: window},
-			Move{From: states{Failed}, To: Unknown, Code: CodeUnknown, Window: window}},
+			Move{From: states{Failed}, To: Unknown, Code: CodeUnknown, Window: window, Reversal: onCommand}},
 		"a restore never names DONE": {restoreUnfinished, Entry{State: Done}, details{},
-			Move{From: states{Received, Sent, Unknown, Failed}, To: Unknown, Code: CodeUnknown}},
+			Move{From: states{Received, Sent, Unknown, Failed}, To: Unknown, Code: CodeUnknown, Reversal: onCommand}},
+		"a restore keeps a reversal": {restoreReversing, Entry{State: Unknown, Reversal: ReversalBegun}, details{},
+			Move{From: states{Unknown}, FromReversal: ReversalBegun, To: Unknown, Code: CodeUnknown, Reversal: new(ReversalBegun)}},
+		"a reversal on time": {reverseOnTime, Entry{State: Unknown}, details{},
+			Move{From: states{Unknown}, FromReversal: ReversalAutomatic, AfterResolve: true, SkipLocked: true, To: Unknown, Code: CodeUnknown, Reversal: new(ReversalBegun)}},
 	} {
 		if got := c.row.move(&c.entry, policy, c.d); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s:\ngot  %+v\nwant %+v", name, got, c.want)

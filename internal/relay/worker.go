@@ -92,25 +92,21 @@ func (l *Ledger) claimStored(ctx context.Context, granted *slot, listed Entry, v
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// A list has no headers or bodies, so the entry is read again, whole.
-	switch a.entry, err = l.get(listed.GUID); {
-	case errors.Is(err, ErrNotFound):
-		return nil, ErrStale
-	case errors.Is(err, ErrUnreadable):
+	if a.entry, err = l.readWhole(&listed); errors.Is(err, ErrUnreadable) {
 		l.logOf(&listed).Error("a transaction is not sent", "error", err)
 		return nil, PassOver(ctx, l.Store, &listed, err)
-	case err != nil:
-		return nil, noLedger(err)
-	case a.entry.Seq != listed.Seq || a.entry.State != listed.State || a.entry.Attempts != listed.Attempts:
-		return nil, ErrStale
+	} else if err != nil {
+		return nil, err
+	}
+	policy := &granted.target.Policy
+	if policy.needsCaller(&a.entry) {
+		return nil, l.leaveToCaller(ctx, &a.entry)
 	}
 	// The gate comes before the claim, so a message that it holds costs no attempt.
 	if a.entry.Routing != nil {
-		stream, size, err := l.Payloads.Open(l.life, &a.entry, &granted.target.Policy)
-		if err != nil {
+		if err := l.openMessage(a, policy); err != nil {
 			return nil, l.stopAtGate(ctx, &a.entry, err)
 		}
-		a.stream, a.streamSize = stream, size
 	}
 	d.window = granted.target.Window
 	if err := l.renew(&a.claim, via, d); err != nil {
@@ -119,12 +115,57 @@ func (l *Ledger) claimStored(ctx context.Context, granted *slot, listed Entry, v
 	return a, nil
 }
 
-// stopAtGate cancels or postpones a routed entry whose body cannot be had.
-func (l *Ledger) stopAtGate(ctx context.Context, entry *Entry, cause error) error {
-	barred, final := errors.AsType[*Barred](cause)
-	if !final {
-		return l.Store.EntryPostpone(ctx, entry.postponement(retryWait(entry.Postponed+1), cause.Error()))
+// readWhole reads a listed entry again, with its headers and bodies. The error is
+// ErrStale if it has moved on, ErrUnreadable or ErrNoLedger.
+func (l *Ledger) readWhole(listed *Entry) (Entry, error) {
+	switch entry, err := l.get(listed.GUID); {
+	case errors.Is(err, ErrNotFound):
+		return Entry{}, ErrStale
+	case err != nil:
+		return Entry{}, noLedgerUnless(ErrUnreadable, err)
+	case entry.Seq != listed.Seq || entry.State != listed.State || entry.Attempts != listed.Attempts || entry.Reversal != listed.Reversal:
+		return Entry{}, ErrStale
+	default:
+		return entry, nil
 	}
-	_, err := l.move(cancelAtGate, entry, details{reason: barred.Reason})
+}
+
+const needsCallerReason = "only its caller can send it: the ledger does not keep its passed headers or its never_store fields"
+
+// needsCaller reports a stored request that must not be sent as it is. One from
+// before the target had PassHeaders lacks them too.
+func (p *Policy) needsCaller(entry *Entry) bool { return entry.Partial || len(p.PassHeaders) > 0 }
+
+// leaveToCaller takes such an entry out of the workers' way.
+func (l *Ledger) leaveToCaller(ctx context.Context, entry *Entry) error {
+	if entry.State == Failed {
+		return l.Store.EntryPostpone(ctx, entry.postponement(maxRetryWait, needsCallerReason))
+	}
+	_, err := l.move(leaveToCaller, entry, details{reason: needsCallerReason})
 	return err
+}
+
+// whileDue works through the entries that are due, unless their target is paused.
+// Work must leave an entry no longer due, or else return ErrStale.
+func (l *Ledger) whileDue(ctx context.Context, t *target, due Due, work func(Entry) error) error {
+	for {
+		page, err := l.Store.EntriesDue(ctx, due)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		var done atomic.Int64
+		err = chore.Each(page, pageWidth, func(_ int, entry Entry) error {
+			paused, err := l.Pauses.Paused(ctx, string(t.Name))
+			if err != nil || paused {
+				return err
+			}
+			if err = work(entry); err == nil {
+				done.Add(1)
+			}
+			return unlessStale(err)
+		})
+		if err != nil || done.Load() == 0 || len(page) < due.Limit {
+			return err
+		}
+	}
 }

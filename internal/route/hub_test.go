@@ -38,7 +38,6 @@ func must[T any](value T, err error) T {
 
 // bank notes the bodies that it executes.
 type bank struct {
-	relay.Backend
 	mu       sync.Mutex
 	down     bool
 	executed []string
@@ -147,3 +146,5 @@ func (h *hub) wantExecuted(bodies ...string) {
 		h.t.Errorf("the bank executed %q, want %q", h.bank.executed, bodies)
 	}
 }
+
+func (*bank) Abilities() relay.Abilities { return relay.Abilities{} }

@@ -92,12 +92,16 @@ func progressInLedger(ctx context.Context, ledger relay.Store, record exchange.R
 		progress.Detail = "the reply could not be published yet; the hub keeps trying"
 	case entry.State == relay.Failed:
 		progress.Detail = "the backend has not executed it, and it waits for an operator"
+	case entry.State == relay.Pending:
+		progress.Detail = "the backend has taken it, and will decide later"
+	case entry.Reversal == relay.ReversalBegun:
+		progress.Detail = "the backend may have executed it, and the hub is having that undone: wait for the reply"
 	case entry.State == relay.Unknown:
 		progress.Detail = "the backend may have executed it: do not send it under another id"
 	case entry.State == relay.Received && (entry.Attempts > 0 || entry.Postponed > 0):
 		progress.Detail = "it has not been executed yet; the hub keeps trying"
 	}
-	if entry.State == relay.Done && entry.SettledBy == relay.ByGate && entry.Postponed == 0 {
+	if entry.State == relay.Done && (entry.SettledBy == relay.ByGate || entry.SettledBy == relay.ByCheck) && entry.Postponed == 0 {
 		progress.Detail = entry.Reason
 	}
 	return progress, nil

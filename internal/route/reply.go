@@ -130,7 +130,9 @@ func replyBody(entry *relay.Entry) (contentType string, body []byte, err error) 
 		Detail string     `json:"detail"`
 		Code   relay.Code `json:"code"`
 	}{"The message was not executed", http.StatusGone, cancelReason(entry), entry.Code}
-	if answer != nil {
+	if entry.Class == relay.ClassReversed {
+		problem.Title, problem.Detail = "The message was reversed", "its outcome was not known, and the backend has undone whatever it did"
+	} else if answer != nil {
 		problem.Title, problem.Status = "The message was executed", answer.Status
 		problem.Detail = fmt.Sprintf("the backend answered %d, but its answer was too large to keep", answer.Status)
 	}
@@ -140,8 +142,12 @@ func replyBody(entry *relay.Entry) (contentType string, body []byte, err error) 
 
 // cancelReason does not use the entry's Reason, which a postponement replaces.
 func cancelReason(entry *relay.Entry) string {
-	if entry.SettledBy == relay.ByGate {
+	switch entry.SettledBy {
+	case relay.ByGate:
 		return "the hub cancelled it: it held malware, had expired, or did not carry its own id where the backend reads it"
+	case relay.ByCheck:
+		return "the hub cancelled it: it was too large for the backend, or lacked a value that the backend needs. Its receipt says which"
+	default:
+		return "an operator cancelled it"
 	}
-	return "an operator cancelled it"
 }

@@ -149,7 +149,7 @@ func (a *amendment) markUnfinishedUnknown(ctx context.Context) error {
 		if err := a.pauseTargetsOf(ctx, page); err != nil {
 			return err
 		}
-		page = slices.DeleteFunc(page, func(e relay.Entry) bool { return e.State == relay.Done })
+		page = slices.DeleteFunc(page, func(e relay.Entry) bool { return e.SurvivesRestore() })
 		if err := chore.Each(page, writeWidth, func(_ int, e relay.Entry) error {
 			return relay.MarkUnknownAfterRestore(ctx, a.db, e, a.window(e.Target))
 		}); err != nil {

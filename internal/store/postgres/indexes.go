@@ -1,5 +1,7 @@
 package postgres
 
+import "github.com/waybill/waybill/internal/store/schema"
+
 // index is an index on a table that may be large and in use.
 type index struct {
 	table, name, definition string
@@ -52,6 +54,12 @@ var queryIndexes = []index{
 	{inbound.name, "waybill_inbound_partner", `("bpId", "sequenceId")`, false},
 	{inbound.name, "waybill_inbound_reference_folded", referenceIndex, false},
 	{outbound.name, "waybill_outbound_reference_folded", referenceIndex, false},
+}
+
+// followUpIndexes are migration 16. A request that goes well at once has no entry in them.
+var followUpIndexes = []index{
+	{"waybill_ledger", "waybill_ledger_pending", `(target, next_at) WHERE ` + schema.EntryPending, false},
+	{"waybill_ledger", "waybill_ledger_reversible", `(target, reversal, ` + schema.ReversalDue + `) WHERE ` + schema.EntryReversible, false},
 }
 
 func byLabel(name, column, condition string) index {

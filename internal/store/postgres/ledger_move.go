@@ -3,7 +3,9 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -18,6 +20,8 @@ type entryMove struct {
 	// answer and request are the copies that the Move points to, since its batch may outlive the call.
 	answer  relay.Answer
 	request relay.Request
+	// event is the Event's JSON, or empty.
+	event   []byte
 	applied bool
 }
 
@@ -33,10 +37,16 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 		w.request, w.Request = *move.Request, &w.request
 		size += len(w.request.Body)
 	}
+	if move.Event != nil {
+		if w.event, err = json.Marshal(move.Event); err != nil {
+			return fmt.Errorf("encode the event: %w", err)
+		}
+	}
 	switch {
 	case move.Audit != nil:
 		// An operator's move is rare, and would make every batch's statement longer.
-		moved := changing(moveEntries([]*entryMove{w})).auditing(*move.Audit)
+		moved := changing(announcingMovesSQL.query([]*entryMove{w})).auditing(*move.Audit)
+		moved.sql += announceMoves
 		err = s.primary.write(ctx, moved.selecting("count(*) > 0").into(&w.applied))
 	case move.SkipLocked:
 		err = s.moveUnlessLocked(ctx, w, size)
@@ -64,14 +74,15 @@ var unsent = stored(moveColumns.Named("unsent").Spec, "m.unsent")
 // The join is written so that only one plan can serve it: the moves in their
 // order, each looked up by primary key. With "=", a plan made on an empty
 // ledger reads a whole index and locks rows in that order.
-var moveEntriesSQL = overRows(`
+var moveEntriesText = `
 	UPDATE {schema}.waybill_ledger e SET
-		`+schema.MoveSets.Join(func(c column.Spec) string { return quotedName(c) + " = " + stored(c, "m."+quotedName(c)) })+`,
-		updated_at = m.now, postponed = 0,
-		attempts = e.attempts + (m.state = 'SENT')::integer - (`+unsent+` IS NOT NULL AND e.state = 'SENT')::integer,
+		` + schema.MoveSets.Join(func(c column.Spec) string { return quotedName(c) + " = " + stored(c, "m."+quotedName(c)) }) + `,
+		updated_at = m.now, postponed = 0, denied = false, was_unknown = e.was_unknown OR e.state = 'UNKNOWN',
+		reversal = coalesce(nullif(m.to_reversal, 'keep'), e.reversal), partial = CASE WHEN m.replaces THEN m.partial ELSE e.partial END,
+		attempts = e.attempts + (m.state = 'SENT')::integer - (` + unsent + ` IS NOT NULL AND e.state = 'SENT')::integer,
 		async = e.async OR m.make_async,
 		answer_sealed = m.sealed AND m.answered, request_sealed = CASE WHEN m.replaces THEN m.sealed ELSE e.request_sealed END,
-		`+fenceIf("m.sealed")+`,
+		` + fenceIf("m.sealed") + `,
 		answer_status = CASE WHEN m.answered THEN m.answer_status END,
 		answer_header = m.answer_header, answer_body = m.answer_body, answer_too_large = m.answer_too_large IS TRUE,
 		request_header = CASE WHEN m.replaces THEN m.request_header ELSE e.request_header END,
@@ -85,17 +96,29 @@ var moveEntriesSQL = overRows(`
 			ELSE m.now + m.next_in * interval '1 microsecond' END,
 		reply = CASE WHEN m.state = 'DONE' AND e.routing IS NOT NULL THEN 'PENDING' ELSE e.reply END,
 		steps = CASE m.reason WHEN '' THEN e.steps
-			ELSE `+withStep("m.now", "m.state", "e.attempts + (m.state = 'SENT')::integer", "m.reason")+` END
+			ELSE ` + withStep("m.now", "m.state", "e.attempts + (m.state = 'SENT')::integer", "m.reason") + ` END
 	FROM (
-		SELECT w.*, clock.now, `+windowColumns+`
+		SELECT w.*, clock.now, ` + windowColumns + `
 		FROM (SELECT clock_timestamp() AS now) clock, {rows}
 	) m
 	WHERE e.seq = ANY (ARRAY[m.seq])
 		AND (e.guid = m.guid AND e.attempts = m.attempt
 			AND e.state <> 'DONE' AND e.state = ANY (string_to_array(m.from_states, ' '))
-			AND (`+unsent+` IS NULL OR e.sent_at = m.unsent)
+			AND (` + unsent + ` IS NULL OR e.sent_at = m.unsent)
+			AND (e.reversal = m.from_reversal OR m.from_reversal = '' AND e.reversal <> 'begun')
 			AND (NOT m.after_resolve OR e.resolve_after <= m.now)) IS TRUE
-	RETURNING e.seq`, moveColumns)
+	RETURNING e.seq`
+
+// A batch without events is spared the longer statement.
+var (
+	moveEntriesSQL     = overRows(moveEntriesText, moveColumns)
+	announcingMovesSQL = overRows(moveEntriesText+`, m.event`, append(slices.Clip(moveColumns),
+		column.Param("event", column.KindJSON, func(m *entryMove) column.Value { return column.Value{Bytes: m.event} })))
+)
+
+// announceMoves goes on a [chain] that begins with announcingMovesSQL.
+const announceMoves = `, announced AS (
+	INSERT INTO {schema}.waybill_events (message_id, body) SELECT '', event::json FROM changed WHERE event <> '')`
 
 // moveEntries takes at most one move for each entry.
 func moveEntries(moves []*entryMove) statement {
@@ -105,7 +128,15 @@ func moveEntries(moves []*entryMove) statement {
 		m.applied = false
 		bySeq[m.Seq] = m
 	}
-	return moveEntriesSQL.query(moves).each(func(row pgx.Rows) error {
+	var move statement
+	if slices.ContainsFunc(moves, func(m *entryMove) bool { return m.event != nil }) {
+		moved := changing(announcingMovesSQL.query(moves))
+		moved.sql += announceMoves
+		move = moved.selecting("seq")
+	} else {
+		move = moveEntriesSQL.query(moves)
+	}
+	return move.each(func(row pgx.Rows) error {
 		var seq int64
 		if err := row.Scan(&seq); err != nil {
 			return err
@@ -119,11 +150,13 @@ func moveEntries(moves []*entryMove) statement {
 func (s *Store) EntryPostpone(ctx context.Context, p relay.Postponement) error {
 	return s.changeUnlessLocked(ctx, query(`
 		UPDATE {schema}.waybill_ledger e SET next_at = clock_timestamp() + $5::interval, reason = $6::text, postponed = postponed + 1,
+			denied = $8::boolean, resolve_after = greatest(resolve_after, clock_timestamp() + nullif($9::interval, interval '0')),
 			`+fenceIf(isSealedText("$6::text"))+`,
 			steps = CASE WHEN $6::text IN (reason, '') OR jsonb_array_length(steps) >= $7::bigint THEN steps
 				ELSE steps || `+step("clock_timestamp()", "state", "attempts", "$6::text")+` END
-		WHERE seq = $1::bigint AND (guid = $2::text AND state = $3::text AND attempts = $4::bigint) IS TRUE`,
-		p.Seq, string(p.GUID), string(p.State), p.Attempt, p.For, printable(p.Reason), relay.MaxNotes))
+		WHERE seq = $1::bigint AND (guid = $2::text AND state = $3::text AND attempts = $4::bigint
+			AND (reversal = 'begun') = $10::boolean AND (NOT $11::boolean OR next_at <= clock_timestamp())) IS TRUE`,
+		p.Seq, string(p.GUID), string(p.State), p.Attempt, p.For, printable(p.Reason), relay.MaxNotes, p.Denied, p.Hold, p.Reversing, p.Due))
 }
 
 // EntryReplied implements [relay.Store].

@@ -27,27 +27,43 @@ const (
 	mergeAbove = 200
 )
 
-var entryBacklog = reading(schema.EntryBacklog.Computing(column.SQL{"total": `sum(size)::bigint`, "oldest": `min(created_at)`}))
+var entryBacklog = reading(schema.EntryBacklog.Computing(column.SQL{
+	"total": `sum(size)::bigint`, "total_reversing": `sum(reversing)::bigint`, "total_denied": `count(*) FILTER (WHERE denied)`, "oldest": `min(created_at)`,
+}))
 
 // EntriesBacklog implements [relay.Store].
 func (s *Store) EntriesBacklog(ctx context.Context) ([]relay.Backlog, error) {
 	return entryBacklog.all(ctx, s.primary.search, `FROM (
-			SELECT target, state, 1 AS size, created_at FROM {schema}.waybill_ledger
-			WHERE `+unfinished+` AND state IN ('RECEIVED', 'SENT', 'DONE')
+			SELECT target, state, 1 AS size, 0 AS reversing, denied, created_at FROM {schema}.waybill_ledger
+			WHERE `+unfinished+` AND state IN ('RECEIVED', 'SENT', 'PENDING', 'DONE')
 			UNION ALL
-			SELECT its_target, its_state, size, (SELECT created_at`+ofGroup+`ORDER BY attempts, created_at LIMIT 1) FROM `+waitingGroups+`
+			SELECT its_target, 'UNKNOWN', 0, (SELECT count(*) FROM {schema}.waybill_ledger
+				WHERE `+schema.EntryReversible+` AND target = its_target AND reversal = 'begun'), false, NULL
+			FROM `+waitingGroups+` WHERE its_state = 'UNKNOWN' GROUP BY its_target
+			UNION ALL
+			SELECT its_target, its_state, size, 0, false, (SELECT created_at`+ofGroup+`ORDER BY attempts, created_at LIMIT 1) FROM `+waitingGroups+`
 		) counted GROUP BY target, state ORDER BY target COLLATE "C", state`)
 }
 
 // EntriesDue implements [relay.Store].
 func (s *Store) EntriesDue(ctx context.Context, due relay.Due) ([]relay.Entry, error) {
+	switch {
+	case due.State == relay.Pending:
+		return entries.all(ctx, s.primary.search, `FROM {schema}.waybill_ledger WHERE `+schema.EntryPending+`
+			AND target = $1::text AND next_at <= `+ago("$2")+` ORDER BY next_at LIMIT $3::bigint`, printable(due.Target), due.For, due.Limit)
+	case due.Reversal != "":
+		return entries.all(ctx, s.primary.search, `FROM {schema}.waybill_ledger WHERE `+schema.EntryReversible+`
+			AND target = $1::text AND reversal = $2::text AND `+schema.ReversalDue+` <= `+ago("$3")+`
+			ORDER BY `+schema.ReversalDue+` LIMIT $4::bigint`, printable(due.Target), string(due.Reversal), due.For, due.Limit)
+	}
 	return entries.all(ctx, s.primary.search, `
 		FROM `+waitingGroups+`, LATERAL (
 			SELECT *`+ofGroup+`AND `+waitingSince+` <= `+ago("$4")+` AND (postponed = 0 OR next_at <= clock_timestamp())
+				AND reversal <> 'begun' AND (NOT $6::boolean OR routing IS NULL)
 			ORDER BY attempts, `+waitingSince+` LIMIT $5::bigint) e
 		WHERE its_state = $1::text AND its_target = $2::text AND its_attempts < $3::bigint
 		ORDER BY `+waitingSince+`, seq LIMIT $5::bigint`,
-		string(due.State), printable(due.Target), due.BelowAttempts, due.For, due.Limit)
+		string(due.State), printable(due.Target), due.BelowAttempts, due.For, due.Limit, due.Unrouted)
 }
 
 // EntriesFailed implements [relay.Store].

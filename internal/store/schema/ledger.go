@@ -29,6 +29,10 @@ var Entry = slices.Concat(
 		column.Prose("reason", func(e *relay.Entry) *string { return &e.Reason }),
 		column.Int("attempts", func(e *relay.Entry) *int { return &e.Attempts }),
 		column.Bool("async", func(e *relay.Entry) *bool { return &e.Async }),
+		column.Bool("partial", func(e *relay.Entry) *bool { return &e.Partial }),
+		column.Bool("was_unknown", func(e *relay.Entry) *bool { return &e.WasUnknown }).Managed(),
+		column.Name("reversal", func(e *relay.Entry) *relay.Reversal { return &e.Reversal }),
+		column.Bool("denied", func(e *relay.Entry) *bool { return &e.Denied }).Managed(),
 		column.Name("method", func(e *relay.Entry) *string { return &e.Request.Method }),
 		column.Name("path", func(e *relay.Entry) *string { return &e.Request.Path }),
 		column.Int("postponed", func(e *relay.Entry) *int { return &e.Postponed }).Managed(),
@@ -48,6 +52,7 @@ var Entry = slices.Concat(
 // AsInserted returns an entry without what an insert does not keep. Its Routing is a copy.
 func AsInserted(e relay.Entry) relay.Entry {
 	e.Class, e.SettledBy, e.Answer, e.Sealed.Answer, e.Postponed = "", "", nil, false, 0
+	e.WasUnknown, e.Denied = false, false
 	e.Routing = groupcommit.Clone(e.Routing)
 	return e
 }
@@ -108,6 +113,9 @@ var Move = slices.Concat(
 		column.Name("guid", func(m *relay.Move) *relay.GUID { return &m.GUID }),
 		column.Int("attempt", func(m *relay.Move) *int { return &m.Attempt }),
 		column.Param("from_states", column.KindProse, fromStates),
+		column.Name("from_reversal", func(m *relay.Move) *relay.Reversal { return &m.FromReversal }),
+		column.Param("to_reversal", column.KindName, toReversal),
+		column.Bool("partial", func(m *relay.Move) *bool { return &m.Partial }),
 		column.Bool("after_resolve", func(m *relay.Move) *bool { return &m.AfterResolve }),
 		column.Time("unsent", func(m *relay.Move) *time.Time { return &m.Unsent }).OrNull(),
 		column.Bool("make_async", func(m *relay.Move) *bool { return &m.MakeAsync }),
@@ -129,6 +137,14 @@ func fromStates(m *relay.Move) column.Value {
 	return column.Value{Text: names.String()}
 }
 
+// toReversal gives "keep" for a move that leaves the entry's as it is.
+func toReversal(m *relay.Move) column.Value {
+	if m.Reversal == nil {
+		return column.Value{Text: "keep"}
+	}
+	return column.Value{Text: string(*m.Reversal)}
+}
+
 // EntryStep is one step of an entry's history.
 var EntryStep = column.List[relay.Step]{
 	column.Time("at", func(s *relay.Step) *time.Time { return &s.At }).Managed(),
@@ -142,6 +158,8 @@ var EntryBacklog = column.List[relay.Backlog]{
 	column.Name("target", func(b *relay.Backlog) *relay.TargetName { return &b.Target }),
 	column.Name("state", func(b *relay.Backlog) *relay.State { return &b.State }),
 	column.Int("total", func(b *relay.Backlog) *int { return &b.Count }),
+	column.Int("total_reversing", func(b *relay.Backlog) *int { return &b.Reversing }),
+	column.Int("total_denied", func(b *relay.Backlog) *int { return &b.Denied }),
 	column.Age("oldest", func(b *relay.Backlog) *time.Duration { return &b.Oldest }),
 }
 
@@ -154,7 +172,7 @@ var Traffic = column.List[relay.Traffic]{
 	column.Bool("declined", func(t *relay.Traffic) *bool { return &t.Declined }),
 	column.Int("total", func(t *relay.Traffic) *int { return &t.Count }),
 }.Computing(column.SQL{
-	"declined": `class IN ('declined', 'cancelled') OR class = 'executed' AND coalesce(status >= 400, false)`,
+	"declined": `class IN ('declined', 'cancelled', 'reversed') OR class = 'executed' AND coalesce(status >= 400, false)`,
 	"total":    `count(*)`,
 })
 
@@ -164,3 +182,11 @@ func EntryClass(status string) string {
 	return `CASE WHEN state <> 'DONE' OR outcome <> '' THEN outcome
 		WHEN ` + status + ` IS NULL THEN 'cancelled' WHEN code = 'B200' THEN 'declined' ELSE 'executed' END`
 }
+
+// EntryPending and EntryReversible are the conditions of two indexes in both
+// databases, and ReversalDue is the last column of the second.
+const (
+	EntryPending    = `state = 'PENDING'`
+	EntryReversible = `state = 'UNKNOWN' AND reversal <> ''`
+	ReversalDue     = `(CASE reversal WHEN 'begun' THEN next_at ELSE resolve_after END)`
+)

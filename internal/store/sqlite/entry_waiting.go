@@ -33,17 +33,24 @@ func earliest(entries []relay.Entry, limit int, at func(*relay.Entry) time.Time)
 	return entries[:min(len(entries), limit)]
 }
 
-var entryBacklog = reading(schema.EntryBacklog.Computing(column.SQL{"total": `sum(count)`, "oldest": `min(created_at)`}))
+var entryBacklog = reading(schema.EntryBacklog.Computing(column.SQL{
+	"total": `sum(count)`, "total_reversing": `sum(reversing)`, "total_denied": `sum(denied)`, "oldest": `min(created_at)`,
+}))
 
 // EntriesBacklog implements relay.Store.
 func (s *Store) EntriesBacklog(ctx context.Context) ([]relay.Backlog, error) {
 	return entryBacklog.read(ctx, s, `FROM (
-			SELECT target, state, 1 AS count, created_at FROM entry INDEXED BY entry_unfinished
+			SELECT target, state, 1 AS count, 0 AS reversing, 0 AS denied, created_at FROM entry INDEXED BY entry_unfinished
 			WHERE state <> 'DONE' AND state IN ('RECEIVED', 'SENT')
 			UNION ALL
-			SELECT target, state, 1, created_at FROM entry INDEXED BY entry_reply WHERE reply = 'PENDING'
+			SELECT target, 'PENDING', 1, 0, denied, created_at FROM entry INDEXED BY entry_pending WHERE `+schema.EntryPending+`
 			UNION ALL
-			SELECT target, state, count, (
+			SELECT target, 'UNKNOWN', 0, 1, 0, NULL FROM entry INDEXED BY entry_reversible
+			WHERE `+schema.EntryReversible+` AND reversal = 'begun' AND target IN (SELECT target FROM entry_waiting WHERE state = 'UNKNOWN')
+			UNION ALL
+			SELECT target, state, 1, 0, 0, created_at FROM entry INDEXED BY entry_reply WHERE reply = 'PENDING'
+			UNION ALL
+			SELECT target, state, count, 0, 0, (
 				SELECT created_at FROM entry INDEXED BY entry_waiting_age
 				WHERE state IN ('FAILED', 'UNKNOWN') AND state = g.state AND target = g.target AND attempts = g.attempts
 				ORDER BY created_at LIMIT 1)
@@ -53,6 +60,15 @@ func (s *Store) EntriesBacklog(ctx context.Context) ([]relay.Backlog, error) {
 
 // EntriesDue implements relay.Store.
 func (s *Store) EntriesDue(ctx context.Context, due relay.Due) ([]relay.Entry, error) {
+	switch {
+	case due.State == relay.Pending:
+		return entries.read(ctx, s, `FROM entry INDEXED BY entry_pending WHERE `+schema.EntryPending+`
+			AND target = ? AND next_at <= ? ORDER BY next_at`+limitClause, due.Target, ago(due.For), due.Limit)
+	case due.Reversal != "":
+		return entries.read(ctx, s, `FROM entry INDEXED BY entry_reversible WHERE `+schema.EntryReversible+`
+			AND target = ? AND reversal = CAST(? AS TEXT) AND `+schema.ReversalDue+` <= ? ORDER BY `+schema.ReversalDue+limitClause,
+			due.Target, due.Reversal, ago(due.For), due.Limit)
+	}
 	since := func(e *relay.Entry) time.Time {
 		if e.State == relay.Failed {
 			return e.UpdatedAt
@@ -63,8 +79,9 @@ func (s *Store) EntriesDue(ctx context.Context, due relay.Due) ([]relay.Entry, e
 		for _, group := range c.waitingGroups(due.State, due.Target) {
 			if group.attempts < due.BelowAttempts {
 				more := entries.all(c, `FROM entry INDEXED BY entry_waiting_due`+ofGroup+`
-					AND `+waitingSince+` <= ? AND (postponed = 0 OR next_at <= ?) ORDER BY `+waitingSince+limitClause,
-					due.State, due.Target, group.attempts, c.now.add(-due.For), c.now, due.Limit)
+					AND `+waitingSince+` <= ? AND (postponed = 0 OR next_at <= ?) AND reversal <> 'begun' AND (NOT ? OR routing IS NULL)
+					ORDER BY `+waitingSince+limitClause,
+					due.State, due.Target, group.attempts, c.now.add(-due.For), c.now, due.Unrouted, due.Limit)
 				found = earliest(append(found, more...), due.Limit, since)
 			}
 		}

@@ -75,19 +75,21 @@ type timedMove struct {
 }
 
 // moveEntry holds a move's guard. A time that the move does not give stays as it
-// was. Its own arguments are the new number of attempts, whether the move replaces the
+// was. Its own arguments are the new number of attempts, twice whether the move replaces the
 // request, and whether it is to SENT and to DONE. instr can test the state because no
 // state's name is part of another's.
 var moveEntry = writing(`UPDATE entry SET {assignments},
 		status = @status, too_large = @too_large IS TRUE, attempts = ? - (@unsent <> 0 AND state = 'SENT'),
-		answer_sealed = @sealed AND @status IS NOT NULL, request_sealed = iif(?, @sealed, request_sealed),
-		updated_at = @now, postponed = 0, async = async OR @make_async,
+		answer_sealed = @sealed AND @status IS NOT NULL, request_sealed = iif(?, @sealed, request_sealed), partial = iif(?, @partial, partial),
+		updated_at = @now, postponed = 0, denied = 0, async = async OR @make_async, was_unknown = was_unknown OR state = 'UNKNOWN',
+		reversal = coalesce(nullif(@to_reversal, 'keep'), reversal),
 		sent_at = coalesce(nullif(@sent_at, 0), sent_at),
 		deadline = coalesce(nullif(@deadline, 0), deadline),
 		resolve_after = coalesce(nullif(@resolve_after, 0), resolve_after),
 		next_at = coalesce(nullif(@next_at, 0), iif(?, deadline, resolve_after)),
 		reply = iif(? AND routing IS NOT NULL, 'PENDING', reply)
 	WHERE seq = @seq AND guid = @guid AND attempts = @attempt AND state <> 'DONE' AND instr(@from_states, state)
+		AND (reversal = @from_reversal OR @from_reversal = '' AND reversal <> 'begun')
 		AND (NOT @after_resolve OR resolve_after <= @now) AND sent_at = coalesce(nullif(@unsent, 0), sent_at)`,
 	column.Within(moveOf, schema.MoveSets...),
 	append(column.Within(moveOf, schema.Move...),
@@ -103,7 +105,7 @@ func moveOf(m *timedMove) *relay.Move { return &m.Move }
 func (s *Store) EntryMove(ctx context.Context, given relay.Move) error {
 	move := &timedMove{Move: given}
 	move.Answer, move.Request, move.Audit = groupcommit.Clone(move.Answer), groupcommit.Clone(move.Request), groupcommit.Clone(move.Audit)
-	move.From = slices.Clone(move.From)
+	move.From, move.Reversal, move.Event = slices.Clone(move.From), groupcommit.Clone(move.Reversal), groupcommit.Clone(move.Event)
 	attempts := move.Attempt
 	if move.To == relay.Sent {
 		attempts++
@@ -118,7 +120,7 @@ func (s *Store) EntryMove(ctx context.Context, given relay.Move) error {
 	}
 	return s.write(ctx, func(c *conn) error {
 		move.attemptTimes = c.times(move.To, move.Window, move.NextIn)
-		if moveEntry.exec(c, move, attempts, move.Request != nil, move.To == relay.Sent, move.To == relay.Done) == 0 {
+		if moveEntry.exec(c, move, attempts, move.Request != nil, move.Request != nil, move.To == relay.Sent, move.To == relay.Done) == 0 {
 			return relay.ErrStale
 		}
 		if move.Answer != nil {
@@ -136,6 +138,7 @@ func (s *Store) EntryMove(ctx context.Context, given relay.Move) error {
 			c.addStep(move.Seq, move.To, attempts, move.Reason)
 		}
 		c.audit(move.Audit)
+		c.announce(move.Event)
 		return nil
 	})
 }
@@ -145,9 +148,10 @@ func (s *Store) EntryPostpone(ctx context.Context, p relay.Postponement) error {
 	return s.write(ctx, func(c *conn) error {
 		noted := c.number(`SELECT ?1 NOT IN (reason, '') AND (SELECT count(*) FROM entry_step WHERE seq = ?2) < ?3
 			FROM entry WHERE seq = ?2`, p.Reason, p.Seq, relay.MaxNotes) == 1
-		if c.exec(`UPDATE entry SET next_at = ?, reason = ?, postponed = postponed + 1
-			WHERE seq = ? AND guid = ? AND state = ? AND attempts = ?`,
-			c.now.add(p.For), p.Reason, p.Seq, p.GUID, p.State, p.Attempt) == 0 {
+		if c.exec(`UPDATE entry SET next_at = ?, reason = ?, postponed = postponed + 1, denied = ?,
+				resolve_after = iif(?, max(resolve_after, ?), resolve_after)
+			WHERE seq = ? AND guid = ? AND state = ? AND attempts = ? AND (reversal = 'begun') = ? AND (NOT ? OR next_at <= ?)`,
+			c.now.add(p.For), p.Reason, p.Denied, p.Hold > 0, c.now.add(p.Hold), p.Seq, p.GUID, p.State, p.Attempt, p.Reversing, p.Due, c.now) == 0 {
 			return relay.ErrStale
 		}
 		if noted {

@@ -54,7 +54,6 @@ func failedAreCountedByAttempts(f *fixture) {
 }
 
 func dueComeLongestFirst(f *fixture) {
-	soon := relay.Window{Timeout: time.Microsecond}
 	for _, state := range []relay.State{relay.Failed, relay.Unknown} {
 		for i, attempts := range []int{2, 0, 5, 1, 0} {
 			f.insert(entry(relay.GUID(fmt.Sprint(state[:1], i)), inState(state), afterAttempts(attempts)), soon)

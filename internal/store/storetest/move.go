@@ -35,6 +35,7 @@ func moveSetsItsMembers(f *fixture) {
 
 	got = f.move(moveOf(got, relay.Unknown))
 	want.Code, want.Reason, want.SettledBy, want.Answer, want.UpdatedAt = "", "", "", nil, got.UpdatedAt
+	want.WasUnknown = true
 	equal(f, "entry after a bare move", got, want)
 	steps := f.steps(e)[1:] // after the postponement's
 	equal(f, "steps", len(steps), 1)
