@@ -12,6 +12,8 @@ func (l *Ledger) logState(entry *Entry, now Summary) {
 	switch {
 	case now.Class == ClassReversed:
 		l.logOf(entry).Info("a transaction is reversed", "settledBy", now.SettledBy)
+	case now.Reversing:
+		l.logOf(entry).Warn("a reversal has begun", "attempt", entry.Attempts)
 	case now.SettledBy == ByExpiry:
 		l.logOf(entry).Info("a FAILED transaction expired, and is cancelled")
 	case now.State == Unknown:

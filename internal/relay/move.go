@@ -144,7 +144,7 @@ func (t *transition) nextAttempt(entry *Entry, policy *Policy) (wait time.Durati
 func retryWait(failures int) time.Duration { return backoff.Delay(failures, time.Second, maxRetryWait) }
 
 func (m Move) summary() Summary {
-	return Summary{State: m.To, Code: m.Code, Class: m.Class, Reason: m.Reason, Answer: m.Answer, SettledBy: m.SettledBy}
+	return Summary{State: m.To, Code: m.Code, Class: m.Class, Reason: m.Reason, Answer: m.Answer, SettledBy: m.SettledBy, Reversing: m.Reversal != nil && *m.Reversal == ReversalBegun}
 }
 
 // preview tells where a transition would take an entry, and writes nothing.
