@@ -13,7 +13,6 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/route"
 	"github.com/waybill/waybill/internal/store"
 )
 
@@ -33,7 +32,6 @@ type Service struct {
 	Exchange   *exchange.Exchange
 	Outbox     *outbox.Outbox
 	Control    *control.Service
-	Routes     route.Routes
 	Accounts   *account.Service
 	Encryption Encryption
 	Operators  config.Operators

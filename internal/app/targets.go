@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 
@@ -44,16 +43,4 @@ func policiesOf(cfg config.Config, backends map[relay.TargetName]relay.Backend) 
 		policies = append(policies, policy)
 	}
 	return policies, nil
-}
-
-func (p *Parts) openBackends(_ context.Context, cfg config.Config, _ *slog.Logger) error {
-	for name, settings := range cfg.Relay.Targets {
-		opened, err := OpenBackend(settings, cfg.Relay)
-		if err != nil {
-			return err
-		}
-		p.Backends[relay.TargetName(name)] = opened
-		p.onClose(opened.Close)
-	}
-	return nil
 }

@@ -24,7 +24,7 @@ func TestSIGHUPNeverEndsTheHub(t *testing.T) {
 	node.Signal(syscall.SIGHUP)
 	testenv.Eventually(t, "the signal has been taken", func() bool {
 		node.With("").Get("/readyz").Want(200)
-		return strings.Contains(node.Log(), "SIGHUP")
+		return strings.Contains(node.Log(), "config reloaded")
 	})
 	if code := node.Stop(); code != 0 {
 		t.Errorf("exit %d", code)
