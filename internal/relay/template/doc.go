@@ -6,5 +6,6 @@
 // written there, is an error: it never becomes an empty string, and never changes
 // the shape of the text around it.
 //
-// name.go has the placeholders, and place.go the escapes.
+// name.go has the placeholders, place.go and scan.go find where each stands, escape.go
+// writes a value there, and shape.go checks the text as a whole.
 package template

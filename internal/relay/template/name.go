@@ -29,8 +29,12 @@ const (
 	Parent    Source = "parent"
 )
 
-// nameSyntax matches what stands between a placeholder's braces.
-const nameSyntax = `guid|caller|partner|method|path|body|timestamp|(?:header|request|answer|item|parent)\.[^{}"\x00-\x1f]+`
+const (
+	plainSources  = `guid|caller|partner|method|path|body|timestamp`
+	dottedSources = `header|request|answer|item|parent`
+	// nameSyntax matches what stands between a placeholder's braces.
+	nameSyntax = plainSources + `|(?:` + dottedSources + `)\.[^{}"\x00-\x1f]+`
+)
 
 // Name is what a placeholder asks for. Names can be compared.
 type Name struct {

@@ -1,15 +1,11 @@
 package template
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/waybill/waybill/internal/lib/xmlcheck"
 	"github.com/waybill/waybill/internal/relay/field"
 )
 
@@ -37,6 +33,7 @@ const (
 	guidPart
 	urlPart
 	headerValue
+	headerString // within quotes
 	jsonString
 	jsonValue // outside quotes
 	xmlText
@@ -50,108 +47,64 @@ const (
 	plainBody
 )
 
-// maxInLine bounds a value in a URL or a header. Servers refuse longer lines.
-const maxInLine = 8 << 10
-
-var (
-	errEmpty     = errors.New("the value is empty")
-	errLong      = fmt.Errorf("the value is longer than %d bytes", maxInLine)
-	errControl   = errors.New("the value holds a line break or another control character")
-	errNotText   = errors.New("the value is not UTF-8")
-	errNoEscapes = errors.New("the value holds a character that cannot be escaped where it stands")
-
-	afterHost = regexp.MustCompile(`^(?:/|[^/?]*//[^/?]*[/?])`)
-)
+// origin is what stands before the path of a URL.
+var origin = regexp.MustCompile(`^[^/?]+//[^/?]*`)
 
 // locate gives each placeholder its spot.
-func (t *Template) locate(place Place) error {
-	spotAfter := func(string) spot {
-		return map[Place]spot{InGUID: guidPart, InURL: urlPart, InHeader: headerValue}[place]
-	}
-	switch sample := t.Sample(); {
-	case place == InURL && len(t.parts) > 0 && !afterHost.MatchString(t.parts[0].before):
-		return fmt.Errorf("%v stands before the path: a value cannot choose the host", t.parts[0].name)
-	case place != InBody, sample == "1" && t.Uses(Body): // a body that is the request's own
-	default:
+func (t *Template) locate() error {
+	sample, whole := t.Sample(), anyShape
+	spotAfter := everywhere(anyText)
+	switch t.place {
+	case InGUID:
+		spotAfter = everywhere(guidPart)
+	case InURL:
+		if len(t.parts) > 0 && !reachesPath(t.parts[0].before) {
+			return fmt.Errorf("%v stands before the path: a value cannot choose the host", t.parts[0].name)
+		}
+		spotAfter, whole = everywhere(urlPart), urlShape
+	case InHeader:
+		spotAfter, whole = (&quoteScanner{outside: headerValue, inside: headerString}).after, headerShape
+	case InBody:
 		t.format = field.FormatOf([]byte(sample))
-		spotAfter = bodyScanner(t.format, sample)
+		spotAfter = t.bodyScanner(sample)
 	}
 	for i := range t.parts {
 		t.parts[i].spot = spotAfter(t.parts[i].before)
-		t.recheck = t.recheck || t.parts[i].spot == jsonValue
+		if t.parts[i].spot == jsonValue {
+			whole = jsonShape
+		}
 	}
-	t.recheck = t.recheck && json.Valid([]byte(t.Sample()))
+	if whole.check(sample) == nil { // otherwise the fault is the template's, and no value's
+		t.recheck = whole
+	}
+	if t.format == field.XML {
+		charset, _ := xmlcheck.DetectCharset([]byte(sample)) // Check reports one that is not known
+		t.asciiOnly = charset.Encoding != nil
+	}
 	return nil
+}
+
+func everywhere(s spot) func(string) spot { return func(string) spot { return s } }
+
+func reachesPath(start string) bool {
+	if host := origin.FindString(start); host != "" {
+		return len(start) > len(host)
+	}
+	return strings.HasPrefix(start, "/")
 }
 
 // bodyScanner returns a function that is given the text before each placeholder in turn.
-func bodyScanner(format field.Format, sample string) func(text string) spot {
+func (t *Template) bodyScanner(sample string) func(text string) spot {
 	switch {
-	case format == field.JSON:
-		return new(jsonScanner).after
-	case format == field.XML:
+	case t.format == field.JSON:
+		return (&quoteScanner{outside: jsonValue, inside: jsonString}).after
+	case t.format == field.XML:
 		return new(xmlScanner).after
+	case strings.TrimSpace(sample) == sampleValue && t.Uses(Body, Answer): // a document that is handed on whole
+		return everywhere(anyText)
 	case strings.Contains(sample, "="):
-		return func(string) spot { return formValue }
+		return everywhere(formValue)
 	default:
-		return func(string) spot { return plainBody }
+		return everywhere(plainBody)
 	}
-}
-
-// keptInCaller gives back the characters that are common in subjects, and harmless in a header.
-var keptInCaller = strings.NewReplacer("%3A", ":", "%40", "@", "%2F", "/", "%7C", "|", "%2B", "+")
-
-// PercentEncode escapes every byte but the unreserved ones of URLs.
-func PercentEncode(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-
-var (
-	jsonLiteral = regexp.MustCompile(`^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$`)
-	xmlWord     = regexp.MustCompile(`^\w+(?:[.-]\w+)*$`)
-)
-
-func (s spot) escape(name Name, value Value) (string, error) {
-	text := value.Text
-	if name.Source == Caller && (s == anyText || s == guidPart || s == headerValue) {
-		text = keptInCaller.Replace(PercentEncode(text))
-	}
-	if err := s.check(text); err != nil {
-		return "", err
-	}
-	switch {
-	case s == urlPart:
-		return PercentEncode(text), nil
-	case s == formValue:
-		return field.Escape(field.Other, text), nil
-	case s == jsonString:
-		return field.Escape(field.JSON, text), nil
-	case s == jsonValue && value.Whole != field.JSON && !jsonLiteral.MatchString(text):
-		return `"` + field.Escape(field.JSON, text) + `"`, nil
-	case s == xmlAttribute, s == xmlText && value.Whole != field.XML:
-		return field.Escape(field.XML, text), nil
-	}
-	return text, nil
-}
-
-// check refuses a value that no escape would bring to the backend as it is.
-func (s spot) check(text string) error {
-	inLine, inXML := s == urlPart || s == headerValue, s == xmlText || s == xmlAttribute || s == xmlData
-	switch {
-	case text == "" && (s == guidPart || s == urlPart):
-		return errEmpty
-	case inLine && len(text) > maxInLine:
-		return errLong
-	case s == headerValue && strings.ContainsFunc(text, unicode.IsControl), inXML && strings.ContainsFunc(text, notInXML):
-		return errControl
-	case (inXML || s == jsonString || s == jsonValue) && !utf8.ValidString(text):
-		return errNotText
-	case s == xmlData && (field.Escape(field.XML, text) != text || strings.Contains(text, "]]")),
-		s == xmlMarkup && !xmlWord.MatchString(text),
-		s == plainBody && field.Escape(field.Other, text) != text:
-		return errNoEscapes
-	}
-	return nil
-}
-
-func notInXML(r rune) bool {
-	return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
 }

@@ -2,12 +2,16 @@ package template
 
 import "strings"
 
-// The scanners follow a body's text from one placeholder to the next. A parser
+// The scanners follow a text from one placeholder to the next. A parser
 // would not do, since the text is no document until it has been filled in.
 
-type jsonScanner struct{ inString bool }
+// quoteScanner serves JSON and headers, whose strings are alike.
+type quoteScanner struct {
+	outside, inside spot
+	inString        bool
+}
 
-func (s *jsonScanner) after(text string) spot {
+func (s *quoteScanner) after(text string) spot {
 	for i := 0; i < len(text); i++ {
 		switch {
 		case s.inString && text[i] == '\\':
@@ -17,9 +21,9 @@ func (s *jsonScanner) after(text string) spot {
 		}
 	}
 	if s.inString {
-		return jsonString
+		return s.inside
 	}
-	return jsonValue
+	return s.outside
 }
 
 // xmlScanner has what would close the construct that is open, or "" in text.

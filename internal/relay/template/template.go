@@ -1,8 +1,6 @@
 package template
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,13 +11,13 @@ import (
 
 var (
 	placeholder = regexp.MustCompile(`(\{+)(` + nameSyntax + `)(\}+)`)
-	// stray is narrow, so that a message about one quotes no part of a random secret.
-	stray = regexp.MustCompile(`\{+ ?(?:[A-Za-z][A-Za-z_.-]{1,40}|[A-Za-z]{4,9}\.[\w.@-]{1,80}) ?\}+`)
-
-	errShape = errors.New("a value does not fit where it stands outside the quotes of the JSON")
+	// stray is a word, a misspelt source with its field, or a source with an option. It is
+	// narrow, so that a message about one quotes no part of a random secret.
+	stray = regexp.MustCompile(`\{+ ?(?:[A-Za-z][A-Za-z_.-]{1,40}|[a-z]{2,20}\d{1,4}|[A-Za-z]{4,9}\.[\w.@-]{1,80}|` +
+		`(?:` + plainSources + `|` + dottedSources + `)[:|/\[][^{}"\s]{1,80}) ?\}+`)
 )
 
-// literalBrace is a brace that begins no placeholder. No setting can hold its second byte otherwise.
+// literalBrace is a brace that begins no placeholder. Text has no use for its second byte.
 const literalBrace = "{\x00"
 
 // Literal returns the template that gives text as it is.
@@ -29,10 +27,13 @@ func Literal(text string) string { return strings.ReplaceAll(text, "{", literalB
 type Template struct {
 	parts []part
 	tail  string
+	place Place
 	// format is that of a body.
 	format field.Format
-	// recheck marks JSON with a placeholder outside quotes, whose value may not suit its neighbours.
-	recheck bool
+	// asciiOnly marks XML that declares another encoding than UTF-8.
+	asciiOnly bool
+	// recheck is set where a value may be sound by itself, and yet not suit its neighbours.
+	recheck shape
 	strays  []string
 }
 
@@ -46,7 +47,7 @@ type part struct {
 // Parse reads a template for a place. Braces that are doubled around a placeholder
 // make it text, so {{path}} gives {path}, and {{{guid}}} gives the GUID in braces.
 func Parse(text string, place Place) (Template, error) {
-	var t Template
+	t := Template{place: place}
 	var literal strings.Builder
 	keep := func(between string) {
 		for _, found := range stray.FindAllString(between, -1) {
@@ -79,10 +80,11 @@ func Parse(text string, place Place) (Template, error) {
 	}
 	keep(text[end:])
 	t.tail = take()
-	return t, t.locate(place)
+	return t, t.locate()
 }
 
-// Fill returns the text with its values. If a value is at fault, the error is a *ValueError.
+// Fill returns the text with its values. If one value is at fault by itself, the error
+// is a *ValueError. No error quotes a value.
 func (t *Template) Fill(values Values) (string, error) {
 	if len(t.parts) == 0 {
 		return t.tail, nil
@@ -93,6 +95,9 @@ func (t *Template) Fill(values Values) (string, error) {
 		if err == nil {
 			value.Text, err = p.spot.escape(p.name, value)
 		}
+		if err == nil && t.asciiOnly {
+			value.Text, err = p.spot.toASCII(value)
+		}
 		if err != nil {
 			return "", &ValueError{p.name, err}
 		}
@@ -100,8 +105,8 @@ func (t *Template) Fill(values Values) (string, error) {
 		filled.WriteString(value.Text)
 	}
 	filled.WriteString(t.tail)
-	if t.recheck && !json.Valid([]byte(filled.String())) {
-		return "", errShape
+	if err := t.recheck.check(filled.String()); err != nil {
+		return "", err
 	}
 	return filled.String(), nil
 }
@@ -126,11 +131,13 @@ func (t *Template) Strays() []string { return t.strays }
 // Format returns the syntax of a body.
 func (t *Template) Format() field.Format { return t.format }
 
+const sampleValue = "1"
+
 // Sample returns the text with 1 for every value, which shows its shape.
 func (t *Template) Sample() string {
 	var sample strings.Builder
 	for _, p := range t.parts {
-		sample.WriteString(p.before + "1")
+		sample.WriteString(p.before + sampleValue)
 	}
 	return sample.String() + t.tail
 }
