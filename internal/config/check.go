@@ -71,6 +71,18 @@ func (r *report) checkNotEmptied(key string, length int) {
 	}
 }
 
+func (r *report) checkAtMost(key string, length, most int) {
+	if length > most {
+		r.refuse(key, "has %d entries: give at most %d", length, most)
+	}
+}
+
+func (r *report) checkFields(key string, paths []string) {
+	for i, path := range paths {
+		r.checkField(r.given.item(key, i), path)
+	}
+}
+
 func (r *report) checkField(key, path string) {
 	if path == "" {
 		return

@@ -81,6 +81,7 @@ func (c *Config) check(r *report) {
 	c.Console.check(r, c)
 	c.Encryption.check(r, c)
 	c.Relay.check(r)
+	c.checkMounts(r)
 	checkRoutes(r, c.Routes, c.Relay)
 	c.checkSinkNames(r)
 	if longest := c.Relay.LongestCall(); c.DrainTime() < longest {

@@ -69,7 +69,7 @@ func (d decoder) members(in input) map[string]input {
 		return members
 	}
 	for _, member := range in.children {
-		members[member.name] = input{node: member, key: childKey(in.key, member.name)}
+		members[member.name] = input{node: member, key: childKey(in.key, member.name), tag: in.tag}
 	}
 	return members
 }
@@ -86,7 +86,7 @@ func (d decoder) fields(in input, section reflect.Type) map[string]input {
 		switch text := s.Tag.Get("default"); {
 		case given:
 		case text != "":
-			field.node = textNode(text, s.Type, origin{})
+			field.node = textNode(text, s, origin{})
 		case s.Type.Kind() == reflect.Struct || hasOption(s.Tag, "required"):
 			field.node = &node{}
 		default:
@@ -102,13 +102,18 @@ func (d decoder) fields(in input, section reflect.Type) map[string]input {
 
 func (d decoder) items(in input, to reflect.Type) []input {
 	items := []input{}
-	for i, item := range in.items() {
-		items = append(items, input{item, itemKey(in.key, i), in.tag, in.omitted, true})
+	switch {
+	case in.kind != scalar || !hasOption(in.tag, "single"):
+		for i, item := range in.items() {
+			items = append(items, input{item, itemKey(in.key, i), in.tag, in.omitted, true})
+		}
+	case strings.TrimSpace(in.text) != "":
+		items = append(items, in)
 	}
 	if len(items) == 0 && hasOption(in.tag, "required") {
 		d.refuse(in.key, "is required")
 	}
-	if isLeaf(to) && slices.ContainsFunc(in.items(), func(item *node) bool { return d.looksLikeSeveral(item, in.kind == list) }) {
+	if isLeaf(to) && slices.ContainsFunc(items, func(item input) bool { return d.looksLikeSeveral(item, in.kind == list) }) {
 		d.warn(in.key, `what looks like several values is taken as one: write them in brackets, as [a, b], or a single one as ["a, b"]`)
 	}
 	return items
@@ -116,7 +121,7 @@ func (d decoder) items(in input, to reflect.Type) []input {
 
 // looksLikeSeveral reports whether a list's item holds a separator that its writer has not plainly
 // meant as text. Within brackets a space is plain, and so is whatever stands in quotes.
-func (d decoder) looksLikeSeveral(item *node, inList bool) bool {
+func (d decoder) looksLikeSeveral(item input, inList bool) bool {
 	separators := ",; "
 	if inList {
 		separators = ",;"
@@ -124,14 +129,17 @@ func (d decoder) looksLikeSeveral(item *node, inList bool) bool {
 	if inList && item.quoted && strings.ContainsAny(item.text, separators) {
 		return false
 	}
-	text, _ := item.expanded(d.env) // reading the item reports the error
+	text, _ := d.expand(item) // reading the item reports the error
+	if hasOption(item.tag, "single") && strings.Count(text, "://") == 1 {
+		return false
+	}
 	return strings.ContainsAny(strings.TrimSpace(text), separators)
 }
 
 // value returns a single value. In place of one that is blank or wrong it returns the key's
 // default, so that the later checks see no zero that nobody wrote.
 func (d decoder) value(in input, to reflect.Type) any {
-	value, err := in.parse(to, d.env)
+	value, err := d.parse(in, to)
 	switch {
 	case err != nil:
 		d.refuse(in.key, "%v", err)
@@ -145,8 +153,8 @@ func (d decoder) value(in input, to reflect.Type) any {
 	if in.omitted || in.isItem {
 		return nil
 	}
-	in.node = textNode(in.tag.Get("default"), to, origin{})
-	if value, err = in.parse(to, nil); err != nil { // there is no default
+	in.node = &node{kind: scalar, text: in.tag.Get("default")}
+	if value, err = d.parse(in, to); err != nil { // there is no default
 		return nil
 	}
 	return value

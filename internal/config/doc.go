@@ -19,9 +19,12 @@
 //	config:"rawkey"    with path: its file holds only a key, which someone may write here instead
 //	config:"pemkey"    with path: the same for a key in PEM
 //	config:"verbatim"  spaces around the value are kept
+//	config:"template"  a template, in which the content of a ${file:PATH} stays text
+//	config:"single"    a list that is mostly one value: that may be empty, or hold a comma
 //	config:"zero"      a duration that may be zero
 //
 // A field is a string, [Secret], bool, int (above zero), float64 (0 to 1), [Duration], [Size] or
 // struct, or a list or map of these. A pointer to a struct makes a part optional. A default that
-// depends on another setting belongs in derive, and any further rule in check.
+// depends on another setting belongs in derive, and any further rule in check. A target's rules are
+// spread over target*.go, and a new template of its needs a line in [Target.templates].
 package config

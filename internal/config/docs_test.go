@@ -73,7 +73,7 @@ func exists(path string) bool {
 // sampleVariables gives each ${NAME} a value of the kind that its name suggests.
 func sampleVariables(text string) []string {
 	var env []string
-	for _, m := range reference.FindAllStringSubmatch(text, -1) {
+	for _, m := range variable.FindAllStringSubmatch(text, -1) {
 		name, value := m[1], "sample"
 		switch isURL := strings.HasSuffix(name, "URL"); {
 		case isURL && regexp.MustCompile(`DATABASE|REPLICA|DB|POSTGRES`).MatchString(name):

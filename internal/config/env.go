@@ -64,17 +64,25 @@ func setVariable(root *node, path []setting, text string, at origin) {
 		}
 		t = step.Type
 	}
-	n.override(textNode(text, t, at))
+	n.override(textNode(text, path[len(path)-1], at))
 }
 
-// textNode holds the text of a variable or a default, for a key of type t. Commas part a list's items.
-func textNode(text string, t reflect.Type, at origin) *node {
-	if t.Kind() != reflect.Slice {
+// nextURL is a comma between two URLs.
+var nextURL = regexp.MustCompile(`(?i),\s*(https?://)`)
+
+// textNode holds the text of a variable or a default. Commas part a list's items.
+func textNode(text string, key setting, at origin) *node {
+	separator, single := ",", hasOption(key.Tag, "single")
+	if key.Type.Kind() != reflect.Slice || single && !nextURL.MatchString(text) {
 		return &node{kind: scalar, text: text, origin: at}
 	}
+	if single {
+		separator = "\x00" // which no variable can hold
+		text = nextURL.ReplaceAllString(text, separator+"$1")
+	}
 	n := &node{kind: list, origin: at}
-	for item := range strings.SplitSeq(text, ",") {
-		n.children = append(n.children, textNode(item, t.Elem(), at))
+	for item := range strings.SplitSeq(text, separator) {
+		n.children = append(n.children, &node{kind: scalar, text: item, origin: at})
 	}
 	return n
 }

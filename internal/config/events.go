@@ -35,6 +35,7 @@ func (e Events) check(r *report) {
 		if _, ok := hook.Keys(); !ok {
 			r.refuse(key+".secret", `write "whsec_" and a key in base64, such as "openssl rand -base64 32" prints; put two in brackets`)
 		}
+		r.checkNotEmptied(key+".types", len(hook.Types))
 		if len(hook.Secrets) > maxWebhookSecrets {
 			r.refuse(key+".secret", "give at most %d secrets", maxWebhookSecrets)
 		}

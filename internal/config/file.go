@@ -24,7 +24,7 @@ const (
 
 // readFile returns the file's tree, or nil after reporting why there is none.
 func readFile(path string, r *report) *node {
-	text, err := readText(path)
+	text, err := readText(path, "the configuration", maxFileSize)
 	if err != nil {
 		r.refuseAt(origin{source: path}, "", "%v", err)
 		return nil
@@ -64,27 +64,27 @@ func readFile(path string, r *report) *node {
 }
 
 // readText reads a file of bounded size. A byte order mark is dropped, and UTF-16 becomes UTF-8.
-func readText(path string) ([]byte, error) {
+func readText(path, what string, limit Size) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, cannotRead(err)
+		return nil, cannotRead(what, err)
 	}
 	defer f.Close()
-	raw, err := io.ReadAll(io.LimitReader(f, maxFileSize.Bytes()+1))
+	raw, err := io.ReadAll(io.LimitReader(f, limit.Bytes()+1))
 	if err != nil {
-		return nil, cannotRead(err)
+		return nil, cannotRead(what, err)
 	}
-	if Size(len(raw)) > maxFileSize {
-		return nil, fmt.Errorf("the file is larger than %s", maxFileSize)
+	if Size(len(raw)) > limit {
+		return nil, fmt.Errorf("the file is larger than %s", limit)
 	}
 	return plaintext.Decode(raw), nil
 }
 
-func cannotRead(err error) error {
+func cannotRead(what string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // the report names the file already
 	}
-	return fmt.Errorf("cannot read the configuration: %w", err)
+	return fmt.Errorf("cannot read %s: %w", what, err)
 }
 
 // converter turns YAML into nodes. It writes out aliases and merge keys, within a budget.

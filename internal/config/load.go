@@ -15,7 +15,7 @@ type Sources struct {
 }
 
 // Load reads, completes and checks the settings. Its error is always [Problems].
-// It opens no file but the configuration itself, and no connection.
+// It opens no file but the configuration and those of its ${file:PATH}, and no connection.
 func Load(src Sources) (Config, error) {
 	r := newReport()
 	env := parseEnviron(src.Env)
@@ -33,6 +33,7 @@ func Load(src Sources) (Config, error) {
 
 	c := decode[Config](root, env, r)
 	c.derive(r.given)
+	c.Relay.keepGUIDsInBraces(r)
 	c.Auth.Local.KeyFile = c.TokenKeyFile()
 	c.check(r)
 	if err := r.err(); err != nil {

@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// Lookup says how to ask a backend whether it has executed a GUID. URL, Body or Headers hold {guid}.
+// Lookup says how to ask a backend whether it has executed a request.
 type Lookup struct {
 	URL            string            `yaml:"url" config:"required template"`
 	PendingURL     string            `yaml:"pending_url" config:"template"` // for a PENDING transaction; empty: URL
 	Method         string            `yaml:"method" oneof:"GET POST PUT"`
 	Headers        map[string]Secret `yaml:"headers" config:"template"` // beside the target's, which they replace by name
 	Body           string            `yaml:"body" config:"verbatim template"`
-	CodeFields     []string          `yaml:"code_field"` // the target's, unless given
+	CodeFields     []string          `yaml:"code_field" config:"single"` // the target's, unless given
 	AnswerField    string            `yaml:"answer_field"`
 	AnswerTemplate string            `yaml:"answer_template" config:"verbatim template"`
 	Found          Match             `yaml:"found"`
@@ -36,42 +36,43 @@ func (l *Lookup) derive(target Target) {
 	}
 }
 
-func (l Lookup) check(r *report, key string) {
-	r.checkURL(key+".url", l.URL)
-	r.checkStrays(key+".url", l.URL)
-	r.checkStrays(key+".body", l.Body)
-	r.checkHeaders(key+".headers", l.Headers, map[string]string{})
-	templates := []string{l.URL, l.Body}
-	for _, value := range l.Headers {
-		templates = append(templates, value.Reveal())
+func (l Lookup) check(r *report, key string, target Target) {
+	if !namesRequest(l.URL, l.Body, l.Headers) {
+		r.refuse(key+".url", namesNothing, "lookup would ask")
 	}
-	if !slices.ContainsFunc(templates, namesRequest) {
-		r.refuse(key+".url", "no url, body or header holds {guid} or another value of the request, so every lookup would ask the same")
+	switch {
+	case l.PendingURL == "":
+	case len(target.Pending) == 0 && len(l.Pending) == 0:
+		r.refuse(key+".pending_url", "would not be used, since neither the target nor its lookup has pending")
+	case !namesRequest(l.PendingURL, l.Body, l.Headers):
+		r.refuse(key+".pending_url", namesNothing, "lookup would ask")
 	}
 	if l.Method == http.MethodGet && l.Body != "" {
 		r.refuse(key+".method", "GET takes no body: use POST")
 	}
-	if r.given.has(key + ".code_field") {
-		for _, path := range l.CodeFields {
-			r.checkField(key+".code_field", path)
-		}
+	if !slices.Equal(l.CodeFields, target.CodeFields) {
+		r.checkAtMost(key+".code_field", len(l.CodeFields), maxCodeFields)
+		r.checkFields(key+".code_field", l.CodeFields)
 	}
 	r.checkField(key+".answer_field", l.AnswerField)
-	r.checkNotEmptied(key+".found", len(l.Found))
-	l.Found.check(r, key+".found", l.CodeFields)
-	l.Absent.check(r, key+".absent", l.CodeFields)
-	if slices.ContainsFunc(l.Found, l.Absent.covers) {
-		r.refuse(key+".absent", "also matches what found does, so an executed request would count as absent: add codes or body_contains")
+	if l.AnswerField != "" && l.AnswerTemplate != "" {
+		r.refuse(key+".answer_template", "cannot stand beside answer_field, since each gives the whole answer: keep one")
 	}
+	l.checkMatches(r, key)
 }
 
-// Reversal says how to undo whatever an UNKNOWN request may have done. URL, Headers and Body are templates.
-type Reversal struct {
-	URL       string            `yaml:"url" config:"required template"`
-	Headers   map[string]Secret `yaml:"headers" config:"template"` // beside the target's, which they replace by name
-	Body      string            `yaml:"body" config:"verbatim template"`
-	Confirmed Match             `yaml:"confirmed" config:"required"`
-	// After is the wait from resolve_after until a reversal begins by itself, if Automatic.
-	After     Duration `yaml:"after" config:"zero"`
-	Automatic bool     `yaml:"-"` // after was given
+func (l Lookup) checkMatches(r *report, key string) {
+	r.checkNotEmptied(key+".found", len(l.Found))
+	l.Found.check(r, key+".found", l.CodeFields)
+	r.checkNotEmptied(key+".pending", len(l.Pending))
+	l.Pending.check(r, key+".pending", l.CodeFields)
+	l.Absent.check(r, key+".absent", l.CodeFields)
+	switch {
+	case l.Absent.coversAny(l.Found):
+		r.refuse(key+".absent", "also matches what found does, so an executed request would count as absent: add codes or body_contains")
+	case l.Absent.coversAny(l.Pending):
+		r.refuse(key+".absent", "also matches what pending does, so a pending request would count as absent: add codes or body_contains")
+	case l.Pending.coversAny(l.Found):
+		r.refuse(key+".pending", "also matches what found does, so a decided request would stay pending: add codes or body_contains")
+	}
 }

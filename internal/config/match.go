@@ -70,6 +70,9 @@ func (m Match) covers(other Rule) bool {
 	})
 }
 
+// coversAny reports whether m covers some rule of other.
+func (m Match) coversAny(other Match) bool { return slices.ContainsFunc(other, m.covers) }
+
 // allows reports whether the condition wide lets through all that narrow does. An empty one lets through anything.
 func allows[T comparable](wide, narrow []T) bool {
 	return len(wide) == 0 ||

@@ -58,9 +58,12 @@ type report struct {
 	refused  map[string]bool
 	problems Problems
 	warnings []Problem
+	files    secretFiles
 }
 
-func newReport() *report { return &report{given: origins{}, refused: map[string]bool{}} }
+func newReport() *report {
+	return &report{given: origins{}, refused: map[string]bool{}, files: secretFiles{contents: map[string]string{}}}
+}
 
 // refuse records a problem at the place where key was given. It records none if the key or a
 // parent has one already, since the second would only follow from the first.
@@ -75,13 +78,13 @@ func (r *report) refuse(key, format string, args ...any) {
 
 func (r *report) refuseAt(at origin, key, format string, args ...any) {
 	r.refused[key] = true
-	r.problems = append(r.problems, Problem{at.source, at.line, key, fmt.Sprintf(format, args...)})
+	r.problems = append(r.problems, Problem{at.source, at.line, key, r.files.hide(key, fmt.Sprintf(format, args...))})
 }
 
 // warn records a setting that is taken as it is, but looks like a mistake.
 func (r *report) warn(key, format string, args ...any) {
 	at := r.given.of(key)
-	r.warnings = append(r.warnings, Problem{at.source, at.line, key, fmt.Sprintf(format, args...)})
+	r.warnings = append(r.warnings, Problem{at.source, at.line, key, r.files.hide(key, fmt.Sprintf(format, args...))})
 }
 
 // excuse turns one problem of a key that is not in use into a warning.
@@ -128,6 +131,14 @@ func (o origins) of(key string) origin {
 		}
 	}
 	return origin{source: o[""].source}
+}
+
+// item returns the key of a list's item, or the list's own where one value stands for the list.
+func (o origins) item(list string, i int) string {
+	if key := itemKey(list, i); o.has(key) {
+		return key
+	}
+	return list
 }
 
 func parentKey(key string) string { return key[:max(0, strings.LastIndexAny(key, ".["))] }

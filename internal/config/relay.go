@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -26,15 +27,20 @@ func (rel Relay) LongestCall() (longest time.Duration) {
 func (rel *Relay) derive(given origins) {
 	for name, target := range rel.Targets {
 		target.Name = name
+		if target.Mount != "" {
+			target.Mount = "/" + strings.Trim(target.Mount, "/")
+		}
 		if target.Lookup != nil {
 			target.Lookup.derive(target)
 		}
 		if target.Reversal != nil {
-			target.Reversal.Automatic = given.has(childKey("relay.targets", name) + ".reversal.after")
+			target.Reversal.Automatic = given.has(targetKey(name) + ".reversal.after")
 		}
 		rel.Targets[name] = target
 	}
 }
+
+func targetKey(name string) string { return childKey("relay.targets", name) }
 
 // maxStored is below the largest value that SQLite and PostgreSQL keep in a row.
 const maxStored = 256 * MiB
@@ -50,7 +56,7 @@ func (rel Relay) check(r *report) {
 	checkStored("relay.max_body", rel.MaxBody)
 	checkStored("relay.max_answer", rel.MaxAnswer)
 	for _, name := range slices.Sorted(maps.Keys(rel.Targets)) {
-		key := childKey("relay.targets", name)
+		key := targetKey(name)
 		rel.Targets[name].check(r, key)
 		if !targetSyntax.MatchString(name) {
 			r.refuse(key, "a target's name is up to 64 letters, digits and . _ -, and starts with a letter or digit")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/lib/urlpath"
+	"github.com/waybill/waybill/internal/relay/template"
 )
 
 // Route sends the inbound messages of one type to a target, and its answers back as messages.
@@ -46,7 +47,9 @@ func (r Route) check(rep *report, key string) {
 		rep.checkName(itemKey(key+".partners", i), partner)
 	}
 	const advice = "write a path below the target's url, such as /transfers"
-	rep.checkPlaceholders(key+".path", r.Path)
+	if found := firstBraces(r.Path); found != "" {
+		rep.warn(key+".path", noTemplate, found)
+	}
 	if err := urlpath.Check(r.Path); err != nil {
 		rep.refuse(key+".path", "%v; %s", err, advice)
 	} else if strings.HasPrefix(r.Path, "//") || strings.Contains(r.Path, "://") {
@@ -56,16 +59,16 @@ func (r Route) check(rep *report, key string) {
 
 // checkRoutes checks each route, that its target exists, and that no two routes take the same message.
 func checkRoutes(r *report, routes []Route, relay Relay) {
-	byType := map[string][]int{}
+	byType, names := map[string][]int{}, slices.Sorted(maps.Keys(relay.Targets))
 	for i, route := range routes {
 		key := itemKey("routes", i)
 		route.check(r, key)
-		if _, ok := relay.Targets[route.Target]; !ok {
-			if names := slices.Sorted(maps.Keys(relay.Targets)); len(names) > 0 {
-				r.refuse(key+".target", "relay.targets has no %q; the nearest is %q", route.Target, nearest(route.Target, names))
-			} else {
-				r.refuse(key+".target", "relay.targets has no %q", route.Target)
-			}
+		if target, ok := relay.Targets[route.Target]; ok {
+			target.checkRouted(r, key+".target")
+		} else if len(names) > 0 {
+			r.refuse(key+".target", "relay.targets has no %q; the nearest is %q", route.Target, nearest(route.Target, names))
+		} else {
+			r.refuse(key+".target", "relay.targets has no %q", route.Target)
 		}
 		for _, j := range byType[route.MessageType] {
 			if earlier := routes[j]; route.MessageType != "" && route.overlaps(earlier) {
@@ -74,5 +77,40 @@ func checkRoutes(r *report, routes []Route, relay Relay) {
 			}
 		}
 		byType[route.MessageType] = append(byType[route.MessageType], i)
+	}
+	for _, name := range names {
+		if slices.ContainsFunc(routes, func(route Route) bool { return route.Target == name }) {
+			continue
+		}
+		for _, each := range relay.Targets[name].templates() {
+			if uses(each.text, template.Partner) {
+				r.warn(targetKey(name)+"."+each.key, "only a routed message has {partner}, and no route leads here: callers get 400")
+			}
+		}
+	}
+}
+
+// checkRouted checks a target for what a routed message lacks: a caller who can send it again,
+// headers, and any other GUID than its id. key is the route's.
+func (t Target) checkRouted(r *report, key string) {
+	const advice = "give the route a target of its own"
+	if withheld := t.withholds(); withheld != "" {
+		r.refuse(key, "the target has %s, which cannot hold for a message, since that is stored whole: %s", withheld, advice)
+	}
+	var asksByGUID bool
+	for _, each := range t.templates() {
+		asksByGUID = asksByGUID || each.stage >= fromLedger && uses(each.text, template.GUID)
+		for _, name := range namesIn(each.text) {
+			if each.stage != atClaim && name.Source == template.Header && name.Header != "Content-Type" {
+				r.refuse(key, "the target's %s holds %v, which no message has, so each would be cancelled: %s", each.key, name, advice)
+			}
+		}
+	}
+	switch {
+	case asksByGUID && uses(t.GUIDFrom, template.Request, template.Body, template.Path):
+		// The backend would book the message under what its body says, and then call its id absent.
+		r.refuse(key, "the target has guid_from, but a message's GUID is its id, by which a lookup or a reversal would miss it: %s, or use guid_field", advice)
+	case t.GUIDFrom != "":
+		r.warn(key, "the target has guid_from, but a message's GUID is its id: the backend must book it under what guid_header says")
 	}
 }

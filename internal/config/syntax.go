@@ -15,7 +15,7 @@ var commonMistakes = []struct {
 	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`^[^#"']*\x{a0}`), "replace the non-breaking space with a plain one"},
 	{regexp.MustCompile("^ *```"), "remove the Markdown fence"},
-	{regexp.MustCompile(`[{\[,][^"'#]*(\$\{|\{guid\}|\{caller\})`), "inside {…} or […], put quotes around a value that holds braces"},
+	{regexp.MustCompile(`[{\[,][^"'#]*(\$\{|\{(guid|caller|partner|method|path|body|timestamp|(header|request|answer)\.[^{}\s]+)\})`), "inside {…} or […], put quotes around a value that holds braces"},
 }
 
 // explainSyntax takes the line out of the parser's error, and adds a hint where it can.

@@ -8,8 +8,8 @@ import (
 
 // Target is one backend. Fields are dotted paths that field.Parse accepts; empty means not set.
 type Target struct {
-	Name           string            `yaml:"-"`                     // its key in Relay.Targets
-	URLs           []string          `yaml:"url" config:"required"` // of one book, in the order in which they are tried
+	Name           string            `yaml:"-"`                            // its key in Relay.Targets
+	URLs           []string          `yaml:"url" config:"required single"` // of one book, in the order in which they are tried
 	TLS            ClientTLS         `yaml:"tls"`
 	Headers        map[string]Secret `yaml:"headers" config:"template"`
 	OAuth2         *OAuth2           `yaml:"oauth2"`
@@ -29,7 +29,7 @@ type Target struct {
 	ExpireFailed   Duration          `yaml:"expire_failed"`   // zero: never
 	InProgress     string            `yaml:"in_progress" default:"refuse" oneof:"refuse wait"`
 	Errors         string            `yaml:"errors" default:"problem" oneof:"problem soap11 soap12"`
-	CodeFields     []string          `yaml:"code_field"` // the first that is there counts
+	CodeFields     []string          `yaml:"code_field" config:"single"` // the first that is there counts
 	IgnoreFields   []string          `yaml:"ignore_fields"`
 	PassHeaders    []string          `yaml:"pass_headers"`
 	NeverStore     []string          `yaml:"never_store"`
@@ -58,43 +58,123 @@ func NewTarget(name, url string) Target {
 	return t
 }
 
+// The bounds of a target's lists.
+const (
+	maxURLs        = 8
+	maxCodeFields  = 8
+	maxPassHeaders = 16
+	maxNeverStore  = 32
+	maxIndexFields = 8
+	maxScopes      = 64
+	maxParameters  = 16
+)
+
 func (t Target) check(r *report, key string) {
-	for _, address := range t.URLs {
-		if u := r.checkURL(key+".url", address); u != nil && strings.Contains(address, "?") {
-			r.refuse(key+".url", "must not hold a query, since the caller's path and query are added to it")
-		}
-		r.checkPlaceholders(key+".url", address)
-	}
-	t.TLS.check(r, key+".tls")
-	if t.TLS != (ClientTLS{}) && slices.ContainsFunc(t.URLs, isPlainHTTP) && (t.Lookup == nil || isPlainHTTP(t.Lookup.URL)) {
-		r.refuse(key+".tls", "would not be used, since url is not https://")
-	}
-	r.checkHeaderName(key+".guid_header", t.GUIDHeader)
-	r.checkHeaders(key+".headers", t.Headers, map[string]string{http.CanonicalHeaderKey(t.GUIDHeader): "guid_header"})
+	t.checkURLs(r, key)
+	t.checkHeaders(r, key)
+	t.checkFields(r, key)
+	t.checkMatches(r, key)
 	r.checkNotEmptied(key+".callers", len(t.Callers))
 	if slices.Contains(t.Callers, "*") {
 		r.refuse(key+".callers", "has no wildcard: leave the key out to allow every holder of the relay role")
 	}
-	r.checkField(key+".guid_field", t.GUIDField)
-	for _, path := range t.CodeFields {
-		r.checkField(key+".code_field", path)
+	if withheld := t.withholds(); withheld != "" && t.ReprocessEvery > 0 {
+		r.refuse(key+".reprocess_every", "cannot work with %s: the ledger lacks a part of each request, so only its caller can send it again", withheld)
 	}
-	for i, path := range t.IgnoreFields {
-		r.checkField(itemKey(key+".ignore_fields", i), path)
+	t.checkTemplates(r, key)
+	t.checkGUIDFrom(r, key)
+	if t.OAuth2 != nil {
+		t.OAuth2.check(r, key+".oauth2")
 	}
+	if t.Sign != nil {
+		t.Sign.check(r, key+".sign", t)
+	}
+	if t.Lookup != nil {
+		t.Lookup.check(r, key+".lookup", t)
+	}
+	if t.Reversal != nil {
+		t.Reversal.check(r, key+".reversal", t)
+	}
+}
+
+// withholds names a key by which a part of each request stays out of the ledger, if the target has one.
+func (t Target) withholds() string {
+	switch {
+	case len(t.PassHeaders) > 0:
+		return "pass_headers"
+	case len(t.NeverStore) > 0:
+		return "never_store"
+	}
+	return ""
+}
+
+func (t Target) checkURLs(r *report, key string) {
+	r.checkAtMost(key+".url", len(t.URLs), maxURLs)
+	seen := map[string]bool{}
+	for i, address := range t.URLs {
+		key := r.given.item(key+".url", i)
+		u := r.checkURL(key, address)
+		if u == nil {
+			continue
+		}
+		normal := u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimSuffix(u.EscapedPath(), "/")
+		switch {
+		case strings.Contains(address, "?"):
+			r.refuse(key, "must not hold a query, since the caller's path and query are added to it")
+		case strings.ContainsAny(u.Host, ",;"):
+			r.refuse(key, "write several addresses in brackets, as [a, b]")
+		case seen[normal]:
+			r.refuse(key, "is in the list twice")
+		case isPlainHTTP(address) != isPlainHTTP(t.URLs[0]):
+			r.warn(key, "the list has both http:// and https://, so some requests travel unencrypted")
+		}
+		seen[normal] = true
+	}
+	t.TLS.check(r, key+".tls")
+	if t.TLS != (ClientTLS{}) && !slices.ContainsFunc(t.allURLs(), func(url string) bool { return url != "" && !isPlainHTTP(url) }) {
+		r.refuse(key+".tls", "would not be used, since url is not https://")
+	}
+}
+
+// allURLs lists where the hub connects for the target. One that is not given is empty.
+func (t Target) allURLs() []string {
+	urls := slices.Clone(t.URLs)
+	if t.OAuth2 != nil {
+		urls = append(urls, t.OAuth2.TokenURL)
+	}
+	if t.Lookup != nil {
+		urls = append(urls, t.Lookup.URL, t.Lookup.PendingURL)
+	}
+	if t.Reversal != nil {
+		urls = append(urls, t.Reversal.URL)
+	}
+	return urls
+}
+
+func isPlainHTTP(url string) bool { return strings.HasPrefix(strings.ToLower(url), "http://") }
+
+func (t Target) checkMatches(r *report, key string) {
 	t.NotExecuted.check(r, key+".not_executed", t.CodeFields)
 	t.Unknown.check(r, key+".unknown", t.CodeFields)
 	r.checkNotEmptied(key+".approved", len(t.Approved))
 	t.Approved.check(r, key+".approved", t.CodeFields)
-	if slices.ContainsFunc(t.Approved, t.NotExecuted.covers) {
+	r.checkNotEmptied(key+".pending", len(t.Pending))
+	t.Pending.check(r, key+".pending", t.CodeFields)
+	if t.NotExecuted.coversAny(t.Approved) {
 		r.refuse(key+".not_executed", "also matches what approved does, so an approved request would be sent again")
 	}
 	if t.NotExecuted.covers(Rule{Status: []int{http.StatusOK}}) {
 		r.refuse(key+".not_executed", "every answer with status 200 would be sent again: add codes or body_contains")
 	}
-	if t.Lookup != nil {
-		t.Lookup.check(r, key+".lookup")
+	switch {
+	case len(t.Pending) == 0:
+	case t.Lookup == nil || !r.given.has(key+".lookup.found"):
+		r.refuse(key+".pending", "needs a lookup with its own found, which tells a decided request from one that is still pending")
+	case t.Unknown.coversAny(t.Pending):
+		r.refuse(key+".pending", "would never hold, since unknown is tried first and matches the same answers")
+	case t.NotExecuted.coversAny(t.Pending):
+		r.refuse(key+".pending", "not_executed is tried first and matches the same answers, so a pending request would be sent again")
+	case t.Pending.coversAny(t.Approved):
+		r.refuse(key+".pending", "also matches what approved does, so an approved request would count as pending: add codes or body_contains")
 	}
 }
-
-func isPlainHTTP(url string) bool { return strings.HasPrefix(strings.ToLower(url), "http://") }

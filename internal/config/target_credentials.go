@@ -1,5 +1,12 @@
 package config
 
+import (
+	"maps"
+	"slices"
+
+	"github.com/waybill/waybill/internal/relay/template"
+)
+
 // OAuth2 says where a target's access tokens come from, by the client-credentials grant.
 type OAuth2 struct {
 	TokenURL     string   `yaml:"token_url" config:"required"`
@@ -23,3 +30,29 @@ func (o OAuth2) String() string { return "OAuth2 client " + o.ClientID }
 
 // String names the header, for the same reason as [S3.String].
 func (s Sign) String() string { return "signature in " + s.Header }
+
+func (o OAuth2) check(r *report, key string) {
+	r.checkURL(key+".token_url", o.TokenURL)
+	r.checkAtMost(key+".scopes", len(o.Scopes), maxScopes)
+	r.checkAtMost(key+".parameters", len(o.Parameters), maxParameters)
+	for _, name := range slices.Sorted(maps.Keys(o.Parameters)) {
+		switch key := childKey(key+".parameters", name); {
+		case slices.Contains([]string{"grant_type", "client_id", "client_secret", "scope"}, name):
+			r.refuse(key, "is the hub's to set, from the other keys of oauth2")
+		case name == "" || o.Parameters[name] == "":
+			r.refuse(key, "needs a name and a value")
+		}
+	}
+}
+
+func (s Sign) check(r *report, key string, target Target) {
+	hasTimestamp := func(value Secret) bool { return uses(value.Reveal(), template.Timestamp) }
+	switch {
+	case len(namesIn(s.Text)) == 0:
+		r.refuse(key+".text", "holds no placeholder, so every request would have the same signature")
+	case uses(s.Text, template.Timestamp) && !slices.ContainsFunc(slices.Collect(maps.Values(target.Headers)), hasTimestamp):
+		r.warn(key+".text", "holds {timestamp}, but none of the target's headers tells the backend which time was signed")
+	case uses(s.Text, template.GUID) && target.ReadThrough:
+		r.warn(key+".text", "holds {guid}, which a read that pass_reads relays does not have")
+	}
+}

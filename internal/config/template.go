@@ -2,80 +2,98 @@ package config
 
 import (
 	"maps"
-	"net/http"
-	"regexp"
 	"slices"
-	"strings"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/waybill/waybill/internal/relay/template"
 )
 
-// The placeholders. Both stand in headers, and the GUID's in a lookup's URL and body too.
+// The placeholders of headers.
 const (
 	GUIDPlaceholder   = "{guid}"
 	CallerPlaceholder = "{caller}"
 )
 
-// likePlaceholder is narrow, so that a warning quotes no part of a random secret.
-var likePlaceholder = regexp.MustCompile(`\{ ?[A-Za-z][A-Za-z_.-]{1,40} ?\}`)
+// stage is when a template is filled in. It decides which values there are.
+type stage int
 
-// checkPlaceholders warns of text that would be sent as it is, though it looks
-// as if it were to be filled in.
-func (r *report) checkPlaceholders(key, text string, known ...string) {
-	for _, found := range likePlaceholder.FindAllString(text, -1) {
-		switch {
-		case slices.Contains(known, found):
-			continue
-		case len(known) == 0:
-			r.warn(key, "%s is sent as that text: no placeholder is filled in here", found)
-		default:
-			r.warn(key, "%s is sent as that text: the hub fills in only %s here", found, strings.Join(known, " and "))
+const (
+	atClaim    stage = iota // from the request as it came, before it has a GUID
+	atCall                  // from the request as it is forwarded
+	fromLedger              // from what is stored of the request
+	withAnswer              // from that, and an answer
+)
+
+// targetTemplate is one template of a target.
+type targetTemplate struct {
+	key   string // below the target
+	text  string
+	place template.Place
+	stage stage
+}
+
+// templates lists those that the target has.
+func (t Target) templates() (all []targetTemplate) {
+	add := func(key, text string, place template.Place, at stage) {
+		if text != "" || place == template.InHeader {
+			all = append(all, targetTemplate{key, text, place, at})
 		}
-		return
 	}
+	addHeaders := func(key string, headers map[string]Secret, at stage) {
+		for _, name := range slices.Sorted(maps.Keys(headers)) {
+			add(key+"."+name, headers[name].Reveal(), template.InHeader, at)
+		}
+	}
+	add("guid_from", t.GUIDFrom, template.InGUID, atClaim)
+	addHeaders("headers", t.Headers, atCall)
+	if t.Sign != nil {
+		add("sign.text", t.Sign.Text, template.InText, atCall)
+	}
+	if l := t.Lookup; l != nil {
+		add("lookup.url", l.URL, template.InURL, fromLedger)
+		add("lookup.pending_url", l.PendingURL, template.InURL, withAnswer)
+		add("lookup.body", l.Body, template.InBody, fromLedger)
+		add("lookup.answer_template", l.AnswerTemplate, template.InBody, withAnswer)
+		addHeaders("lookup.headers", l.Headers, fromLedger)
+	}
+	if rev := t.Reversal; rev != nil {
+		add("reversal.url", rev.URL, template.InURL, fromLedger)
+		add("reversal.body", rev.Body, template.InBody, fromLedger)
+		addHeaders("reversal.headers", rev.Headers, fromLedger)
+	}
+	return all
 }
 
-func (r *report) checkStrays(key, text string) {
-	if parsed, err := template.Parse(text, template.InText); err == nil && len(parsed.Strays()) > 0 {
-		r.warn(key, "%s is sent as that text: it is no placeholder", parsed.Strays()[0])
-	}
-}
-
-func namesRequest(text string) bool {
+// namesIn lists a text's placeholders, which are the same in every place. One that cannot be parsed has none.
+func namesIn(text string) []template.Name {
 	parsed, _ := template.Parse(text, template.InText)
-	return parsed.Uses(template.GUID, template.Path, template.Body, template.Header, template.Request)
+	return parsed.Names()
 }
 
-// transportHeaders describe the connection or the framing, which are the hub's to decide.
-var transportHeaders = []string{
-	"Connection", "Content-Length", "Expect", "Host", "Keep-Alive", "Proxy-Authenticate",
-	"Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+func uses(text string, sources ...template.Source) bool {
+	return slices.ContainsFunc(namesIn(text), func(name template.Name) bool { return slices.Contains(sources, name.Source) })
 }
 
-// checkHeaders checks the headers that are sent to a backend. takenBy maps each canonical name
-// that is in use already to the setting that uses it.
-func (r *report) checkHeaders(key string, headers map[string]Secret, takenBy map[string]string) {
-	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		key, canonical := childKey(key, name), http.CanonicalHeaderKey(name)
-		r.checkHeaderName(key, name)
-		if other, taken := takenBy[canonical]; taken {
-			r.refuse(key, "is the same header as %s", other)
-		}
-		takenBy[canonical] = name
-		value := headers[name].Reveal()
-		r.checkStrays(key, value)
-		if value == "" || !httpguts.ValidHeaderFieldValue(value) {
-			r.refuse(key, "needs a value without line breaks or control characters")
-		}
+// particular are the sources whose values can tell one request from another.
+var particular = []template.Source{template.GUID, template.Path, template.Body, template.Header, template.Request, template.Answer}
+
+const namesNothing = "no url, body or header holds {guid} or another value of the request, so every %s the same"
+
+// namesRequest reports whether a lookup or a reversal says which request it is about.
+func namesRequest(url, body string, headers map[string]Secret) bool {
+	tells := func(text Secret) bool { return uses(text.Reveal(), particular...) }
+	return slices.ContainsFunc(slices.AppendSeq([]Secret{Secret(url), Secret(body)}, maps.Values(headers)), tells)
+}
+
+// firstBraces returns the first placeholder of a text that takes none, or what looks like one, or "".
+func firstBraces(text string) string {
+	parsed, _ := template.Parse(text, template.InText)
+	if names := parsed.Names(); len(names) > 0 {
+		return names[0].String()
 	}
+	if strays := parsed.Strays(); len(strays) > 0 {
+		return strays[0]
+	}
+	return ""
 }
 
-func (r *report) checkHeaderName(key, name string) {
-	if !httpguts.ValidHeaderFieldName(name) {
-		r.refuse(key, "%q is not the name of a header", name)
-	} else if slices.Contains(transportHeaders, http.CanonicalHeaderKey(name)) {
-		r.refuse(key, "%s belongs to the connection, and only the hub sets it", name)
-	}
-}
+const noTemplate = "%s is sent as that text: no placeholder is filled in here"

@@ -15,11 +15,11 @@ const maxDuration = 36500 * Day
 
 // parse reads a single value of that type. Every count, size and duration must be above zero,
 // unless its tag allows zero.
-func (in input) parse(to reflect.Type, env map[string]string) (any, error) {
+func (d decoder) parse(in input, to reflect.Type) (any, error) {
 	if in.kind == list || in.kind == mapping {
 		return nil, errors.New("expected a single value; put quotes around one that starts with { or [")
 	}
-	text, err := in.expanded(env)
+	text, err := d.expand(in)
 	if !hasOption(in.tag, "verbatim") {
 		text = strings.TrimSpace(text)
 	}

@@ -1,0 +1,58 @@
+package config
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/waybill/waybill/internal/relay/field"
+)
+
+// indexName keeps a name fit for a query's parameter, a flag and a column's heading.
+var indexName = regexp.MustCompile(`^[A-Za-z][\w-]{0,31}$`)
+
+func (t Target) checkFields(r *report, key string) {
+	r.checkField(key+".guid_field", t.GUIDField)
+	if isWithin(t.GUIDField, t.NeverStore) {
+		r.refuse(key+".never_store", "holds guid_field, and the GUID is stored")
+	}
+	r.checkAtMost(key+".code_field", len(t.CodeFields), maxCodeFields)
+	r.checkFields(key+".code_field", t.CodeFields)
+	r.checkFields(key+".ignore_fields", t.IgnoreFields)
+	r.checkAtMost(key+".never_store", len(t.NeverStore), maxNeverStore)
+	for i, path := range t.NeverStore {
+		r.checkPlainField(itemKey(key+".never_store", i), path)
+	}
+	r.checkAtMost(key+".index_fields", len(t.IndexFields), maxIndexFields)
+	for _, name := range slices.Sorted(maps.Keys(t.IndexFields)) {
+		key, path := childKey(key+".index_fields", name), t.IndexFields[name]
+		switch {
+		case !indexName.MatchString(name):
+			r.refuse(key, "a name is up to 32 letters, digits, _ and -, and starts with a letter")
+		case path == "":
+			r.refuse(key, "needs a field, such as from.iban")
+		case isWithin(path, t.NeverStore):
+			r.refuse(key, "would store a field of never_store")
+		}
+		r.checkPlainField(key, path)
+	}
+}
+
+// checkPlainField also refuses the notations of templates and JSONPath. As a field they would
+// match nothing, and for never_store that means to store what should not be.
+func (r *report) checkPlainField(key, path string) {
+	if strings.ContainsAny(path, "{}*") || strings.HasPrefix(path, "$.") {
+		r.refuse(key, "write a field of the body, such as card.cvv or cards.0.cvv: it takes no placeholder, wildcard or $")
+	}
+	r.checkField(key, path)
+}
+
+// isWithin reports whether a field is one of parts, or lies inside one.
+func isWithin(path string, parts []string) bool {
+	inner, err := field.Parse(path)
+	return err == nil && slices.ContainsFunc(parts, func(part string) bool {
+		outer, err := field.Parse(part)
+		return err == nil && strings.HasPrefix(inner.String()+".", outer.String()+".")
+	})
+}
