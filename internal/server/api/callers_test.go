@@ -123,7 +123,7 @@ var principals = map[string]struct {
 	"every role as a partner": {partner(everyRole...), slices.Concat(sending, fetching)},
 	"an app that publishes":   {user("waybill_@b2bmessageout_#write"), having(mailbox.AppPublishes)},
 	"an app that collects":    {user("waybill_@b2bmessagein_#read"), having(mailbox.AppCollects, mailbox.AppReadsFeed)},
-	"a relay's caller":        {user("waybill_@relay"), []callers{{kind: relayCallers}}},
+	"a relay's caller":        {user("waybill_@relay"), append(having(mailbox.AppReadsFeed), callers{kind: relayCallers})},
 	"an operator":             {user("waybill_@admin"), operating},
 	"an auditor":              {user("waybill_@audit"), []callers{{kind: operatorsAndAuditors}}},
 	"no subject":              {authtest.Claims{"userroles": everyRole, "sub": nil}, slices.Concat(sending, fetching, apps)},
