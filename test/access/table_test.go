@@ -33,6 +33,7 @@ const table = `
 	PATCH /relay/{target}/{path}                        -  x  x  x  Y  Y  x  -  x  x
 	DELETE /relay/{target}/{path}                       -  x  x  x  Y  Y  x  -  x  x
 	GET  /api/relay/v1/transactions/{guid}              -  x  x  x  Y  Y  x  -  x  x
+	GET  /api/relay/v1/transactions/{guid}/answer       -  x  x  x  Y  Y  x  -  x  x
 
 	                                                    st no pa ot ap re ex di au op
 	GET  /api/admin/v1/overview                         -  x  x  x  x  x  x  -  Y  Y

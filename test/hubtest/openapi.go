@@ -1,6 +1,7 @@
 package hubtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,12 +82,16 @@ func findOperation(spec *openapi3.T, answer Answer) (*openapi3.Operation, map[st
 		}
 		for pattern, item := range spec.Paths.Map() {
 			if parameters, matches := matchPath(pattern, "/"+strings.TrimSuffix(rest, "/")); matches && !unrouted && item.Operations()[method] != nil {
-				return item.Operations()[method], parameters
+				return heldToItsAuthor(item.Operations()[method], answer), parameters
 			}
 		}
 		if strings.HasPrefix(rest, "api/relay/v1/") {
 			break // it is no call of a target named v1
 		}
+	}
+	if answer.Header.Get("Waybill-Code") != "" || answer.Header.Get("Stripe-Should-Retry") != "" && !unrouted || answer.Header.Get("X-Frame-Options") == "" && answer.Status/100 == 2 {
+		// Only the relay answers so, here at a mount.
+		return relayOperation(spec, method, answer), map[string]string{"target": "mounted", "path": answer.Request.URL.Path}
 	}
 	if answer.Status == http.StatusFound && strings.HasSuffix(answer.Header.Get("Location"), "/console/") {
 		return nil, nil
@@ -109,14 +114,20 @@ func matchPath(pattern, path string) (map[string]string, bool) {
 	})
 }
 
-// relayOperation holds the hub's own answers to their statuses, and a backend's to the default.
 func relayOperation(spec *openapi3.T, method string, answer Answer) *openapi3.Operation {
 	item := spec.Paths.Value(relayPath)
-	operation := *item.Post
-	if listed := item.Operations()[method]; listed != nil {
-		operation = *listed
+	return heldToItsAuthor(cmp.Or(item.Operations()[method], item.Post), answer)
+}
+
+// heldToItsAuthor holds the hub's own answers to their statuses, and a backend's to the
+// default. A SOAP fault stands in for a backend's answer.
+func heldToItsAuthor(listed *openapi3.Operation, answer Answer) *openapi3.Operation {
+	if listed.Responses.Default() == nil || !slices.Contains(listed.Tags, "Relay") {
+		return listed
 	}
-	backends := answer.Header.Get("X-Frame-Options") == "" || answer.Header.Get("Waybill-State") == "DONE" && answer.Header.Get("Waybill-Code") != "E906"
+	operation, code := *listed, answer.Header.Get("Waybill-Code")
+	backends := answer.Header.Get("X-Frame-Options") == "" || answer.Header.Get("Waybill-State") == "DONE" && code != "E906" && code != "E907" ||
+		answer.Status == http.StatusInternalServerError && strings.Contains(answer.Header.Get("Content-Type"), "xml")
 	all := operation.Responses.Map()
 	operation.Responses = openapi3.NewResponsesWithCapacity(len(all))
 	for status, response := range all {
