@@ -133,8 +133,10 @@ type Entry struct {
 	WasUnknown bool
 	Reversal   Reversal
 	// Denied marks a Pending entry that the latest lookup called absent.
-	Denied    bool
-	Request   Request
+	Denied  bool
+	Request Request
+	// Fields outlive the Request's body, and lists have them too.
+	Fields    Fields
 	Answer    *Answer
 	SettledBy Settler
 	Routing   *Routing

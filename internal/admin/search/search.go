@@ -51,10 +51,30 @@ type Entries struct {
 	Caller relay.Caller
 	// ReplyPending selects Done entries whose reply is pending.
 	ReplyPending bool
+	// Denied selects Pending entries that the latest lookup called absent, and
+	// Reversing the Unknown ones whose reversal has begun.
+	Denied, Reversing bool
+	// Fields selects the entries that have all of these values. Spaces and letter case do not count.
+	Fields relay.Fields
 	// MinAttempts leaves out a target's entries that have had fewer attempts than it names.
 	MinAttempts map[relay.TargetName]int
 	// StuckFor selects routed entries that were postponed, or have not moved for longer than this.
 	StuckFor time.Duration
+}
+
+// States returns each state that the filter asks for, by name or by a mark that only
+// that state has. No entry matches if there are two.
+func (e Entries) States() (states []relay.State) {
+	if e.State != "" {
+		states = append(states, e.State)
+	}
+	if e.Denied && e.State != relay.Pending {
+		states = append(states, relay.Pending)
+	}
+	if e.Reversing && e.State != relay.Unknown {
+		states = append(states, relay.Unknown)
+	}
+	return states
 }
 
 // Messages selects messages of one direction. Other zero members select everything.

@@ -27,10 +27,18 @@ func selectEntries(filter search.Entries) selection {
 		chosen.serve("state", "?::text", unfinished, string(relay.Done))
 		chosen.check("reply = 'PENDING'", nil)
 	}
-	if filter.State == relay.Done {
-		chosen.check("state = 'DONE'", nil)
-	} else if filter.State != "" {
-		chosen.serve("state", "?::text", unfinished, string(filter.State))
+	for _, state := range filter.States() {
+		if state == relay.Done {
+			chosen.check("state = 'DONE'", nil)
+		} else {
+			chosen.serve("state", "?::text", unfinished, string(state))
+		}
+	}
+	if filter.Denied {
+		chosen.check("denied", nil)
+	}
+	if filter.Reversing {
+		chosen.check("reversal = 'begun'", nil)
 	}
 	if filter.Target != "" {
 		chosen.check("target = ?::text", printable(filter.Target))

@@ -23,10 +23,18 @@ func selectEntries(filter search.Entries) selection {
 	if filter.ReplyPending {
 		chosen.serve(" INDEXED BY entry_reply", "reply = 'PENDING'")
 	}
-	if filter.State == relay.Done {
-		chosen.checked.add("state = 'DONE'")
-	} else if filter.State != "" {
-		chosen.serve(" INDEXED BY entry_unfinished", "state <> 'DONE' AND state = CAST(? AS TEXT)", filter.State)
+	for _, state := range filter.States() {
+		if state == relay.Done {
+			chosen.checked.add("state = 'DONE'")
+		} else {
+			chosen.serve(" INDEXED BY entry_unfinished", "state <> 'DONE' AND state = CAST(? AS TEXT)", state)
+		}
+	}
+	if filter.Denied {
+		chosen.checked.add("denied")
+	}
+	if filter.Reversing {
+		chosen.checked.add("reversal = 'begun'")
 	}
 	if filter.Target != "" {
 		chosen.serve(" INDEXED BY entry_target", "target = ?", filter.Target)

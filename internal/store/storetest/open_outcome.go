@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/client/wire"
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -14,7 +15,7 @@ var openOutcomeChecks = checks{
 	"ReversalGuardsMovesAndPostponements": reversalGuardsMovesAndPostponements,
 	"OneNodeWinsADueTurn":                 oneNodeWinsADueTurn,
 	"ReversalsAndPendingComeDue":          reversalsAndPendingComeDue,
-	"MarksAreCounted":                     marksAreCounted,
+	"MarksAreCountedAndFound":             marksAreCountedAndFound,
 	"PartialFollowsTheRequest":            partialFollowsTheRequest,
 	"EventCommitsWithItsMove":             eventCommitsWithItsMove,
 }
@@ -95,7 +96,7 @@ func reversalsAndPendingComeDue(f *fixture) {
 	}
 }
 
-func marksAreCounted(f *fixture) {
+func marksAreCountedAndFound(f *fixture) {
 	f.insert(entry("auto", unknownWith(relay.ReversalAutomatic)), window)
 	f.insert(entry("begun", unknownWith(relay.ReversalBegun), afterAttempts(2)), window)
 	f.insert(entry("pending", inState(relay.Pending)), window)
@@ -108,6 +109,12 @@ func marksAreCounted(f *fixture) {
 		counts[b.State] = [3]int{b.Count, b.Reversing, b.Denied}
 	}
 	equal(f, "all, reversing and denied", counts, map[relay.State][3]int{relay.Unknown: {2, 1, 0}, relay.Pending: {2, 0, 1}})
+	for want, filter := range map[string]search.Entries{
+		"[denied pending]": {State: relay.Pending}, "[denied]": {Denied: true}, "[begun]": {Reversing: true, State: relay.Unknown},
+		"[]": {Denied: true, State: relay.Unknown},
+	} {
+		equal(f, fmt.Sprintf("%+v", filter), guidsOf(must(f.store.EntriesFind(f.ctx, filter, wholeList))(f).Rows), want)
+	}
 	f.holds("it is denied", f.entry("denied").Denied)
 	done := f.move(moveOf(denied, relay.Done))
 	f.holds("a move clears Denied, and keeps WasUnknown", !done.Denied && done.WasUnknown)
