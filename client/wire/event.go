@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
@@ -46,6 +48,27 @@ type Event struct {
 	Caller  Caller     `json:"caller,omitempty"`
 	Code    Code       `json:"code,omitempty"`
 	Outcome Outcome    `json:"outcome,omitempty"`
+}
+
+// MarshalJSON leaves the members of a message out of an event that is about none.
+func (e Event) MarshalJSON() ([]byte, error) {
+	type members Event // without this method
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // the caller's encoder escapes it, or not
+	if e.Type != EventTransactionDone {
+		err := encoder.Encode(members(e))
+		return text.Bytes(), err
+	}
+	// The outer members hide those of the same name.
+	err := encoder.Encode(struct {
+		members
+		MessageID   MessageID `json:"messageId,omitempty"`
+		Partner     string    `json:"bpId,omitempty"`
+		MessageType string    `json:"messageType,omitempty"`
+		ContentType string    `json:"contentType,omitempty"`
+	}{members(e), e.MessageID, e.Partner, e.MessageType, e.ContentType})
+	return text.Bytes(), err
 }
 
 // Cursor is an event's place in the feed. Cursors rise in commit order and are

@@ -15,6 +15,8 @@ import (
 type Right struct {
 	app  bool
 	role auth.Permission
+	// relay lets the role @relay do in place of role.
+	relay bool
 	// work is what evidence against the hub's stores must not bar.
 	work identity.Work
 }
@@ -27,8 +29,12 @@ var (
 	PartnerConfirms      = Right{role: auth.OutboundRead, work: identity.ChangeMessages}
 	AppPublishes         = Right{app: true, role: auth.OutboundWrite, work: identity.ChangeMessages}
 	AppCollects          = Right{app: true, role: auth.InboundRead, work: identity.ReadMessages}
-	// AppReadsFeed counts as a change: a reader would move its cursor past events that are yet to come.
-	AppReadsFeed = Right{app: true, role: auth.InboundRead, work: identity.ChangeMessages}
+	// AppReadsFeed is for those who have one of the two below. It counts as a change:
+	// a reader would move its cursor past events that are yet to come.
+	AppReadsFeed = Right{app: true, role: auth.InboundRead, relay: true, work: identity.ChangeMessages}
+
+	appReadsMessageEvents     = Right{app: true, role: auth.InboundRead, work: identity.ChangeMessages}
+	appReadsTransactionEvents = Right{app: true, relay: true, work: identity.ChangeMessages}
 )
 
 // Check refuses a principal that lacks the right's role. For a
@@ -39,6 +45,9 @@ func (r Right) Check(principal *auth.Principal) error {
 		return refuse(wire.ProblemForbidden, "this is for applications, and the credential is a partner's")
 	case principal.Account() == auth.App && !r.app:
 		return refuse(wire.ProblemForbidden, "this is for partners, and the credential is an application's")
+	case r.relay && principal.CanRelay():
+	case r == appReadsTransactionEvents:
+		return refuse(wire.ProblemForbidden, "the token lacks the role @relay, or a subject")
 	case r.app && !principal.CanInternal(r.role):
 		return refuse(wire.ProblemForbidden, "the token lacks the role %s in userroles, or in its issuer's roles_claim", r.role)
 	case !principal.HasRole(r.role):

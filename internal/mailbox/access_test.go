@@ -39,7 +39,7 @@ func (h *hub) methods() map[string]method {
 		"Publish":  {outWrite, true, change, func(p *auth.Principal) error { return second(h.App(p).Publish(ctx, text(2, "out"))) }},
 		"Collect":  {inRead, true, read, func(p *auth.Principal) error { return h.App(p).Collect(ctx, id(1), nil, deliver) }},
 		"Feed": {inRead, true, change, func(p *auth.Principal) error {
-			return h.App(p).Feed(ctx, 0, 1, Wait{}, func([]wire.Event) ([]byte, error) { return nil, nil }, func([]byte) error { return nil })
+			return h.App(p).Feed(ctx, FeedQuery{Size: 1}, Wait{}, func(wire.Feed) ([]byte, error) { return nil, nil }, func([]byte) error { return nil })
 		}},
 	}
 }

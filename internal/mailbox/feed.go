@@ -2,107 +2,116 @@ package mailbox
 
 import (
 	"context"
-	"sync"
 
 	"github.com/waybill/waybill/client/wire"
-	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/exchange"
 )
 
-// maxFeedPage is the most events that one call of Feed gives.
-const maxFeedPage = 1000
+const (
+	// maxFeedPage is the most events that one call of Feed gives, and that one query reads.
+	maxFeedPage = 1000
+	// maxFeedScan is how many events are read to fill one page.
+	maxFeedScan = 20 * maxFeedPage
+)
 
-// Feed shows up to size events that follow a cursor, even if there are none. What
-// encode makes of them counts against the application's share of memory until show returns.
-func (a App) Feed(ctx context.Context, after wire.Cursor, size int, wait Wait, encode func([]wire.Event) ([]byte, error), show func([]byte) error) error {
-	if err := a.admit(ctx, AppReadsFeed, nil); err != nil {
+// FeedQuery selects a page of the feed.
+type FeedQuery struct {
+	After wire.Cursor
+	Size  int
+	Types wire.EventTypes
+}
+
+// Feed shows a page of the events that follow a cursor, even if there are none. What
+// encode makes of it counts against the application's share of memory until show returns.
+func (a App) Feed(ctx context.Context, query FeedQuery, wait Wait, encode func(wire.Feed) ([]byte, error), show func([]byte) error) error {
+	if err := a.admitToFeed(ctx, query.Types); err != nil {
 		return err
 	}
-	var events []wire.Event
+	query.Size = min(query.Size, maxFeedPage)
+	var page wire.Feed
 	_, err := a.await(ctx, wait, func() (bool, error) {
 		// This numbers what has just committed, so a writer finds its own event.
 		head, err := a.parts.Store.EventsHead(ctx)
-		if err == nil && after > head {
-			err = errBeyondFeed
+		if err != nil {
+			return false, err
 		}
-		if err != nil || head == after || size <= 0 {
-			return size <= 0, err
+		if query.After > head {
+			return false, errBeyondFeed
 		}
-		events, err = a.eventsAfter(ctx, after, head, min(size, maxFeedPage))
-		return len(events) > 0, err
+		page, err = a.readPage(ctx, query, head)
+		return len(page.Events) > 0 || page.More || query.Size <= 0, err
 	})
 	if err != nil {
 		return err
 	}
-	page, err := encode(events)
+	if len(query.Types) == 0 {
+		page = wire.Feed{Events: page.Events} // such a reader may know no other member
+	}
+	body, err := encode(page)
 	if err != nil {
 		return err
 	}
 	memory := a.service.lists.For(a.user)
 	defer memory.Free()
-	if err := memory.Add(int64(len(page))); err != nil {
+	if err := memory.Add(int64(len(body))); err != nil {
 		return err
 	}
-	return show(page)
+	return show(body)
 }
 
-// eventsAfter returns events that are within the application's limits. It passes over
-// any number of others, since a reader takes an empty page for the feed's end.
-func (a App) eventsAfter(ctx context.Context, after, head wire.Cursor, size int) (shown []wire.Event, _ error) {
-	if !a.records.narrowMessages() {
-		return a.parts.Store.EventsAfter(ctx, after, size)
+// admitToFeed demands the right to every type that is asked for. Leaving one out
+// instead would let the reader move its cursor past events that it thinks it gets.
+func (v *view) admitToFeed(ctx context.Context, types wire.EventTypes) error {
+	right, transactions := appReadsTransactionEvents, types.Includes(wire.EventTransactionDone)
+	if types.IncludesMessages() {
+		right = appReadsMessageEvents
 	}
-	reader := feedReader{a.records.app, after}
-	for reached := max(after, a.service.hidden.recall(reader)); reached < head && len(shown) == 0; {
-		events, err := a.parts.Store.EventsAfter(ctx, reached, maxFeedPage)
-		if err != nil || len(events) == 0 {
-			return nil, err
-		}
-		for _, e := range events {
-			if len(shown) < size && a.records.showsLabels(exchange.PartnerID(e.Partner), e.MessageType) {
-				shown = append(shown, e)
-			} else if len(shown) == 0 {
-				reached = e.Cursor
-			}
-		}
-		a.service.hidden.note(reader, reached)
+	if err := v.admit(ctx, right, nil); err != nil || !transactions {
+		return err
 	}
-	return shown, nil
+	return appReadsTransactionEvents.Check(v.principal)
 }
 
-// maxFeedReaders bounds a hiddenEvents.
-const maxFeedReaders = 4096
-
-// feedReader is a cursor under one version of an application's limits.
-type feedReader struct {
-	app   *account.Record
-	after wire.Cursor
-}
-
-// hiddenEvents keeps how far nothing follows a reader's cursor that it may see, so that
-// each of its polls reads only what is new. The zero value is ready.
-type hiddenEvents struct {
-	mu      sync.Mutex
-	reached map[feedReader]wire.Cursor
-}
-
-func (h *hiddenEvents) recall(reader feedReader) wire.Cursor {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.reached[reader]
-}
-
-func (h *hiddenEvents) note(reader feedReader, reached wire.Cursor) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.reached == nil {
-		h.reached = map[feedReader]wire.Cursor{}
+// shows reports whether an event is the application's to see. A routed transaction
+// is nobody's, since no principal can have a route's name.
+func (a App) shows(e *wire.Event) bool {
+	if e.Type == wire.EventTransactionDone {
+		return e.Caller == wire.Caller(a.principal.Subject)
 	}
-	if _, known := h.reached[reader]; !known && len(h.reached) == maxFeedReaders {
-		for random := range h.reached {
-			delete(h.reached, random)
+	return !a.records.narrowMessages() || a.records.showsLabels(exchange.PartnerID(e.Partner), e.MessageType)
+}
+
+// readPage reads until the page is full, the head is reached or maxFeedScan is spent.
+// A reader that names no types takes an empty page for the feed's end, so for it the
+// search for a first event goes on. What that has passed over is not read again.
+func (a App) readPage(ctx context.Context, query FeedQuery, head wire.Cursor) (wire.Feed, error) {
+	reader := feedReader{a.principal.Subject, a.records.app, query.Types.String(), query.After}
+	reached, shown := max(query.After, a.service.hidden.recall(reader)), []wire.Event{}
+	// Most readers see every event, so the first query reads no more than a page.
+	for scanned, batch := 0, query.Size; reached < head && len(shown) < query.Size; scanned, batch = scanned+batch, maxFeedPage {
+		if scanned >= maxFeedScan && (len(shown) > 0 || len(query.Types) > 0) {
 			break
 		}
+		events, err := a.parts.Store.EventsAfter(ctx, reached, batch)
+		if err != nil {
+			return wire.Feed{}, err
+		}
+		if len(events) == 0 {
+			reached = head // the rest was purged, or is the gap that a restore leaves
+		}
+		hiddenUpTo := query.After
+		for i := 0; i < len(events) && len(shown) < query.Size; i++ {
+			e := &events[i]
+			reached = e.Cursor
+			if query.Types.Includes(e.Type) && a.shows(e) {
+				shown = append(shown, *e)
+			} else if len(shown) == 0 {
+				hiddenUpTo = e.Cursor
+			}
+		}
+		if hiddenUpTo > query.After {
+			a.service.hidden.note(reader, hiddenUpTo)
+		}
 	}
-	h.reached[reader] = reached
+	return wire.Feed{Events: shown, Next: &reached, More: reached < head}, nil
 }

@@ -32,8 +32,12 @@ func (e *endless) MessagesPoll(_ context.Context, poll exchange.Poll) (exchange.
 
 func (*endless) EventsHead(context.Context) (wire.Cursor, error) { return feedEnd, nil }
 
-func (*endless) EventsAfter(_ context.Context, _ wire.Cursor, limit int) ([]wire.Event, error) {
-	return make([]wire.Event, limit), nil
+func (*endless) EventsAfter(_ context.Context, after wire.Cursor, limit int) ([]wire.Event, error) {
+	events := make([]wire.Event, limit)
+	for i := range events {
+		events[i] = wire.Event{Cursor: after + 1 + wire.Cursor(i), Type: wire.EventMessageSent}
+	}
+	return events, nil
 }
 
 func TestAListStopsReadingWhenItsPartnersShareIsSpent(t *testing.T) {
@@ -66,11 +70,11 @@ func TestAListStopsReadingWhenItsPartnersShareIsSpent(t *testing.T) {
 }
 
 func (h *hub) feed(after wire.Cursor, size int) (count int, err error) {
-	encode := func(events []wire.Event) ([]byte, error) {
-		count = len(events)
-		return json.Marshal(events)
+	encode := func(page wire.Feed) ([]byte, error) {
+		count = len(page.Events)
+		return json.Marshal(page)
 	}
-	err = h.erp.Feed(h.t.Context(), after, size, Wait{}, encode, func([]byte) error { return nil })
+	err = h.erp.Feed(h.t.Context(), FeedQuery{After: after, Size: size}, Wait{}, encode, func([]byte) error { return nil })
 	return count, err
 }
 

@@ -31,7 +31,7 @@ func (v *view) bind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if v.principal.CanInternal(v.right.role) {
+	if v.right.app || v.principal.CanInternal(v.right.role) {
 		if v.records.app, err = accounts.Admit(auth.App, v.principal.Subject); err != nil {
 			return err
 		}
@@ -46,6 +46,7 @@ func (v *view) bind(ctx context.Context) error {
 	}
 	switch app := v.records.app; {
 	case app == nil || v.right == PartnerSends || v.right == AppPublishes:
+	case v.right == appReadsTransactionEvents: // no limit keeps a caller from the end of what it has sent
 	case app.Limits.Only == auth.OnlyRelay:
 		return errOnlyRelay
 	case v.right.app:

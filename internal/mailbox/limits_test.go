@@ -117,18 +117,18 @@ func (f *longFeed) EventsHead(context.Context) (wire.Cursor, error) { return f.l
 
 func (f *longFeed) EventsAfter(_ context.Context, after wire.Cursor, limit int) (events []wire.Event, _ error) {
 	for c := after + 1; c <= f.last && len(events) < limit; c++ {
-		events = append(events, wire.Event{Cursor: c, MessageType: map[bool]string{true: "Invoice"}[c == f.last]})
+		events = append(events, wire.Event{Cursor: c, Type: wire.EventMessageSent, MessageType: map[bool]string{true: "Invoice"}[c == f.last]})
 	}
 	f.read += len(events)
 	return events, nil
 }
 
 func (h *hub) narrowFeed(wait Wait) (events []wire.Event) {
-	keep := func(page []wire.Event) ([]byte, error) {
-		events = page
+	keep := func(page wire.Feed) ([]byte, error) {
+		events = page.Events
 		return nil, nil
 	}
-	if err := h.erp.Feed(h.t.Context(), 0, 10, wait, keep, func([]byte) error { return nil }); err != nil {
+	if err := h.erp.Feed(h.t.Context(), FeedQuery{Size: 10}, wait, keep, func([]byte) error { return nil }); err != nil {
 		h.t.Fatal(err)
 	}
 	return events

@@ -34,15 +34,19 @@ const (
 
 // Sink posts events to one endpoint, one at a time.
 type Sink struct {
-	url  *url.URL
-	keys signingKeys
+	url   *url.URL
+	keys  signingKeys
+	types wire.EventTypes
 	// transport is used without a client, which would follow redirects and quote the URL in errors.
 	transport *http.Transport
 	// quietUntil is when the endpoint's latest Retry-After ends.
 	quietUntil atomic.Pointer[time.Time]
 }
 
-var _ outbox.Sink = (*Sink)(nil)
+var (
+	_ outbox.Sink      = (*Sink)(nil)
+	_ outbox.Selective = (*Sink)(nil)
+)
 
 // New contacts nobody.
 func New(cfg config.Webhook) (*Sink, error) {
@@ -54,7 +58,11 @@ func New(cfg config.Webhook) (*Sink, error) {
 	if !ok {
 		return nil, errors.New(`a webhook's secret must be "whsec_" and a key in base64`)
 	}
-	return &Sink{url: target, keys: keys, transport: &http.Transport{
+	types, err := wire.ParseEventTypes(strings.Join(cfg.Types, ","))
+	if err != nil {
+		return nil, fmt.Errorf("a webhook's types: %w", err)
+	}
+	return &Sink{url: target, keys: keys, types: types, transport: &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: requestTimeout}).DialContext,
 		TLSHandshakeTimeout:    requestTimeout,
@@ -64,10 +72,16 @@ func New(cfg config.Webhook) (*Sink, error) {
 	}}, nil
 }
 
+// Wants implements [outbox.Selective].
+func (s *Sink) Wants(what wire.EventType) bool { return s.types.Includes(what) }
+
 // Deliver implements [outbox.Sink]. An event is taken when the endpoint answers
 // 2xx. While a Retry-After runs, Deliver fails at once and sends nothing.
 func (s *Sink) Deliver(ctx context.Context, events []wire.Event) (int, error) {
 	for i, e := range events {
+		if !s.Wants(e.Type) {
+			continue
+		}
 		if until := s.quietUntil.Load(); until != nil && time.Now().Before(*until) {
 			return i, fmt.Errorf("webhook %s asked for no requests until %s", s.url.Host, until.UTC().Format(time.RFC3339))
 		}

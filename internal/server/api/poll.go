@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/waybill/waybill/client/wire"
@@ -104,9 +105,8 @@ func (s *Server) next(c *call, r pollRequest) error {
 }
 
 type feedRequest struct {
-	size  int
-	wait  time.Duration
-	after wire.Cursor
+	mailbox.FeedQuery
+	wait time.Duration
 }
 
 func parseFeed(in *input) feedRequest {
@@ -115,20 +115,19 @@ func parseFeed(in *input) feedRequest {
 	if err != nil {
 		in.fail("after: %v", err)
 	}
-	return feedRequest{int(size), wait, after}
+	// A repeated parameter adds its types: to read only the first would skip events.
+	types, err := wire.ParseEventTypes(strings.Join(in.query["types"], ","))
+	if err != nil {
+		in.fail("types: %v", err)
+	}
+	return feedRequest{mailbox.FeedQuery{After: after, Size: int(size), Types: types}, wait}
 }
 
 // feed tells an application which events follow its cursor.
 func (s *Server) feed(c *call, r feedRequest) error {
 	wait, watch := s.waiting(c, "", r.wait)
 	defer watch.Stop()
-	return s.Mailboxes.App(c.principal).Feed(c.context(), r.after, r.size, wait, encodeFeed, func(page []byte) error {
+	return s.Mailboxes.App(c.principal).Feed(c.context(), r.FeedQuery, wait, marshal, func(page []byte) error {
 		return c.send(http.StatusOK, typeJSON, page)
 	})
-}
-
-func encodeFeed(events []wire.Event) ([]byte, error) {
-	return marshal(struct {
-		Events []wire.Event `json:"events"`
-	}{append([]wire.Event{}, events...)}) // none is [], and not null
 }
