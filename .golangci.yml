@@ -31,7 +31,7 @@ linters:
           deny:
             - {pkg: github.com/waybill/waybill, desc: a tool knows nothing of Waybill}
         rules:
-          files: ["**/internal/{exchange,exchange/mes,relay,relay/field,outbox,mailbox,admin,admin/*}/*.go", "!$test"]
+          files: ["**/internal/{exchange,exchange/mes,relay,relay/field,relay/template,outbox,mailbox,admin,admin/*}/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: the rules know no transport}
             - {pkg: github.com/waybill/waybill/internal/relay/backend, desc: the rules know no transport}
@@ -91,7 +91,7 @@ linters:
       forbid:
         - pattern: '^admin\.(Service|Reader)\.(Store|Exchange|Accounts)$'
           msg: &principal a door goes through a call that takes the principal
-        - pattern: '^relay\.Ledger\.(Store|Submit|Enqueue|Settle|Cancel|Purge|Reprocess.*|Resolve.*)$'
+        - pattern: '^relay\.Ledger\.(Store|Submit|Enqueue|Settle|Cancel|Purge|Reprocess.*|Resolve.*|Reverse)$'
           msg: *principal
         - pattern: '^outbox\.Outbox\.(Park|Retry.*|Drop.*)$|^control\.Service\.(Pause|Resume|Revoke)$|^account\.Service\.(Add|Change|Disable|Enable|AddCredential|RemoveCredential)$'
           msg: *principal

@@ -45,8 +45,10 @@ type Options struct {
 	// StatusCode gives the code of an operator's answer by its status alone, for
 	// where no Rules read it.
 	StatusCode func(status int) Code
-	Retention  time.Duration
-	Log        *slog.Logger
+	// MaxBody is the largest that SetTargets may bring, if that is more than any of Targets has.
+	MaxBody   int64
+	Retention time.Duration
+	Log       *slog.Logger
 }
 
 // Ledger runs each GUID at most once. It is safe for concurrent use, and any
@@ -72,7 +74,7 @@ func New(options Options) *Ledger {
 	l.targets.Store(&targets{})
 	l.SetTargets(options.Targets)
 	l.life, l.end = context.WithCancel(context.Background())
-	memory := int64(minMemory)
+	memory := max(minMemory, memoryShares*options.MaxBody)
 	for _, policy := range options.Targets {
 		memory = max(memory, memoryShares*policy.MaxBody)
 	}
