@@ -105,6 +105,9 @@ func (l *Ledger) FailedForGood(ctx context.Context, name TargetName, limit int) 
 	return l.Store.EntriesFailed(ctx, name, minAttempts, limit)
 }
 
+// NeedsCaller reports whether only its caller can send an entry, since the hub stores too little of it.
+func (l *Ledger) NeedsCaller(entry *Entry) bool { return l.policyOf(entry).needsCaller(entry) }
+
 // WillRetry reports whether the hub sends an entry by itself.
 func (l *Ledger) WillRetry(entry *Entry) bool {
 	policy := l.policyOf(entry)

@@ -43,6 +43,7 @@ const table = `
 	GET  /api/admin/v1/transactions/{guid}              -  x  x  x  x  x  x  -  Y  Y
 	GET  /api/admin/v1/transactions/{guid}?body=true    -  x  x  x  x  x  x  -  x  Y
 	POST /api/admin/v1/transactions/{guid}/cancel       -  x  x  x  x  x  x  -  x  Y
+	POST /api/admin/v1/transactions/{guid}/reverse      -  x  x  x  x  x  x  -  x  Y
 	POST /api/admin/v1/ledger/resolve                   -  x  x  x  x  x  x  -  x  Y
 	POST /api/admin/v1/ledger/reprocess                 -  x  x  x  x  x  x  -  x  Y
 	POST /api/admin/v1/ledger/settle                    -  x  x  x  x  x  x  -  x  Y
