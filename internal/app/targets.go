@@ -8,21 +8,28 @@ import (
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/backend"
 	"github.com/waybill/waybill/internal/relay/backend/http1"
 )
 
 // Backend is a target's backend, with what its owner needs beside the ledger.
 type Backend interface {
 	relay.Backend
-	// Check connects, and sends no request.
+	// Connect tries each address, and sends no request. Check does so with one error for all.
+	Connect(context.Context) []backend.Connection
 	Check(context.Context) error
+	// SignIn gets the credentials that must be fetched, if there are any.
+	SignIn(context.Context) error
+	// Inquire makes the lookup at each of its addresses, for a request that was never
+	// sent. given has values for placeholders, by their names without braces.
+	Inquire(ctx context.Context, subject relay.Subject, given map[string]string) []backend.Inquiry
 	Close()
 }
 
 // OpenBackend returns the backend of a target, which connects to nothing yet. This
 // file is the one place that picks a target's protocol.
 func OpenBackend(t config.Target, limits config.Relay) (Backend, error) {
-	opened, err := http1.NewHTTP(t, limits.MaxAnswer.Bytes())
+	opened, err := http1.NewHTTP(t, limits)
 	if err != nil {
 		return nil, fmt.Errorf("target %s: %w", t.Name, err)
 	}

@@ -3,14 +3,13 @@ package backend
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/lib/ascii"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/relay/field"
+	"github.com/waybill/waybill/internal/relay/template"
 )
 
 const maxReason = 300
@@ -18,17 +17,20 @@ const maxReason = 300
 // Rules say what a target's answers mean. They implement relay.Rules.
 type Rules struct {
 	Protocol
-	codeField                      field.Path
-	unknown, notExecuted, approved config.Match
-	maxAnswer                      int64
-	readsBody                      bool
+	codeFields                              codeFields
+	unknown, notExecuted, pending, approved config.Match
+	maxAnswer                               int64
+	readsBody                               bool
 }
 
 // NewRules returns the rules of a target whose answers are kept up to maxAnswer bytes.
 func NewRules(protocol Protocol, cfg config.Target, maxAnswer int64) (*Rules, error) {
-	codeField, err := parseField("code_field", cmp.Or(cfg.CodeFields...))
-	readsBody := !codeField.IsZero() || namesText(slices.Concat(cfg.Unknown, cfg.NotExecuted, cfg.Approved))
-	return &Rules{protocol, codeField, cfg.Unknown, cfg.NotExecuted, cfg.Approved, maxAnswer, readsBody}, err
+	fields, err := parseCodeFields(cfg.CodeFields)
+	return &Rules{
+		Protocol: protocol, codeFields: fields, maxAnswer: maxAnswer,
+		unknown: cfg.Unknown, notExecuted: cfg.NotExecuted, pending: cfg.Pending, approved: cfg.Approved,
+		readsBody: len(fields) > 0 || namesText(slices.Concat(cfg.Unknown, cfg.NotExecuted, cfg.Pending, cfg.Approved)),
+	}, err
 }
 
 func namesText(match config.Match) bool {
@@ -44,7 +46,7 @@ func (r *Rules) Classify(answer *relay.Answer, endedByClose bool) relay.Outcome 
 	errorPage := !got.Success && got.bodyErr == nil && (isPage(got.text) || field.FormatOf(got.text) == field.Other)
 	codeUnread := got.mayHaveCode() && !errorPage
 	// Where the backend declines in the body, the status of a success says nothing.
-	needsCode := got.Success && !r.codeField.IsZero()
+	needsCode := got.Success && len(r.codeFields) > 0
 	switch {
 	case got.matches(r.unknown):
 		return Undecided("the backend answered %v, which matches unknown", got)
@@ -54,10 +56,16 @@ func (r *Rules) Classify(answer *relay.Answer, endedByClose bool) relay.Outcome 
 		return notExecuted("the backend answered %v, which matches not_executed", got)
 	case got.mightMatch(r.notExecuted, codeUnread):
 		return Undecided("the backend answered %v, and not_executed cannot be ruled out: %s", got, got.whyUnread())
+	case got.matches(r.pending):
+		return taken(answer, "the backend answered %v, which matches pending", got)
+	case got.mightMatch(r.pending, codeUnread):
+		return Undecided("the backend answered %v, and pending cannot be ruled out: %s", got, got.whyUnread())
+	case endedByClose && got.mightMatchIfWhole(r.pending):
+		return Undecided("the backend answered %v, and pending cannot be ruled out: the body was cut short", got)
 	case !got.Final:
 		return Undecided("the backend answered %v, which does not say whether the request was executed", got)
 	case needsCode && codeUnread:
-		return Undecided("the backend answered %v, but code_field %v cannot be read: %v", got, r.codeField, got.codeErr)
+		return Undecided("the backend answered %v, but code_field %v cannot be read: %v", got, r.codeFields, got.codeErr)
 	case needsCode && endedByClose && len(got.body) == 0:
 		return Undecided("the backend answered %v, and closed the connection before any of the body", got)
 	}
@@ -76,6 +84,10 @@ func notExecuted(format string, args ...any) relay.Outcome {
 	return relay.Outcome{Result: relay.NotExecuted, Reason: Undecided(format, args...).Reason}
 }
 
+func taken(answer *relay.Answer, format string, args ...any) relay.Outcome {
+	return relay.Outcome{Result: relay.Taken, Answer: answer, Reason: Undecided(format, args...).Reason}
+}
+
 // classOf says whether the backend approved a request, given its final answer.
 func (r *Rules) classOf(got reading) relay.Class {
 	switch {
@@ -89,7 +101,7 @@ func (r *Rules) classOf(got reading) relay.Class {
 			return relay.ClassExecuted
 		}
 		return relay.ClassDeclined
-	case !r.codeField.IsZero(): // it may decline with any status
+	case len(r.codeFields) > 0: // it may decline with any status
 		return relay.ClassExecuted
 	case got.Refusal:
 		return relay.ClassDeclined
@@ -129,16 +141,13 @@ func codeOf(got reading, class relay.Class) relay.Code {
 	case got.code == "" || !got.Success || class == relay.ClassApproved:
 		return got.HubCode()
 	}
-	escaped := "?" + PercentEncode(got.code)
+	escaped := "?" + template.PercentEncode(got.code)
 	return relay.Code(escaped[:min(len(escaped), maxCode)])
 }
 
-// PercentEncode escapes every byte but the unreserved ones of URLs.
-func PercentEncode(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-
 // Settled implements [relay.Rules]. The operator's code counts before the body's.
 func (r *Rules) Settled(answer *relay.Answer, code relay.Code) (relay.Code, relay.Class) {
-	got := r.read(answer, r.codeField)
+	got := r.read(answer, r.codeFields)
 	if code != "" {
 		got.code, got.codeErr = string(code), nil
 	}

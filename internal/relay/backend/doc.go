@@ -5,7 +5,8 @@
 //
 //   - A [Pool] writes a request once and waits for the answer. The protocol gives
 //     [Pool.RoundTrip] the bytes before the body, and reads the answer's frame.
-//     [Failure] turns an error into an outcome.
+//     [Pools] do the same for a backend with several addresses. [Failure] turns an
+//     error into an outcome.
 //   - [Rules] and [LookupRules] read an answer by the target's config. They ask a
 //     [Protocol] what a status and a header mean.
 //

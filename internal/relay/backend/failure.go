@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -39,6 +40,15 @@ func nothingSent(cause error) error { return fmt.Errorf("%w: %w", errNothingSent
 
 // Unwritable is the error for a request that is refused before any connection is taken.
 func Unwritable(cause error) error { return nothingSent(fmt.Errorf("%w: %w", errUnwritable, cause)) }
+
+// Unready is the error for a request that had to wait for something, such as
+// its credentials, and did not get it.
+func Unready(ctx context.Context, cause error) error {
+	if ctx.Err() != nil {
+		return nothingSent(errGivenUp)
+	}
+	return nothingSent(cause)
+}
 
 // Failure returns the outcome of a call that ended with an error. The request may
 // have been executed, unless the error proves that no byte of it was read.

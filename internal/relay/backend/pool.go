@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,25 +29,36 @@ type Pool struct {
 	// Filter, if set, makes the Source of each new connection from its stream.
 	Filter func(stream io.Reader) io.Reader
 
+	// restUntil is set while the other addresses of its Pools go first.
+	restUntil atomic.Pointer[time.Time]
+
 	mu     sync.Mutex
 	idle   []*Conn     // oldest first
 	expiry *time.Timer // runs closeExpired; set while connections are idle
 	closed bool
 }
 
-// get returns an idle connection that is still good, or else a new one. It looks
-// before the write, since a request that meets a closed connection cannot be told
-// from one that was executed, and is never repeated.
+// get returns an idle connection, or else a new one.
 func (p *Pool) get(ctx context.Context, by time.Time) (*Conn, error) {
-	for c := p.pop(); c != nil; c = p.pop() {
-		if time.Since(c.idleSince) < p.IdleTimeout && c.quiet() {
-			return c, nil
-		}
-		c.close()
+	if c := p.takeIdle(); c != nil {
+		return c, nil
 	}
 	ctx, cancel := context.WithDeadline(ctx, by)
 	defer cancel()
 	return p.dial(ctx)
+}
+
+// takeIdle returns a connection that is still good, or nil. It looks before the
+// write, since a request that meets a closed connection cannot be told from one
+// that was executed, and is never repeated.
+func (p *Pool) takeIdle() *Conn {
+	for c := p.pop(); c != nil; c = p.pop() {
+		if time.Since(c.idleSince) < p.IdleTimeout && c.quiet() {
+			return c
+		}
+		c.close()
+	}
+	return nil
 }
 
 func (p *Pool) pop() *Conn {

@@ -10,6 +10,8 @@ type Protocol interface {
 	Signal(status int) Signal
 	// SuccessStatus is the status of a plain success.
 	SuccessStatus() int
+	// PendingStatus is the status of an answer that promises a decision for later.
+	PendingStatus() int
 	// HeaderFor returns the header of a body of that media type, of which no more is known.
 	HeaderFor(mediaType string) relay.Header
 }

@@ -3,9 +3,9 @@ package backend
 import (
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/waybill/waybill/internal/config"
@@ -29,7 +29,8 @@ type reading struct {
 	text    []byte // the document in it, in UTF-8 if its charset is known
 	bodyErr error  // why there is neither
 	code    string
-	codeErr error // why there is no code
+	codeAt  field.Path // the field that held it
+	codeErr error      // why there is no code
 }
 
 // readIfNeeded spares the answers of a target without rules on bodies all decoding.
@@ -37,10 +38,10 @@ func (r *Rules) readIfNeeded(answer *relay.Answer) reading {
 	if !r.readsBody {
 		return reading{Signal: r.Signal(answer.Status), status: answer.Status, codeErr: field.ErrMissing}
 	}
-	return r.read(answer, r.codeField)
+	return r.read(answer, r.codeFields)
 }
 
-func (r *Rules) read(answer *relay.Answer, codeField field.Path) reading {
+func (r *Rules) read(answer *relay.Answer, fields codeFields) reading {
 	got := reading{Signal: r.Signal(answer.Status), status: answer.Status}
 	got.body, got.bodyErr = r.Unpack(answer.Header, answer.Body, r.maxAnswer)
 	if answer.TooLarge || errors.Is(got.bodyErr, field.ErrTooLarge) {
@@ -49,24 +50,9 @@ func (r *Rules) read(answer *relay.Answer, codeField field.Path) reading {
 	got.codeErr = got.bodyErr
 	if got.bodyErr == nil {
 		got.text = field.Document(got.body, r.MediaType(answer.Header))
-		got.code, got.codeErr = readCode(got.text, codeField)
+		got.code, got.codeAt, got.codeErr = fields.read(got.text)
 	}
 	return got
-}
-
-func readCode(text []byte, codeField field.Path) (string, error) {
-	if codeField.IsZero() {
-		return "", field.ErrMissing
-	}
-	code, err := codeField.Text(text)
-	// Backends with fixed-width records pad their codes.
-	if code = strings.TrimSpace(code); code == "" && err == nil {
-		return "", field.ErrMissing
-	}
-	if errors.Is(err, field.ErrMissing) && isPage(text) { // XHTML parses
-		return "", errPage
-	}
-	return code, err
 }
 
 // isPage knows a proxy's or a login's page by its text. The media type would
@@ -108,6 +94,21 @@ func (r reading) mightMatch(match config.Match, codeUnread bool) bool {
 	})
 }
 
+// anyField is for learning whether a document parses.
+var anyField, _ = field.Parse("any")
+
+// mightMatchIfWhole reports whether the body is empty or half a document, and some
+// rule could hold on the text that is missing.
+func (r reading) mightMatchIfWhole(match config.Match) bool {
+	if !namesText(match) {
+		return false
+	}
+	_, err := anyField.Text(r.text)
+	broken := errors.Is(err, field.ErrUnparsable) && field.FormatOf(r.text) != field.Other && !isPage(r.text)
+	r.bodyErr = io.ErrUnexpectedEOF
+	return (broken || len(r.body) == 0) && r.mightMatch(match, true)
+}
+
 // whyUnread says why mightMatch holds where matches does not.
 func (r reading) whyUnread() string {
 	if r.lacksCode() && utf8.Valid(r.text) || r.codeErr != nil && !r.lacksCode() {
@@ -128,15 +129,4 @@ func (r reading) String() string {
 // pass for one of the hub's statements about the ledger.
 func tellable(code string) bool {
 	return !relay.IsReserved(relay.Code(code)) && len(code) <= maxCode && ascii.Printable(code)
-}
-
-func parseField(key, dotted string) (field.Path, error) {
-	if dotted == "" {
-		return field.Path{}, nil
-	}
-	path, err := field.Parse(dotted)
-	if err != nil {
-		return field.Path{}, fmt.Errorf("%s: %w", key, err)
-	}
-	return path, nil
 }

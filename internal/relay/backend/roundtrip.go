@@ -1,10 +1,8 @@
 package backend
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -52,7 +50,11 @@ func (p *Pool) RoundTrip(ctx context.Context, call *relay.Call, head AppendHead,
 	if err != nil {
 		return nothingSent(err)
 	}
+	return p.exchange(ctx, c, first, rest, read)
+}
 
+// exchange sends on a connection that is armed for the call, and then keeps or closes it.
+func (p *Pool) exchange(ctx context.Context, c *Conn, first []byte, rest *body, read ReadAnswer) (err error) {
 	stop := context.AfterFunc(ctx, c.socket.reset)
 	var got Ending
 	if rest == nil {
@@ -79,11 +81,8 @@ func (p *Pool) RoundTrip(ctx context.Context, call *relay.Call, head AppendHead,
 
 // connect returns a connection that is armed for the call.
 func (p *Pool) connect(ctx context.Context, call *relay.Call) (*Conn, error) {
-	if ctx.Err() != nil {
-		return nil, errGivenUp
-	}
-	if !time.Now().Before(call.WriteBy) {
-		return nil, errTooLate
+	if err := mayBegin(ctx, call); err != nil {
+		return nil, err
 	}
 	c, err := p.get(ctx, call.WriteBy)
 	if err != nil && ctx.Err() != nil {
@@ -91,11 +90,26 @@ func (p *Pool) connect(ctx context.Context, call *relay.Call) (*Conn, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := c.socket.begin(call.WriteBy, call.AnswerBy); err != nil {
-		c.socket.reset()
-		return nil, err
+	return c, c.arm(call)
+}
+
+func mayBegin(ctx context.Context, call *relay.Call) error {
+	if ctx.Err() != nil {
+		return errGivenUp
 	}
-	return c, nil
+	if !time.Now().Before(call.WriteBy) {
+		return errTooLate
+	}
+	return nil
+}
+
+// arm gives the connection a call's deadlines, or else closes it.
+func (c *Conn) arm(call *relay.Call) error {
+	err := c.socket.begin(call.WriteBy, call.AnswerBy)
+	if err != nil {
+		c.socket.reset()
+	}
+	return err
 }
 
 // receive waits for the answer to begin, and has it read.
@@ -169,62 +183,5 @@ func (c *Conn) writeChunks(chunk []byte, rest *body) error {
 			c.socket.reset()
 			return err
 		}
-	}
-}
-
-// firstChunk appends the head and the first of the body. If the request is small,
-// that is all of it, and rest is nil.
-func firstChunk(b []byte, call *relay.Call, head AppendHead) (first []byte, rest *body, err error) {
-	source, size := call.Stream, call.StreamSize
-	if source == nil {
-		size = int64(len(call.Request.Body))
-	}
-	if size < 0 {
-		return nil, nil, fmt.Errorf("%w: its size is not known", errBodySource)
-	}
-	if b, err = head(b, size); err != nil {
-		return nil, nil, err
-	}
-	if source == nil {
-		if len(b)+len(call.Request.Body) <= smallRequest {
-			return append(b, call.Request.Body...), nil, nil
-		}
-		source = bytes.NewReader(call.Request.Body)
-	}
-	rest = &body{source, size}
-	first, err = rest.fill(b)
-	return first, rest, err
-}
-
-// body hands out a request's body in chunks.
-type body struct {
-	source io.Reader
-	left   int64
-}
-
-// fill appends to chunk as much as its capacity takes. It gives the last bytes
-// only once the source has ended cleanly, because a source that checks a digest
-// may fail as late as that, and the request must then stay incomplete.
-func (b *body) fill(chunk []byte) ([]byte, error) {
-	end := len(chunk) + int(min(int64(cap(chunk)-len(chunk)), b.left))
-	// Not io.ReadFull, which drops an error that comes with the last bytes.
-	var err error
-	for len(chunk) < end && err == nil {
-		var n int
-		n, err = b.source.Read(chunk[len(chunk):end])
-		chunk, b.left = chunk[:len(chunk)+n], b.left-int64(n)
-	}
-	if err == nil && b.left == 0 {
-		if _, err = io.ReadFull(b.source, make([]byte, 1)); err == nil {
-			err = errors.New("it is longer than announced")
-		}
-	}
-	switch {
-	case err == nil, err == io.EOF && b.left == 0: //nolint:errorlint // A wrapped EOF is a failure.
-		return chunk, nil
-	case err == io.EOF: //nolint:errorlint // As above.
-		return nil, fmt.Errorf("%w: it is shorter than announced", errBodySource)
-	default:
-		return nil, fmt.Errorf("%w: %w", errBodySource, err)
 	}
 }

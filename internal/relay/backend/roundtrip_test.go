@@ -28,6 +28,7 @@ type records struct{}
 
 func (records) Signal(int) Signal                                           { return Signal{Success: true, Final: true} }
 func (records) SuccessStatus() int                                          { return 0 }
+func (records) PendingStatus() int                                          { return 0 }
 func (records) HeaderFor(string) relay.Header                               { return nil }
 func (records) MediaType(relay.Header) string                               { return "" }
 func (records) Unpack(_ relay.Header, body []byte, _ int64) ([]byte, error) { return body, nil }

@@ -144,6 +144,8 @@ func answer(status int, body string, headers ...string) string {
 		strings.Join(append(headers, fmt.Sprint("Content-Length: ", len(body))), "\r\n"), body)
 }
 
+var limits = config.Relay{MaxAnswer: answerCap, MaxBody: 1 << 20}
+
 var accepted = answer(200, "ok")
 
 func open(t testing.TB, url string, settings ...func(*config.Target)) *HTTP {
@@ -153,7 +155,7 @@ func open(t testing.TB, url string, settings ...func(*config.Target)) *HTTP {
 	for _, set := range settings {
 		set(&cfg)
 	}
-	h, err := NewHTTP(cfg, answerCap)
+	h, err := NewHTTP(cfg, limits)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +171,7 @@ func transfer(body string) relay.Call {
 	}
 }
 
-var resultNames = map[relay.Result]string{relay.Undecided: "undecided", relay.Executed: "executed", relay.NotExecuted: "not executed"}
+var resultNames = map[relay.Result]string{relay.Undecided: "undecided", relay.Executed: "executed", relay.NotExecuted: "not executed", relay.Taken: "pending"}
 
 // want checks the result, and text: the code if it was executed, or else a part of the reason.
 func want(t *testing.T, got relay.Outcome, result relay.Result, text string) {
@@ -177,7 +179,7 @@ func want(t *testing.T, got relay.Outcome, result relay.Result, text string) {
 	switch executed := result == relay.Executed; {
 	case got.Result != result, executed && string(got.Code) != text, !executed && !strings.Contains(got.Reason, text):
 		t.Fatalf("got %s, code %q, reason %q; want %s with %q", resultNames[got.Result], got.Code, got.Reason, resultNames[result], text)
-	case executed != (got.Answer != nil), !executed && got.Reason == "":
+	case (executed || result == relay.Taken) != (got.Answer != nil), !executed && got.Reason == "":
 		t.Fatalf("the outcome %+v is not whole", got)
 	case strings.Contains(got.Reason, "private"):
 		t.Fatalf("the reason %q shows a payload or a secret", got.Reason)

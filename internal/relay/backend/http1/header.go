@@ -1,7 +1,6 @@
 package http1
 
 import (
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -9,9 +8,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
-	"github.com/waybill/waybill/internal/relay/backend"
 )
 
 const hubPrefix = "Waybill-"
@@ -86,51 +83,4 @@ func overridesRequest(name string) bool {
 		return true
 	}
 	return strings.HasPrefix(name, "X-Forwarded-")
-}
-
-// ownHeader is one of the target's configured headers.
-type ownHeader struct {
-	name  string // as configured, for backends that mind its case
-	value config.Secret
-	// withheld is not sent, though it still replaces a caller's header of its name.
-	withheld bool
-}
-
-// ownHeaders are keyed by [asBackendsRead].
-type ownHeaders map[string]ownHeader
-
-func newOwnHeaders(configured map[string]config.Secret) (ownHeaders, error) {
-	own := make(ownHeaders, len(configured))
-	for name, value := range configured {
-		key := asBackendsRead(name)
-		if _, repeated := own[key]; repeated || ofConnection(key) {
-			return nil, fmt.Errorf("header %q is set twice, or belongs to the connection", name)
-		}
-		own[key] = ownHeader{name: name, value: value}
-	}
-	return own, nil
-}
-
-// withoutGUID returns the headers for calls that are not the request itself. A
-// backend might take one that names the GUID for that request.
-func (own ownHeaders) withoutGUID() ownHeaders {
-	others := make(ownHeaders, len(own))
-	for key, header := range own {
-		header.withheld = strings.Contains(header.value.Reveal(), config.GUIDPlaceholder)
-		others[key] = header
-	}
-	return others
-}
-
-// keptInCaller gives back the characters that are common in subjects, and harmless in a header.
-var keptInCaller = strings.NewReplacer("%3A", ":", "%40", "@", "%2F", "/", "%7C", "|", "%2B", "+")
-
-// valueFor fills the caller in first. Its encoding has no braces, so neither
-// value can bring in a placeholder.
-func (h ownHeader) valueFor(guid relay.GUID, caller relay.Caller) string {
-	value := h.value.Reveal()
-	if strings.Contains(value, config.CallerPlaceholder) {
-		value = strings.ReplaceAll(value, config.CallerPlaceholder, keptInCaller.Replace(backend.PercentEncode(string(caller))))
-	}
-	return strings.ReplaceAll(value, config.GUIDPlaceholder, string(guid))
 }

@@ -69,12 +69,16 @@ func TestAnAnswerKeepsRepeatedHeadersAndLosesThoseOfItsHop(t *testing.T) {
 func TestEveryByteOfACallerIsSpelledAsReleased(t *testing.T) {
 	t.Parallel()
 	const kept = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~:@/|+"
+	own, err := newOwnHeaders(map[string]config.Secret{"X-Channel": "{caller}"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for b := range 256 {
 		one, spelled := string([]byte{byte(b)}), fmt.Sprintf("%%%02X", b)
 		if strings.Contains(kept, one) {
 			spelled = one
 		}
-		if got := (ownHeader{value: "{caller}"}).valueFor("", relay.Caller(one+"3A")); got != spelled+"3A" {
+		if got, _ := own["X-Channel"].value.Fill(&relay.Values{Subject: relay.Subject{Caller: relay.Caller(one + "3A")}}); got != spelled+"3A" {
 			t.Errorf("%q is spelled %q", one, got)
 		}
 	}

@@ -1,22 +1,22 @@
-// Package http1 calls backends over HTTP/1.1, and asks them what became of a request.
+// Package http1 calls backends over HTTP/1.1, asks them what became of a request,
+// and has them reverse one.
 //
 // It writes requests itself, because net/http's client repeats some of them
 // unasked and does not tell whether any byte has left. net/http parses the answers.
+//
+// Start at http.go for a call, and at followup.go for a lookup or a reversal.
+// request.go writes all three, with token.go and sign.go for their credentials.
 package http1
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"net/url"
+	"slices"
+	"time"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/lib/ascii"
 	"github.com/waybill/waybill/internal/lib/urlpath"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/relay/backend"
@@ -24,60 +24,95 @@ import (
 
 // HTTP is a backend that is reached over HTTP/1.1. It is safe for concurrent use.
 type HTTP struct {
-	*server
-	guidHeader  string
-	headers     ownHeaders
-	readHeaders ownHeaders // for read-throughs
-	rules       *backend.Rules
-	lookup      *lookup // nil if the target has none
+	server     *server
+	guidHeader string
+	headers    ownHeaders
+	rules      *backend.Rules
+	needs      needs
+	// maxUnpacked bounds a body in which a template looks for a field.
+	maxUnpacked int64
+
+	// Each is nil if the target has none.
+	tokens   *tokens
+	signer   *signer
+	lookup   *lookup
+	reversal *reversal
 }
 
-// NewHTTP reads the target's certificates, and connects to nothing yet. The
-// body of an answer is kept up to maxAnswer bytes.
-func NewHTTP(cfg config.Target, maxAnswer int64) (h *HTTP, err error) {
-	h = &HTTP{guidHeader: cfg.GUIDHeader}
-	if h.server, err = newServer(cfg.URLs[0], cfg, maxAnswer); err != nil {
+// NewHTTP reads the target's certificates, and connects to nothing yet.
+func NewHTTP(cfg config.Target, limits config.Relay) (h *HTTP, err error) {
+	maxAnswer := limits.MaxAnswer.Bytes()
+	h = &HTTP{guidHeader: cfg.GUIDHeader, maxUnpacked: max(limits.MaxBody.Bytes(), maxAnswer)}
+	addresses := make([]address, len(cfg.URLs))
+	for i, rawURL := range cfg.URLs {
+		if addresses[i], err = parseAddress(urlKey(cfg.URLs, i), rawURL); err != nil {
+			return nil, err
+		}
+	}
+	if h.server, err = newServer(addresses, cfg, maxAnswer); err != nil {
 		return nil, err
 	}
-	if h.headers, err = newOwnHeaders(cfg.Headers); err != nil {
+	if h.headers, err = newOwnHeaders(cfg.Headers, cfg.Sign); err != nil {
 		return nil, err
 	}
-	h.readHeaders = h.headers.withoutGUID()
 	if h.rules, err = backend.NewRules(Protocol{}, cfg, maxAnswer); err != nil {
 		return nil, err
+	}
+	if cfg.OAuth2 != nil {
+		if h.tokens, err = newTokens(cfg); err != nil {
+			return nil, err
+		}
+	}
+	if cfg.Sign != nil {
+		if h.signer, err = newSigner(*cfg.Sign, h.maxUnpacked); err != nil {
+			return nil, fmt.Errorf("sign.text: %w", err)
+		}
 	}
 	if cfg.Lookup != nil {
 		if h.lookup, err = h.newLookup(cfg); err != nil {
 			return nil, fmt.Errorf("lookup: %w", err)
 		}
 	}
+	if cfg.Reversal != nil {
+		if h.reversal, err = h.newReversal(cfg); err != nil {
+			return nil, fmt.Errorf("reversal: %w", err)
+		}
+	}
+	h.needs = h.findNeeds()
 	return h, nil
 }
 
 // Abilities implements [relay.Backend].
 func (h *HTTP) Abilities() relay.Abilities {
-	return relay.Abilities{Inquirer: h, Reader: h, Checker: h}
+	abilities := relay.Abilities{Inquirer: h, Reader: h, Checker: h, ReadsBody: h.needs.body, Recalls: h.needs.recall}
+	if h.reversal != nil {
+		abilities.Reverser = h
+	}
+	return abilities
+}
+
+func (h *HTTP) servers() []*server {
+	servers := []*server{h.server}
+	if h.lookup != nil {
+		servers = append(servers, h.lookup.server, h.lookup.whilePending)
+	}
+	if h.reversal != nil {
+		servers = append(servers, h.reversal.server)
+	}
+	if h.tokens != nil {
+		servers = append(servers, h.tokens.issuer.server)
+	}
+	return slices.DeleteFunc(servers, func(s *server) bool { return s == nil })
 }
 
 // Close closes the idle connections. Calls under way finish, and then close theirs.
 func (h *HTTP) Close() {
-	h.pool.Close()
-	if h.lookup != nil {
-		h.lookup.pool.Close()
+	for _, s := range h.servers() {
+		s.pools.Close()
 	}
-}
-
-// Check connects to the backend and to its lookup and shakes hands. It sends no request.
-func (h *HTTP) Check(ctx context.Context) error {
-	if err := h.pool.Check(ctx); err != nil {
-		return err
+	if h.tokens != nil {
+		h.tokens.close()
 	}
-	if h.lookup != nil {
-		if err := h.lookup.pool.Check(ctx); err != nil {
-			return fmt.Errorf("lookup: %w", err)
-		}
-	}
-	return nil
 }
 
 // CheckRequest implements [relay.Checker].
@@ -113,60 +148,49 @@ func (h *HTTP) ReadThrough(ctx context.Context, call relay.Call) (relay.Answer, 
 	return got.Answer, nil
 }
 
-func (h *HTTP) call(ctx context.Context, call relay.Call) (response, error) {
+var errStreamed = errors.New("a template names the body, which is not in memory")
+
+func (h *HTTP) call(ctx context.Context, call relay.Call) (_ response, err error) {
+	req := h.requestFor(call)
 	// CheckRequest has seen a caller's path, but requests also come from routes and from the ledger.
-	path := urlpath.Escape(call.Request.Path)
-	if err := urlpath.Check(path); err != nil {
+	if err := urlpath.Check(req.path); err != nil {
 		return response{}, backend.Unwritable(err)
 	}
-	req := request{Call: call, uri: joinURI(h.url, path), own: h.readHeaders}
-	if call.GUID != "" {
-		req.guidHeader, req.own = h.guidHeader, h.headers
+	if call.Stream != nil && h.needs.body {
+		return response{}, backend.Unwritable(errStreamed)
 	}
-	return h.roundTrip(ctx, &req)
+	if req.token, err = h.tokenFor(ctx, req.own, call.WriteBy); err != nil {
+		return response{}, err
+	}
+	if h.needs.values {
+		values := h.valuesOf(relay.Subject{GUID: call.GUID, Caller: call.Caller, Partner: call.Partner, Request: call.Request})
+		defer release(values)
+		req.values = values
+	}
+	return req.roundTrip(ctx)
 }
 
-// server is where a target's calls go, or its lookups.
-type server struct {
-	url       *url.URL
-	pool      *backend.Pool
-	maxAnswer int64
+// requestFor returns a call's request, as yet without its token and its values.
+func (h *HTTP) requestFor(call relay.Call) request {
+	req := request{Call: call, server: h.server, path: urlpath.Escape(call.Request.Path), own: h.headers, signer: h.signer, isRead: call.GUID == ""}
+	if !req.isRead {
+		req.guidHeader = h.guidHeader
+	}
+	return req
 }
 
-// newServer does not quote the URL in its errors, since it may hold a secret.
-func newServer(rawURL string, cfg config.Target, maxAnswer int64) (*server, error) {
-	u, err := url.Parse(rawURL)
-	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-		return nil, errors.New("url must look like http://host/path or https://host/path")
-	case u.User != nil:
-		return nil, errors.New("url must not hold a user or password: put an Authorization header under headers")
-	case !ascii.Visible(u.Host + u.RawQuery):
-		return nil, errors.New("url must be ASCII without spaces: escape its query, and write its host in Punycode")
+// tokenFor returns nil for a request that needs no token, or has a configured header in its place.
+func (h *HTTP) tokenFor(ctx context.Context, own ownHeaders, by time.Time) (*token, error) {
+	if !h.needsToken(own) {
+		return nil, nil
 	}
-	pool := &backend.Pool{
-		Protocol: "HTTP/1.1", IdleTimeout: cfg.IdleTimeout.Std(), MaxIdle: max(cfg.MaxConcurrent, 1),
-		Filter: func(stream io.Reader) io.Reader { return &headReader{source: stream} },
+	token, err := h.tokens.get(ctx, by)
+	if err != nil {
+		return nil, backend.Unready(ctx, fmt.Errorf("there is no OAuth2 token: %w", err))
 	}
-	port := "80"
-	if u.Scheme == "https" {
-		if pool.TLS, err = cfg.TLS.Build(); err != nil {
-			return nil, err
-		}
-		// IIS and Apache ask for the certificate only when they have seen the
-		// path, and may do so again for each request on a connection.
-		pool.TLS.Renegotiation = tls.RenegotiateFreelyAsClient
-		pool.TLS.ServerName, port = u.Hostname(), "443"
-	}
-	pool.Address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
-	return &server{u, pool, maxAnswer}, nil
+	return token, nil
 }
 
-// roundTrip writes req once, and reads the answer.
-func (s *server) roundTrip(ctx context.Context, req *request) (got response, err error) {
-	req.host = s.url.Host
-	err = s.pool.RoundTrip(ctx, &req.Call, req.appendHead, func(c *backend.Conn) (backend.Ending, error) {
-		return got.read(c, req.Request.Method, s.maxAnswer)
-	})
-	return got, err
+func (h *HTTP) needsToken(own ownHeaders) bool {
+	return h.tokens != nil && own[authorization].name == ""
 }

@@ -3,70 +3,38 @@ package http1
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/lib/urlpath"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/relay/backend"
-	"github.com/waybill/waybill/internal/relay/field"
-)
-
-const (
-	formType = "application/x-www-form-urlencoded"
-	// guidInURL is the GUID's placeholder in a form that net/url leaves alone.
-	guidInURL = "%7Bguid%7D"
-	// minLookupTimeout gives an inquiry time where callers get little.
-	minLookupTimeout = 5 * time.Second
 )
 
 // lookup is a backend's inquiry.
 type lookup struct {
-	*server
-	rules   *backend.LookupRules
-	timeout time.Duration
-
-	method, uri, body string
-	format            field.Format
-	header            relay.Header // what own may replace
-	own               ownHeaders
+	*followUp
+	whilePending *server // nil without pending_url
+	rules        *backend.LookupRules
 }
 
-func (h *HTTP) newLookup(cfg config.Target) (*lookup, error) {
-	l := &lookup{
-		timeout: max(cfg.Timeout.Std(), minLookupTimeout),
-		body:    cfg.Lookup.Body,
-		format:  field.FormatOf([]byte(cfg.Lookup.Body)),
-		// A cached "absent" would let a request run twice.
-		header: relay.Header{"Cache-Control": {"no-cache"}},
+func (h *HTTP) newLookup(cfg config.Target) (l *lookup, err error) {
+	settings, method := cfg.Lookup, http.MethodGet
+	if settings.Body != "" {
+		method = http.MethodPost
 	}
-	l.method = cmp.Or(cfg.Lookup.Method, http.MethodGet)
-	if l.body != "" {
-		l.method = cmp.Or(cfg.Lookup.Method, http.MethodPost)
-		contentType := field.ContentTypeOf([]byte(l.body), formType)
-		l.header["Content-Type"] = []string{contentType}
-		if contentType == field.SOAP11Type {
-			l.header["SOAPAction"] = []string{`""`} // SOAP 1.1 demands one; this one names no action
+	l = new(lookup)
+	if l.followUp, err = h.newFollowUp(cfg, followUpSettings{
+		name: "lookup", method: cmp.Or(settings.Method, method), url: settings.URL, body: settings.Body, headers: settings.Headers,
+	}); err != nil {
+		return nil, err
+	}
+	// A cached "absent" would let a request run twice.
+	l.header["Cache-Control"] = []string{"no-cache"}
+	if settings.PendingURL != "" {
+		if l.whilePending, err = h.newTemplateServer(cfg, "lookup.pending_url", settings.PendingURL); err != nil {
+			return nil, err
 		}
-	}
-	own, err := newOwnHeaders(cfg.Lookup.Headers)
-	if err != nil {
-		return nil, err
-	}
-	l.own = h.headers.withoutGUID()
-	maps.DeleteFunc(l.own, func(_ string, header ownHeader) bool { return header.withheld })
-	maps.Copy(l.own, own)
-	if l.server, err = newServer(strings.ReplaceAll(cfg.Lookup.URL, config.GUIDPlaceholder, guidInURL), cfg, h.maxAnswer); err != nil {
-		return nil, err
-	}
-	l.uri = l.url.RequestURI()
-	if err := urlpath.Check(l.uri); err != nil {
-		return nil, err
 	}
 	l.rules, err = h.rules.ForLookup(cfg)
 	return l, err
@@ -74,50 +42,37 @@ func (h *HTTP) newLookup(cfg config.Target) (*lookup, error) {
 
 // Lookup implements [relay.Inquirer].
 func (h *HTTP) Lookup(ctx context.Context, subject relay.Subject) relay.Outcome {
-	l, guid, caller := h.lookup, subject.GUID, subject.Caller
+	l := h.lookup
 	if l == nil {
 		return backend.Undecided("the target has no lookup: ask the backend, then use waybill ledger settle")
 	}
-	uri, body, exact := l.fill(string(guid))
-	if !exact {
-		return backend.Undecided("the lookup's url or body cannot carry this GUID: ask the backend, then use waybill ledger settle")
-	}
 	by := time.Now().Add(l.timeout)
-	// No guid_header: a backend that honours it might take the inquiry for the request itself.
-	answer, err := l.roundTrip(ctx, &request{uri: uri, own: l.own, Call: relay.Call{
-		GUID: guid, Caller: caller, WriteBy: by, AnswerBy: by,
-		Request: relay.Request{Method: l.method, Header: l.header, Body: []byte(body)},
-	}})
+	token, err := h.tokenFor(ctx, l.own, by)
 	if err != nil {
-		return backend.Undecided("the lookup failed: %v", err)
+		return l.failure(err)
 	}
-	return l.rules.Classify(&answer.Answer)
+	values := h.valuesOf(subject)
+	defer release(values)
+	to := l.serverFor(values)
+	got, err := l.send(ctx, to, values, token, by, by)
+	if err != nil {
+		return l.failure(err)
+	}
+	outcome := l.rules.Classify(&got.Answer, got.endedByClose, values)
+	// "Absent" lets a request run again, and nobody has said that the inquiry
+	// works at this address, or that it lags no more than the named one.
+	if outcome.Result == relay.NotExecuted && got.address > 0 {
+		return backend.Undecided("%s cannot be reached, and %s says absent, which counts only from there", to.addresses[0].key, to.addresses[got.address].key)
+	}
+	return outcome
 }
 
-// CheckValues refuses a GUID that the target's lookup could not ask for, such as
-// ".." in a path. Only an operator could settle it once it was UNKNOWN.
-func (h *HTTP) CheckValues(subject relay.Subject) error {
-	guid := subject.GUID
-	// The usual GUID, of letters, digits and dashes, needs no escape anywhere and is spared the templates.
-	plain := guid != "" && url.QueryEscape(string(guid)) == string(guid) && !strings.ContainsAny(string(guid), "._~")
-	if h.lookup == nil || plain {
-		return nil
+// serverFor passes over a pending_url that lacks a value, as when the backend's first answer was lost.
+func (l *lookup) serverFor(values *relay.Values) *server {
+	if values.Pending && l.whilePending != nil {
+		if _, err := l.whilePending.addresses[0].uri("", values); err == nil {
+			return l.whilePending
+		}
 	}
-	if _, _, exact := h.lookup.fill(string(guid)); !exact {
-		return errors.New("the target's lookup cannot ask for this GUID: use letters, digits and dashes")
-	}
-	return nil
-}
-
-// fill puts guid into the templates. It is not exact if the backend might read
-// another GUID out of them, and then truthfully call that one absent.
-func (l *lookup) fill(guid string) (uri, body string, exact bool) {
-	uri = strings.ReplaceAll(l.uri, guidInURL, backend.PercentEncode(guid))
-	escaped := field.Escape(l.format, guid)
-	body = strings.ReplaceAll(l.body, config.GUIDPlaceholder, escaped)
-
-	literal := l.format == field.Other && !strings.Contains(l.body, "=") ||
-		l.format == field.XML && strings.Contains(l.body, "<![CDATA[")
-	misread := literal && escaped != guid && body != l.body
-	return uri, body, guid != "" && !misread && urlpath.Check(uri) == nil
+	return l.server
 }

@@ -115,7 +115,7 @@ func TestUnusableSettingsAreRefusedUnquoted(t *testing.T) {
 	} {
 		cfg := config.NewTarget("bank", "https://"+address)
 		spoil(&cfg)
-		if _, err := NewHTTP(cfg, answerCap); err == nil || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), "private") {
+		if _, err := NewHTTP(cfg, limits); err == nil || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), "private") {
 			t.Errorf("got %v, want an error with %q", err, text)
 		}
 	}

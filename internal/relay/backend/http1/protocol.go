@@ -31,6 +31,9 @@ func (Protocol) Signal(status int) backend.Signal {
 // SuccessStatus implements [backend.Protocol].
 func (Protocol) SuccessStatus() int { return http.StatusOK }
 
+// PendingStatus implements [backend.Protocol].
+func (Protocol) PendingStatus() int { return http.StatusAccepted }
+
 // HeaderFor implements [backend.Protocol].
 func (Protocol) HeaderFor(mediaType string) relay.Header {
 	return relay.Header{"Content-Type": {mediaType}}

@@ -23,7 +23,8 @@ var headRequest = &http.Request{Method: http.MethodHead}
 // response is an answer, and what its framing tells.
 type response struct {
 	relay.Answer
-	date []string // which Answer is without
+	date    []string // which Answer is without
+	address int      // the index of the one that answered
 	// endedByClose marks a body without a length, which may have been cut short.
 	endedByClose bool
 }
