@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/waybill/waybill/internal/admin/approval"
@@ -110,7 +111,11 @@ func decodeStrictly[T any](data []byte, value *T) error {
 func (s *Service) Waits(action *Action) bool { return s.Operators.NeedApproval(action.Approve...) }
 
 // RowWaits is Waits for an action's form on rows.
-func (s *Service) RowWaits(action RowAction) bool { return action.of != nil && s.Waits(action.of) }
+func (s *Service) RowWaits(action RowAction) bool {
+	return action.of != nil && s.Operators.NeedApproval(action.words()...)
+}
+
+func (a RowAction) words() []config.ApprovalWord { return slices.Concat(a.of.Approve, a.alsoApprove) }
 
 // dryRunner is a request that can ask to change nothing.
 type dryRunner interface{ dryRun() bool }

@@ -86,12 +86,13 @@ func (r *Reader) chooseTransactions(ctx context.Context, action RowAction, query
 		if e.Seq <= s.After {
 			return true
 		}
-		whyNot := cmp.Or(r.whyNotTransaction(action, e), s.whyTooYoung(e))
+		t := r.TransactionOf(e)
+		whyNot := cmp.Or(r.whyNotTransaction(action, t), s.whyTooYoung(e))
 		// Only a transaction that is picked by itself is sent beyond its target's attempts.
-		if policy, _ := r.Ledger.Policy(e.Target); whyNot == "" && action.Sends && e.Attempts >= policy.MaxAttempts {
+		if policy, gone := r.Ledger.Policy(e.Target); gone == nil && whyNot == "" && action.sends && e.Attempts >= policy.MaxAttempts {
 			whyNot = fmt.Sprintf("it has had %d attempts, which is max_attempts: choose it by itself to send it once more", e.Attempts)
 		}
-		return take(r, &c, &c.Transactions, action, r.TransactionOf(e), whyNot)
+		return take(r, &c, &c.Transactions, action, t, whyNot)
 	})
 	c.More = !complete
 	if n := len(c.Transactions); n > 0 {
@@ -105,34 +106,18 @@ func (r *Reader) chooseTransactions(ctx context.Context, action RowAction, query
 func (r *Reader) PickTransactions(ctx context.Context, action RowAction, attempts map[int64]int) (c Choice, err error) {
 	gone := len(attempts)
 	_, err = r.entries(ctx, search.Entries{Seqs: slices.AppendSeq([]int64{}, maps.Keys(attempts))}).each(Page{}, func(e *relay.Entry) bool {
-		whyNot := r.whyNotTransaction(action, e)
+		t := r.TransactionOf(e)
+		whyNot := r.whyNotTransaction(action, t)
 		gone--
 		if whyNot == "" && e.Attempts != attempts[e.Seq] {
 			whyNot = fmt.Sprintf("the list showed attempt %d, but the latest is attempt %d", attempts[e.Seq], e.Attempts)
 		}
-		return take(r, &c, &c.Transactions, action, r.TransactionOf(e), whyNot)
+		return take(r, &c, &c.Transactions, action, t, whyNot)
 	})
 	for range gone {
 		c.leaveOut("", "it has been purged")
 	}
 	return c, err
-}
-
-// whyNotTransaction foresees the ledger's refusal, which has the last word.
-func (r *Reader) whyNotTransaction(action RowAction, e *relay.Entry) string {
-	policy, unconfigured := r.Ledger.Policy(e.Target)
-	switch {
-	case !slices.Contains(action.States, e.State):
-		return "it is " + string(e.State)
-	case unconfigured != nil && (action.NeedsLookup || action.Sends):
-		return "its target is no longer configured"
-	case action.NeedsLookup && policy.LookupEvery == 0:
-		return "its target has no lookup"
-	case action.AfterWait && e.Now.Before(e.ResolveAfter):
-		return "the backend can still execute it"
-	default:
-		return ""
-	}
 }
 
 func (r *Reader) addMessage(c *Choice, action RowAction, m Message) bool {

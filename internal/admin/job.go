@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
@@ -25,7 +26,7 @@ const (
 // RunJob starts a job, unless this or another node has started it already, and
 // returns it when it has ended or after a few seconds. The job goes on if the
 // caller leaves, as a browser does on the second click of a double click.
-var RunJob = defineOnRows(Action{Name: "job", Path: "/jobs", NeedsReason: true}, (*JobRequest).check, runJob, pinJob)
+var RunJob = defineWaiting(Action{Name: "job", Path: "/jobs", NeedsReason: true}, (*JobRequest).check, runJob, jobWords, pinJob)
 
 // JobRequest asks for one action on chosen rows.
 type JobRequest struct {
@@ -124,6 +125,10 @@ func runJob(ctx context.Context, v invocation, request *JobRequest) (Job, error)
 			return Job{}, ctx.Err()
 		}
 	}
+}
+
+func jobWords(_ context.Context, _ invocation, request *JobRequest) ([]config.ApprovalWord, error) {
+	return RowActionNamed(request.Action).words(), nil
 }
 
 // pinJob leaves the job's id out: an approval runs once by itself.

@@ -14,7 +14,7 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
-var ledgerActions = []*Action{Resolve.Action, Settle.Action, Reprocess.Action, Cancel.Action, Purge.Action}
+var ledgerActions = []*Action{Resolve.Action, Settle.Action, Reverse.Action, Reprocess.Action, Cancel.Action, Purge.Action}
 
 // Cancel ends a FAILED or RECEIVED transaction for good.
 var Cancel = defineOnSubject(Action{
@@ -32,17 +32,17 @@ var Cancel = defineOnSubject(Action{
 	return v.Ledger.Cancel(ctx, v.guid(), v.intent)
 })
 
-// Resolve looks UNKNOWN transactions up.
+// Resolve looks UNKNOWN transactions up, and PENDING ones that are named.
 var Resolve = defineOnRows(Action{
 	Name: "resolve", Path: "/ledger/resolve", Audit: audit.LedgerResolve, Past: "had it looked up",
 	Approve: []config.ApprovalWord{config.ApproveResolve},
 	Command: Command{
-		Group: "ledger", Use: "resolve [GUID]", Short: "Ask the backend what became of UNKNOWN transactions",
+		Group: "ledger", Use: "resolve [GUID]", Short: "Ask the backend what became of UNKNOWN transactions, or of a PENDING one",
 		Example: "  waybill ledger resolve\n  waybill ledger resolve --target bank --min-age 10m --dry-run",
 	},
 	Rows: []RowAction{{
-		On: OnTransaction, Title: "Resolve by lookup", States: []relay.State{relay.Unknown}, NeedsLookup: true, AfterWait: true,
-		Effect: "The hub asks the target's lookup now. If the backend has the GUID, the transaction becomes DONE; if it surely has not, it counts as not executed. The request is not sent.",
+		On: OnTransaction, Title: "Resolve by lookup", States: []relay.State{relay.Unknown, relay.Pending}, reversal: notReversing, needsLookup: true, afterWait: true,
+		Effect: "The hub asks the target's lookup now. If the backend has decided, the transaction becomes DONE; if it surely lacks the GUID, an UNKNOWN one counts as not executed. The request is not sent.",
 		apply: func(ctx context.Context, v invocation) (job.Result, error) {
 			return changed(v.Ledger.ResolveOne(ctx, v.guid(), v.scope(&LedgerRequest{}), 0))
 		},
@@ -69,7 +69,7 @@ var Reprocess = defineOnRows(Action{
 		Example: "  waybill ledger reprocess --target bank --dry-run\n  waybill ledger reprocess transfer-4711",
 	},
 	Rows: []RowAction{{
-		On: OnTransaction, Title: "Reprocess", Final: true, States: []relay.State{relay.Failed}, Sends: true,
+		On: OnTransaction, Title: "Reprocess", Final: true, States: []relay.State{relay.Failed}, sends: true,
 		Effect: "The hub sends the stored request to the backend now, under the same GUID. Its caller was told that it failed, and may have paid another way.",
 		apply: func(ctx context.Context, v invocation) (job.Result, error) {
 			return changed(v.Ledger.ReprocessOne(ctx, v.guid(), v.scope(&LedgerRequest{})))
@@ -166,7 +166,8 @@ func (r *LedgerRequest) parse(minAge time.Duration, badReason error) (selection,
 	return s, err
 }
 
-// pinSelection pins the named transaction, or all that the pages of the action would work on.
+// pinSelection pins the named transaction, or all that the pages of the action would
+// work on, which are those in the first of its states.
 func pinSelection(ctx context.Context, v invocation, s selection) (draft, error) {
 	action, target := v.action.Rows[0], v.scope(s.LedgerRequest).Target
 	if s.guid != "" {
@@ -184,7 +185,7 @@ func pinSelection(ctx context.Context, v invocation, s selection) (draft, error)
 	if _, err := v.Ledger.Policy(target); err != nil && target != "" {
 		return draft{}, err
 	}
-	c, err := v.chooseTransactions(ctx, action, TransactionQuery{Target: string(target)}, s)
+	c, err := v.chooseTransactions(ctx, action, TransactionQuery{State: string(action.States[0]), Target: string(target)}, s)
 	if err == nil && len(c.Rows) == 0 && c.LeftOut > 0 {
 		err = refused("the action fits none of the %d transactions; of the first, %s, %s", c.LeftOut, c.Unfit[0].Subject, c.Unfit[0].Why)
 	}

@@ -51,7 +51,7 @@ func (r *Reader) Transactions(ctx context.Context, query TransactionQuery) (Tran
 
 // entryFilters returns filters whose matches together are the query's.
 func (r *Reader) entryFilters(query TransactionQuery) ([]search.Entries, error) {
-	state, badState := oneOf("state", query.State, relay.Received, relay.Sent, relay.Unknown, relay.Failed, relay.Done)
+	state, badState := oneOf("state", query.State, relay.Received, relay.Sent, relay.Pending, relay.Unknown, relay.Failed, relay.Done)
 	trouble, badTrouble := oneOf("trouble", query.Trouble, NoRetry, StuckRoute)
 	if err := cmp.Or(badState, badTrouble, checkText("target", query.Target), checkText("caller", query.Caller)); err != nil {
 		return nil, err

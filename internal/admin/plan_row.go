@@ -41,7 +41,8 @@ func (v invocation) pinTransaction(ctx context.Context, action RowAction, answer
 	if err := v.checkAttempt(&entry); err != nil {
 		return PlannedRow{}, err
 	}
-	if whyNot := v.whyNotTransaction(action, &entry); whyNot != "" {
+	t := v.TransactionOf(&entry)
+	if whyNot := v.whyNotTransaction(action, t); whyNot != "" {
 		return PlannedRow{}, refused("%s", whyNot)
 	}
 	if answer != nil {
@@ -49,14 +50,19 @@ func (v invocation) pinTransaction(ctx context.Context, action RowAction, answer
 			return PlannedRow{}, refused("%v", err)
 		}
 	}
-	return v.TransactionOf(&entry).planned(action), nil
+	return t.planned(action), nil
 }
 
 func (t Transaction) planned(action RowAction) PlannedRow {
+	version := strconv.FormatInt(t.CreatedAt.UnixMicro(), 10)
+	// Both begin within an attempt, and either changes what was agreed to.
+	if t.State == relay.Pending || t.Reversing {
+		version += " " + t.StateInWords()
+	}
 	return PlannedRow{
-		Action: action.Name, Row: job.Row{Subject: string(t.GUID), Attempt: new(t.Attempts)},
-		About:   fmt.Sprintf("%s, from %s to %s: %s %s", t.State, t.Caller, t.Target, t.Method, clipped(t.Path)),
-		Version: strconv.FormatInt(t.CreatedAt.UnixMicro(), 10),
+		Action: action.Name, Row: t.row(),
+		About:   fmt.Sprintf("%s, from %s to %s: %s %s", t.StateInWords(), t.Caller, t.Target, t.Method, clipped(t.Path)),
+		Version: version,
 	}
 }
 

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
@@ -59,11 +59,14 @@ type RowAction struct {
 	Label, Done Words
 	Later       bool
 
-	// States are those of the transactions that it fits. NeedsLookup and AfterWait
-	// narrow that to targets with a lookup, and to the time when the backend can
-	// no longer execute the request. Sends marks one that begins an attempt.
-	States                        []relay.State
-	NeedsLookup, AfterWait, Sends bool
+	// States are those of the transactions that it fits, and reversal narrows that.
+	States   []relay.State
+	reversal reversalRule
+	// afterWait marks one that waits until the backend can no longer execute an UNKNOWN
+	// request. The others mark one that asks the lookup, sends a reversal or begins an attempt.
+	afterWait, needsLookup, reverses, sends bool
+	// alsoApprove has words of operators.approve beside its action's.
+	alsoApprove []config.ApprovalWord
 	// NeedsAttempt and NeedsAnswer refuse a job that lacks them.
 	NeedsAttempt, NeedsAnswer bool
 
@@ -129,13 +132,6 @@ func (s *Service) Offers(item Item) (offers []Offer) {
 func (s *Service) Fits(a RowAction, item Item) bool {
 	_, fits := item.fit(s, a)
 	return fits
-}
-
-func (t Transaction) fit(s *Service, a RowAction) (job.Row, bool) {
-	policy, unconfigured := s.Ledger.Policy(t.Target)
-	lacksLookup := a.NeedsLookup && (unconfigured != nil || policy.LookupEvery == 0)
-	tooEarly := a.AfterWait && time.Now().Before(t.ResolveAfter)
-	return job.Row{Subject: string(t.GUID), Attempt: new(t.Attempts)}, slices.Contains(a.States, t.State) && !lacksLookup && !tooEarly
 }
 
 func (m Message) fit(s *Service, a RowAction) (job.Row, bool) {

@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
@@ -19,20 +18,29 @@ const (
 	settleWidth = 16
 )
 
-const settleDone job.Action = "settle-done"
+// The forms of Settle on rows.
+const (
+	settleDone     job.Action = "settle-done"
+	settleFailed   job.Action = "settle-failed"
+	settleReversed job.Action = "settle-reversed"
+)
 
-// Settle records what became of UNKNOWN transactions.
-var Settle = defineOnRows(Action{
+// Settle records what became of UNKNOWN and PENDING transactions.
+var Settle = defineWaiting(Action{
 	Name: "settle", Path: "/ledger/settle", NeedsReason: true, Audit: audit.LedgerSettle, Past: "settled it",
 	Approve: []config.ApprovalWord{config.ApproveSettle},
 	Command: Command{
 		Group: "ledger", Use: "settle (GUID --done --status N [--body FILE] | GUID --failed | --file FILE) --reason TEXT",
-		Short: "Record what the backend's staff say became of UNKNOWN transactions",
-		Long: `Record what the backend's staff say became of UNKNOWN transactions.
+		Short: "Record what the backend's staff say became of UNKNOWN or PENDING transactions",
+		Long: `Record what the backend's staff say became of UNKNOWN or PENDING transactions.
 
 "done" means that the backend executed or declined the request: callers get the
 given answer from now on. "failed" means that it never did and never will, so
 the GUID may be sent again. A wrong "failed" can execute a request twice.
+
+A PENDING transaction can only be "done". One whose reversal has begun can be
+settled while its target is paused, once no reversal can still land; "failed"
+then makes it DONE and reversed.
 
 A file is CSV, as "ledger list --csv" prints it, or JSON Lines. All of it is
 checked first: one bad line, and nothing is changed.`,
@@ -44,19 +52,23 @@ checked first: one bad line, and nothing is changed.`,
 	},
 	Rows: []RowAction{{
 		Name: settleDone, On: OnTransaction, Title: "Settle as executed", Final: true,
-		States: []relay.State{relay.Unknown}, NeedsAttempt: true, NeedsAnswer: true, apply: settleRow,
+		States: []relay.State{relay.Unknown, relay.Pending}, NeedsAttempt: true, NeedsAnswer: true, apply: settleRow,
 		Effect: "The transaction becomes DONE, and its caller gets the answer below on every resend. A decline by the backend counts as executed too.",
 	}, {
-		Name: "settle-failed", On: OnTransaction, Title: "Settle as not executed", Final: true,
-		States: []relay.State{relay.Unknown}, NeedsAttempt: true, AfterWait: true, apply: settleRow,
+		Name: settleFailed, On: OnTransaction, Title: "Settle as not executed", Final: true,
+		States: []relay.State{relay.Unknown}, reversal: notReversing, NeedsAttempt: true, afterWait: true, apply: settleAbsentRow(false),
 		Effect: "The request may then be sent again, by its caller or by the hub. If the backend did execute it, it will run twice: go on only if the backend has confirmed that it has no record of this GUID.",
+	}, {
+		Name: settleReversed, On: OnTransaction, Title: "Settle as reversed", Final: true, alsoApprove: []config.ApprovalWord{config.ApproveReverse},
+		States: []relay.State{relay.Unknown}, reversal: onlyReversing, NeedsAttempt: true, apply: settleAbsentRow(true),
+		Effect: "The transaction becomes DONE with code E907, a resend is answered 410, and no further reversal is sent. Go on only if the backend has confirmed that nothing of this request stands in its books.",
 	}},
 }, func(r *SettleRequest, badReason error) (*SettleRequest, error) {
 	if n := len(r.Findings); badReason == nil && (n == 0 || n > MaxFindings) {
 		return nil, invalid("a settlement has 1 to %d findings, not %d", MaxFindings, n)
 	}
 	return r, badReason
-}, settleAll, pinSettlement)
+}, settleAll, settlementWords, pinSettlement)
 
 // SettleRequest asks to settle transactions, all for one reason.
 type SettleRequest struct {
@@ -118,90 +130,6 @@ func settleAll(ctx context.Context, v invocation, request *SettleRequest) (Settl
 		return report, err
 	}
 	return run(false)
-}
-
-// pinSettlement refuses all findings for one bad one, as settleAll does.
-func pinSettlement(ctx context.Context, v invocation, request *SettleRequest) (draft, error) {
-	// The attempts are read before the dry run. Afterwards, one could be pinned that it has not checked.
-	parsed, faults := parseFindings(request.Findings)
-	seen := make([]Transaction, len(parsed))
-	err := chore.Each(parsed, settleWidth, func(i int, finding relay.Settlement) error {
-		if faults[i] != nil {
-			return nil //nolint:nilerr // the dry run reports it, with its place
-		}
-		entry, err := v.Store.EntryGet(ctx, finding.GUID)
-		if errors.Is(err, relay.ErrNotFound) {
-			return nil
-		}
-		seen[i] = v.TransactionOf(&entry)
-		return err
-	})
-	if err != nil {
-		return draft{}, err
-	}
-	report, err := settleAll(ctx, v, &SettleRequest{Findings: request.Findings, DryRun: true})
-	if err != nil || report.Errors > 0 {
-		return draft{result: report}, err
-	}
-	var d draft
-	done, failed := v.action.Rows[0], v.action.Rows[1]
-	executed := 0
-	for i, f := range request.Findings {
-		switch result := report.Results[i]; {
-		case result.Skipped:
-			d.left.leaveOut(string(result.GUID), result.Reason)
-		case seen[i].State != relay.Unknown || f.Attempt != nil && *f.Attempt != seen[i].Attempts:
-			return draft{}, refused("%s changed meanwhile: look at it again", result.GUID)
-		case parsed[i].Answer == nil:
-			d.Rows = append(d.Rows, seen[i].planned(failed))
-		default:
-			row := seen[i].planned(done)
-			row.Answer = &Answer{f.Status, f.Code, f.ContentType, ContentOf(f.Bytes())}
-			d.Rows, executed = append(d.Rows, row), executed+1
-		}
-	}
-	switch {
-	case len(d.Rows) == 0:
-		report.Applied = true
-		return draft{result: report}, nil
-	case executed == 0:
-		return d.describedAs(failed), nil
-	case executed == len(d.Rows):
-		return d.describedAs(done), nil
-	}
-	d.Shown = Shown{
-		Summary: fmt.Sprintf("Settle %d as executed and %d as not executed", executed, len(d.Rows)-executed),
-		Effect:  "Executed: " + done.Effect + " Not executed: " + failed.Effect, Final: true,
-	}
-	return d, nil
-}
-
-// settleRow refuses a doubtful code by a dry run, which names the transaction's target.
-func settleRow(ctx context.Context, v invocation) (job.Result, error) {
-	settlement, err := findingOf(v.Row, v.answer).parse()
-	if err != nil {
-		return job.Result{}, invalid("%v", err)
-	}
-	if settlement.Code != "" {
-		trial, err := v.Ledger.Settle(ctx, settlement, v.intent, true)
-		if err != nil || trial.Skipped {
-			return changed(trial, err)
-		}
-		if err := v.checkCode(trial.Target, settlement.Code); err != nil {
-			return job.Result{}, refused("%v", err)
-		}
-	}
-	return changed(v.Ledger.Settle(ctx, settlement, v.intent, false))
-}
-
-func findingOf(row job.Row, answer *job.Answer) Finding {
-	if answer == nil {
-		return Finding{GUID: row.Subject, Attempt: row.Attempt, Outcome: "failed"}
-	}
-	return Finding{
-		GUID: row.Subject, Attempt: row.Attempt, Outcome: "done",
-		Status: answer.Status, Code: answer.Code, ContentType: answer.ContentType, Content: Content{Body: answer.Body},
-	}
 }
 
 func (s *Service) checkCode(target relay.TargetName, code relay.Code) error {

@@ -48,11 +48,12 @@ func (r *Reader) Targets(ctx context.Context) ([]Target, error) {
 		byName[name] = cmp.Or(byName[name], &Target{Name: name})
 		return byName[name]
 	}
+	for _, policy := range r.Ledger.Policies() {
+		byName[policy.Name] = &Target{Name: policy.Name, Configured: true, HasLookup: policy.LookupEvery > 0, Reprocesses: policy.ReprocessEvery > 0}
+	}
 	for _, h := range r.Ledger.Health() {
-		policy, _ := r.Ledger.Policy(h.Name) // Health lists only what is configured
-		byName[h.Name] = &Target{
-			Name: h.Name, Configured: true, HasLookup: h.HasLookup, Reprocesses: policy.ReprocessEvery > 0,
-			BreakerOpen: h.BreakerOpen, InFlight: h.InFlight, Fault: h.Fault,
+		if t := byName[h.Name]; t != nil { // a reload may have come between
+			t.BreakerOpen, t.InFlight, t.Fault = h.BreakerOpen, h.InFlight, h.Fault
 		}
 	}
 	for _, pause := range switches.Pauses {

@@ -15,18 +15,26 @@ import (
 // sees only the embedded part.
 type Transaction struct {
 	wire.Transaction
+	// Denied marks a PENDING one that the target's lookup calls absent.
+	Denied bool `json:"denied,omitempty"`
+	// NeedsCaller marks an unfinished one that the hub cannot send again, since it
+	// has not stored all of the request.
+	NeedsCaller bool `json:"needsCaller,omitempty"`
 	// Seq names the entry in a few bytes, where a GUID may take hundreds.
 	Seq int64 `json:"-"`
+	// readAt is the database's clock at the read.
+	readAt time.Time
 }
 
 // TransactionOf describes an entry.
 func (s *Service) TransactionOf(e *relay.Entry) Transaction {
-	t := Transaction{Seq: e.Seq, Transaction: wire.Transaction{
+	t := Transaction{Denied: e.Denied, Seq: e.Seq, readAt: e.Now, Transaction: wire.Transaction{
 		GUID: e.GUID, State: e.State, Code: e.Code, Outcome: e.Class, Attempts: e.Attempts, Target: e.Target, Caller: e.Caller,
 		Method: e.Request.Method, Path: e.Request.Path, Reason: e.Reason, SettledBy: e.SettledBy,
-		WillRetry: s.Ledger.WillRetry(e),
+		WillRetry: s.Ledger.WillRetry(e), Reversing: e.Reversal == relay.ReversalBegun,
 		CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt, SentAt: e.SentAt, ResolveAfter: e.ResolveAfter,
 	}}
+	t.NeedsCaller = e.State != relay.Done && e.State != relay.Pending && e.Partial
 	if e.State == relay.Received && !t.WillRetry {
 		t.Reason = "its target is no longer configured"
 	}
@@ -37,6 +45,11 @@ func (s *Service) TransactionOf(e *relay.Entry) Transaction {
 		t.Route, t.Partner, t.Reply = r.Route, r.Partner, r.Reply
 	}
 	return t
+}
+
+// StateInWords is the state, with the mark that changes what it means.
+func (t Transaction) StateInWords() string {
+	return string(t.State) + onlyIf(t.Reversing, ", reversing") + onlyIf(t.Denied, ", denied")
 }
 
 // View is a place where people read about a transaction.
@@ -61,7 +74,7 @@ func (t Transaction) Facts(view View) []Fact {
 	resolveAfter := onlyIf(t.State == relay.Unknown, TimeText(t.ResolveAfter))
 	return slices.DeleteFunc([]Fact{
 		{"GUID", string(t.GUID), InCommand},
-		{"State", string(t.State), InCommand},
+		{"State", t.StateInWords(), InCommand},
 		{Name: "Outcome", Text: OutcomeInWords(t.Outcome)},
 		{Name: "Code", Text: string(t.Code)},
 		{"Reason", t.Reason, InCommand},
@@ -99,6 +112,7 @@ var outcomeWords = map[relay.Class]string{
 	relay.ClassApproved:  "the backend approved it",
 	relay.ClassDeclined:  "the backend declined it",
 	relay.ClassCancelled: "cancelled, the backend never ran it",
+	relay.ClassReversed:  "reversed, whatever the backend did is undone",
 	relay.ClassExecuted:  "the backend ran it, and the hub cannot tell whether it approved",
 }
 

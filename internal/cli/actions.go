@@ -22,6 +22,7 @@ type work = func(s *session, args []string) error
 var ownFlags = map[job.Action]func(*cobra.Command, *admin.WithReason) work{
 	admin.Resolve.Name:   resolveCommand,
 	admin.Reprocess.Name: reprocessCommand,
+	admin.Reverse.Name:   reverseCommand,
 	admin.Purge.Name:     purgeCommand,
 	admin.Settle.Name:    settleCommand,
 	admin.RetrySink.Name: outboxRetryCommand,

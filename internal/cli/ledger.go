@@ -28,7 +28,7 @@ func ledgerListCommand() *cobra.Command {
   waybill ledger list --state UNKNOWN --csv > findings.csv`,
 	}
 	var query admin.TransactionQuery
-	filterFlag(command, &query.State, "state", "only this `state`: RECEIVED, SENT, UNKNOWN, FAILED or DONE", "RECEIVED", "SENT", "UNKNOWN", "FAILED", "DONE")
+	filterFlag(command, &query.State, "state", "only this `state`: RECEIVED, SENT, PENDING, UNKNOWN, FAILED or DONE", "RECEIVED", "SENT", "PENDING", "UNKNOWN", "FAILED", "DONE")
 	filterFlag(command, &query.Target, "target", "only the target of this `name`")
 	filterFlag(command, &query.Caller, "caller", "only the caller of this `name`")
 	filterFlag(command, &query.Trouble, "trouble", "only what the overview counts as this `kind`: no-retry or stuck-route", string(admin.NoRetry), string(admin.StuckRoute))

@@ -77,7 +77,7 @@ func (s *session) changeAll(action admin.Typed[*admin.LedgerRequest, admin.Chang
 
 var outcomeNames = map[relay.Class]string{
 	relay.ClassApproved: "approved", relay.ClassDeclined: "declined",
-	relay.ClassCancelled: "cancelled and never run", relay.ClassExecuted: "executed, whether approved or not",
+	relay.ClassCancelled: "cancelled and never run", relay.ClassReversed: "reversed", relay.ClassExecuted: "executed, whether approved or not",
 }
 
 // tally counts transactions by where they stand, and those that are DONE by their outcome.
@@ -88,12 +88,12 @@ func tally(changes []relay.Change) string {
 		outcomes[change.Class]++
 	}
 	var done, all []string
-	for _, outcome := range []relay.Class{relay.ClassApproved, relay.ClassDeclined, relay.ClassCancelled, relay.ClassExecuted} {
+	for _, outcome := range []relay.Class{relay.ClassApproved, relay.ClassDeclined, relay.ClassCancelled, relay.ClassReversed, relay.ClassExecuted} {
 		if n := outcomes[outcome]; n > 0 {
 			done = append(done, fmt.Sprintf("%d %s", n, outcomeNames[outcome]))
 		}
 	}
-	for _, state := range []relay.State{relay.Done, relay.Failed, relay.Unknown, relay.Sent, relay.Received} {
+	for _, state := range []relay.State{relay.Done, relay.Failed, relay.Unknown, relay.Pending, relay.Sent, relay.Received} {
 		if state == relay.Done && len(done) > 0 {
 			all = append(all, fmt.Sprintf("%d %s (%s)", states[state], state, strings.Join(done, "; ")))
 		} else if states[state] > 0 {

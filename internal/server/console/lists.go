@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,11 +112,8 @@ func (v *call) transactions() error {
 	}
 	found, err := v.reader.Transactions(v.context(), query)
 	view.Rows, view.Paging = found.Transactions, found.Paging
-	hasLookup := slices.ContainsFunc(targets, func(t admin.Target) bool { return t.HasLookup })
 	// A list offers more than an item's page: the action's own page says which rows it leaves out, and why.
-	view.fits = func(a admin.RowAction, t admin.Transaction) bool {
-		return slices.Contains(a.States, t.State) && (hasLookup || !a.NeedsLookup)
-	}
+	view.fits = v.Hub.MayFit
 	return renderList(v, "Transactions", view, err)
 }
 
