@@ -43,7 +43,7 @@ func CheckRole(principal *auth.Principal) error {
 type Admission struct {
 	// Target is set once it is known to exist, also if Admit fails after that.
 	Target TargetName
-	// Header is what is kept of the request's header. The door may add its own to it.
+	// Header is what is sent on of the request's header. The door may add its own to it.
 	Header Header
 
 	ledger  *Ledger
@@ -92,6 +92,7 @@ func (l *Ledger) admit(principal *auth.Principal, name TargetName, request Reque
 	} else if a.Header, err = checker.CheckRequest(request); err != nil {
 		return Admission{Target: t.Name}, invalid("%v", err)
 	}
+	t.addPassed(a.Header, request.Header)
 	a.request.Header = a.Header
 	if size < 0 || size > t.MaxBody {
 		size = t.MaxBody

@@ -1,8 +1,6 @@
 package relay
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"strings"
 
@@ -67,11 +65,11 @@ func (p *Policy) guidText(request *Request) (string, error) {
 	if text, err := p.GUIDField.Text(request.Body); err == nil {
 		return text, nil
 	}
-	body, err := p.Rules.Unpack(request.Header, request.Body, p.MaxBody)
+	body, err := p.wrapping().Unpack(request.Header, request.Body, p.MaxBody)
 	if err != nil {
 		return "", err
 	}
-	return p.GUIDField.Text(field.Document(body, p.Rules.MediaType(request.Header)))
+	return p.GUIDField.Text(field.Document(body, p.mediaType(request.Header)))
 }
 
 // buildGUID fills GUIDFrom in. The request has its header as the caller sent it.
@@ -95,7 +93,7 @@ func (p *Policy) lacksGUID(caller Caller, request Request) bool {
 }
 
 func (p *Policy) fillGUID(caller Caller, request Request) (string, error) {
-	return p.GUIDFrom.Fill(&Values{Subject: Subject{Caller: caller, Request: request}, Wrapping: p.Rules, Limit: p.MaxBody})
+	return p.GUIDFrom.Fill(&Values{Subject: Subject{Caller: caller, Request: request}, Wrapping: p.wrapping(), Limit: p.MaxBody})
 }
 
 // checkValues returns an *InvalidError for a request that its call, its lookup or its reversal could not be made from.
@@ -106,19 +104,4 @@ func (p *Policy) checkValues(subject Subject) error {
 		}
 	}
 	return nil
-}
-
-// fingerprint is stored, so its input may never change between releases.
-func (p *Policy) fingerprint(caller Caller, request *Request) Fingerprint {
-	var room [256]byte
-	head := room[:0]
-	for _, part := range [...]string{string(caller), string(p.Name), request.Method, request.Path} {
-		head = append(binary.AppendUvarint(head, uint64(len(part))), part...)
-	}
-	hash := sha256.New()
-	hash.Write(head)
-	hash.Write(field.Without(request.Body, p.IgnoreFields))
-	var sum Fingerprint
-	hash.Sum(sum[:0])
-	return sum
 }

@@ -66,7 +66,7 @@ func (l *Ledger) Submit(ctx context.Context, s Submission) (Summary, error) {
 
 // submit keeps to the target as it is given, whatever a reload has done since.
 func (l *Ledger) submit(ctx context.Context, t *target, s Submission) (Summary, error) {
-	entry := Entry{GUID: s.GUID, Target: s.Target, Caller: s.Caller, Request: s.Request, Fingerprint: t.fingerprint(s.Caller, &s.Request)}
+	entry, flaw := t.receive(&s)
 	incomplete, err := l.Pauses.Incomplete(ctx, string(s.Target))
 	if err != nil {
 		return Summary{}, noLedger(err)
@@ -74,34 +74,34 @@ func (l *Ledger) submit(ctx context.Context, t *target, s Submission) (Summary, 
 	if incomplete {
 		l.recent.forget() // a restore may have taken those answers back
 	}
-	if summary, known := l.recent.replay(&entry); known {
+	if summary, known := l.recent.replay(&entry.Entry); known {
 		return summary, nil
 	}
 	// In these two cases no new entry may be written, but an existing one still answers.
-	if incomplete || s.Flaw != nil {
+	if incomplete || flaw != nil {
 		summary, err := l.lookFor(&entry)
 		switch {
 		case errors.Is(err, ErrNotFound) && incomplete:
 			return Summary{}, ErrIncomplete
 		case errors.Is(err, ErrNoLedger), err == nil && summary.State != Failed:
 			return summary, err
-		case err == nil && s.Flaw != nil:
+		case err == nil && flaw != nil:
 			// A refusal would say that nothing is stored, and an operator may still send this.
-			summary.Reason = "held back: " + s.Flaw.Error()
+			summary.Reason = "held back: " + flaw.Error()
 			return summary, nil
-		case s.Flaw != nil || err != nil:
-			return Summary{}, cmp.Or(s.Flaw, err)
+		case flaw != nil || err != nil:
+			return Summary{}, cmp.Or(flaw, err)
 		}
 	}
 	if s.Async {
-		return l.queue(t, entry)
+		return l.queue(t, &entry)
 	}
-	return l.sendNow(ctx, t, entry)
+	return l.sendNow(ctx, t, &entry)
 }
 
 // lookFor tells what became of a request, and writes nothing. The error is
 // ErrNotFound, ErrConflict or ErrNoLedger.
-func (l *Ledger) lookFor(entry *Entry) (Summary, error) {
+func (l *Ledger) lookFor(entry *arrival) (Summary, error) {
 	stored, err := l.get(entry.GUID)
 	if err != nil {
 		return Summary{}, noLedgerUnless(ErrNotFound, err)
@@ -114,7 +114,7 @@ func (l *Ledger) lookFor(entry *Entry) (Summary, error) {
 
 // sendNow takes the slot before the claim, so that nothing has to wait once the
 // attempt's time is running.
-func (l *Ledger) sendNow(ctx context.Context, t *target, entry Entry) (Summary, error) {
+func (l *Ledger) sendNow(ctx context.Context, t *target, entry *arrival) (Summary, error) {
 	granted, err := l.takeSlot(ctx, t, forCaller)
 	if held, ok := errors.AsType[*HeldBackError](err); ok {
 		return l.holdBack(entry, held.Reason)
@@ -127,11 +127,12 @@ func (l *Ledger) sendNow(ctx context.Context, t *target, entry Entry) (Summary, 
 		a.release()
 		return summary, err
 	}
+	a.entry.Request = entry.withheld.restore(a.entry.Request)
 	return l.await(a), nil
 }
 
 // queue stores a request for the workers.
-func (l *Ledger) queue(t *target, entry Entry) (Summary, error) {
+func (l *Ledger) queue(t *target, entry *arrival) (Summary, error) {
 	if t.queued.Load() >= MaxQueued {
 		return l.holdBack(entry, fmt.Sprintf("held back: %d requests wait for the target already", MaxQueued))
 	}
@@ -147,7 +148,7 @@ func (l *Ledger) queue(t *target, entry Entry) (Summary, error) {
 // enter writes a caller's request to the ledger: by the transition first if its
 // GUID is new, and by again, with d's reason, if that has Failed. If this call
 // won the write, c is its claim. Otherwise the summary tells of the one that did.
-func (l *Ledger) enter(c *claim, entry Entry, first, again *transition, d details) (won bool, _ Summary, err error) {
+func (l *Ledger) enter(c *claim, entry *arrival, first, again *transition, d details) (won bool, _ Summary, err error) {
 	for range maxRaces {
 		c.began = time.Now()
 		c.entry, won, err = l.insert(first, entry, details{window: d.window})
@@ -157,7 +158,7 @@ func (l *Ledger) enter(c *claim, entry Entry, first, again *transition, d detail
 		if c.entry.State != Failed {
 			return false, c.entry.summary(), nil
 		}
-		d.request = new(c.entry.Request)
+		d.request, c.entry.Partial = new(c.entry.Request), entry.Partial
 		if err := l.renew(c, again, d); !errors.Is(err, ErrStale) {
 			return err == nil, Summary{}, err
 		}
@@ -182,7 +183,7 @@ func (l *Ledger) renew(c *claim, t *transition, d details) error {
 
 // holdBack answers without sending. It still goes through the ledger, since
 // "not executed" would be a lie about a GUID that was sent before.
-func (l *Ledger) holdBack(entry Entry, reason string) (Summary, error) {
+func (l *Ledger) holdBack(entry *arrival, reason string) (Summary, error) {
 	stored, inserted, err := l.insert(holdBackNew, entry, details{reason: reason})
 	if err != nil {
 		return Summary{}, err
@@ -201,7 +202,7 @@ func (l *Ledger) holdBack(entry Entry, reason string) (Summary, error) {
 // digest as Fingerprint. The error is ErrConflict or ErrNoLedger. While the
 // config changes, the target may be known only to other nodes.
 func (l *Ledger) Enqueue(entry Entry) error {
-	if _, _, err := l.insert(handOver, entry, details{}); err != nil {
+	if _, _, err := l.insert(handOver, &arrival{Entry: entry}, details{}); err != nil {
 		return err
 	}
 	l.wakeSender(entry.Target)
@@ -209,15 +210,15 @@ func (l *Ledger) Enqueue(entry Entry) error {
 }
 
 // insert returns the entry that holds the GUID, if it is the same request. Its
-// Request is what a new attempt would send.
-func (l *Ledger) insert(t *transition, entry Entry, d details) (stored Entry, inserted bool, err error) {
+// Request is what a new attempt would store.
+func (l *Ledger) insert(t *transition, entry *arrival, d details) (stored Entry, inserted bool, err error) {
 	ctx, cancel := context.WithTimeout(l.life, storeTimeout)
 	defer cancel()
-	if stored, inserted, err = t.insert(ctx, l.Store, entry, d); err != nil {
+	if stored, inserted, err = t.insert(ctx, l.Store, entry.Entry, d); err != nil {
 		return Entry{}, false, noLedger(err)
 	}
 	if !inserted {
-		if stored.Request, err = l.resent(&stored, &entry); err != nil {
+		if stored.Request, err = l.resent(&stored, entry); err != nil {
 			return Entry{}, false, err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/xml"
 	"io"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/encoding"
 
@@ -90,7 +89,7 @@ func (d document) find(path Path) (match, error) {
 	if path.IsZero() {
 		return match{}, ErrMissing
 	}
-	steps := strings.Split(path.dotted, ".")
+	steps := path.steps()
 	if d.format == JSON {
 		return findJSON(d.text, steps)
 	}

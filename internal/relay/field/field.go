@@ -1,11 +1,12 @@
-// Package field reads single values out of JSON and XML bodies, and leaves
-// them out of fingerprints.
+// Package field reads single values out of JSON, XML and form bodies, and leaves
+// them out of fingerprints and of what is stored.
 //
 // It never guesses. A body counts only if all of it parses, and a name that
 // occurs twice on the way is an error: a backend might read the other one.
 package field
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,7 +15,7 @@ import (
 var (
 	// ErrMissing means that the body parses but has no such value.
 	ErrMissing = errors.New("the field is missing")
-	// ErrUnparsable means that the body is not one whole JSON or XML document.
+	// ErrUnparsable means that the body is not one whole JSON or XML document, nor a form.
 	ErrUnparsable = errors.New("the body is not well-formed JSON or XML")
 	// ErrAmbiguous means that a key, element or attribute on the path is repeated.
 	ErrAmbiguous = errors.New("a name on the way to the field is repeated")
@@ -31,7 +32,7 @@ type Path struct{ dotted string }
 
 // Parse reads a dotted path. In JSON its steps are keys, or indexes into
 // arrays from 0. In XML they are local names below the root element, and the
-// last may be @name for an attribute.
+// last may be @name for an attribute. In a form, card.cvc names both card[cvc] and card.cvc.
 func Parse(dotted string) (Path, error) {
 	steps := strings.Split(dotted, ".")
 	if len(steps) > maxSteps {
@@ -52,6 +53,13 @@ func (p Path) String() string { return p.dotted }
 // IsZero reports whether p names nothing.
 func (p Path) IsZero() bool { return p.dotted == "" }
 
+// Name returns the last step, without the @ of an attribute.
+func (p Path) Name() string {
+	return strings.TrimPrefix(p.dotted[strings.LastIndexByte(p.dotted, '.')+1:], "@")
+}
+
+func (p Path) steps() []string { return strings.Split(p.dotted, ".") }
+
 // Below returns the rest of p after the step that has the name of part's last:
 // where p leads from inside that part. It is the zero Path if there is none.
 func (p Path) Below(part Path) Path {
@@ -61,7 +69,8 @@ func (p Path) Below(part Path) Path {
 }
 
 // Text returns the field's value: a JSON string unquoted, a number or boolean
-// as written, XML text trimmed. Null gives ErrMissing.
+// as written, XML text trimmed. Null gives ErrMissing. A form is read only
+// as [Document] gives it, and its value comes without escapes.
 func (p Path) Text(body []byte) (string, error) {
 	doc, found, err := p.locate(body)
 	switch {
@@ -90,6 +99,9 @@ func (p Path) Part(body []byte) ([]byte, error) {
 }
 
 func (p Path) locate(body []byte) (document, match, error) {
+	if form, marked := bytes.CutPrefix(body, []byte(formMark)); marked {
+		return locateInForm(form, p)
+	}
 	doc, err := open(body)
 	if err != nil {
 		return document{}, match{}, err
@@ -99,19 +111,31 @@ func (p Path) locate(body []byte) (document, match, error) {
 }
 
 // Without returns the bytes to fingerprint when the given fields do not count:
-// body with those fields cut out (an array element becomes null, so that the
-// others keep their places) and every other byte as it was.
+// what [Cut] leaves.
 //
 // A body that cannot be parsed, or is ambiguous on one of the paths, is
 // returned as it is. That cannot collide with a result of cutting, which
 // always parses and is never ambiguous.
-func Without(body []byte, paths []Path) []byte {
+func Without(body []byte, contentType string, paths []Path) []byte {
+	if rest, err := Cut(body, contentType, paths); err == nil {
+		return rest
+	}
+	return body
+}
+
+// Cut returns body with the given fields cut out (an array element becomes null,
+// so that the others keep their places) and every other byte as it was. The content
+// type only tells a form. The error is ErrUnparsable or ErrAmbiguous.
+func Cut(body []byte, contentType string, paths []Path) ([]byte, error) {
 	if len(paths) == 0 {
-		return body
+		return body, nil
+	}
+	if parsed, isForm := declaredForm(body, contentType); isForm {
+		return parsed.cut(paths)
 	}
 	doc, err := open(body)
 	if err != nil {
-		return body
+		return nil, err
 	}
 	for _, path := range paths {
 		found, err := doc.find(path)
@@ -119,17 +143,17 @@ func Without(body []byte, paths []Path) []byte {
 			continue
 		}
 		if err != nil {
-			return body
+			return nil, err
 		}
 		doc = doc.cut(found)
 	}
-	result, err := doc.encode()
+	rest, err := doc.encode()
 	if err != nil {
-		return body
+		return nil, ErrUnparsable
 	}
 	// Cutting an element out of "]]<a/>>" leaves what is not XML.
-	if _, err := open(result); err != nil {
-		return body
+	if _, err := open(rest); err != nil {
+		return nil, err
 	}
-	return result
+	return rest, nil
 }

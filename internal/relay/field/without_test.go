@@ -21,7 +21,7 @@ func TestWithoutCutsOnlyTheFields(t *testing.T) {
 		latin1 + "<r><t/>\xE9</r>":        latin1 + "<r>\xE9</r>",
 		inUTF16("<r><h><t/></h></r>"):     inUTF16("<r><h></h></r>"),
 	} {
-		if got := Without([]byte(body), ignored); string(got) != want {
+		if got := Without([]byte(body), "", ignored); string(got) != want {
 			t.Errorf("Without(%q) = %q, want %q", body, got, want)
 		}
 	}
@@ -29,7 +29,7 @@ func TestWithoutCutsOnlyTheFields(t *testing.T) {
 
 func TestWithoutLeavesDoubtfulBodiesAsTheyAre(t *testing.T) {
 	for _, body := range []string{"", "t=1", `{"t":1`, `{"u":1,"t":1,"t":2}`, `<r><t/><t/></r>`, `<r>]]<t/>></r>`, "<r><t/>\xFF</r>"} {
-		if got := Without([]byte(body), paths(t, "u", "t")); string(got) != body {
+		if got := Without([]byte(body), "", paths(t, "u", "t")); string(got) != body {
 			t.Errorf("Without(%q) = %q", body, got)
 		}
 	}
@@ -57,7 +57,7 @@ func TestBodiesMatchExactlyWhenOnlyIgnoredFieldsDiffer(t *testing.T) {
 		for range 1000 {
 			template, kept := pick(tc.templates), pick(tc.values)
 			counts := template + kept
-			result := string(Without(fmt.Appendf(nil, template, kept, pick(tc.values)), ignored))
+			result := string(Without(fmt.Appendf(nil, template, kept, pick(tc.values)), "", ignored))
 			if earlier, ok := results[counts]; ok && earlier != result {
 				t.Fatalf("an ignored field shows: %q and %q", earlier, result)
 			}
@@ -80,7 +80,7 @@ func FuzzWithout(f *testing.F) {
 		}
 		original := bytes.Clone(body)
 		_, err = path.Part(body)
-		result := Without(body, []Path{path})
+		result := Without(body, "", []Path{path})
 		if !bytes.Equal(body, original) {
 			t.Fatal("the body was changed in place")
 		}

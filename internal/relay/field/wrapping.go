@@ -22,8 +22,11 @@ var ErrTooLarge = errors.New("the body unpacks to more than its limit")
 
 // Document returns the part of an unpacked body in which fields are looked for:
 // all of it, or the root of a multipart/related, as MTOM has one. It is decoded
-// as by [Decode].
+// as by [Decode]. A form gets a mark before it, by which a Path knows it for one.
 func Document(body []byte, contentType string) []byte {
+	if IsForm(body, contentType) {
+		return slices.Concat([]byte(formMark), body)
+	}
 	return Decode(rootPart(body, contentType))
 }
 

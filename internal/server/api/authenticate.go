@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -22,13 +23,14 @@ type presented struct {
 	ambient bool
 }
 
-// presentedIn takes the first that is there of Authorization, X-Api-Key and the client's
+// presented takes the first that is there of Authorization, X-Api-Key and the client's
 // certificate. It never falls back to the next, so a wrong one is not hidden by a right one.
-func presentedIn(r *http.Request) (_ presented, found bool) {
-	scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+func (c *call) presented() (_ presented, found bool) {
+	r := c.request
+	scheme, value, _ := strings.Cut(c.signInHeader("Authorization"), " ")
 	value = strings.TrimSpace(value)
-	switch key := r.Header.Get("X-Api-Key"); {
-	case strings.EqualFold(scheme, "Bearer") && !account.LooksLikeKey(value) && strings.Contains(value, "."):
+	switch key := c.signInHeader("X-Api-Key"); {
+	case strings.EqualFold(scheme, "Bearer") && looksLikeToken(value):
 		return presented{proof: signin.Token(value), token: value}, true
 	case strings.EqualFold(scheme, "Bearer"):
 		return presented{proof: signin.Key(value)}, value != ""
@@ -38,12 +40,18 @@ func presentedIn(r *http.Request) (_ presented, found bool) {
 			return presented{proof: signin.Unusable("the Authorization header is neither Bearer nor well-formed Basic")}, true
 		}
 		return presented{proof: signin.Key(strings.TrimSpace(password)).Named(name), ambient: true}, true
+	case c.relayed && looksLikeToken(key): // its Authorization may belong to the backend
+		return presented{proof: signin.Token(key), token: key}, true
 	case key != "":
 		return presented{proof: signin.Key(key)}, true
 	case r.TLS != nil && len(r.TLS.PeerCertificates) > 0:
 		return presented{proof: signin.Certificate(r.TLS.PeerCertificates[0]), ambient: true}, true
 	}
 	return presented{}, false
+}
+
+func looksLikeToken(text string) bool {
+	return !account.LooksLikeKey(text) && strings.Contains(text, ".")
 }
 
 // sameOrigin lets every request pass that is not a browser's.
@@ -64,8 +72,11 @@ var sandbox = []string{"sandbox"}
 // authenticate sets the call's principal, which is nil after an error.
 func (s *Server) authenticate(c *call, who callers) (err error) {
 	ctx, forStaff := c.context(), who.kind == operators || who.kind == operatorsAndAuditors
-	given, found := presentedIn(c.request)
+	given, found := c.presented()
 	switch {
+	case !found && (c.passes("Authorization") || c.passes("X-Api-Key")):
+		// A caller that has put its key where it always does is told why that will not do.
+		return cmp.Or(s.checkPassed(c), error(problem.New(problem.Unauthenticated, "the request has no token or key for the hub: send it in %s", c.signInPlace())))
 	case !found && !forStaff && s.SignIn.HasAccounts(ctx):
 		// Some clients send a password only once they are asked for it.
 		c.Header().Set("WWW-Authenticate", `Basic realm="waybill", charset="UTF-8"`)

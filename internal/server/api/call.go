@@ -155,9 +155,6 @@ func (c *call) refuse(p *problem.Problem) {
 	c.refusal = p
 	p.Instance, p.RequestID = c.request.URL.EscapedPath(), c.id
 	header := c.Header()
-	if challenge := p.Challenge(); challenge != "" {
-		header["Www-Authenticate"] = append([]string{challenge}, header["Www-Authenticate"]...)
-	}
 	if p.Retryable && p.Status >= http.StatusRequestTimeout {
 		header.Set("Retry-After", strconv.Itoa(max(int(math.Ceil(p.RetryAfter.Seconds())), 1)))
 	}
@@ -166,10 +163,26 @@ func (c *call) refuse(p *problem.Problem) {
 		// Stripe's clients go by this before the status, and retry neither 408 nor 429 without it.
 		header.Set("Stripe-Should-Retry", strconv.FormatBool(p.Retryable))
 	}
-	body, _ := marshal(p) // a problem holds only text and numbers
 	if c.body.mayBeStillComing() {
 		header.Set("Connection", "close")
 		_ = c.control().EnableFullDuplex() // HTTP/2 is that anyway
 	}
+	if mediaType, body, isFault := p.Fault(c.errorStyle(p)); isFault {
+		_ = c.send(http.StatusInternalServerError, mediaType, body)
+		return
+	}
+	if challenge := p.Challenge(); challenge != "" {
+		header["Www-Authenticate"] = append([]string{challenge}, header["Www-Authenticate"]...)
+	}
+	body, _ := marshal(p) // a problem holds only text and numbers
 	_ = c.send(p.Status, wire.ProblemMediaType, body)
+}
+
+// errorStyle leaves a 401 as it is at every path. SOAP's clients expect it of HTTP,
+// and many send their password only when it has asked them to.
+func (c *call) errorStyle(p *problem.Problem) relay.ErrorStyle {
+	if c.policy == nil || p.Status == http.StatusUnauthorized {
+		return relay.ErrorsAsProblems
+	}
+	return c.policy.Errors
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/mailbox"
+	"github.com/waybill/waybill/internal/relay"
 )
 
 const (
@@ -71,8 +72,10 @@ var noEndpoint = endpoint{pattern: "unknown"}
 func (s *Server) match(c *call, at Audience) (found *endpoint, allowed []string) {
 	path, based := strings.CutPrefix(c.path(), s.Config.BasePath)
 	c.relayed = based && (strings.HasPrefix(path, relayPrefix) || strings.HasPrefix(path, relayAPI))
-	if e := s.matchSubtree(c, path); based && e != nil {
-		return e.servedAt(at), nil
+	if based {
+		if e := s.matchSubtree(c, path); e != nil {
+			return e.servedAt(c, at), nil
+		}
 	}
 	path = strings.TrimSuffix(path, "/")
 	method := c.request.Method
@@ -102,14 +105,15 @@ func (s *Server) match(c *call, at Audience) (found *endpoint, allowed []string)
 		// A mount is at the root whatever the base path, since its callers can set only a host.
 		if mounted := s.Hub.Ledger.MountedAt(c.path()); mounted != nil {
 			c.relayed = true
-			return s.relayEndpoint(c, string(mounted.Name)+c.path()).servedAt(at), nil
+			return s.relayEndpoint(c, string(mounted.Name)+c.path()).servedAt(c, at), nil
 		}
 	}
 	return &noEndpoint, allowed
 }
 
-func (e *endpoint) servedAt(at Audience) *endpoint {
+func (e *endpoint) servedAt(c *call, at Audience) *endpoint {
 	if e.audience&at == 0 {
+		c.policy = nil // the other address tells nothing of a target
 		return elsewhere(e.audience)
 	}
 	return e
@@ -118,7 +122,9 @@ func (e *endpoint) servedAt(at Audience) *endpoint {
 // relayEndpoint takes a target's name with the path below it. A mount has this
 // pattern too, so no config adds a label to the metrics.
 func (s *Server) relayEndpoint(c *call, nameAndPath string) *endpoint {
+	name, _, _ := strings.Cut(nameAndPath, "/")
 	c.parameter = nameAndPath
+	c.policy, _ = s.Hub.Ledger.Policy(relay.TargetName(name)) // that there is none is told only after the sign-in
 	return &endpoint{pattern: relayPattern, callers: callers{kind: relayCallers}, audience: Clients, serve: s.relay}
 }
 

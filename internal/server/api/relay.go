@@ -19,7 +19,10 @@ func (s *Server) relay(c *call) error {
 		return s.relayProblem(c, err)
 	}
 	defer admission.Free()
-	c.policy = admission.Policy()
+	c.policy = admission.Policy() // a reload may have replaced the one of the sign-in
+	if err := s.checkPassed(c); err != nil {
+		return s.relayProblem(c, err)
+	}
 	if parent := c.span.TraceParent(); parent != "" {
 		admission.Header["Traceparent"] = []string{parent}
 	}
