@@ -100,20 +100,3 @@ func (c *Client) List(ctx context.Context, query ListQuery) ([]wire.ListedMessag
 	}
 	return list.Messages, nil
 }
-
-// EventQuery selects a page of the event feed.
-type EventQuery struct {
-	// After is the cursor of the last event that was handled, or zero for the oldest.
-	After wire.Cursor
-	// Wait is how long the hub waits for a page that is not empty: two minutes at most.
-	Wait time.Duration
-}
-
-// Events returns a page of the feed to an application, the oldest first. An empty page is the feed's end.
-func (c *Client) Events(ctx context.Context, query EventQuery) ([]wire.Event, error) {
-	feed, err := getJSON[struct{ Events []wire.Event }](ctx, c, request{
-		method: http.MethodGet, path: "/api/internal/v3/events", wait: query.Wait,
-		query: url.Values{"after": {query.After.String()}, "size": {strconv.Itoa(pageSize)}},
-	})
-	return feed.Events, err
-}

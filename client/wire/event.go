@@ -50,6 +50,14 @@ type Event struct {
 	Outcome Outcome    `json:"outcome,omitempty"`
 }
 
+// About names the event's message or transaction in words, as in "message 3f2b…".
+func (e Event) About() string {
+	if e.Type == EventTransactionDone {
+		return "transaction " + string(e.GUID)
+	}
+	return "message " + string(e.MessageID)
+}
+
 // MarshalJSON leaves the members of a message out of an event that is about none.
 func (e Event) MarshalJSON() ([]byte, error) {
 	type members Event // without this method
