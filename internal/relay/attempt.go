@@ -210,7 +210,7 @@ func (l *Ledger) reread(a *attempt) Summary {
 // declared not executed: an assumption behind at-most-once is then false.
 func (l *Ledger) checkOverruled(a *attempt) {
 	entry, err := l.get(a.entry.GUID)
-	if err != nil || entry.Seq != a.entry.Seq || entry.Attempts == a.entry.Attempts && entry.Answer != nil {
+	if err != nil || entry.Seq != a.entry.Seq || entry.Attempts == a.entry.Attempts && (entry.Answer != nil || entry.State == Pending) {
 		return
 	}
 	if entry.Attempts == a.entry.Attempts && (entry.Reversal == ReversalBegun || entry.Class == ClassReversed) {

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -102,6 +101,9 @@ func (l *Ledger) reverseDue(ctx context.Context, t *target) error {
 		if _, err := l.awaitTurn(ctx, &t.Policy, 1); err != nil {
 			return err
 		}
+		if err := l.staleIfPaused(ctx, t); err != nil {
+			return err
+		}
 		_, err := l.sendReversal(ctx, &t.Policy, &entry, true)
 		return err
 	}))
@@ -120,9 +122,8 @@ func (l *Ledger) reverseOnTime(ctx context.Context, t *target, entry Entry) erro
 			return ErrStale
 		}
 	}
-	// The lookup may have taken seconds.
-	if paused, err := l.Pauses.Paused(ctx, string(t.Name)); err != nil || paused {
-		return cmp.Or(err, ErrStale)
+	if err := l.staleIfPaused(ctx, t); err != nil {
+		return err
 	}
 	if err := l.beginReversal(reverseOnTime, &entry, details{reason: begunReason}); err != nil {
 		return err

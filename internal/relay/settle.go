@@ -29,10 +29,12 @@ type Settlement struct {
 // Settle gives an open entry the outcome that an operator found. A repeat is
 // skipped, so that a file of settlements can be run again.
 func (l *Ledger) Settle(ctx context.Context, s Settlement, intent audit.Intent, dryRun bool) (Change, error) {
+	began := time.Now()
 	entry, err := l.Store.EntryGet(ctx, s.GUID)
 	if err != nil {
 		return Change{}, err
 	}
+	s.AskedAgo += time.Since(began) // the finding is older than the read
 	outcome := l.settled(&entry, s)
 	switch {
 	case s.Attempt != nil && *s.Attempt != entry.Attempts:

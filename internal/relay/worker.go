@@ -155,11 +155,11 @@ func (l *Ledger) whileDue(ctx context.Context, t *target, due Due, work func(Ent
 		}
 		var done atomic.Int64
 		err = chore.Each(page, pageWidth, func(_ int, entry Entry) error {
-			paused, err := l.Pauses.Paused(ctx, string(t.Name))
-			if err != nil || paused {
-				return err
+			err := l.staleIfPaused(ctx, t)
+			if err == nil {
+				err = work(entry)
 			}
-			if err = work(entry); err == nil {
+			if err == nil {
 				done.Add(1)
 			}
 			return unlessStale(err)
@@ -168,4 +168,12 @@ func (l *Ledger) whileDue(ctx context.Context, t *target, due Due, work func(Ent
 			return err
 		}
 	}
+}
+
+// staleIfPaused stops background work on an entry. Work asks again after each of its waits.
+func (l *Ledger) staleIfPaused(ctx context.Context, t *target) error {
+	if paused, err := l.Pauses.Paused(ctx, string(t.Name)); err != nil || !paused {
+		return err
+	}
+	return ErrStale
 }
