@@ -45,6 +45,12 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The certificate of {{ $labels.key }} expires within 30 days."}
 
+      - alert: WaybillReloadRefused
+        expr: waybill_config_last_reload_successful == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has refused its new config, and runs on the old one."}
+
       - alert: WaybillServerErrors
         expr: >
           sum by (job) (rate(waybill_http_request_duration_seconds_count{route=~"/api/.*", status=~"5.."}[5m]))
