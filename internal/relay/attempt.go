@@ -106,6 +106,7 @@ func (l *Ledger) send(a *attempt) Outcome {
 	if overdue.Stop() || outcome.answered() {
 		l.tellBreaker(a, outcome)
 	}
+	outcome.Answer = t.withoutEcho(outcome.Answer, &a.entry.Request)
 	return outcome
 }
 

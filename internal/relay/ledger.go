@@ -57,6 +57,7 @@ type Ledger struct {
 	Options
 	targets atomic.Pointer[targets]
 	recent  recent
+	waiters *waiters
 	// memory counts the bodies of the requests in progress, and of their answers.
 	memory *quota.Quota
 
@@ -70,7 +71,7 @@ type Ledger struct {
 
 // New returns a ledger. Its owner runs its Chores and closes it.
 func New(options Options) *Ledger {
-	l := &Ledger{Options: options}
+	l := &Ledger{Options: options, waiters: newWaiters()}
 	l.targets.Store(&targets{})
 	l.SetTargets(options.Targets)
 	l.life, l.end = context.WithCancel(context.Background())

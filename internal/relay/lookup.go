@@ -14,6 +14,7 @@ func (l *Ledger) resolve(ctx context.Context, policy *Policy, entry Entry, inten
 	outcome, err := l.followUp(&entry, policy, func(subject Subject) Outcome {
 		return policy.Backend.Abilities().Inquirer.Lookup(ctx, subject)
 	})
+	outcome.Answer = policy.withoutEcho(outcome.Answer, nil)
 	var moved Summary
 	if err == nil {
 		t, reason := finding(entry.State, outcome)

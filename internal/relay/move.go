@@ -131,7 +131,7 @@ func doneEvent(entry *Entry, m *Move) *wire.Event {
 // nextAttempt tells whether the hub sends an entry again by itself, and how soon.
 func (t *transition) nextAttempt(entry *Entry, policy *Policy) (wait time.Duration, again bool) {
 	switch {
-	case !t.requeues || !entry.Async:
+	case !t.requeues || !entry.Async || entry.Partial:
 		return 0, false
 	case t == giveBack:
 		// This attempt is not counted, so the wait grows with the entry's age.
@@ -171,6 +171,7 @@ func (l *Ledger) move(t *transition, entry *Entry, d details) (Summary, error) {
 	case moved.State == Received:
 		l.wakeSender(entry.Target)
 	}
+	l.waiters.wake(entry.GUID)
 	return moved, nil
 }
 
