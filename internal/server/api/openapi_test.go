@@ -130,7 +130,7 @@ func TestEveryProblemCodeIsDocumentedWithItsStatus(t *testing.T) {
 func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 	_, document := servedDocument(t, "")
 	for name, value := range map[string]any{
-		"Problem": problem.Problem{}, "Health": health{}, "PartnerList": messageList{}, "Receipt": wire.Receipt{},
+		"Problem": problem.Problem{}, "Health": health{}, "PartnerList": messageList{}, "Feed": wire.Feed{}, "Receipt": wire.Receipt{},
 		"TransactionList": admin.TransactionList{}, "Story": admin.ItemDetail{}, "MessageList": admin.MessageList{}, "Rescanned": admin.Rescanned{},
 		"Preview": admin.Preview{}, "Why": admin.WithReason{}, "Sweep": admin.LedgerRequest{}, "Changes": admin.Changes{}, "Purged": admin.Purged{},
 		"Settlement": admin.SettleRequest{}, "SettleReport": admin.SettleReport{}, "Paused": admin.Paused{}, "OutboxStatus": admin.OutboxStatus{},
