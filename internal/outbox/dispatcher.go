@@ -195,5 +195,13 @@ func (d *dispatcher) resend(ctx context.Context, retries []Parked) error {
 }
 
 func logParked(log *slog.Logger, p Parked) {
-	log.Warn("an event is now parked", "sink", p.Sink.Label(), "cursor", p.Event.Cursor, "messageId", p.Event.MessageID, "reason", p.Reason)
+	log.Warn("an event is now parked", "sink", p.Sink.Label(), "cursor", p.Event.Cursor, aboutAttr(p.Event), "reason", p.Reason)
+}
+
+// aboutAttr names an event's message or transaction in the log.
+func aboutAttr(e wire.Event) slog.Attr {
+	if e.Type == wire.EventTransactionDone {
+		return slog.String("guid", string(e.GUID))
+	}
+	return slog.String("messageId", string(e.MessageID))
 }

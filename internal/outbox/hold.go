@@ -41,16 +41,23 @@ func (d *dispatcher) followsParkedOnly(ctx context.Context, e wire.Event) (bool,
 		return false, err
 	}
 	first := latest[len(latest)-1].Event.Cursor
-	since, err := d.Store.EventsAfter(ctx, first-1, deliveryBatch)
-	if err != nil || len(since) == 0 || since[0].Cursor != first {
-		return false, err // they have been purged, so they were long ago
-	}
 	selective, selects := d.sink.(Selective)
 	delivered := func(earlier wire.Event) bool {
 		return earlier.Cursor < e.Cursor && (!selects || selective.Wants(earlier.Type)) &&
 			!slices.ContainsFunc(latest, func(p Parked) bool { return p.Event.Cursor == earlier.Cursor })
 	}
-	return !slices.ContainsFunc(since, delivered), nil
+	// Any number of events that the sink has no use for may lie between those that it has.
+	for after := first - 1; after < e.Cursor-1; {
+		since, err := d.Store.EventsAfter(ctx, after, deliveryBatch)
+		if err != nil || len(since) == 0 || after < first && since[0].Cursor != first {
+			return false, err // they have been purged, so they were long ago
+		}
+		if slices.ContainsFunc(since, delivered) {
+			return false, nil
+		}
+		after = since[len(since)-1].Cursor
+	}
+	return true, nil
 }
 
 // hold shows operators why the sink does not move past an event, and returns the fault.
@@ -59,7 +66,7 @@ func (d *dispatcher) hold(ctx context.Context, e wire.Event, fault error) error 
 		return fault
 	}
 	if d.heldBy != e.Cursor {
-		d.Log.Warn("a sink is held up", "sink", d.name.Label(), "cursor", e.Cursor, "messageId", e.MessageID, "error", fault)
+		d.Log.Warn("a sink is held up", "sink", d.name.Label(), "cursor", e.Cursor, aboutAttr(e), "error", fault)
 	}
 	d.heldBy = e.Cursor
 	return errors.Join(fmt.Errorf("deliver: %w", fault), d.Store.SinkFault(ctx, d.name, fault.Error()))

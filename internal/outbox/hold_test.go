@@ -27,6 +27,9 @@ func TestOnlyRefusalsInARowHoldASink(t *testing.T) {
 		"x-x-x-x-x-":   {3, 6},
 		"rrrrrrrr.":    {8, 9},
 		"xx.xxx--x...": {5, 8},
+
+		"xxx" + strings.Repeat("-", 300) + "x":  {3, 303},
+		"xxx" + strings.Repeat("-", 300) + ".x": {4, 305},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			store := &memory{}

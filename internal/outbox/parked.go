@@ -132,7 +132,7 @@ func (o *Outbox) Park(ctx context.Context, name SinkName, expect wire.Cursor, in
 		return Parked{}, fmt.Errorf("%w by the event %s, but by %s", ErrNotHeld, expect, held.Cursor)
 	}
 	park := Parked{Sink: name, Event: *held, Reason: "parked by an operator: " + sink.Fault, At: time.Now().UTC()}
-	detail := fmt.Sprintf("the event %s, %s of message %s", held.Cursor, held.Type, held.MessageID)
+	detail := fmt.Sprintf("the event %s, %s of %s", held.Cursor, held.Type, held.About())
 	if err := o.options.Store.SinkPark(ctx, park, *intent.Entry(audit.OutboxPark, string(name), detail)); err != nil {
 		return Parked{}, err
 	}
