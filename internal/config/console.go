@@ -53,7 +53,7 @@ func (c Console) check(r *report, whole *Config) {
 	}
 	callback := whole.BasePath + "/console" + CallbackPath
 	if u := r.checkURL("console.oidc.redirect_url", c.OIDC.RedirectURL); u != nil && u.RequestURI() != callback {
-		r.refuse("console.oidc.redirect_url", "write %s://%s%s: only scheme, host and port are free", u.Scheme, u.Host, callback)
+		r.refuse("console.oidc.redirect_url", "write %q: only scheme, host and port are free", u.Scheme+"://"+u.Host+callback)
 	}
 	if c.OIDC.Session > maxSession {
 		r.refuse("console.oidc.session", "must be at most %s", maxSession)

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/waybill/waybill/internal/relay/template"
 )
 
 func TestMain(m *testing.M) {
@@ -125,7 +127,12 @@ func requireSound(t rapid.TB, c Config) {
 		if target.Name != name || len(target.URLs) == 0 || target.GUIDHeader == "" || target.Timeout <= 0 || target.MaxProcessing <= 0 || target.MaxAttempts <= 0 {
 			t.Fatalf("accepted %+v", target)
 		}
-		if l := target.Lookup; l != nil && (len(l.Absent) == 0 || l.Absent[0].empty() || l.Every <= 0 || !strings.Contains(l.URL+l.Body, "{")) {
+		for _, each := range target.templates() {
+			if _, err := template.Parse(each.text, each.place); err != nil {
+				t.Fatalf("accepted %s: %v", each.key, err)
+			}
+		}
+		if l := target.Lookup; l != nil && (len(l.Absent) == 0 || l.Absent[0].empty() || l.Every <= 0 || !namesRequest(l.URL, l.Body, l.Headers)) {
 			t.Fatalf("accepted %+v", l)
 		}
 	}

@@ -49,6 +49,7 @@ func TestWhatCannotWorkIsRefusedWithItsLine(t *testing.T) {
 		{"log: {<<: a}", 1, "log", "alias"},
 		{"log:\n\tlevel: info", 2, "", "not tabs"},
 		{"data: a\nlog: {level: ${LEVEL}}", 2, "", "quotes"},
+		{"data: a\nlog: {level: a{request.b}}", 2, "", "quotes"},
 		{"data:\u00a0a\nlisten: b", 1, "", "non-breaking"},
 		{"```yaml\ndata: a\n```", 1, "", "Markdown"},
 		{"data: a\n# caf\xe9", 2, "", "UTF-8"},
@@ -93,6 +94,8 @@ func TestWhatCannotWorkIsRefusedWithItsLine(t *testing.T) {
 		{broker + "sasl: {username: u}", 6, "events.kafka.sasl.password", "required"},
 		{"events:\n  webhooks:\n  - {url: 'http://127.0.0.1', secret: c2VjcmV0}", 3, "events.webhooks[0].secret", "whsec_"},
 		{"events:\n  webhooks:\n  - {url: 'http://127.0.0.1', secret: whsec_-}", 3, "events.webhooks[0].secret", "base64"},
+		{"events:\n  webhooks:\n  - " + strings.Replace(hook, "{", "{types: [], ", 1), 3, "events.webhooks[0].types", "empty"},
+		{"events:\n  webhooks:\n  - " + strings.Replace(hook, "{", "{types: [done], ", 1), 3, "events.webhooks[0].types[0]", "transaction.done"},
 		{"events:\n  webhooks:\n  - " + hook + "\n  - " + hook, 4, "events.webhooks[1].name", "same name"},
 
 		{"auth: {local: {enabled: false}}", 1, "auth.local.enabled", "no token"},

@@ -48,7 +48,7 @@ func (r Route) check(rep *report, key string) {
 	}
 	const advice = "write a path below the target's url, such as /transfers"
 	if found := firstBraces(r.Path); found != "" {
-		rep.warn(key+".path", noTemplate, found)
+		rep.warn(key+".path", noTemplate, found, "is")
 	}
 	if err := urlpath.Check(r.Path); err != nil {
 		rep.refuse(key+".path", "%v; %s", err, advice)

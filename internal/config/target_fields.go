@@ -39,11 +39,11 @@ func (t Target) checkFields(r *report, key string) {
 	}
 }
 
-// checkPlainField also refuses the notations of templates and JSONPath. As a field they would
+// checkPlainField also refuses the notations of templates, forms and JSONPath. As a field they would
 // match nothing, and for never_store that means to store what should not be.
 func (r *report) checkPlainField(key, path string) {
-	if strings.ContainsAny(path, "{}*") || strings.HasPrefix(path, "$.") {
-		r.refuse(key, "write a field of the body, such as card.cvv or cards.0.cvv: it takes no placeholder, wildcard or $")
+	if strings.ContainsAny(path, "{}[]*") || strings.HasPrefix(path, "$.") {
+		r.refuse(key, "write a field of the body, such as card.cvv or cards.0.cvv: it takes no placeholder, wildcard, brackets or $")
 	}
 	r.checkField(key, path)
 }

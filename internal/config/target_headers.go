@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -32,23 +33,26 @@ func (t Target) passes(header string) bool {
 // checkHeaders checks the names of the headers that the backend gets, and that each has one source.
 func (t Target) checkHeaders(r *report, key string) {
 	r.checkHeaderName(key+".guid_header", t.GUIDHeader)
-	r.checkHeaderNames(key+".headers", t.Headers, map[string]string{http.CanonicalHeaderKey(t.GUIDHeader): "guid_header"})
+	if name := headerNamed(t.Headers, t.GUIDHeader); strings.EqualFold(name, t.GUIDHeader) {
+		r.refuse(key+".headers."+name, "is the same header as guid_header")
+	}
 	sections := map[string]map[string]Secret{"headers": t.Headers}
 	if t.Lookup != nil {
 		sections["lookup.headers"] = t.Lookup.Headers
-		r.checkHeaderNames(key+".lookup.headers", t.Lookup.Headers, map[string]string{})
 	}
 	if t.Reversal != nil {
 		sections["reversal.headers"] = t.Reversal.Headers
-		r.checkHeaderNames(key+".reversal.headers", t.Reversal.Headers, map[string]string{})
+	}
+	for _, section := range slices.Sorted(maps.Keys(sections)) {
+		r.checkHeaderNames(key+"."+section, sections[section])
 	}
 	t.checkPassHeaders(r, key+".pass_headers")
 
 	// A token and a signature go with calls, lookups and reversals alike.
 	reserve := func(header, owner string) {
 		const taken = "is the header that %s sets"
-		for section, headers := range sections {
-			if name := headerNamed(headers, header); name != "" {
+		for _, section := range slices.Sorted(maps.Keys(sections)) {
+			if name := headerNamed(sections[section], header); name != "" {
 				r.refuse(key+"."+section+"."+name, taken, owner)
 			}
 		}
@@ -94,9 +98,8 @@ func (t Target) checkPassHeaders(r *report, key string) {
 	}
 }
 
-// checkHeaderNames checks one section of headers. takenBy maps each canonical name that is in use
-// already to the setting that uses it.
-func (r *report) checkHeaderNames(key string, headers map[string]Secret, takenBy map[string]string) {
+func (r *report) checkHeaderNames(key string, headers map[string]Secret) {
+	takenBy := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		key, read := childKey(key, name), headerkind.AsBackendsRead(name)
 		r.checkHeaderName(key, name)

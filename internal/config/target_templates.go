@@ -13,15 +13,18 @@ import (
 
 func (t Target) checkTemplates(r *report, key string) {
 	// What the first release sent as it was written must still start a hub.
-	object := r.refuse
+	object, fate := r.refuse, "would be"
 	if t.fitsFirstRelease(r.given, key) {
-		object = r.warn
+		object, fate = r.warn, "is"
 		t.warnOfCallerInBraces(r, key)
 	}
 	for i, address := range t.URLs {
 		if found := firstBraces(address); found != "" {
-			object(r.given.item(key+".url", i), noTemplate, found)
+			object(r.given.item(key+".url", i), noTemplate, found, fate)
 		}
+	}
+	if t.OAuth2 != nil && firstBraces(t.OAuth2.TokenURL) != "" {
+		r.refuse(key+".oauth2.token_url", noTemplate, firstBraces(t.OAuth2.TokenURL), fate)
 	}
 	for _, each := range t.templates() {
 		key := key + "." + each.key
@@ -31,7 +34,7 @@ func (t Target) checkTemplates(r *report, key string) {
 			continue
 		}
 		if strays := parsed.Strays(); len(strays) > 0 {
-			object(key, "%s is sent as that text, since it is no placeholder: %s", strays[0], placeholdersAt(each.stage))
+			object(key, "%s %s sent as that text, since it is no placeholder: %s", strays[0], fate, placeholdersAt(each.stage))
 		}
 		for _, name := range parsed.Names() {
 			if why := t.lacks(name, each.stage); why != "" {

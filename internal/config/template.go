@@ -96,4 +96,4 @@ func firstBraces(text string) string {
 	return ""
 }
 
-const noTemplate = "%s is sent as that text: no placeholder is filled in here"
+const noTemplate = "%s %s sent as that text, since this key is no template"
