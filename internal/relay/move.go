@@ -62,6 +62,9 @@ func (t *transition) move(entry *Entry, policy *Policy, d details) Move {
 		Partial: d.request != nil && entry.Partial,
 	}
 	t.markReversal(&m)
+	if m.AfterResolve && m.FromReversal == ReversalBegun {
+		m.ResolveAfter = entry.ResolveAfter
+	}
 	if t.guard == sameState && slices.Contains(t.from, entry.State) {
 		m.From = states{entry.State}
 	}

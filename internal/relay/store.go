@@ -56,6 +56,9 @@ type Move struct {
 	FromReversal Reversal
 	// AfterResolve also requires that ResolveAfter has passed.
 	AfterResolve bool
+	// ResolveAfter, if set, must still be the entry's. Each reversal that is sent
+	// changes it, so a move that lands late cannot follow one that it did not know of.
+	ResolveAfter time.Time
 	// Unsent, if set, also requires that SentAt is this time. If the entry is
 	// still Sent, the attempt is then given back: Attempts falls by one.
 	Unsent time.Time

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -45,9 +46,7 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 	switch {
 	case move.Audit != nil:
 		// An operator's move is rare, and would make every batch's statement longer.
-		moved := changing(announcingMovesSQL.query([]*entryMove{w})).auditing(*move.Audit)
-		moved.sql += announceMoves
-		err = s.primary.write(ctx, moved.selecting("count(*) > 0").into(&w.applied))
+		err = s.primary.write(ctx, movingInFull(w).auditing(*move.Audit).selecting("count(*) > 0").into(&w.applied))
 	case move.SkipLocked:
 		err = s.moveUnlessLocked(ctx, w, size)
 	default:
@@ -106,19 +105,30 @@ var moveEntriesText = `
 			AND e.state <> 'DONE' AND e.state = ANY (string_to_array(m.from_states, ' '))
 			AND (` + unsent + ` IS NULL OR e.sent_at = m.unsent)
 			AND (e.reversal = m.from_reversal OR m.from_reversal = '' AND e.reversal <> 'begun')
-			AND (NOT m.after_resolve OR e.resolve_after <= m.now)) IS TRUE
-	RETURNING e.seq`
+			AND (NOT m.after_resolve OR e.resolve_after <= m.now)) IS TRUE`
 
-// A batch without events is spared the longer statement.
+// The moves of a request that goes well are spared the full statement.
 var (
-	moveEntriesSQL     = overRows(moveEntriesText, moveColumns)
-	announcingMovesSQL = overRows(moveEntriesText+`, m.event`, append(slices.Clip(moveColumns),
-		column.Param("event", column.KindJSON, func(m *entryMove) column.Value { return column.Value{Bytes: m.event} })))
+	shortMovesSQL = overRows(moveEntriesText+` RETURNING e.seq`, moveColumns)
+	fullMovesSQL  = overRows(moveEntriesText+`
+		AND (`+stored(fromResolveAfter.Spec, "m.from_resolve_after")+` IS NULL OR e.resolve_after = m.from_resolve_after) IS TRUE
+		RETURNING e.seq, m.event`,
+		append(slices.Clip(moveColumns), fromResolveAfter,
+			column.Param("event", column.KindJSON, func(m *entryMove) column.Value { return column.Value{Bytes: m.event} })))
+
+	fromResolveAfter = column.Time("from_resolve_after", func(m *entryMove) *time.Time { return &m.ResolveAfter }).OrNull()
 )
 
-// announceMoves goes on a [chain] that begins with announcingMovesSQL.
-const announceMoves = `, announced AS (
-	INSERT INTO {schema}.waybill_events (message_id, body) SELECT '', event::json FROM changed WHERE event <> '')`
+// needsFull reports a move of which shortMovesSQL would drop a part.
+func (m *entryMove) needsFull() bool { return m.event != nil || !m.ResolveAfter.IsZero() }
+
+// movingInFull applies moves, and commits their events.
+func movingInFull(moves ...*entryMove) chain {
+	moved := changing(fullMovesSQL.query(moves))
+	moved.sql += `, announced AS (
+		INSERT INTO {schema}.waybill_events (message_id, body) SELECT '', event::json FROM changed WHERE event <> '')`
+	return moved
+}
 
 // moveEntries takes at most one move for each entry.
 func moveEntries(moves []*entryMove) statement {
@@ -129,12 +139,10 @@ func moveEntries(moves []*entryMove) statement {
 		bySeq[m.Seq] = m
 	}
 	var move statement
-	if slices.ContainsFunc(moves, func(m *entryMove) bool { return m.event != nil }) {
-		moved := changing(announcingMovesSQL.query(moves))
-		moved.sql += announceMoves
-		move = moved.selecting("seq")
+	if slices.ContainsFunc(moves, (*entryMove).needsFull) {
+		move = movingInFull(moves...).selecting("seq")
 	} else {
-		move = moveEntriesSQL.query(moves)
+		move = shortMovesSQL.query(moves)
 	}
 	return move.each(func(row pgx.Rows) error {
 		var seq int64

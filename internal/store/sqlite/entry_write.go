@@ -90,9 +90,11 @@ var moveEntry = writing(`UPDATE entry SET {assignments},
 		reply = iif(? AND routing IS NOT NULL, 'PENDING', reply)
 	WHERE seq = @seq AND guid = @guid AND attempts = @attempt AND state <> 'DONE' AND instr(@from_states, state)
 		AND (reversal = @from_reversal OR @from_reversal = '' AND reversal <> 'begun')
-		AND (NOT @after_resolve OR resolve_after <= @now) AND sent_at = coalesce(nullif(@unsent, 0), sent_at)`,
+		AND (NOT @after_resolve OR resolve_after <= @now) AND sent_at = coalesce(nullif(@unsent, 0), sent_at)
+		AND @from_resolve_after IN (0, resolve_after)`,
 	column.Within(moveOf, schema.MoveSets...),
 	append(column.Within(moveOf, schema.Move...),
+		column.Time("from_resolve_after", func(m *timedMove) *time.Time { return &m.ResolveAfter }),
 		column.Int("sent_at", func(m *timedMove) *instant { return &m.sentAt }),
 		column.Int("deadline", func(m *timedMove) *instant { return &m.deadline }),
 		column.Int("resolve_after", func(m *timedMove) *instant { return &m.resolveAfter }),

@@ -13,6 +13,7 @@ import (
 
 var openOutcomeChecks = checks{
 	"ReversalGuardsMovesAndPostponements": reversalGuardsMovesAndPostponements,
+	"AMoveKnowsTheLatestReversal":         aMoveKnowsTheLatestReversal,
 	"OneNodeWinsADueTurn":                 oneNodeWinsADueTurn,
 	"ReversalsAndPendingComeDue":          reversalsAndPendingComeDue,
 	"MarksAreCountedAndFound":             marksAreCountedAndFound,
@@ -47,6 +48,21 @@ func reversalGuardsMovesAndPostponements(f *fixture) {
 			equal(f, "one that it does", f.move(move).Reversal, relay.ReversalOnCommand)
 		}
 	}
+}
+
+func aMoveKnowsTheLatestReversal(f *fixture) {
+	read := f.insert(entry("g", unknownWith(relay.ReversalBegun)), soon)
+	tick()
+	turn := postponementOf(read)
+	turn.Reversing, turn.Hold = true, time.Microsecond
+	f.ok(f.store.EntryPostpone(f.ctx, turn))
+	tick()
+	move := moveOf(read, relay.Done)
+	move.FromReversal, move.Reversal, move.AfterResolve = relay.ReversalBegun, new(relay.ReversalOnCommand), true
+	move.ResolveAfter = read.ResolveAfter
+	f.fails("a move from before the reversal, whose time has passed too", f.store.EntryMove(f.ctx, move), relay.ErrStale)
+	move.ResolveAfter = f.entry("g").ResolveAfter
+	f.move(move)
 }
 
 func oneNodeWinsADueTurn(f *fixture) {
