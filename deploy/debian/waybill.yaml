@@ -1,5 +1,7 @@
-# Settings of the waybill service. After a change: systemctl restart waybill
-# Secrets belong in /etc/waybill/waybill.env, one NAME=value on each line.
+# Settings of the waybill service. After a change: systemctl reload waybill
+# Then read journalctl -u waybill, which says if the change is wrong or needs a restart.
+# Keep a secret in a file of its own, which a reload reads too (see reload.md in the manual),
+# or in /etc/waybill/waybill.env as NAME=value, which only a restart does.
 
 listen: 127.0.0.1:8080
 data: /var/lib/waybill
