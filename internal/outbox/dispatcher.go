@@ -32,6 +32,8 @@ type dispatcher struct {
 	turn chan struct{}
 	// position is where the sink stood when this node last held it.
 	position wire.Cursor
+	// hasLeased is false while this node has never held it.
+	hasLeased bool
 	// heldBy is the event at which this node last met a fault, until it gets past it.
 	heldBy wire.Cursor
 }
@@ -67,7 +69,7 @@ func (d *dispatcher) round(ctx context.Context) error {
 
 // giveUpLease gives the lease up at a shutdown or a reload, so that another node goes on at once.
 func (d *dispatcher) giveUpLease(ctx context.Context) {
-	if ctx.Err() == nil || d.position == 0 {
+	if ctx.Err() == nil || !d.hasLeased {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -88,7 +90,7 @@ func (d *dispatcher) work(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	d.position = position
+	d.position, d.hasLeased = position, true
 
 	// Delivery stops as soon as a renewal fails, since another node may then take over.
 	leased, endLease := context.WithCancelCause(ctx)
