@@ -51,7 +51,7 @@ func Assemble(ctx context.Context, cfg config.Config, parts *Parts, observer exc
 	replier := route.Replier{Store: parts.Store, Exchange: h.Exchange, Trigger: chore.NewTrigger()}
 	h.Ledger = relay.New(relay.Options{
 		Store: parts.Store, Audit: parts.Store, Pauses: h.Control, Targets: policies, StatusCode: statusCode, Retention: cfg.Relay.Retention.Std(),
-		Payloads: route.Payloads{Exchange: h.Exchange}, Replies: replier.Trigger, Log: log,
+		MaxBody: cfg.Relay.MaxBody.Bytes(), Payloads: route.Payloads{Exchange: h.Exchange}, Replies: replier.Trigger, Log: log,
 	})
 
 	events := outbox.Options{
