@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/waybill/waybill/internal/admin/approval"
+	"github.com/waybill/waybill/internal/admin/guidrule"
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/admin/standing"
@@ -24,6 +25,7 @@ type Store interface {
 	audit.Store
 	search.Store
 	job.Store
+	guidrule.Store
 	approval.Store
 	account.Store
 	standing.Store

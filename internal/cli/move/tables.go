@@ -86,6 +86,7 @@ var tables = []table{
 	{from: "parked_step", to: "waybill_parked_steps", key: "cursor", order: "id", numbered: "id", highest: `SELECT max(id) FROM parked_step`,
 		columns: columnsOf(schema.ParkedStep, other("id", "id", column.KindInt), other("message_id", "message_id", column.KindName))},
 	{from: "pause", to: "waybill_pauses", key: "target", order: "target", columns: columnsOf(schema.Pause)},
+	{from: "guid_rule", to: "waybill_guid_rules", key: "target", order: "target", columns: columnsOf(schema.GUIDRule)},
 	{from: "revocation", to: "waybill_revocations", key: "name", order: "kind, name", columns: columnsOf(schema.Revocation)},
 	{from: "approval", to: "waybill_approvals", key: "id", order: "id", columns: columnsOf(slices.Concat(schema.Approval, schema.ApprovalBody),
 		column.Spec{Name: "reported_at", Postgres: "reported_at", Kind: column.KindTime, ZeroIsNull: true})},

@@ -3,10 +3,12 @@ package schema
 import (
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/guidrule"
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/control"
+	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/identity"
 )
@@ -73,4 +75,10 @@ var Identity = column.List[identity.State]{
 	column.Int("last_seen", func(s *identity.State) *identity.Progress { return &s.LastSeen }),
 	column.Int("counter", func(s *identity.State) *identity.Progress { return &s.Progress }).Derived(),
 	column.Clock(func(s *identity.State) *time.Time { return &s.Now }),
+}
+
+// GUIDRule is the guid_from that a target's GUIDs were built by.
+var GUIDRule = column.List[guidrule.Record]{
+	column.Name("target", func(r *guidrule.Record) *relay.TargetName { return &r.Target }),
+	column.Name("rule", func(r *guidrule.Record) *guidrule.Rule { return &r.Rule }),
 }
