@@ -39,7 +39,7 @@ func CheckRole(principal *auth.Principal) error {
 }
 
 // Admission is a request that has been let in. Its door reads the body with
-// ReadBody, calls ReadThrough or Submit, writes the answer, and then calls Free.
+// ReadBody, calls ReadThrough, or Submit and perhaps Await, writes the answer, and then calls Free.
 type Admission struct {
 	// Target is set once it is known to exist, also if Admit fails after that.
 	Target TargetName
@@ -51,8 +51,10 @@ type Admission struct {
 	caller  Caller
 	request Request
 	// sent is the header as it came, from which a GUID may be built.
-	sent   Header
-	memory quota.Reservation
+	sent Header
+	// submission is set by Submit.
+	submission Submission
+	memory     quota.Reservation
 	// barred marks a caller whose record keeps it out of the relay. It is let in only
 	// as far as to get the answer to what it sent before.
 	barred bool
@@ -107,11 +109,14 @@ func (l *Ledger) admit(principal *auth.Principal, name TargetName, request Reque
 // user names a share of the memory. What a caller sends while it is barred has one of
 // its own, so that the other tells whether something from before is still in progress.
 func (a *Admission) user(barred bool) quota.User {
-	user := string(a.Target) + "\n" + string(a.caller)
 	if barred {
-		user += "\nbarred"
+		return shareOf(a.Target, a.caller) + "\nbarred"
 	}
-	return quota.User(user)
+	return shareOf(a.Target, a.caller)
+}
+
+func shareOf(target TargetName, caller Caller) quota.User {
+	return quota.User(string(target) + "\n" + string(caller))
 }
 
 // Narrow holds the request to its caller's record as it is now, for a door whose body
@@ -150,20 +155,6 @@ func (a *Admission) IsReadThrough(key Key) bool {
 	return key.Text == ""
 }
 
-func (a *Admission) asSent() Request {
-	request := a.request
-	request.Header = a.sent
-	return request
-}
-
-// guid passes over the key where the GUID is built: a client may send one of its own accord.
-func (a *Admission) guid(key Key) (GUID, error) {
-	if a.target.GUIDFrom != nil {
-		return a.target.buildGUID(a.caller, a.asSent())
-	}
-	return a.target.GUIDIn(key, &a.request)
-}
-
 // ReadThrough makes a read that the ledger does not record. It shares the target's
 // slots. The error is a *HeldBackError, ErrNoLedger, or why the call failed.
 func (a *Admission) ReadThrough(ctx context.Context) (Answer, error) {
@@ -184,44 +175,6 @@ func (a *Admission) ReadThrough(ctx context.Context) (Answer, error) {
 	return answer, cmp.Or(err, a.hold(&answer, false))
 }
 
-// Submit finds the request's GUID, and does what Ledger.Submit does. Async and flaw
-// are as in a Submission. The GUID is also returned with an error, once it is known.
-// Further errors are an *InvalidError and ErrAnswerBusy.
-func (a *Admission) Submit(ctx context.Context, key Key, async bool, flaw error) (GUID, Summary, error) {
-	// This is read before the ledger, which a request has reached by the time it ends.
-	othersInProgress := a.barred && a.ledger.memory.UsedBy(a.user(false)) > 0
-	if a.barred {
-		flaw = errBarred
-	}
-	guid, err := a.guid(key)
-	if err != nil {
-		return "", Summary{}, cmp.Or(flaw, err)
-	}
-	if flaw == nil {
-		flaw = a.target.checkValues(Subject{GUID: guid, Caller: a.caller, Request: a.request})
-	}
-	summary, err := a.ledger.submit(ctx, a.target, Submission{GUID: guid, Caller: a.caller, Target: a.target.Name, Request: a.request, Async: async, Flaw: flaw})
-	if errors.Is(err, errBarred) {
-		summary, err = a.refuseBarred(guid, othersInProgress)
-	}
-	return guid, summary, cmp.Or(err, a.hold(summary.Answer, summary.Replayed))
-}
-
-// refuseBarred answers a barred caller's request that has no answer to replay. A plain
-// refusal would say that nothing is stored under its GUID, and never will be.
-func (a *Admission) refuseBarred(guid GUID, othersInProgress bool) (Summary, error) {
-	switch stored, err := a.ledger.get(guid); {
-	case err != nil && !errors.Is(err, ErrNotFound):
-		return Summary{}, noLedger(err)
-	case err != nil && othersInProgress:
-		return Summary{}, ErrBusy // its first try may be one of them
-	case err == nil && stored.Caller == a.caller && stored.State == Failed:
-		stored.Reason = "held back: " + errBarred.Reason
-		return stored.summary(), nil
-	}
-	return Summary{}, errBarred
-}
-
 // hold counts an answer against the quota while a client reads it. Only a stored
 // one can be refused. A fresh one is owed to its caller, so it overdraws the
 // quota, which keeps further requests out; the target's slots bound by how much.
@@ -234,37 +187,4 @@ func (a *Admission) hold(answer *Answer, stored bool) error {
 		return ErrAnswerBusy
 	}
 	return nil
-}
-
-// Entry returns an entry to its owner. To anyone else it is ErrNotFound. While the
-// ledger may lack GUIDs, a missing one is ErrIncomplete, since ErrNotFound would be
-// read as "never sent". Text is the GUID as the caller wrote it.
-//
-// An application that is limited to the exchange still reads its own, and is refused all else.
-func (l *Ledger) Entry(ctx context.Context, principal *auth.Principal, text string) (Entry, error) {
-	entry, err := l.entry(ctx, principal, text)
-	if errors.Is(err, ErrNotFound) && principal.BarredFrom(auth.OnlyRelay) {
-		err = errBarred
-	}
-	return entry, err
-}
-
-func (l *Ledger) entry(ctx context.Context, principal *auth.Principal, text string) (Entry, error) {
-	guid, err := ParseGUID(text)
-	if err = cmp.Or(CheckRole(principal), err); err != nil {
-		return Entry{}, err
-	}
-	switch entry, err := l.Store.EntryGet(ctx, guid); {
-	case err == nil && entry.Caller != Caller(principal.Subject):
-		return Entry{}, ErrNotFound
-	case !errors.Is(err, ErrNotFound):
-		return entry, err
-	}
-	switch incomplete, err := l.Pauses.Incomplete(ctx, ""); {
-	case err != nil:
-		return Entry{}, noLedger(err)
-	case incomplete:
-		return Entry{}, ErrIncomplete
-	}
-	return Entry{}, ErrNotFound
 }

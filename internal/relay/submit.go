@@ -21,7 +21,8 @@ type Submission struct {
 	Async bool
 	// Flaw, if set, is why the request must not be sent. An earlier release or config
 	// may have taken it, so a resend is still told what became of it. Submit returns
-	// the Flaw for any other.
+	// the Flaw for any other, and for a Failed one unless it is an *InvalidError: a
+	// door's own flaws say that the bytes were damaged, which a resend mends.
 	Flaw error
 }
 
@@ -80,12 +81,13 @@ func (l *Ledger) submit(ctx context.Context, t *target, s Submission) (Summary, 
 	// In these two cases no new entry may be written, but an existing one still answers.
 	if incomplete || flaw != nil {
 		summary, err := l.lookFor(&entry)
+		_, byRule := errors.AsType[*InvalidError](flaw)
 		switch {
 		case errors.Is(err, ErrNotFound) && incomplete:
 			return Summary{}, ErrIncomplete
 		case errors.Is(err, ErrNoLedger), err == nil && summary.State != Failed:
 			return summary, err
-		case err == nil && flaw != nil:
+		case err == nil && byRule:
 			// A refusal would say that nothing is stored, and an operator may still send this.
 			summary.Reason = "held back: " + flaw.Error()
 			return summary, nil

@@ -57,7 +57,8 @@ func (s *Server) table() (rows []endpoint) {
 		mailboxEndpoint(s, "PUT /api/internal/v3/messages/{messageId}", mailbox.AppPublishes, parsePublish, s.publish),
 		mailboxEndpoint(s, "GET /api/internal/v3/messages/{messageId}", mailbox.AppCollects, (*input).messageID, s.collect),
 		mailboxEndpoint(s, "GET /api/internal/v3/events", mailbox.AppReadsFeed, parseFeed, s.feed),
-		newEndpoint("GET /api/relay/v1/transactions/{guid}", callers{kind: relayCallers}, s.transaction))
+		newEndpoint("GET /api/relay/v1/transactions/{guid}", callers{kind: relayCallers}, s.transaction),
+		newEndpoint("GET /api/relay/v1/transactions/{guid}/answer", callers{kind: relayCallers}, s.storedAnswer))
 	return slices.Concat(
 		onlyFor(Clients, rows...),
 		onlyFor(Staff, slices.Concat(s.adminEndpoints(), s.accountEndpoints(), s.encryptionEndpoints(), s.metricsEndpoints())...),

@@ -53,6 +53,11 @@ func (s *Server) relay(c *call) error {
 	if guid != "" && c.policy.GUIDFrom != nil {
 		c.Header()[wire.HeaderBuiltGUID] = []string{string(guid)}
 	}
+	if duration := admission.WaitAfter(summary); err == nil && duration > 0 {
+		wait, watch := s.waitingAtRelay(c, duration)
+		defer watch.Stop()
+		summary, err = admission.Await(c.context(), summary, wait)
+	}
 	if err != nil {
 		return s.relayProblem(c, err)
 	}
@@ -101,14 +106,4 @@ func (s *Server) readThrough(c *call, admission *relay.Admission) error {
 	}
 	c.writeAnswer(&answer)
 	return nil
-}
-
-// transaction tells a caller what became of one of its GUIDs.
-func (s *Server) transaction(c *call) error {
-	entry, err := s.Hub.Ledger.Entry(c.context(), c.principal, c.parameter)
-	if err != nil {
-		return s.relayProblem(c, err)
-	}
-	c.mark(entry.State, entry.Code)
-	return sendJSON(c, http.StatusOK, s.Hub.TransactionOf(&entry).Transaction)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/identity"
 )
@@ -22,7 +23,7 @@ func FromRelay(err error, guid relay.GUID, stateAt string) *Problem {
 	case errors.Is(err, relay.ErrConflict):
 		return New(Code(relay.CodeConflict), "%v; this call sent nothing, but the first request may have been executed: ask for its state at %s "+
 			"before anything else, and use a new GUID only for a request that is meant to run as well", err, stateAt).About(guid, "")
-	case p.Status < http.StatusInternalServerError:
+	case as[*quota.ExceededError](err), p.Status < http.StatusInternalServerError:
 		return p
 	case errors.Is(err, relay.ErrIncomplete):
 		return New(noLedger, "the target is paused after a restore, and the ledger may lack this GUID: %s; send it again later with the same GUID", sentNothing)
