@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/waybill/waybill/internal/relay/headerkind"
+
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay/template"
 )
@@ -16,17 +18,17 @@ type ownHeader struct {
 	withheld bool
 }
 
-// ownHeaders are keyed by [asBackendsRead].
+// ownHeaders are keyed by [headerkind.AsBackendsRead].
 type ownHeaders map[string]ownHeader
 
 // newOwnHeaders also keeps the name of the signature's header for the signer, if there is one.
 func newOwnHeaders(configured map[string]config.Secret, sign *config.Sign) (ownHeaders, error) {
 	own := make(ownHeaders, len(configured))
 	if sign != nil {
-		own[asBackendsRead(sign.Header)] = ownHeader{name: sign.Header, value: new(template.Template), withheld: true}
+		own[headerkind.AsBackendsRead(sign.Header)] = ownHeader{name: sign.Header, value: new(template.Template), withheld: true}
 	}
 	for name, value := range configured {
-		key := asBackendsRead(name)
+		key := headerkind.AsBackendsRead(name)
 		if _, repeated := own[key]; repeated || ofConnection(key) {
 			return nil, fmt.Errorf("header %q is set twice, or belongs to the connection", name)
 		}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/waybill/waybill/internal/relay/headerkind"
+
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/waybill/waybill/internal/relay"
@@ -79,9 +81,9 @@ func (r *request) appendHead(address int, b []byte, bodySize int64) ([]byte, err
 
 // addCallers adds those of the request's headers that the hub does not set itself.
 func (r *request) addCallers(h *head) {
-	guidKey := asBackendsRead(r.guidHeader)
+	guidKey := headerkind.AsBackendsRead(r.guidHeader)
 	for name, values := range r.Request.Header {
-		key := asBackendsRead(name)
+		key := headerkind.AsBackendsRead(name)
 		if _, replaced := r.own[key]; replaced || key == guidKey || ofConnection(key) || r.token != nil && key == authorization {
 			continue
 		}
