@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/waybill/waybill/internal/relay/template"
+
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/relay/backend"
@@ -21,8 +23,8 @@ type Backend interface {
 	// SignIn gets the credentials that must be fetched, if there are any.
 	SignIn(context.Context) error
 	// Inquire makes the lookup at each of its addresses, for a request that was never
-	// sent. given has values for placeholders, by their names without braces.
-	Inquire(ctx context.Context, subject relay.Subject, given map[string]string) []backend.Inquiry
+	// sent. A value that is neither given nor the subject's is made up.
+	Inquire(ctx context.Context, subject relay.Subject, given map[template.Name]string) []backend.Inquiry
 	Close()
 }
 

@@ -56,7 +56,7 @@ func checksOf(cfg config.Config) []check {
 			func(ctx context.Context) error { return issuerKeys(ctx, cfg, issuer) }))
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
-		checks = append(checks, answers("relay.targets."+name, connected, "check its url, lookup.url and tls, and that the backend runs",
+		checks = append(checks, answers("relay.targets."+name, connected, reachAdvice,
 			checkAndClose(app.OpenBackend(cfg.Relay.Targets[name], cfg.Relay))))
 	}
 	if cfg.Tracing.Endpoint != "" {

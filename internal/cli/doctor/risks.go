@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -34,24 +33,9 @@ func risks(cfg config.Config) (findings []Finding) {
 		"set storage.s3 before a second node starts, unless the hub only relays")
 	warnIf(!cfg.Exchange.Housekeeping, "exchange.housekeeping", "this node deletes no expired message", "switch it on, unless another node does the job")
 	for _, name := range slices.Sorted(maps.Keys(cfg.Relay.Targets)) {
-		target, part := cfg.Relay.Targets[name], "relay.targets."+name
-		warnIf(target.Lookup == nil, part+".lookup", "there is none, so each UNKNOWN transaction waits for an operator",
-			"set lookup.url and lookup.absent, if the backend can be asked about a GUID")
-		warnIf(target.Lookup != nil && slices.ContainsFunc(target.Lookup.Absent, byStatusAlone), part+".lookup.absent",
-			`a status alone counts as "not executed", so a wrong URL or a proxy's answer could lead to a second execution`,
-			"add body_contains or codes to each rule")
-		warnIf(target.ReprocessEvery > 0, part+".reprocess_every", "FAILED requests are sent again although their callers were told that they had not run",
-			"remove it, unless callers never fall back on another way")
-		warnIf(slices.ContainsFunc(target.URLs, inTheClear), part+".url", "requests and the target's headers cross the network in plain HTTP", "use https")
+		findings = append(findings, targetRisks(name, cfg.Relay.Targets[name])...)
 	}
 	return findings
-}
-
-func byStatusAlone(rule config.Rule) bool { return len(rule.Codes) == 0 && rule.BodyContains == "" }
-
-func inTheClear(rawURL string) bool {
-	address, err := url.Parse(rawURL)
-	return err == nil && address.Scheme == "http" && !loopback(address.Hostname())
 }
 
 func loopback(host string) bool {

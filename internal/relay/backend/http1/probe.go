@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -58,9 +57,8 @@ func (h *HTTP) SignIn(ctx context.Context) error {
 }
 
 // Inquire makes the lookup at each of its addresses, for a request that was never
-// sent. given has the values of placeholders, by their names without braces. Any
-// that the subject lacks beside those is made up.
-func (h *HTTP) Inquire(ctx context.Context, subject relay.Subject, given map[string]string) []backend.Inquiry {
+// sent. A value that is neither given nor the subject's is made up.
+func (h *HTTP) Inquire(ctx context.Context, subject relay.Subject, given map[template.Name]string) []backend.Inquiry {
 	l := h.lookup
 	if l == nil {
 		return nil
@@ -77,7 +75,7 @@ func (h *HTTP) Inquire(ctx context.Context, subject relay.Subject, given map[str
 	return inquiries
 }
 
-func (h *HTTP) inquireAt(ctx context.Context, to *server, subject relay.Subject, given map[string]string) backend.Inquiry {
+func (h *HTTP) inquireAt(ctx context.Context, to *server, subject relay.Subject, given map[template.Name]string) backend.Inquiry {
 	l := h.lookup
 	by := time.Now().Add(l.timeout)
 	token, err := h.tokenFor(ctx, l.own, by)
@@ -100,16 +98,14 @@ func (h *HTTP) inquireAt(ctx context.Context, to *server, subject relay.Subject,
 // inventedValues have a value for every placeholder.
 type inventedValues struct {
 	known    template.Values
-	given    map[string]string
+	given    map[template.Name]string
 	number   string
 	invented []string
 }
 
 func (v *inventedValues) Value(name template.Name) (template.Value, error) {
-	for key, text := range v.given {
-		if key = "{" + key + "}"; key == name.String() || name.Source == template.Header && strings.EqualFold(key, name.String()) {
-			return template.Value{Text: text}, nil
-		}
+	if text, ok := v.given[name]; ok {
+		return template.Value{Text: text}, nil
 	}
 	if value, err := v.known.Value(name); err == nil && value.Text != "" {
 		return value, nil
