@@ -9,8 +9,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // testNode is a node in this process, on SQLite and the disk.
@@ -79,4 +85,19 @@ func (n *testNode) pay(guid string) relay.Summary {
 	return must(n.running.hub.Ledger.Submit(n.ctx, relay.Submission{
 		GUID: relay.GUID(guid), Caller: "mobile", Target: "bank", Request: relay.Request{Method: "POST", Path: "/"},
 	}))
+}
+
+// upload stores a new message, which gives an event.
+func (n *testNode) upload() {
+	n.t.Helper()
+	message := exchange.Message{Direction: exchange.Inbound, ID: exchange.MessageID(uuid.NewString()), Partner: "acme", Type: "Order", ContentType: "application/xml"}
+	if err := n.running.hub.Exchange.Put(n.ctx, exchange.Upload{Content: spool.FromBytes([]byte("<order/>")), Message: message}); err != nil {
+		n.t.Fatal(err)
+	}
+}
+
+// awaitSink waits until the node's only sink is as wanted.
+func (n *testNode) awaitSink(what string, is func(outbox.Progress) bool) {
+	n.t.Helper()
+	testenv.Eventually(n.t, "the sink "+what, func() bool { return is(must(n.running.hub.Store.SinksList(n.ctx))[0]) })
 }

@@ -17,7 +17,7 @@ const deliveryGrace = 5 * time.Second
 // apply puts a successor in force.
 func (r *running) apply(ctx context.Context, next *successor) {
 	// First, so that a route which has gone takes nothing that is uploaded without it.
-	r.stopSinks(ctx, next.sinksOut)
+	r.stopSinks(ctx, next.routesOut)
 	// Before the targets, so that no message is promised to one that has gone.
 	r.hub.Routes.Set(route.From(next.cfg.Routes))
 	if len(next.opened.backends)+len(next.retired.backends) > 0 {
@@ -27,13 +27,16 @@ func (r *running) apply(ctx context.Context, next *successor) {
 		r.hub.Ledger.SetTargets(next.policies)
 		r.crew.Start(r.hub.ledgerChores(r.parts.Guard)...)
 	}
-	r.crew.Start(r.parts.Guard.While(identity.Act, r.hub.Outbox.Replace(next.sinksOut, next.sinksIn)...)...)
 	if r.certificate != nil {
 		r.certificate.Store(next.keyPair)
 	}
 	if r.provider != nil {
 		r.provider.SetClientSecret(next.cfg.Console.OIDC.ClientSecret)
 	}
+	// Last, since a receiver may take the whole grace.
+	r.stopSinks(ctx, next.retired.sinks.names())
+	deliveries := r.hub.Outbox.Replace(append(next.retired.sinks.names(), next.routesOut...), next.sinksIn)
+	r.crew.Start(r.parts.Guard.While(identity.Act, deliveries...)...)
 	r.cfg, r.parts.peers = next.cfg, next.peers
 	next.retired.close()
 }

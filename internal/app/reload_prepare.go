@@ -25,9 +25,10 @@ type successor struct {
 	// peers are all that the config names. Of those, opened are new; retired are in force, and not among them.
 	peers, opened, retired peers
 	policies               []relay.Policy
-	// A sink or a route that changes is in both.
-	sinksIn  map[outbox.SinkName]outbox.Sink
-	sinksOut []outbox.SinkName
+	// sinksIn are the sinks and routes that are new or changed.
+	sinksIn map[outbox.SinkName]outbox.Sink
+	// routesOut are the routes that change or go.
+	routesOut []outbox.SinkName
 }
 
 // prepare does all of a reload that can fail, and changes nothing that the node uses.
@@ -69,9 +70,8 @@ func (r *running) policies(next *successor) ([]relay.Policy, error) {
 }
 
 func (r *running) planSinks(next *successor) {
-	next.sinksOut = next.retired.sinks.names()
 	for _, gone := range routesWithout(r.cfg.Routes, next.cfg.Routes) {
-		next.sinksOut = append(next.sinksOut, outbox.SinkName(gone.Name))
+		next.routesOut = append(next.routesOut, outbox.SinkName(gone.Name))
 	}
 	next.sinksIn = r.hub.routeSinks(routesWithout(next.cfg.Routes, r.cfg.Routes))
 	for name, sink := range next.opened.sinks {

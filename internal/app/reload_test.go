@@ -24,8 +24,6 @@ import (
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/authtest"
 	"github.com/waybill/waybill/internal/config"
-	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/test/testenv"
 )
@@ -106,11 +104,7 @@ events: {webhooks: [{name: hook, url: "%s/%[2]d", secret: whsec_a2V5}]}`
 		}
 		overlapping.Wait()
 		n.pay(fmt.Sprint(round))
-		if err := n.running.hub.Exchange.Put(n.ctx, exchange.Upload{Content: spool.FromBytes([]byte("<a/>")), Message: exchange.Message{
-			Direction: exchange.Inbound, ID: exchange.MessageID(fmt.Sprintf("0b0e6f3c-3c0a-4f0e-9a57-%012d", round)), Partner: "acme", Type: "Order", ContentType: "application/xml",
-		}}); err != nil {
-			t.Fatal(err)
-		}
+		n.upload()
 		testenv.Eventually(t, "the webhook is called", func() bool { return hook.requests.Load() >= int64(round) })
 	}
 	n.reload("")
