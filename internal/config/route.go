@@ -101,7 +101,8 @@ func (t Target) checkRouted(r *report, key string) {
 	for _, each := range t.templates() {
 		asksByGUID = asksByGUID || each.stage >= fromLedger && uses(each.text, template.GUID)
 		for _, name := range namesIn(each.text) {
-			if each.stage != atClaim && name.Source == template.Header && name.Header != "Content-Type" {
+			ofCaller := name.Source == template.Header && (each.stage != onWire || !t.sets(name.Header))
+			if ofCaller && each.stage != atClaim && name.Header != "Content-Type" {
 				r.refuse(key, "the target's %s holds %v, which no message has, so each would be cancelled: %s", each.key, name, advice)
 			}
 		}

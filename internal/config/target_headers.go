@@ -30,6 +30,12 @@ func (t Target) passes(header string) bool {
 	return slices.ContainsFunc(t.PassHeaders, func(passed string) bool { return sameHeader(passed, header) })
 }
 
+// sets reports whether the hub itself gives each call a header.
+func (t Target) sets(header string) bool {
+	return header == "Host" || header == "Content-Length" || header == "Authorization" && t.OAuth2 != nil ||
+		sameHeader(header, t.GUIDHeader) || headerNamed(t.Headers, header) != ""
+}
+
 // checkHeaders checks the names of the headers that the backend gets, and that each has one source.
 func (t Target) checkHeaders(r *report, key string) {
 	r.checkHeaderName(key+".guid_header", t.GUIDHeader)
@@ -37,11 +43,8 @@ func (t Target) checkHeaders(r *report, key string) {
 		r.refuse(key+".headers."+name, "is the same header as guid_header")
 	}
 	sections := map[string]map[string]Secret{"headers": t.Headers}
-	if t.Lookup != nil {
-		sections["lookup.headers"] = t.Lookup.Headers
-	}
-	if t.Reversal != nil {
-		sections["reversal.headers"] = t.Reversal.Headers
+	for _, f := range t.followUps() {
+		sections[f.section+".headers"] = f.headers
 	}
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
 		r.checkHeaderNames(key+"."+section, sections[section])

@@ -1,9 +1,6 @@
 package config
 
 import (
-	"slices"
-	"strings"
-
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/waybill/waybill/internal/lib/urlpath"
@@ -46,11 +43,8 @@ func (t Target) checkTemplates(r *report, key string) {
 			object(key, "%v", err)
 		}
 	}
-	if t.Lookup != nil {
-		t.checkInherited(r, key, "lookup", t.Lookup.Headers)
-	}
-	if t.Reversal != nil {
-		t.checkInherited(r, key, "reversal", t.Reversal.Headers)
+	for _, f := range t.followUps() {
+		t.checkInherited(r, key, f)
 	}
 }
 
@@ -93,8 +87,11 @@ func (t Target) lacks(name template.Name, at stage) string {
 		return "is there only in lookup.pending_url and lookup.answer_template"
 	case at == atClaim:
 		return t.lacksAtClaim(name)
+	case isHeader && at == onWire && t.sets(name.Header):
+	case isHeader && at == onWire && sameHeader(name.Header, t.Sign.Header):
+		return "is the signature itself"
 	case isHeader && t.passes(name.Header):
-		if at != atCall {
+		if at >= fromLedger {
 			return "is in pass_headers and is not stored" + advice
 		}
 	case isHeader && name.Header == "Idempotency-Key":
@@ -103,29 +100,9 @@ func (t Target) lacks(name template.Name, at stage) string {
 		return "is a credential, which the hub drops unless it is in pass_headers"
 	case isHeader && headerkind.Of(name.Header) != headerkind.Ordinary:
 		return "is a header that the hub does not keep"
-	case at == atCall:
+	case at < fromLedger:
 	case name.Source == template.Request && isWithin(name.Field.String(), t.NeverStore), name.Source == template.Body && len(t.NeverStore) > 0:
 		return "holds a field of never_store" + advice
 	}
 	return ""
-}
-
-// checkInherited checks the call's templates that a lookup or a reversal fills in too. own are its headers.
-func (t Target) checkInherited(r *report, key, section string, own map[string]Secret) {
-	for _, each := range t.templates() {
-		header, isHeader := strings.CutPrefix(each.key, "headers.")
-		if each.stage != atCall || isHeader && (uses(each.text, template.GUID) || headerNamed(own, header) != "") {
-			continue
-		}
-		names, advice := namesIn(each.text), "give "+section+".headers its own "+header
-		if !isHeader { // a signature covers the body that it goes with
-			names = slices.DeleteFunc(names, func(name template.Name) bool { return name.Source == template.Body })
-			advice = "each " + section + " is signed too"
-		}
-		for _, name := range names {
-			if why := t.lacks(name, fromLedger); why != "" {
-				r.refuse(key+"."+each.key, "%v %s: %s", name, why, advice)
-			}
-		}
-	}
 }

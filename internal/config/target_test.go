@@ -110,6 +110,10 @@ func TestATemplateNamesOnlyWhatIsThere(t *testing.T) {
 		{"headers: {X-A: '{request.card.pan}'} | " + hidesCard + " | " + reversalWith("body: a"), "headers.X-A", "give reversal.headers its own X-A"},
 		{signing("{guid}{request.card.pan}") + " | " + hidesCard + " | " + lookupByGUID, "sign.text", "each lookup is signed too"},
 		{signing("{header.X-User-Token}") + " | " + passesToken + " | " + reversalWith("body: a"), "sign.text", "each reversal is signed too"},
+		{signing("{header.X-Ref}") + " | headers: {X-Ref: '{guid}'} | " + lookupByGUID, "sign.text", "is sent without {header.X-Ref}"},
+		{signing("{header.Content-Type}") + " | " + lookupByGUID, "sign.text", "is sent without"},
+		{signing("{header.X-Sig}"), "sign.text", "the signature itself"},
+		{signing("{header.Authorization}"), "sign.text", "unless it is in pass_headers"},
 
 		{reversalWith(`body: '{"a": "{guid}",}'`), "reversal.body", "well-formed JSON"},
 		{reversalWith(`body: '{a: "{guid}"}'`), "reversal.body", "well-formed JSON"},
@@ -239,6 +243,8 @@ func TestWhatCanWorkDrawsNothing(t *testing.T) {
 		passesToken + " | headers: {X-A: '{guid}:{header.X-User-Token}'} | " + lookupByGUID,
 		"pass_headers: [Authorization, X-Forwarded-For] | " + lookupWith("headers: {Authorization: own}"),
 		hidesCard + " | " + signing("{method}{path}{body}") + " | " + reversalWith("after: 0s"),
+		signing("{header.Host}{header.Idempotency-Key}{header.Authorization}{header.X-At}") + " | headers: {X-At: '{timestamp}'} | " + withOAuth2 +
+			" | " + lookupWith("headers: {Idempotency-Key: none}") + routeToBank,
 		"headers: {X-A: '{partner} {header.Content-Type} {request.id}'}" + routeToBank,
 		"headers: {X-A: '{{path}} {{nonce}}', Idempotency_Key: a} | mount: /apis",
 		"mount: /v10\n    atm: {url: 'http://127.0.0.1', mount: /v1}",

@@ -7,18 +7,13 @@ import (
 	"github.com/waybill/waybill/internal/relay/template"
 )
 
-// The placeholders of headers.
-const (
-	GUIDPlaceholder   = "{guid}"
-	CallerPlaceholder = "{caller}"
-)
-
 // stage is when a template is filled in. It decides which values there are.
 type stage int
 
 const (
 	atClaim    stage = iota // from the request as it came, before it has a GUID
 	atCall                  // from the request as it is forwarded
+	onWire                  // from the call, the lookup or the reversal as it is sent
 	fromLedger              // from what is stored of the request
 	withAnswer              // from that, and an answer
 )
@@ -46,7 +41,7 @@ func (t Target) templates() (all []targetTemplate) {
 	add("guid_from", t.GUIDFrom, template.InGUID, atClaim)
 	addHeaders("headers", t.Headers, atCall)
 	if t.Sign != nil {
-		add("sign.text", t.Sign.Text, template.InText, atCall)
+		add("sign.text", t.Sign.Text, template.InText, onWire)
 	}
 	if l := t.Lookup; l != nil {
 		add("lookup.url", l.URL, template.InURL, fromLedger)
