@@ -54,7 +54,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 			count++
 			// Blank lines in front make a problem's line that of the page.
 			block := strings.Repeat("\n", strings.Count(text[:m[2]], "\n")) + text[m[2]:m[3]]
-			file := writeConfig(t, block)
+			file := writeConfig(t, sampleFiles(t, block))
 			if _, err := Load(Sources{File: file, Env: sampleVariables(block)}); err != nil {
 				t.Error(strings.ReplaceAll(err.Error(), file, page))
 			}
@@ -68,6 +68,16 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// sampleFiles points each ${file:PATH} at a file that any secret's key accepts.
+func sampleFiles(t *testing.T, text string) string {
+	return reference.ReplaceAllStringFunc(text, func(ref string) string {
+		if !strings.HasPrefix(ref, filePrefix) {
+			return ref
+		}
+		return filePrefix + writeConfig(t, hookSecret) + "}"
+	})
 }
 
 // sampleVariables gives each ${NAME} a value of the kind that its name suggests.
