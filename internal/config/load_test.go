@@ -104,6 +104,11 @@ func TestEveryKeyIsRead(t *testing.T) {
 	equal(t, "not_executed", bank.NotExecuted, Match{{Status: []int{401, 429}}, {Codes: []string{"S001", "0051"}}})
 	equal(t, "unknown", bank.Unknown, Match{{Codes: []string{"T999"}}})
 	equal(t, "found", bank.Lookup.Found, Match{{Status: []int{200}, Codes: []string{"0000"}}})
+	cards := c.Relay.Targets["cards"]
+	equal(t, "url", cards.URLs, []string{"https://127.0.0.1:9001", "https://127.0.0.1:9002"})
+	equal(t, "oauth2", *cards.OAuth2, OAuth2{"https://127.0.0.1:9003/token", "hub", "hunter2", []string{"payments"}, map[string]string{"audience": "cards"}})
+	equal(t, "the lookup's code_field", cards.Lookup.CodeFields, []string{"fault.code", "result.code"})
+	equal(t, "reversal.after", []any{cards.Reversal.After, cards.Reversal.Automatic}, []any{Duration(10 * time.Minute), true})
 
 	r := newReport()
 	decode[Config](readFile(fullFile, r), parseEnviron(fullEnv), r)

@@ -127,6 +127,7 @@ func TestAValueThatCannotStandThereIsRefusedAndNotQuoted(t *testing.T) {
 		{InBody, `[-{guid}]`, "secret"},
 		{InBody, "<a>{guid}</a>", "secret\x00"},
 		{InBody, "<a><![CDATA[{guid}]]></a>", "secret]]>"},
+		{InBody, "<a><![CDATA[{guid}>]]></a>", "secret]]"},
 		{InBody, "<a><![CDATA[<b>{guid}</b>]]></a>", "secret</b>"},
 		{InBody, `<?xml version="1.0" encoding="ISO-8859-1"?><a><![CDATA[{guid}]]></a>`, "secretü"},
 		{InBody, "<a><!-- {guid} --></a>", "secret-->"},
