@@ -8,6 +8,7 @@ import (
 
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin/approval"
+	"github.com/waybill/waybill/internal/admin/guidrule"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/auth/control"
@@ -105,6 +106,10 @@ func (s actionLog) ApprovalInsert(ctx context.Context, record approval.Record, l
 func (s actionLog) ApprovalDecide(ctx context.Context, decision approval.Decision, entry audit.Entry) (bool, error) {
 	decided, err := s.Store.ApprovalDecide(ctx, decision, entry)
 	return decided, s.note(ifDone(decided, &entry), err)
+}
+
+func (s actionLog) GUIDRuleChange(ctx context.Context, change guidrule.Change) error {
+	return s.note(change.Audit, s.Store.GUIDRuleChange(ctx, change))
 }
 
 // ifDone returns the entry of an action that found something to act on.

@@ -2,12 +2,14 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/guidrule"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
@@ -15,8 +17,9 @@ import (
 	"github.com/waybill/waybill/internal/store/identity"
 )
 
-// recordTimeout bounds a reload's wait for the database.
-const recordTimeout = 15 * time.Second
+// recordTimeout bounds a reload's wait for the database. It has room for the search
+// of a large ledger, which a few new rules for GUIDs may need.
+const recordTimeout = time.Minute
 
 // successor is a config with all that is needed to put it in force, which cannot fail.
 type successor struct {
@@ -91,7 +94,8 @@ func routesWithout(routes, others []config.Route) route.Routes {
 // while the database is away.
 func (r *running) record(ctx context.Context, next *successor) error {
 	isNew := func(name outbox.SinkName) bool { return !r.hub.Outbox.Configured(name) }
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(next.sinksIn)), isNew) {
+	rules := newGUIDRules(r.cfg.Relay, next.cfg.Relay)
+	if len(rules) == 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(next.sinksIn)), isNew) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
@@ -99,5 +103,13 @@ func (r *running) record(ctx context.Context, next *successor) error {
 	if err := r.parts.Guard.Allows(ctx, identity.Act); err != nil {
 		return fmt.Errorf("the change must be recorded in the database: %w", err)
 	}
-	return r.hub.Outbox.Register(ctx, next.sinksIn)
+	// A refused rule must leave no sink behind, and a sink that fails no rule. The check's
+	// race with another node is Adopt's to repeat.
+	if _, err := guidrule.Check(ctx, r.parts.Store, rules); err != nil && !errors.Is(err, guidrule.ErrStale) {
+		return err
+	}
+	if err := r.hub.Outbox.Register(ctx, next.sinksIn); err != nil {
+		return err
+	}
+	return guidrule.Adopt(ctx, r.parts.Store, rules)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waybill/waybill/internal/admin/guidrule"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange/scan/guardduty"
@@ -62,6 +63,9 @@ func (n *Node) Serve(ctx context.Context, listening func(url string)) (err error
 	}
 	defer instruments.Close()
 	parts.Store = actionLog{parts.Store, log}
+	if err := guidrule.Adopt(ctx, parts.Store, newGUIDRules(config.Relay{}, cfg.Relay)); err != nil {
+		return err
+	}
 	for name, backend := range parts.Backends {
 		parts.Backends[name] = instruments.Backend(name, backend)
 	}
