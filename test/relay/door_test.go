@@ -85,10 +85,10 @@ func TestARoutesPathIsEscapedAndItsHeadersAreFilledIn(t *testing.T) {
 	t.Parallel()
 	s := &stage{T: t, bank: startBank(t), target: "bank"}
 	s.node = hubtest.NewSite(t, hubtest.Embedded).Configure(`
-relay: {targets: {bank: {url: %q, timeout: 90s, pass_reads: true, headers: {X-Ref: "{caller}/{guid}", X-When: "{timestamp}"}}}}
+relay: {targets: {bank: {url: %q, timeout: 90s, pass_reads: true, headers: {X-Ref: "{caller}/{guid}", X-When: "{now}"}}}}
 routes: [{message_type: bank, partners: [acme], target: bank, path: /überweisung}]`, s.bank.url).Start()
 	s.app, s.admin = s.node.App("mobile"), s.node.Admin()
-	s.wantText(s.node.Log(), "{timestamp} is sent as that text")
+	s.wantText(s.node.Log(), "{now} is sent as that text")
 
 	id := s.upload(s.guid(), order)
 	s.await(id, "DONE")
