@@ -8,11 +8,13 @@
 // every later call about that request. A call ends in one of three ways:
 //
 //	*Answer            the backend has answered, and that is final
-//	*NotExecutedError  the backend has not executed the request
+//	*NotExecutedError  the backend has not executed the request, or has reversed it
 //	*UnknownError      it may have: call again with the same GUID, never with another
 //
-// [Client.Submit] leaves the sending to the hub, and [Client.Transaction] asks
-// where a GUID stands.
+// A request that the backend has taken and not yet decided is PENDING, and so among the unknown.
+//
+// [Client.Submit] leaves the sending to the hub. [Client.AwaitAnswer] waits for the
+// end of one GUID, and [Client.Feed] tells the ends of all.
 //
 // # The exchange
 //

@@ -60,11 +60,16 @@ func responseError(response *http.Response) *ResponseError {
 			Retryable: slices.Contains(transientStatuses, response.StatusCode),
 		}
 	}
-	e.Status, e.partner = response.StatusCode, response.Header.Get(wire.HeaderPartner)
-	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32); err == nil {
-		e.RetryAfter = time.Duration(seconds) * time.Second
-	}
+	e.Status, e.RetryAfter, e.partner = response.StatusCode, retryAfter(response), response.Header.Get(wire.HeaderPartner)
 	return &e
+}
+
+func retryAfter(response *http.Response) time.Duration {
+	seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
+	if err != nil {
+		return 0
+	}
+	return time.Duration(seconds) * time.Second
 }
 
 // ConnectionError reports that no whole answer came. The request may have reached the hub.

@@ -23,9 +23,20 @@ func startExampleHub() *httptest.Server {
 	reply("GET /api/partner/v4/messages", 200, `{"messages":[{"messageId":"`+id+`","messageType":"Invoice"}]}`)
 	reply("GET /api/partner/v4/messages/{id}", 200, "<invoice/>")
 	reply("PUT /api/partner/v4/messages/{id}/ack", 204, "")
-	reply("GET /api/internal/v3/events", 200, `{"events":[{"cursor":"1","type":"message.received","messageId":"`+id+`","bpId":"acme","scanStatus":"NO_THREATS_FOUND"}]}`)
+	mux.HandleFunc("GET /api/internal/v3/events", func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("types") == string(wire.EventTransactionDone) {
+			io.WriteString(w, `{"events":[{"cursor":"2","type":"transaction.done","guid":"transfer-4711","code":"E907","outcome":"reversed"}],"next":"9"}`)
+			return
+		}
+		io.WriteString(w, `{"events":[{"cursor":"1","type":"message.received","messageId":"`+id+`","bpId":"acme","scanStatus":"NO_THREATS_FOUND"}]}`)
+	})
 	reply("GET /api/internal/v3/messages/{id}", 200, "<order/>")
 	reply("GET /api/relay/v1/transactions/{guid}", 200, `{"state":"DONE","code":"0000","outcome":"approved"}`)
+	mux.HandleFunc("GET /api/relay/v1/transactions/{guid}/answer", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set(wire.HeaderState, string(wire.StateDone))
+		w.Header().Set(wire.HeaderCode, string(wire.CodeOK))
+		io.WriteString(w, `{"balance":750}`)
+	})
 
 	var tries atomic.Int32
 	mux.HandleFunc("POST /relay/bank/transfers", func(w http.ResponseWriter, r *http.Request) {

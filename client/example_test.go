@@ -85,6 +85,53 @@ func ExampleClient_Submit() {
 	// Output: DONE approved
 }
 
+// The answer needs only the GUID, so another process can fetch it.
+func ExampleClient_AwaitAnswer() {
+	server := startExampleHub()
+	defer server.Close()
+	hub, err := client.New(client.Options{URL: server.URL, Token: "an-applications-token"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer hub.Close()
+
+	answer, err := hub.AwaitAnswer(context.Background(), "transfer-4711", time.Minute)
+	var notExecuted *client.NotExecutedError
+	switch {
+	case err == nil:
+		fmt.Printf("the bank answered %d: %s\n", answer.Status, answer.Body)
+	case errors.As(err, &notExecuted):
+		fmt.Println("not paid; reversed:", notExecuted.Reversed)
+	default:
+		fmt.Println("not decided yet:", err)
+	}
+	// Output: the bank answered 200: {"balance":750}
+}
+
+// One long poll tells the ends of all the caller's transactions that it could not wait for.
+func ExampleClient_Feed() {
+	server := startExampleHub()
+	defer server.Close()
+	hub, err := client.New(client.Options{URL: server.URL, Token: "an-applications-token"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer hub.Close()
+
+	var stored wire.Cursor
+	events, next, err := hub.Feed(context.Background(), client.EventQuery{After: stored, Wait: time.Minute}, wire.EventTransactionDone)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, e := range events {
+		fmt.Println(e.GUID, e.Outcome)
+	}
+	fmt.Println("go on after", next)
+	// Output:
+	// transfer-4711 reversed
+	// go on after 9
+}
+
 // Without an ID, the same content makes the same message however often it is sent.
 func ExampleClient_Send() {
 	server := startExampleHub()

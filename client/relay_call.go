@@ -18,21 +18,25 @@ import (
 	"github.com/waybill/waybill/client/wire"
 )
 
-// relayCall is one call of Relay or Submit, with what its tries have shown.
+// relayCall is one call of Relay, Submit or AwaitAnswer, with what its tries have shown.
 type relayCall struct {
 	client  *Client
 	request Request
 	async   bool
 
+	// guid is the request's, until the hub tells the one that it has built.
+	guid     wire.GUID
+	toldGUID bool
 	// state and code are from the hub's latest answer that had them.
 	state wire.State
 	code  wire.Code
 	// strayTry says that a try has left and the hub has not answered for it. It may
 	// wait in a proxy and start an attempt at any time, so nothing clears this.
 	strayTry bool
-	// executed says that the hub has begun to give the backend's answer.
+	// executed says that the hub has said PENDING, or has begun to give the backend's answer.
 	executed bool
-	answer   *Answer
+	// answer is the latest that was read whole. It is final only if the state is DONE.
+	answer *Answer
 }
 
 // decision is what one try means for its call. The zero value claims nothing.
@@ -58,7 +62,7 @@ func (call *relayCall) run(ctx context.Context) error {
 		case succeeded:
 			return nil
 		case notExecuted:
-			return &NotExecutedError{GUID: call.request.GUID, Cancelled: call.code == wire.CodeCancelled, Err: fault}
+			return call.notExecuted(fault)
 		}
 		ended := ctx.Err()
 		if ended == nil {
@@ -75,13 +79,21 @@ func (call *relayCall) run(ctx context.Context) error {
 }
 
 func (call *relayCall) unknown(err error) error {
-	return &UnknownError{GUID: call.request.GUID, State: call.state, Code: call.code, Err: err}
+	open := &UnknownError{GUID: call.guid, State: call.state, Code: call.code, Err: err}
+	if call.state == wire.StatePending {
+		open.Interim = call.answer
+	}
+	return open
+}
+
+func (call *relayCall) notExecuted(err error) error {
+	return &NotExecutedError{GUID: call.guid, Cancelled: call.state == wire.StateDone, Reversed: call.code == wire.CodeReversed, Err: err}
 }
 
 func (call *relayCall) prepare() (request, error) {
 	given := call.request
 	// Without a GUID, a target with pass_reads would send a GET on, unrecorded.
-	if err := given.GUID.Validate(); err != nil {
+	if err := given.GUID.Validate(); err != nil && (given.GUID != "" || !given.HubBuildsGUID) {
 		return request{}, &InputError{err.Error()}
 	}
 	if given.Target == "" {
@@ -104,7 +116,7 @@ func (call *relayCall) prepare() (request, error) {
 	body := sectionOf(bytes.Clone(given.Body))
 	return request{
 		method: cmp.Or(given.Method, http.MethodPost), path: "/relay/" + url.PathEscape(given.Target) + given.Path,
-		header: header, body: body, want: anyStatus,
+		header: header, body: body, want: anyStatus, signInByKey: given.PassAuthorization,
 	}, nil
 }
 
@@ -132,91 +144,4 @@ func (call *relayCall) try(ctx context.Context, r request) (decision, error) {
 		return resend, err
 	}
 	return result, err
-}
-
-// decide goes by the hub's headers alone. The status and the body may be a
-// backend's, which can look exactly like one of the hub's problems.
-func (call *relayCall) decide(response *http.Response, body io.Reader) (decision, error) {
-	state, code := wire.State(response.Header.Get(wire.HeaderState)), wire.Code(response.Header.Get(wire.HeaderCode))
-	if code == "" {
-		// This is a refusal, or a proxy's answer, behind which the request may live on.
-		call.strayTry = true
-		fault := responseError(response)
-		if fault.Retryable || fault.Status >= http.StatusInternalServerError {
-			return resend, fault
-		}
-		return giveUp, fault
-	}
-	call.state, call.code = state, code
-	fromBackend := state == wire.StateDone && !isHubsEnding(response, code)
-	switch {
-	case call.async && (fromBackend || state == wire.StateReceived || state == wire.StateSent):
-		return succeeded, nil
-	case fromBackend:
-		return call.readAnswer(response, body)
-	}
-
-	fault := responseError(response)
-	if fault.Code == "" {
-		fault.Code, fault.Detail = wire.ProblemCode(code), fmt.Sprintf("the hub says %s", strings.TrimSpace(string(state)+" "+string(code)))
-	}
-	switch {
-	case fault.GUID != "" && fault.GUID != call.request.GUID:
-		return call.disbelieve(giveUp, fmt.Sprintf("the hub has answered for the GUID %.255q", fault.GUID))
-	case state == wire.StateFailed && code == wire.CodeNotExecuted, state == wire.StateDone && code == wire.CodeCancelled:
-		return call.decideNotExecuted(fault)
-	case code == wire.CodeNoLedger:
-		// The hub sent nothing, but a write that it gave up on may yet queue the request.
-		call.strayTry = call.strayTry || call.async
-		return resend, fault
-	case code == wire.CodeUnknown, code == wire.CodeInProgress:
-		return resend, fault
-	}
-	return giveUp, fault
-}
-
-// isHubsEnding reports whether a DONE is the hub's own statement and not a
-// backend's answer. The hub words those as problems with the status 410 and a
-// code from E900 on, so one that a later hub adds is not taken for an answer.
-func isHubsEnding(response *http.Response, code wire.Code) bool {
-	return code == wire.CodeCancelled ||
-		response.StatusCode == http.StatusGone && strings.HasPrefix(string(code), "E9") && response.Header.Get("Content-Type") == wire.ProblemMediaType
-}
-
-// decideNotExecuted decides whether the hub's E902 or E906 can be passed on.
-func (call *relayCall) decideNotExecuted(fault *ResponseError) (decision, error) {
-	switch {
-	case call.executed:
-		// DONE never changes, so the ledger has lost commits. A resend could run the request twice.
-		return call.disbelieve(giveUp, "the hub has said both that the request was executed and that it was not")
-	case call.strayTry && call.state == wire.StateFailed:
-		// A stray try makes a fresh attempt at a FAILED request, but not at a cancelled one.
-		return call.disbelieve(resend, "the hub has not executed the request so far, but an earlier try may still arrive")
-	}
-	return notExecuted, fault
-}
-
-// disbelieve drops the hub's latest word, so that no caller finds it in the error and acts on it.
-func (call *relayCall) disbelieve(next decision, why string) (decision, error) {
-	call.state, call.code = "", ""
-	return next, errors.New(why)
-}
-
-func (call *relayCall) readAnswer(response *http.Response, body io.Reader) (decision, error) {
-	call.executed = true
-	content, err := io.ReadAll(io.LimitReader(body, maxAnswer+1))
-	if err != nil {
-		return resend, err
-	}
-	if len(content) > maxAnswer {
-		return giveUp, fmt.Errorf("the answer is larger than %d MiB", maxAnswer>>20)
-	}
-	header := response.Header
-	call.answer = &Answer{
-		Status: response.StatusCode, Header: header, Body: content, Code: call.code,
-		Replayed:    header.Get(wire.HeaderReplayed) == "true",
-		SettledBy:   wire.SettledBy(header.Get(wire.HeaderSettledBy)),
-		BodyOmitted: header.Get(wire.HeaderBodyOmitted) != "",
-	}
-	return succeeded, nil
 }

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,6 +74,7 @@ var (
 	noLedger   = hubSays(503, "", "E905")
 	cancelled  = hubSays(410, "DONE", "E906")
 	pending    = answer(202, "taken", wire.HeaderState, "PENDING", wire.HeaderCode, "E903")
+	reversed   = hubSays(410, "DONE", "E907")
 	badToken   = answer(401, problem(401, "", "unauthenticated"))
 	badRequest = answer(400, problem(400, "", "invalid_request"))
 	proxyFault = answer(502, "<html>")
@@ -95,13 +97,14 @@ type script struct {
 }
 
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
-	body, _ := io.ReadAll(r.Body)
-	if r.Method != "POST" || r.URL.Path != "/relay/bank/transfers" || !slices.Equal(r.Header.Values(wire.HeaderGUID), []string{guid}) || string(body) != `{"amount":1}` {
+	body, _ := io.ReadAll(cmp.Or(r.Body, io.ReadCloser(http.NoBody)))
+	sends := r.Method == "POST" && r.URL.Path == "/relay/bank/transfers" && slices.Equal(r.Header.Values(wire.HeaderGUID), []string{guid}) && string(body) == `{"amount":1}`
+	if !sends && (r.Method != "GET" || r.URL.Path != "/api/relay/v1/transactions/"+guid+"/answer") {
 		s.t.Errorf("try %d is %s %s with %v and %q", len(s.times)+1, r.Method, r.URL, r.Header, body)
 	}
 	s.times = append(s.times, time.Now())
 	response, err := s.steps[min(len(s.times), len(s.steps))-1](r)
-	if response != nil {
+	if response != nil && sends {
 		httptrace.ContextClientTrace(r.Context()).GotConn(httptrace.GotConnInfo{})
 	}
 	return response, err
@@ -129,6 +132,8 @@ func ending(t *testing.T, err error) string {
 		return "success"
 	case isOpen == isNot:
 		t.Fatalf("%T is not exactly one of the two errors: %v", err, err)
+	case isNot && not.Reversed && not.Cancelled:
+		return "reversed"
 	case isNot && not.Cancelled:
 		return "cancelled"
 	case isNot:
@@ -205,9 +210,17 @@ func TestHowARelayCallEnds(t *testing.T) {
 		"the answer is always cut short":            {[]step{cutShort(done)}, "unknown DONE 0000", untilTheEnd},
 		"a proxy's page":                            {[]step{answer(200, "sign in")}, "unknown", 1},
 		"a redirect":                                {[]step{answer(307, "", "Location", "/elsewhere"), done}, "unknown", 1},
-		"a later hub's open state":                  {[]step{pending}, "unknown PENDING E903", untilTheEnd},
-		"a later hub's open state, then the answer": {[]step{pending, done}, "success", 2},
-		"a later hub's own ending":                  {[]step{hubSays(410, "DONE", "E907")}, "unknown DONE E907", 1},
+		"pending for good":                          {[]step{pending}, "unknown PENDING E903", untilTheEnd},
+		"pending, then the answer":                  {[]step{pending, done}, "success", 2},
+		"pending with the status 200":               {[]step{answer(200, "ok", wire.HeaderState, "PENDING", wire.HeaderCode, "E903")}, "unknown PENDING E903", untilTheEnd},
+		"pending, with a GUID of the backend's own": {[]step{answer(202, `{"code":"queued","detail":"soon","guid":"7"}`, wire.HeaderState, "PENDING", wire.HeaderCode, "E903"), done}, "success", 2},
+		"failed after pending":                      {[]step{hubSays(409, "PENDING", "E903"), failed}, "unknown", 2},
+		"reversed":                                  {[]step{silent, unknown, reversed}, "reversed", 3},
+		"reversed, as a SOAP fault":                 {[]step{answer(500, "<fault/>", wire.HeaderState, "DONE", wire.HeaderCode, "E907")}, "reversed", 1},
+		"reversed after the start of an answer":     {[]step{cutShort(done), reversed}, "unknown", 2},
+		"a later hub's open state":                  {[]step{answer(200, "ok", wire.HeaderState, "HELD", wire.HeaderCode, "E903")}, "unknown HELD E903", untilTheEnd},
+		"a later hub's own ending":                  {[]step{hubSays(410, "DONE", "E908")}, "unknown DONE E908", 1},
+		"the hub builds another GUID for a resend":  {[]step{hubSays(504, "UNKNOWN", "E901", wire.HeaderBuiltGUID, guid), hubSays(410, "DONE", "E906", wire.HeaderBuiltGUID, "other")}, "unknown", 2},
 	}, func(t *testing.T, hub *client.Client) error {
 		answer, err := hub.Relay(t.Context(), transfer())
 		if (answer == nil) == (err == nil) {
@@ -230,12 +243,48 @@ func TestHowASubmissionEnds(t *testing.T) {
 		"accepted on a try now lost": {[]step{broken, hubSays(409, "RECEIVED", "E903")}, "success", 2},
 		"on its way":                 {[]step{inProgress}, "success", 1},
 		"done already":               {[]step{done}, "success", 1},
+		"pending already":            {[]step{pending}, "success", 1},
+		"reversed":                   {[]step{reversed}, "reversed", 1},
 		"the queue is full":          {[]step{failed}, "not executed", 1},
 		"cancelled":                  {[]step{cancelled}, "cancelled", 1},
 		"failed after a lost write":  {[]step{noLedger, failed}, "unknown", untilTheEnd},
 		"unknown":                    {[]step{unknown}, "unknown UNKNOWN E901", untilTheEnd},
 		"a proxy's 202":              {[]step{answer(202, "")}, "unknown", 1},
 	}, func(t *testing.T, hub *client.Client) error { return hub.Submit(t.Context(), transfer()) })
+}
+
+func TestHowAWaitForAnAnswerEnds(t *testing.T) {
+	t.Parallel()
+	runCases(t, map[string]callCase{
+		"answered":                             {[]step{done}, "success", 1},
+		"answered after faults":                {[]step{broken, proxyFault, noLedger, cutShort(done), done}, "success", 5},
+		"never reached":                        {[]step{refused}, "unknown", 1 + client.DefaultRetries},
+		"still unknown":                        {[]step{unknown}, "unknown UNKNOWN E901", 1},
+		"still pending":                        {[]step{pending}, "unknown PENDING E903", 1},
+		"failed, which another try may change": {[]step{failed}, "unknown", 1},
+		"cancelled":                            {[]step{cancelled}, "cancelled", 1},
+		"reversed":                             {[]step{reversed}, "reversed", 1},
+		"not found":                            {[]step{answer(404, problem(404, "", "not_found"))}, "unknown", 1},
+		"a proxy's page":                       {[]step{answer(200, "sign in")}, "unknown", 1},
+	}, func(t *testing.T, hub *client.Client) error {
+		answer, err := hub.AwaitAnswer(t.Context(), guid, time.Minute)
+		if (answer == nil) == (err == nil) {
+			t.Errorf("both or neither of %v and %v", answer, err)
+		}
+		return err
+	})
+}
+
+func TestOnlyTheBackendsOwnWordsAreAnInterimAnswer(t *testing.T) {
+	t.Parallel()
+	for want, steps := range map[string][]step{"taken": {pending}, "": {hubSays(409, "PENDING", "E903")}} {
+		hub, _ := scripted(t, client.Options{ResendFor: -1}, steps...)
+		_, err := hub.Relay(t.Context(), transfer())
+		open, _ := errors.AsType[*client.UnknownError](err)
+		if ending(t, err) != "unknown PENDING E903" || (open.Interim == nil) != (want == "") || open.Interim != nil && string(open.Interim.Body) != want {
+			t.Errorf("want %q, got %+v", want, open)
+		}
+	}
 }
 
 func TestAnAnswerCarriesWhatTheHubSaysOfIt(t *testing.T) {

@@ -33,6 +33,8 @@ type request struct {
 	mayWait bool
 	// wait is how long the hub is asked to wait for news.
 	wait time.Duration
+	// signInByKey puts the token in X-Api-Key, and leaves Authorization to the header.
+	signInByKey bool
 	// sent is told how much of the body has left.
 	sent ProgressFunc
 	// read takes a successful answer, and starts afresh on each try. Reading from
@@ -119,7 +121,11 @@ func (c *Client) prepare(ctx context.Context, r request) (*http.Request, error) 
 			}
 		}
 	}
-	if c.options.Token != "" {
+	switch {
+	case c.options.Token == "":
+	case r.signInByKey:
+		out.Header.Set("X-Api-Key", c.options.Token)
+	default:
 		out.Header.Set("Authorization", "Bearer "+c.options.Token)
 	}
 	out.Header.Set("User-Agent", cmp.Or(out.UserAgent(), c.options.UserAgent))

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"strings"
 	"testing"
 	"time"
 )
@@ -25,6 +26,26 @@ func TestCursorTextReadsBack(t *testing.T) {
 	for _, want := range []Cursor{0, 1, 1<<53 + 1, math.MaxInt64} {
 		if got, err := ParseCursor(want.String()); got != want || err != nil {
 			t.Errorf("%d: got %v, %v", want, got, err)
+		}
+	}
+}
+
+func TestOnlyAnEventAboutAMessageHasItsMembersEmpty(t *testing.T) {
+	const start = `","idempotenceId":"","time":"0001-01-01T00:00:00Z",`
+	for e, want := range map[Event]string{
+		{Type: EventMessageExpired, Partner: "<&>"}: `message.expired` + start + `"messageId":"","bpId":"<&>","messageType":"","contentType":""}`,
+		{Type: EventTransactionDone, GUID: "<&>", Target: "t", Caller: "c", Code: CodeOK, Outcome: OutcomeApproved}: `transaction.done` + start +
+			`"guid":"<&>","target":"t","caller":"c","code":"0000","outcome":"approved"}`,
+	} {
+		// The feed leaves HTML as it is, and webhooks escape it.
+		for escape, text := range map[bool]string{false: "<&>", true: `\u003c\u0026\u003e`} {
+			var got strings.Builder
+			encoder := json.NewEncoder(&got)
+			encoder.SetEscapeHTML(escape)
+			want := `{"cursor":"0","type":"` + strings.Replace(want, "<&>", text, 1) + "\n"
+			if err := encoder.Encode(e); got.String() != want || err != nil {
+				t.Errorf("got %s, %v; want %s", &got, err, want)
+			}
 		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/outbox"
+	"github.com/waybill/waybill/internal/route"
 	"github.com/waybill/waybill/internal/store/identity"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
@@ -57,7 +58,7 @@ func newHub(t *testing.T) *hub {
 	limits.MediaTypes, limits.MaxBody, limits.SpoolQuota = []string{TypeXML, "text/plain"}, maxBody, 4*mib
 	db, blobs := must(sqlite.Open(t.Context(), filepath.Join(dir, "waybill.db"))), must(disk.Open(filepath.Join(dir, "payloads")))
 	bodies, watcher := must(spool.New(filepath.Join(dir, "spool"), limits.SpoolQuota.Bytes())), outbox.NewWatcher(db)
-	h.Service = New(Options{Config: limits, Store: db, Watcher: watcher, Spool: bodies, Guard: h, Exchange: exchange.New(exchange.Options{
+	h.Service = New(Options{Config: limits, Store: db, Routes: route.Routes{}, Watcher: watcher, Spool: bodies, Guard: h, Exchange: exchange.New(exchange.Options{
 		Store: db, Audit: db, Blobs: blobs, Legacy: mes.Legacy{Blobs: blobs, Log: log}, Retention: 24 * time.Hour,
 		Announced: watcher.Trigger, Observer: h, Log: log,
 	})})

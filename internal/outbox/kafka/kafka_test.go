@@ -230,7 +230,8 @@ func TestEventsWithoutATopicCountAsTaken(t *testing.T) {
 	cluster := kafkatest.Start(t, kafkatest.Options{})
 	cfg := cluster.Config
 	cfg.SentTopic = ""
-	deliver(t, open(t, cfg), sent("m1"), wire.Event{Type: wire.EventMessageAcknowledged}, received("m2"), wire.Event{Type: wire.EventMessageExpired})
+	deliver(t, open(t, cfg), sent("m1"), wire.Event{Type: wire.EventMessageAcknowledged}, received("m2"), wire.Event{Type: wire.EventMessageExpired},
+		wire.Event{Type: wire.EventTransactionDone})
 	wantIDs(t, cluster.Received(), "m2")
 	wantIDs(t, cluster.Sent())
 }

@@ -64,6 +64,35 @@ func wantFault(t *testing.T, err error, text string) {
 	}
 }
 
+func TestAWebhookGetsOnlyItsTypes(t *testing.T) {
+	t.Parallel()
+	events := []wire.Event{sample("a"), {Type: wire.EventTransactionDone}, {Type: wire.EventMessageExpired}, {Type: "of.a.later.release"}}
+	for want, types := range map[string][]string{
+		"message.sent message.expired ":  nil,
+		"transaction.done ":              {"transaction.done"},
+		"message.sent transaction.done ": {"transaction.done", "message.sent"},
+	} {
+		var got strings.Builder
+		server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			var e wire.Event
+			if err := json.NewDecoder(r.Body).Decode(&e); err != nil {
+				t.Error(err)
+			}
+			got.WriteString(string(e.Type) + " ")
+		}))
+		sink, err := New(config.Webhook{URL: server.URL, Secrets: []config.Secret{secret}, Types: types})
+		if err != nil {
+			t.Fatal(err)
+		}
+		taken, err := sink.Deliver(t.Context(), events)
+		sink.Close()
+		server.Close()
+		if got.String() != want || taken != len(events) || err != nil {
+			t.Errorf("%v: it got %q, and %d were taken: %v", types, &got, taken, err)
+		}
+	}
+}
+
 func TestEventsArriveSignedAndInOrder(t *testing.T) {
 	t.Parallel()
 	repeat, other := sample("a.1"), sample("a.1")
