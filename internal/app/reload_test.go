@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,7 +32,7 @@ import (
 // lasting are the times of a target that a busy machine neither makes late nor disconnects.
 const lasting = "timeout: 1m, idle_timeout: 1h"
 
-// counter answers every request with 200, and counts those and its connections.
+// counter answers every request with 200 and an access token, and counts those and its connections.
 type counter struct {
 	*httptest.Server
 	requests, opened, closed atomic.Int64
@@ -40,7 +41,11 @@ type counter struct {
 // startCounter serves HTTPS if secure is set.
 func startCounter(t *testing.T, secure *tls.Config) *counter {
 	c := &counter{}
-	c.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { c.requests.Add(1) }))
+	c.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		c.requests.Add(1)
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"access_token": "token", "token_type": "Bearer", "expires_in": 3600}`)
+	}))
 	c.Config.ErrorLog = log.New(io.Discard, "", 0)
 	c.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		switch state {
@@ -59,11 +64,16 @@ func startCounter(t *testing.T, secure *tls.Config) *counter {
 	return c
 }
 
-func TestATargetKeepsItsConnectionUntilItsFilesChange(t *testing.T) {
+func oauth2At(issuer *counter) string {
+	return "oauth2: {token_url: '" + issuer.URL + "', client_id: hub, client_secret: secret}"
+}
+
+func TestATargetKeepsItsConnectionAndTokenUntilItsFilesChange(t *testing.T) {
 	t.Parallel()
 	right, wrong := testenv.Certificates(t), testenv.Certificates(t)
 	bank, trusted := startCounter(t, right.ServerTLS()), must(os.ReadFile(right.CAFile))
-	const yaml = "relay: {targets: {bank: {" + lasting + ", url: %q, tls: {ca_file: %q}}, other: {url: 'http://127.0.0.1:9', max_attempts: %d}}}"
+	issuer := startCounter(t, nil)
+	yaml := "relay: {targets: {bank: {" + lasting + ", url: %q, tls: {ca_file: %q}, " + oauth2At(issuer) + "}, other: {url: 'http://127.0.0.1:9', max_attempts: %d}}}"
 	n := newTestNode(t, yaml, bank.URL, right.CAFile, 1).serve()
 	trust := func(pem []byte) error {
 		return errors.Join(os.WriteFile(right.CAFile, pem, 0o600), n.Reload(n.ctx, n.loader(yaml, bank.URL, right.CAFile, 2)))
@@ -76,8 +86,8 @@ func TestATargetKeepsItsConnectionUntilItsFilesChange(t *testing.T) {
 	if err := trust([]byte("half a file")); err == nil || !strings.Contains(err.Error(), "target bank") {
 		t.Errorf("with a broken ca_file: got %v", err)
 	}
-	if got := n.pay("second"); got.State != relay.Done || bank.opened.Load() != 1 {
-		t.Errorf("got %+v over %d connections", got, bank.opened.Load())
+	if got := n.pay("second"); got.State != relay.Done || bank.opened.Load() != 1 || issuer.requests.Load() != 1 {
+		t.Errorf("got %+v, with %d connections and %d tokens", got, bank.opened.Load(), issuer.requests.Load())
 	}
 	if err := trust(must(os.ReadFile(wrong.CAFile))); err != nil {
 		t.Fatal(err)
@@ -89,9 +99,9 @@ func TestATargetKeepsItsConnectionUntilItsFilesChange(t *testing.T) {
 
 // It is not parallel, since it counts the process's goroutines.
 func TestManyReloadsLeaveNoGoroutineAndNoConnection(t *testing.T) {
-	bank, hook := startCounter(t, nil), startCounter(t, nil)
-	const full = `
-relay: {targets: {bank: {` + lasting + `, url: %q, max_attempts: %d, reprocess_every: 1m}}}
+	bank, hook, issuer := startCounter(t, nil), startCounter(t, nil), startCounter(t, nil)
+	full := `
+relay: {targets: {bank: {` + lasting + ", " + oauth2At(issuer) + `, url: %q, max_attempts: %d, reprocess_every: 1m}}}
 routes: [{message_type: Transfer%[2]d, partners: [acme], target: bank}]
 events: {webhooks: [{name: hook, url: "%s/%[2]d", secret: whsec_a2V5}]}`
 	n := newTestNode(t, "").serve()
@@ -112,7 +122,7 @@ events: {webhooks: [{name: hook, url: "%s/%[2]d", secret: whsec_a2V5}]}`
 		t.Errorf("%d versions of a target made %d connections", rounds, bank.opened.Load())
 	}
 	testenv.Eventually(t, "every connection is closed", func() bool {
-		return bank.closed.Load() == bank.opened.Load() && hook.closed.Load() == hook.opened.Load()
+		return !slices.ContainsFunc([]*counter{bank, hook, issuer}, func(c *counter) bool { return c.closed.Load() < c.opened.Load() })
 	})
 	// Each chore has a goroutine, and the ledger's own have been replaced by as many.
 	testenv.Eventually(t, "only the chores of the start are left", func() bool { return countChores() == len(n.running.hub.Chores) })

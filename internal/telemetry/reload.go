@@ -27,15 +27,19 @@ func newReloadMetrics(add promauto.Factory) reloadMetrics {
 
 // ReloadApplied counts a reload, and follows its targets and certificates.
 func (t *Telemetry) ReloadApplied(cfg config.Config) {
-	// increase() misses the first count of a series that was not there before.
-	for name := range cfg.Relay.Targets {
-		for _, code := range hubCodes {
-			t.answers.get(answerKind{relay.TargetName(name), string(code)})
-		}
-	}
+	t.expectAnswers(cfg.Relay)
 	t.readExpiries(cfg.Certificates())
 	t.reloads.applied.Inc()
 	t.reloads.lastSucceeded.Set(1)
+}
+
+// expectAnswers makes the targets' series, since increase() misses the first count of one that was not there before.
+func (m *requestMetrics) expectAnswers(settings config.Relay) {
+	for name := range settings.Targets {
+		for _, code := range hubCodes {
+			m.answers.get(answerKind{relay.TargetName(name), string(code)})
+		}
+	}
 }
 
 // ReloadRefused counts a reload that changed nothing.
