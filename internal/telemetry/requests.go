@@ -58,12 +58,7 @@ func newRequestMetrics(add promauto.Factory, cfg config.Config, tracing *tracing
 		codes:   newMemo(func(relay.TargetName) firstFew { return newFirstFew(maxBackendCodes, hubCodes...) }),
 		tracing: tracing,
 	}
-	// increase() misses the first count of a series that was not there before.
-	for name := range cfg.Relay.Targets {
-		for _, code := range hubCodes {
-			m.answers.get(answerKind{relay.TargetName(name), string(code)})
-		}
-	}
+	m.expectAnswers(cfg.Relay)
 	return m
 }
 
