@@ -2,6 +2,7 @@ package http1
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -93,12 +94,12 @@ func (a *address) uri(callersPath string, values template.Values) (string, error
 		return joinURI(a.url, callersPath), nil
 	}
 	filled, err := a.template.Fill(values)
-	if err != nil {
+	if _, namesValue := errors.AsType[*template.ValueError](err); namesValue {
 		return "", fmt.Errorf("its url: %w", err)
 	}
 	// No escape hides ".." from a server.
 	uri := requestURI(filled)
-	if err := urlpath.Check(uri); err != nil {
+	if err := cmp.Or(err, urlpath.Check(uri)); err != nil {
 		return "", fmt.Errorf("its url, with %v: %w", a.template.Names(), err)
 	}
 	return uri, nil
