@@ -28,19 +28,27 @@ func TestACertificateIsJudgedByItsDates(t *testing.T) {
 
 func TestEachRiskySettingHasOneWarning(t *testing.T) {
 	for want, change := range map[string]func(*config.Config, *config.Target){
-		"":                                   func(*config.Config, *config.Target) {},
-		"admin_listen":                       func(c *config.Config, _ *config.Target) { c.AdminListen = ":9090" },
-		"listen":                             func(c *config.Config, _ *config.Target) { c.Listen = ":8080" },
-		"scan":                               func(c *config.Config, _ *config.Target) { c.Scan.Enabled = false },
-		"storage":                            func(c *config.Config, _ *config.Target) { c.Database.URL = "postgres://" },
-		"exchange.housekeeping":              func(c *config.Config, _ *config.Target) { c.Exchange.Housekeeping = false },
-		"relay.targets.bank.lookup":          func(_ *config.Config, t *config.Target) { t.Lookup = nil },
-		"relay.targets.bank.lookup.absent":   func(_ *config.Config, t *config.Target) { t.Lookup.Absent[0].BodyContains = "" },
-		"relay.targets.bank.reprocess_every": func(_ *config.Config, t *config.Target) { t.ReprocessEvery = config.Day },
-		"relay.targets.bank.url":             func(_ *config.Config, t *config.Target) { t.URLs[0] = "http://bank.example" },
+		"":                                      func(*config.Config, *config.Target) {},
+		"admin_listen":                          func(c *config.Config, _ *config.Target) { c.AdminListen = ":9090" },
+		"listen":                                func(c *config.Config, _ *config.Target) { c.Listen = ":8080" },
+		"scan":                                  func(c *config.Config, _ *config.Target) { c.Scan.Enabled = false },
+		"storage":                               func(c *config.Config, _ *config.Target) { c.Database.URL = "postgres://" },
+		"exchange.housekeeping":                 func(c *config.Config, _ *config.Target) { c.Exchange.Housekeeping = false },
+		"relay.targets.bank.lookup":             func(_ *config.Config, t *config.Target) { t.Lookup = nil },
+		"relay.targets.bank.lookup.absent":      func(_ *config.Config, t *config.Target) { t.Lookup.Absent[0].BodyContains = "" },
+		"relay.targets.bank.reprocess_every":    func(_ *config.Config, t *config.Target) { t.ReprocessEvery = config.Day },
+		"relay.targets.bank.url":                func(_ *config.Config, t *config.Target) { t.URLs = append(t.URLs, "http://bank.example") },
+		"relay.targets.bank.lookup.url":         func(_ *config.Config, t *config.Target) { t.Lookup.URL = "http://bank.example/{guid}" },
+		"relay.targets.bank.lookup.pending_url": func(_ *config.Config, t *config.Target) { t.Lookup.PendingURL = "http://bank.example/{answer.id}" },
+		"relay.targets.bank.oauth2.token_url":   func(_ *config.Config, t *config.Target) { t.OAuth2.TokenURL = "http://id.example" },
+		"relay.targets.bank.not_executed":       func(_ *config.Config, t *config.Target) { t.NotExecuted = nil },
+		"relay.targets.bank.reversal.url":       func(_ *config.Config, t *config.Target) { t.Reversal.URL = "http://bank.example" },
+		"relay.targets.bank.reversal.confirmed": func(_ *config.Config, t *config.Target) { t.Reversal.Confirmed[0].Status[0] = 404 },
 	} {
 		cfg, target := config.Default(), config.NewTarget("bank", "http://[::1]:9000")
 		cfg.Scan.Enabled, target.Lookup = true, &config.Lookup{Absent: config.Match{{Status: []int{404}, BodyContains: "NO_SUCH"}}}
+		target.OAuth2, target.NotExecuted = new(config.OAuth2), config.Match{{Status: []int{401}}}
+		target.Reversal = &config.Reversal{Confirmed: config.Match{{Status: []int{200}}}}
 		change(&cfg, &target)
 		cfg.Relay.Targets = map[string]config.Target{"bank": target}
 		got := risks(cfg)
