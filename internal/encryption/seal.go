@@ -38,11 +38,12 @@ type sealer struct {
 	from   *dataKey
 	prefix [prefixSize]byte
 	aead   cipher.AEAD
+	digest Digest
 	seals  atomic.Int64
 }
 
 func newSealer(from *dataKey) *sealer {
-	s := &sealer{from: from, prefix: [prefixSize]byte{format}}
+	s := &sealer{from: from, prefix: [prefixSize]byte{format}, digest: from.digest()}
 	binary.BigEndian.PutUint64(s.prefix[1:], uint64(from.id))
 	copy(s.prefix[saltAt:], random(prefixSize-saltAt))
 	s.aead = from.aead(s.prefix[saltAt:])

@@ -72,10 +72,10 @@ func (t *transition) move(entry *Entry, policy *Policy, d details) Move {
 	switch t.to {
 	case Sent:
 		m.SettledBy = "" // an attempt begins, and has no outcome yet
-		m.Reversal = new(d.window.reversal())
+		m.Reversal, m.Fields = new(d.window.reversal()), policy.changedFields(entry, d.request)
 		attempt++
 	case Received:
-		m.MakeAsync = true
+		m.MakeAsync, m.Fields = true, policy.changedFields(entry, d.request)
 	case Pending:
 		m.Answer, m.NextIn = d.outcome.Answer, firstLookupWait
 	case Failed:

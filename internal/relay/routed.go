@@ -31,6 +31,11 @@ func (l *Ledger) openMessage(a *attempt, policy *Policy) (err error) {
 		a.entry.Request.Body, err = l.readMessage(&a.entry, policy)
 	} else {
 		a.stream, a.streamSize, err = l.Payloads.Open(l.life, &a.entry, policy)
+		// Index fields are read in memory. A message that is too large for that is sent without them.
+		if err == nil && len(policy.IndexFields) > 0 && len(a.entry.Fields) == 0 && a.streamSize <= policy.MaxBody {
+			a.entry.Request.Body, err = readAndClose(a.stream)
+			a.stream, a.streamSize = nil, 0
+		}
 	}
 	if err != nil || abilities.Checker == nil {
 		return err
@@ -47,10 +52,15 @@ func (l *Ledger) readMessage(entry *Entry, policy *Policy) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer stream.Close()
 	if size > policy.MaxBody {
+		_ = stream.Close() // it was not read
 		return nil, &Barred{Reason: fmt.Sprintf("cancelled: this backend takes messages of up to %d bytes", policy.MaxBody), unfit: true}
 	}
+	return readAndClose(stream)
+}
+
+func readAndClose(stream io.ReadCloser) ([]byte, error) {
+	defer stream.Close()
 	body, err := io.ReadAll(stream)
 	if err != nil {
 		return nil, fmt.Errorf("waiting for the message: %w", err)

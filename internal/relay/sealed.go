@@ -13,6 +13,14 @@ type Sealed struct {
 	Head []byte
 	// Request and Answer are about the header and the body of each.
 	Request, Answer bool
+	Fields          SealedFields
+}
+
+// SealedFields take the place of an entry's Fields, if Values is set.
+type SealedFields struct {
+	Values []byte
+	// Keys are what the entry is found by in the store's index.
+	Keys []byte
 }
 
 // ErrUnreadable reports an entry that cannot be decrypted. Nothing of it can be

@@ -81,6 +81,9 @@ type Move struct {
 	// Request, if set, replaces the stored header and body, and Partial the entry's.
 	Request *Request
 	Partial bool
+	// Fields, unless nil, replace the entry's. Only stores see SealedFields, which do the same.
+	Fields       Fields
+	SealedFields SealedFields
 	// DropBody deletes the request's body.
 	DropBody bool
 	// Sealed says that the headers and bodies of Answer and Request are encrypted.
@@ -182,12 +185,12 @@ type Traffic struct {
 // have committed; the store never repeats such a write.
 //
 // EntryInsert and EntryGet fail with ErrUnreadable for an entry that cannot be
-// decrypted. A list holds it without Fingerprint and Path, and says so in its Reason.
+// decrypted. A list holds it without Fingerprint, Path and Fields, and says so in its Reason.
 type Store interface {
 	// EntryInsert stores entry unless its GUID is taken. It keeps GUID, Target,
 	// Caller, Fingerprint, State (never Done), Code, Reason, Attempts, Async,
-	// Request, Partial, Reversal, Routing and Sealed, applies window, and sets NextAt and adds a Step as a
-	// Move would. Of concurrent inserts one reports inserted; that one returns
+	// Request, Fields, Partial, Reversal, Routing and Sealed, applies window, and sets
+	// NextAt and adds a Step as a Move would. Of concurrent inserts one reports inserted; that one returns
 	// entry with its Seq. The others return the committed entry that holds the
 	// GUID, with its Answer but without its Request's header and body.
 	EntryInsert(ctx context.Context, entry Entry, window Window) (stored Entry, inserted bool, err error)
@@ -209,7 +212,7 @@ type Store interface {
 	// Request and Answer. A filter for a State other than Done, or for
 	// ReplyPending, reads no finished entry.
 	EntriesList(ctx context.Context, filter Filter) ([]Entry, error)
-	// EntriesPurge deletes entries with their steps, and counts them.
+	// EntriesPurge deletes entries with their steps and fields, and counts them.
 	EntriesPurge(ctx context.Context, purge Purge) (int, error)
 	// EntriesDue is EntriesList for those that have been due the longest. It
 	// does not pass over the entries that are not due.

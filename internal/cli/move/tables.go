@@ -77,6 +77,8 @@ var tables = []table{
 			// Zero is due at once. PostgreSQL has the time of the last change for that.
 			slices.Concat(schema.Entry, schema.EntryRequest, schema.EntryAnswer).Computing(column.SQL{"next_at": `iif(next_at = 0, updated_at, next_at)`}),
 			column.Spec{Expression: entrySteps, Postgres: "steps", Kind: column.KindDocument})},
+	{from: "entry_field", to: "waybill_ledger_fields", key: "seq", order: "block, key, seq",
+		columns: []column.Spec{other("seq", "seq", column.KindInt), other("key", "key", column.KindBytes)}},
 	{from: "event", to: "waybill_events", key: "cursor", order: "cursor", numbered: "id", highest: autoincrement("event"),
 		columns: columnsOf(schema.Event, other("cursor", "id", column.KindInt), other("at", "created_at", column.KindTime))},
 	{from: "event_gap", to: "waybill_event_gaps", key: "first", order: "rowid",

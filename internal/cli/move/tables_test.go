@@ -20,6 +20,7 @@ var (
 		"entry_step.state":           "entrySteps copies it",
 		"entry_step.attempt":         "entrySteps copies it",
 		"entry_step.reason":          "entrySteps copies it",
+		"entry_field.block":          "it only keeps SQLite's commits small",
 		"entry_tally.highest_purged": "the ledger's sequence goes on above it",
 		"entry_tally.purged":         "PostgreSQL counts its entries without it",
 		"sqlite_sequence":            "the sequences and the event head go on above it",

@@ -14,8 +14,11 @@ import (
 // Range is the sequence numbers from First to Last. It is empty if First is above Last.
 type Range struct{ First, Last int64 }
 
-// All is every sequence number.
-var All = Range{0, math.MaxInt64}
+// All is every sequence number, and None is empty.
+var (
+	All  = Range{0, math.MaxInt64}
+	None = Range{1, 0}
+)
 
 // Past returns the part of the range that follows [search.Page.PastSeq] in the page's order.
 func (r Range) Past(page search.Page) Range {
@@ -25,6 +28,14 @@ func (r Range) Past(page search.Page) Range {
 		r.Last = min(r.Last, page.PastSeq-1)
 	}
 	return r
+}
+
+// Before returns the [search.Page.PastSeq] at which the range begins, in the page's order.
+func (r Range) Before(page search.Page) int64 {
+	if page.OldestFirst {
+		return r.First - 1
+	}
+	return r.Last + 1
 }
 
 // Table is one table under one filter.
@@ -43,7 +54,7 @@ type Table struct {
 
 // Range returns the numbers that the page examines, and its [search.Found.StoppedAt].
 func (t Table) Range(page search.Page) (r Range, stoppedAt int64, err error) {
-	if r, err = t.span(page); err != nil {
+	if r, err = t.Span(page); err != nil {
 		return r, 0, err
 	}
 	r = r.Past(page)
@@ -61,9 +72,9 @@ func (t Table) Range(page search.Page) (r Range, stoppedAt int64, err error) {
 	}
 }
 
-// span returns the numbers between which the page's span of time lies. First is
+// Span returns the numbers between which the page's span of time lies. First is
 // zero if it is not known.
-func (t Table) span(page search.Page) (Range, error) {
+func (t Table) Span(page search.Page) (Range, error) {
 	r := All
 	if !page.To.IsZero() {
 		_, latest, err := t.Edge("DESC")
@@ -75,7 +86,7 @@ func (t Table) span(page search.Page) (Range, error) {
 	if !page.From.IsZero() {
 		switch rows, earliest, err := t.Edge("ASC"); {
 		case err != nil || rows == 0:
-			return Range{1, 0}, err
+			return None, err
 		case rows < search.Disorder || !t.Renewed:
 			r.First = earliest.First
 		}

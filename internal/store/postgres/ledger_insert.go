@@ -18,6 +18,7 @@ const insertTries = 4
 
 type entryInsert struct {
 	entry  relay.Entry
+	fields *schema.StoredFields
 	window relay.Window
 	tried  bool
 
@@ -31,6 +32,7 @@ func (s *Store) EntryInsert(ctx context.Context, entry relay.Entry, window relay
 		return relay.Entry{}, false, errors.New("a ledger entry cannot begin as DONE")
 	}
 	w := &entryInsert{window: window, entry: schema.AsInserted(entry)}
+	w.fields = schema.StoreFields(w.entry.Fields, w.entry.Sealed.Fields)
 	// The entry that is returned must read as the one that is stored.
 	w.entry.Code, w.entry.Reason = relay.Code(printable(entry.Code)), printable(entry.Reason)
 	for range insertTries {
@@ -47,31 +49,38 @@ func (s *Store) EntryInsert(ctx context.Context, entry relay.Entry, window relay
 var (
 	givenColumns = column.Within(func(w *entryInsert) *relay.Entry { return &w.entry },
 		slices.Concat(schema.Entry, schema.EntryRequest).Given()...)
-	// unfencedColumns leave out the one that [fenceIf] is about.
-	unfencedColumns = givenColumns.Without("method")
-	timeColumns     = schema.EntryTimes.Join(quotedName)
+	indexedColumns = slices.Concat(givenColumns, column.Within(func(w *entryInsert) *schema.StoredFields { return w.fields }, schema.Fields...))
+	spanColumns    = column.Within(func(w *entryInsert) *relay.Window { return &w.window }, windowSpans...)
 	// insertedEntries have what the database has added to an entry, and the GUID to tell which.
 	insertedEntries = reading(schema.Entry.Pick("guid", "seq"), schema.EntryTimes)
 
-	insertEntriesSQL = overRows(`
-		INSERT INTO {schema}.waybill_ledger (`+unfencedColumns.Join(quotedName)+`, `+timeColumns+`, method, fenced_method, steps)
-		SELECT `+unfencedColumns.Join(func(c column.Spec) string { return stored(c, quotedName(c)) })+`, `+timeColumns+`,
-			CASE WHEN NOT request_sealed THEN method END, CASE WHEN request_sealed THEN method END,
-			CASE reason WHEN '' THEN '[]' ELSE `+step("now", "state", "attempts", "reason")+` END
-		FROM (
-			SELECT w.*, now AS created_at, now AS updated_at,
-				coalesce(CASE state WHEN 'SENT' THEN deadline WHEN 'UNKNOWN' THEN resolve_after END, now) AS next_at
-			FROM (SELECT w.*, clock.now, `+windowColumns+` FROM (SELECT clock_timestamp() AS now) clock, {rows}) w
-		) w
-		ON CONFLICT (guid) DO NOTHING
-		RETURNING `+insertedEntries.list.Join(quotedName),
-		slices.Concat(givenColumns, column.Within(func(w *entryInsert) *relay.Window { return &w.window }, windowSpans...)))
+	// A batch without fields is spared their columns and their index.
+	insertEntriesSQL = overRows(insertText(givenColumns), slices.Concat(givenColumns, spanColumns))
+	insertIndexedSQL = overRows(`WITH inserted AS (`+insertText(indexedColumns)+`, field_keys), `+indexInserted+`
+		SELECT `+insertedEntries.list.Join(quotedName)+` FROM inserted`, slices.Concat(indexedColumns, spanColumns))
 
 	// earlierEntriesSQL is a statement of its own so that it sees the commits for
 	// which the insert has waited. It leaves out the rows of this transaction.
 	earlierEntriesSQL = answeredEntries.selected + `FROM {schema}.waybill_ledger
 		WHERE guid = ANY ($1::text[]) AND xmin IS DISTINCT FROM pg_current_xact_id_if_assigned()::xid`
 )
+
+// insertText is for [overRows], and ends in the columns of insertedEntries.
+func insertText(given column.List[entryInsert]) string {
+	unfenced, times := given.Without("method"), schema.EntryTimes.Join(quotedName) // see fenceIf
+	return `
+		INSERT INTO {schema}.waybill_ledger (` + unfenced.Join(quotedName) + `, ` + times + `, method, fenced_method, steps)
+		SELECT ` + unfenced.Join(func(c column.Spec) string { return stored(c, quotedName(c)) }) + `, ` + times + `,
+			CASE WHEN NOT request_sealed THEN method END, CASE WHEN request_sealed THEN method END,
+			CASE reason WHEN '' THEN '[]' ELSE ` + step("now", "state", "attempts", "reason") + ` END
+		FROM (
+			SELECT w.*, now AS created_at, now AS updated_at,
+				coalesce(CASE state WHEN 'SENT' THEN deadline WHEN 'UNKNOWN' THEN resolve_after END, now) AS next_at
+			FROM (SELECT w.*, clock.now, ` + windowColumns + ` FROM (SELECT clock_timestamp() AS now) clock, {rows}) w
+		) w
+		ON CONFLICT (guid) DO NOTHING
+		RETURNING ` + insertedEntries.list.Join(quotedName)
+}
 
 // insertEntries sends the first write of each GUID. The others get its result
 // as the entry that has claimed the GUID.
@@ -87,7 +96,11 @@ func insertEntries(writes []*entryInsert) []statement {
 	}
 	slices.SortFunc(firsts, func(a, b *entryInsert) int { return cmp.Compare(a.entry.GUID, b.entry.GUID) })
 
-	insert := insertedEntries.each(insertEntriesSQL.query(firsts), func(got *relay.Entry) {
+	sql := &insertEntriesSQL
+	if slices.ContainsFunc(firsts, func(w *entryInsert) bool { return w.fields != nil }) {
+		sql = &insertIndexedSQL
+	}
+	insert := insertedEntries.each(sql.query(firsts), func(got *relay.Entry) {
 		first, others := byGUID[got.GUID][0], byGUID[got.GUID][1:]
 		e := first.entry
 		e.Seq, e.CreatedAt, e.UpdatedAt, e.Now = got.Seq, got.CreatedAt, got.UpdatedAt, got.CreatedAt

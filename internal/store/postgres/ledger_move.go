@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -23,12 +24,13 @@ type entryMove struct {
 	request relay.Request
 	// event is the Event's JSON, or empty.
 	event   []byte
+	fields  *schema.StoredFields
 	applied bool
 }
 
 // EntryMove implements [relay.Store].
 func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
-	w := &entryMove{Move: move}
+	w := &entryMove{Move: move, fields: schema.StoreFields(move.Fields, move.SealedFields)}
 	var size int
 	if move.Answer != nil {
 		w.answer, w.Answer = *move.Answer, &w.answer
@@ -74,7 +76,7 @@ var unsent = stored(moveColumns.Named("unsent").Spec, "m.unsent")
 // order, each looked up by primary key. With "=", a plan made on an empty
 // ledger reads a whole index and locks rows in that order.
 var moveEntriesText = `
-	UPDATE {schema}.waybill_ledger e SET
+	UPDATE {schema}.waybill_ledger e SET {more}
 		` + schema.MoveSets.Join(func(c column.Spec) string { return quotedName(c) + " = " + stored(c, "m."+quotedName(c)) }) + `,
 		updated_at = m.now, postponed = 0, denied = false, was_unknown = e.was_unknown OR e.state = 'UNKNOWN',
 		reversal = coalesce(nullif(m.to_reversal, 'keep'), e.reversal), partial = CASE WHEN m.replaces THEN m.partial ELSE e.partial END,
@@ -109,18 +111,28 @@ var moveEntriesText = `
 
 // The moves of a request that goes well are spared the full statement.
 var (
-	shortMovesSQL = overRows(moveEntriesText+` RETURNING e.seq`, moveColumns)
-	fullMovesSQL  = overRows(moveEntriesText+`
+	shortMovesSQL = overRows(strings.Replace(moveEntriesText, "{more}", "", 1)+` RETURNING e.seq`, moveColumns)
+	fullMovesSQL  = overRows(strings.Replace(moveEntriesText, "{more}", schema.Fields.Join(replacedField)+",", 1)+`
 		AND (`+stored(fromResolveAfter.Spec, "m.from_resolve_after")+` IS NULL OR e.resolve_after = m.from_resolve_after) IS TRUE
 		RETURNING e.seq, m.event`,
-		append(slices.Clip(moveColumns), fromResolveAfter,
-			column.Param("event", column.KindJSON, func(m *entryMove) column.Value { return column.Value{Bytes: m.event} })))
+		slices.Concat(moveColumns, column.Within(func(m *entryMove) *schema.StoredFields { return m.fields }, schema.Fields...), column.List[entryMove]{
+			fromResolveAfter,
+			column.Param("replaces_fields", column.KindBool, func(m *entryMove) column.Value { return column.Value{Bool: m.fields != nil} }),
+			column.Param("event", column.KindJSON, func(m *entryMove) column.Value { return column.Value{Bytes: m.event} }),
+		}))
 
 	fromResolveAfter = column.Time("from_resolve_after", func(m *entryMove) *time.Time { return &m.ResolveAfter }).OrNull()
 )
 
+func replacedField(c column.Spec) string {
+	name := quotedName(c)
+	return name + ` = CASE WHEN m.replaces_fields THEN m.` + name + ` ELSE e.` + name + ` END`
+}
+
 // needsFull reports a move of which shortMovesSQL would drop a part.
-func (m *entryMove) needsFull() bool { return m.event != nil || !m.ResolveAfter.IsZero() }
+func (m *entryMove) needsFull() bool {
+	return m.event != nil || m.fields != nil || !m.ResolveAfter.IsZero()
+}
 
 // movingInFull applies moves, and commits their events.
 func movingInFull(moves ...*entryMove) chain {

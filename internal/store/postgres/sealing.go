@@ -34,7 +34,8 @@ func isClearText(text string) string {
 // EntriesClear implements [sealed.Database].
 func (s *Store) EntriesClear(ctx context.Context, pastSeq int64, read int) (found []relay.Entry, lastSeq int64, err error) {
 	err = s.primary.read(ctx, query(`
-		SELECT seq, guid, sealed_head IS NULL OR NOT request_sealed OR answer_status IS NOT NULL AND NOT answer_sealed OR `+isClearText("reason")+`
+		SELECT seq, guid, sealed_head IS NULL OR NOT request_sealed OR fields IS NOT NULL
+			OR answer_status IS NOT NULL AND NOT answer_sealed OR `+isClearText("reason")+`
 			OR EXISTS (SELECT FROM jsonb_array_elements(steps) step WHERE `+isClearText("step->>'reason'")+`)
 		FROM {schema}.waybill_ledger WHERE seq > $1::bigint ORDER BY seq LIMIT $2::bigint`, pastSeq, read,
 	).each(func(row pgx.Rows) error {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -11,14 +12,26 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/column"
+	"github.com/waybill/waybill/internal/store/fieldindex"
 )
 
 // EntriesFind implements [search.Store].
 func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
-	return find(ctx, s.primary, selectEntries(filter), page, entries)
+	return s.EntriesFindByTerms(ctx, filter, fieldindex.Terms(filter.Fields, fieldindex.Clear), page)
 }
 
-func selectEntries(filter search.Entries) selection {
+// EntriesFindByTerms implements [sealed.Database].
+func (s *Store) EntriesFindByTerms(ctx context.Context, filter search.Entries, terms []fieldindex.Term, page search.Page) (search.Found[relay.Entry], error) {
+	plan, err := fieldindex.Narrow(filter, terms, page, s.lookUpFields(ctx, page))
+	if err != nil {
+		return search.Found[relay.Entry]{}, err
+	}
+	found, err := find(ctx, s.primary, selectEntries(plan.Filter, plan.Checked), page, entries)
+	found.StoppedAt = cmp.Or(found.StoppedAt, plan.StoppedAt)
+	return found, err
+}
+
+func selectEntries(filter search.Entries, terms []fieldindex.Term) selection {
 	chosen := selection{table: "{schema}.waybill_ledger", seq: "seq", time: "created_at"}
 	if filter.Seqs != nil {
 		chosen.served = []term{{"seq = ANY (?::bigint[])", filter.Seqs}}
@@ -52,6 +65,9 @@ func selectEntries(filter search.Entries) selection {
 	}
 	if filter.StuckFor != 0 {
 		chosen.check("routing IS NOT NULL AND (postponed > 0 OR updated_at < "+ago("?")+")", filter.StuckFor)
+	}
+	for _, term := range terms {
+		chosen.check(hasTerm, [][]byte(term))
 	}
 	return chosen
 }

@@ -88,9 +88,8 @@ func listPage[Row any](ctx context.Context, db *database, s selection, page sear
 	return rows.all(ctx, db.search, from, args...)
 }
 
-// find answers a page.
-func find[Row any](ctx context.Context, db *database, s selection, page search.Page, rows reader[Row]) (found search.Found[Row], err error) {
-	table := paging.Table{
+func pagingOf(ctx context.Context, db *database, s selection, page search.Page) paging.Table {
+	return paging.Table{
 		Renewed: s.renewed,
 		Checked: len(s.checked) > 0,
 		Edge: func(direction string) (count int, numbers paging.Range, err error) {
@@ -105,8 +104,12 @@ func find[Row any](ctx context.Context, db *database, s selection, page search.P
 			return valueOf[int64](ctx, db.search, `SELECT `+s.seq+` `+from, args...)
 		},
 	}
+}
+
+// find answers a page.
+func find[Row any](ctx context.Context, db *database, s selection, page search.Page, rows reader[Row]) (found search.Found[Row], err error) {
 	var numbers paging.Range
-	if numbers, found.StoppedAt, err = table.Range(page); err != nil {
+	if numbers, found.StoppedAt, err = pagingOf(ctx, db, s, page).Range(page); err != nil {
 		return found, err
 	}
 	checked := slices.Concat(s.checked, s.span(page))

@@ -10,7 +10,8 @@ import (
 const SealedText = "encrypted:"
 
 // EntrySealing is what a rotation rewrites in the row of [Entry].
-var EntrySealing = Entry.Pick("fingerprint", "path", "reason", "sealed_head", "request_sealed", "answer_sealed")
+var EntrySealing = Entry.Pick("fingerprint", "path", "reason", "sealed_head", "request_sealed", "answer_sealed",
+	"fields", "sealed_fields", "field_keys")
 
 // EntryVersion are the columns of which every write to an entry changes at least one.
 var EntryVersion = Entry.Pick("seq", "guid", "state", "attempts", "updated_at", "postponed", "reply")

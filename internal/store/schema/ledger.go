@@ -44,6 +44,7 @@ var Entry = slices.Concat(
 		column.Clock(func(e *relay.Entry) *time.Time { return &e.Now }),
 	},
 	EntryTimes,
+	entryFields,
 	column.Optional(func(e *relay.Entry) **relay.Answer { return &e.Answer }, answerHead...),
 	column.Within(func(e *relay.Entry) *relay.Routing { return e.Routing },
 		column.Name("reply", func(r *relay.Routing) *relay.ReplyState { return &r.Reply }).Managed()),
@@ -53,6 +54,9 @@ var Entry = slices.Concat(
 func AsInserted(e relay.Entry) relay.Entry {
 	e.Class, e.SettledBy, e.Answer, e.Sealed.Answer, e.Postponed = "", "", nil, false, 0
 	e.WasUnknown, e.Denied = false, false
+	if len(e.Fields) == 0 {
+		e.Fields = nil
+	}
 	e.Routing = groupcommit.Clone(e.Routing)
 	return e
 }

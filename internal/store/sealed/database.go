@@ -3,9 +3,11 @@ package sealed
 import (
 	"context"
 
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/encryption"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store"
+	"github.com/waybill/waybill/internal/store/fieldindex"
 )
 
 // Database is a store that gives and takes values as they are stored. Beside
@@ -14,11 +16,14 @@ type Database interface {
 	store.Store
 	encryption.Store
 
+	// EntriesFindByTerms is EntriesFind with terms in place of the filter's Fields.
+	EntriesFindByTerms(ctx context.Context, filter search.Entries, terms []fieldindex.Term, page search.Page) (search.Found[relay.Entry], error)
+
 	// EntriesClear examines up to read entries after pastSeq, by rising Seq, and
 	// returns the Seq and GUID of those with any part in clear. lastSeq is that of
 	// the last one examined, or zero if there was none.
 	EntriesClear(ctx context.Context, pastSeq int64, read int) (found []relay.Entry, lastSeq int64, err error)
-	// EntrySeal overwrites an entry's Fingerprint, Path, Reason and Sealed, the headers
+	// EntrySeal overwrites an entry's Fingerprint, Path, Reason, Fields and Sealed, the headers
 	// and bodies, and the reasons of all its steps, oldest first. It is no move, and
 	// changes no time. It returns relay.ErrStale if the entry has been written to since
 	// it was read, or is locked.

@@ -66,6 +66,7 @@ func (s *Store) sealEntry(e *relay.Entry) {
 			e.Request.Body = nil
 		}
 	}
+	s.sealFields(e.GUID, &e.Fields, &e.Sealed.Fields)
 	if e.Answer != nil && !e.Sealed.Answer {
 		e.Answer, e.Sealed.Answer = new(*e.Answer), true
 		answer.seal(s.ring, e.GUID, &e.Answer.Header, &e.Answer.Body)
@@ -93,6 +94,9 @@ func (s *Store) openEntry(ctx context.Context, e *relay.Entry, read extent) (err
 		if head, err = s.ring.Open(ctx, sealed.Head, headPlace(e)); err == nil {
 			e.Request.Path = string(head[copy(e.Fingerprint[:], head):])
 		}
+	}
+	if err == nil && sealed.Fields.Values != nil {
+		err = s.openFields(ctx, e, sealed.Fields.Values)
 	}
 	if err == nil && sealed.Answer && read >= withAnswer && e.Answer != nil {
 		err = answer.open(ctx, s.ring, e.GUID, &e.Answer.Header, &e.Answer.Body)

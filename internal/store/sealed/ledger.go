@@ -22,6 +22,7 @@ func (s *Store) EntryInsert(ctx context.Context, entry relay.Entry, window relay
 		err = s.openEntry(ctx, &stored, withAnswer)
 	case err == nil && s.ring != nil:
 		stored.Fingerprint, stored.Request, stored.Reason, stored.Sealed = given.Fingerprint, given.Request, column.Printable(given.Reason), relay.Sealed{}
+		stored.Fields = given.Fields
 	}
 	if err != nil {
 		return relay.Entry{}, false, err
@@ -55,6 +56,7 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) error {
 		move.Request = &relay.Request{Header: move.Request.Header, Body: move.Request.Body}
 		request.seal(s.ring, move.GUID, &move.Request.Header, &move.Request.Body)
 	}
+	s.sealFields(move.GUID, &move.Fields, &move.SealedFields)
 	if move.Audit != nil {
 		move.Audit = new(s.sealAudit(*move.Audit))
 	}
@@ -140,7 +142,11 @@ func (s *Store) EntriesFailed(ctx context.Context, target relay.TargetName, minA
 
 // EntriesFind implements search.Store.
 func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
-	found, err := s.db.EntriesFind(ctx, filter, page)
+	terms, err := s.terms(ctx, filter.Fields)
+	if err != nil {
+		return search.Found[relay.Entry]{}, err
+	}
+	found, err := s.db.EntriesFindByTerms(ctx, filter, terms, page)
 	found.Rows, err = s.openList(ctx, found.Rows, err)
 	return found, err
 }

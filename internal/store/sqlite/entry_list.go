@@ -13,7 +13,7 @@ import (
 
 // EntriesList implements relay.Store.
 func (s *Store) EntriesList(ctx context.Context, filter relay.Filter) ([]relay.Entry, error) {
-	chosen := selectEntries(search.Entries{State: filter.State, Target: filter.Target, ReplyPending: filter.ReplyPending})
+	chosen := selectEntries(search.Entries{State: filter.State, Target: filter.Target, ReplyPending: filter.ReplyPending}, nil)
 	if filter.Due {
 		if !filter.ReplyPending && (filter.State == "" || filter.State == relay.Done) {
 			return nil, errors.New("a list of due entries needs a state other than DONE, or pending replies")

@@ -24,6 +24,7 @@ func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (int, error
 	}
 	return writeResult(ctx, s, func(c *conn) (deleted int, _ error) {
 		for _, seq := range chosen {
+			keys := c.fieldKeys(seq)
 			// A DONE entry never moves, but its message may have come again.
 			if c.exec(`DELETE FROM entry WHERE seq = ? AND `+notSpared, seq) == 0 {
 				continue
@@ -31,6 +32,7 @@ func (s *Store) EntriesPurge(ctx context.Context, purge relay.Purge) (int, error
 			c.exec(`DELETE FROM entry_request WHERE seq = ?`, seq)
 			c.exec(`DELETE FROM entry_answer WHERE seq = ?`, seq)
 			c.exec(`DELETE FROM entry_step WHERE seq = ?`, seq)
+			c.unindex(seq, keys)
 			deleted++
 		}
 		c.exec(`UPDATE entry_tally SET purged = purged + ?, highest_purged = max(highest_purged, ?)`, deleted, slices.Max(chosen))

@@ -35,8 +35,32 @@ func (c *conn) times(state relay.State, window relay.Window, nextIn time.Duratio
 // highestEntry is the highest number ever given, in a query of entry_tally.
 const highestEntry = `max(highest_purged, coalesce((SELECT max(seq) FROM entry), 0))`
 
-var insertEntry = writing(`INSERT INTO entry (seq, {columns}) VALUES ((SELECT `+highestEntry+` + 1 FROM entry_tally), {values})`,
-	slices.Concat(schema.Entry.Given(), schema.EntryTimes))
+// newEntry is a row that is inserted.
+type newEntry struct {
+	relay.Entry
+	fields *schema.StoredFields
+}
+
+const insertEntryText = `INSERT INTO entry (seq, {columns}) VALUES ((SELECT ` + highestEntry + ` + 1 FROM entry_tally), {values})`
+
+var (
+	newEntryColumns  = column.Within(func(e *newEntry) *relay.Entry { return &e.Entry }, slices.Concat(schema.Entry.Given(), schema.EntryTimes)...)
+	insertEntry      = writing(insertEntryText, newEntryColumns)
+	insertWithFields = writing(insertEntryText,
+		slices.Concat(newEntryColumns, column.Within(func(e *newEntry) *schema.StoredFields { return e.fields }, schema.Fields...)))
+)
+
+// insertEntry gives the entry its Seq.
+func (c *conn) insertEntry(e *newEntry) {
+	if e.fields == nil {
+		insertEntry.exec(c, e)
+		e.Seq = c.lastInserted
+		return
+	}
+	insertWithFields.exec(c, e)
+	e.Seq = c.lastInserted
+	c.index(e.Seq, e.fields.Keys)
+}
 
 // EntryInsert implements relay.Store. A resend goes through the writer too:
 // that spares each new GUID a read beforehand, and a batch that writes nothing
@@ -45,7 +69,8 @@ func (s *Store) EntryInsert(ctx context.Context, entry relay.Entry, window relay
 	if entry.State == relay.Done {
 		return relay.Entry{}, false, errors.New("a ledger entry cannot start as DONE")
 	}
-	fresh, header := schema.AsInserted(entry), entry.Request.Header.Encode()
+	fresh, header := newEntry{Entry: schema.AsInserted(entry)}, entry.Request.Header.Encode()
+	fresh.fields = schema.StoreFields(fresh.Fields, fresh.Sealed.Fields)
 	stored, err := writeResult(ctx, s, func(c *conn) (*relay.Entry, error) {
 		if seq := c.number(`SELECT seq FROM entry WHERE guid = ?`, fresh.GUID); seq != 0 {
 			return answeredEntries.first(c, `FROM entry LEFT JOIN entry_answer USING (seq) WHERE seq = ?`, seq), nil
@@ -54,18 +79,17 @@ func (s *Store) EntryInsert(ctx context.Context, entry relay.Entry, window relay
 		fresh.CreatedAt, fresh.UpdatedAt, fresh.Now = now, now, now
 		fresh.SentAt, fresh.Deadline = t.sentAt.time(), t.deadline.time()
 		fresh.ResolveAfter, fresh.NextAt = t.resolveAfter.time(), t.nextAt.time()
-		insertEntry.exec(c, &fresh)
-		fresh.Seq = c.lastInserted
+		c.insertEntry(&fresh)
 		c.exec(`INSERT INTO entry_request (seq, header, body) VALUES (?, ?, ?)`, fresh.Seq, header, fresh.Request.Body)
 		if fresh.Reason != "" {
 			c.addStep(fresh.Seq, fresh.State, fresh.Attempts, fresh.Reason)
 		}
-		return &fresh, nil
+		return &fresh.Entry, nil
 	})
 	if err != nil {
 		return relay.Entry{}, false, err
 	}
-	return *stored, stored == &fresh, nil
+	return *stored, stored == &fresh.Entry, nil
 }
 
 // timedMove is a move, and the times that it gives its entry.
@@ -120,6 +144,7 @@ func (s *Store) EntryMove(ctx context.Context, given relay.Move) error {
 	if move.Request != nil {
 		requestHeader = move.Request.Header.Encode()
 	}
+	fields := schema.StoreFields(move.Fields, move.SealedFields)
 	return s.write(ctx, func(c *conn) error {
 		move.attemptTimes = c.times(move.To, move.Window, move.NextIn)
 		if moveEntry.exec(c, move, attempts, move.Request != nil, move.Request != nil, move.To == relay.Sent, move.To == relay.Done) == 0 {
@@ -132,6 +157,9 @@ func (s *Store) EntryMove(ctx context.Context, given relay.Move) error {
 		}
 		if move.Request != nil {
 			c.exec(`UPDATE entry_request SET header = ?, body = ? WHERE seq = ?`, requestHeader, move.Request.Body, move.Seq)
+		}
+		if fields != nil {
+			c.replaceFields(move.Seq, fields)
 		}
 		if move.DropBody {
 			c.exec(`UPDATE entry_request SET body = NULL WHERE seq = ?`, move.Seq)

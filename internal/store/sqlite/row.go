@@ -58,7 +58,7 @@ func (r *row) bool() bool       { return r.int64() != 0 }
 func (r *row) instant() instant { return instant(r.int64()) }
 func (r *row) time() time.Time  { return r.instant().time() }
 
-// toJSON encodes numbers, or numbers by name, for json_each.
+// toJSON encodes numbers, texts, or numbers by name, for json_each.
 func toJSON[T any](value T) string {
 	encoded, _ := json.Marshal(value) // these always encode
 	return string(encoded)

@@ -18,7 +18,7 @@ const clearReason = `reason <> '' AND instr(reason, '` + schema.SealedText + `')
 func (s *Store) EntriesClear(ctx context.Context, pastSeq int64, read int) (found []relay.Entry, lastSeq int64, err error) {
 	err = s.read(ctx, func(c *conn) {
 		for r := range c.rows(`SELECT seq, guid,
-				sealed_head IS NULL OR NOT request_sealed OR status IS NOT NULL AND NOT answer_sealed OR `+clearReason+`
+				sealed_head IS NULL OR NOT request_sealed OR fields IS NOT NULL OR status IS NOT NULL AND NOT answer_sealed OR `+clearReason+`
 				OR EXISTS (SELECT 1 FROM entry_step WHERE seq = entry.seq AND `+clearReason+`)
 			FROM entry WHERE seq > ? ORDER BY seq`+limitClause, pastSeq, read) {
 			entry := relay.Entry{Seq: r.int64(), GUID: relay.GUID(r.text())}
@@ -38,9 +38,12 @@ var sealEntry = writing(`UPDATE entry SET {assignments}
 func (s *Store) EntrySeal(ctx context.Context, entry relay.Entry, stepReasons []string) error {
 	entry.Answer, entry.Routing, stepReasons = groupcommit.Clone(entry.Answer), groupcommit.Clone(entry.Routing), slices.Clone(stepReasons)
 	return s.write(ctx, func(c *conn) error {
+		earlierKeys := c.fieldKeys(entry.Seq)
 		if sealEntry.exec(c, &entry) == 0 {
 			return relay.ErrStale
 		}
+		c.unindex(entry.Seq, earlierKeys)
+		c.index(entry.Seq, entry.Sealed.Fields.Keys)
 		c.exec(`UPDATE entry_request SET header = ?, body = ? WHERE seq = ?`, entry.Request.Header.Encode(), entry.Request.Body, entry.Seq)
 		if answer := entry.Answer; answer != nil {
 			c.exec(`UPDATE entry_answer SET header = ?, body = ? WHERE seq = ?`, answer.Header.Encode(), answer.Body, entry.Seq)

@@ -1,20 +1,35 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/fieldindex"
 )
 
 // EntriesFind implements search.Store.
 func (s *Store) EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error) {
-	return readResult(ctx, s, func(c *conn) search.Found[relay.Entry] { return find(c, selectEntries(filter), page, entries) })
+	return s.EntriesFindByTerms(ctx, filter, fieldindex.Terms(filter.Fields, fieldindex.Clear), page)
 }
 
-func selectEntries(filter search.Entries) selection {
+// EntriesFindByTerms implements sealed.Database.
+func (s *Store) EntriesFindByTerms(ctx context.Context, filter search.Entries, terms []fieldindex.Term, page search.Page) (search.Found[relay.Entry], error) {
+	plan, err := fieldindex.Narrow(filter, terms, page, s.lookUpFields(ctx, page))
+	if err != nil {
+		return search.Found[relay.Entry]{}, err
+	}
+	return readResult(ctx, s, func(c *conn) search.Found[relay.Entry] {
+		found := find(c, selectEntries(plan.Filter, plan.Checked), page, entries)
+		found.StoppedAt = cmp.Or(found.StoppedAt, plan.StoppedAt)
+		return found
+	})
+}
+
+func selectEntries(filter search.Entries, terms []fieldindex.Term) selection {
 	// The index that yields the fewest rows comes first. A partial one needs its condition word for word.
 	chosen := selection{timeline: timeline{"entry", "created_at"}}
 	if filter.Seqs != nil {
@@ -45,6 +60,9 @@ func selectEntries(filter search.Entries) selection {
 	}
 	if filter.StuckFor != 0 {
 		chosen.checked.add("routing IS NOT NULL AND (postponed > 0 OR updated_at < ?)", ago(filter.StuckFor))
+	}
+	for _, term := range terms {
+		chosen.checked.add(hasTerm, keysOf(term))
 	}
 	return chosen
 }

@@ -54,12 +54,11 @@ func listPage[Row any](ctx context.Context, db *Store, s selection, page search.
 	})
 }
 
-// find answers a page.
-func find[Row any](c *conn, s selection, page search.Page, rows reader[Row]) (found search.Found[Row]) {
+func pagingOf(c *conn, s selection, page search.Page) paging.Table {
 	var span conditions
 	addSet(&span, s.column+" >= ?", instantOf(page.From))
 	addSet(&span, s.column+" < ?", instantOf(page.To))
-	table := paging.Table{
+	return paging.Table{
 		Renewed: s.renewed,
 		Checked: len(s.checked.terms) > 0,
 		Edge: func(direction string) (int, paging.Range, error) {
@@ -71,7 +70,11 @@ func find[Row any](c *conn, s selection, page search.Page, rows reader[Row]) (fo
 			return c.number(`SELECT seq `+query+` OFFSET ?`, append(args, page.Read)...), nil
 		},
 	}
-	numbers, stoppedAt, _ := table.Range(page) // a fault stays on the connection
+}
+
+// find answers a page.
+func find[Row any](c *conn, s selection, page search.Page, rows reader[Row]) (found search.Found[Row]) {
+	numbers, stoppedAt, _ := pagingOf(c, s, page).Range(page) // a fault stays on the connection
 	s.checked.add(inRange, numbers.First, numbers.Last)
 	// The plus keeps SQLite from choosing the time's index and sorting.
 	addSet(&s.checked, "+"+s.column+" >= ?", instantOf(page.From))

@@ -27,7 +27,7 @@ func RunSealed(t *testing.T, open func(*testing.T) store.Store) {
 	others := maps.Clone(operatorChecks)
 	maps.Copy(others, controlChecks)
 	maps.DeleteFunc(others, func(name string, _ func(*fixture)) bool { return !sealedSubjects.MatchString(name) })
-	for _, subject := range []checks{entryChecks, moveChecks, entryListChecks, approvalChecks, others} {
+	for _, subject := range []checks{entryChecks, moveChecks, entryListChecks, fieldChecks, approvalChecks, others} {
 		for _, name := range slices.Sorted(maps.Keys(subject)) {
 			t.Run(name, func(t *testing.T) { subject[name](newSealing(t, open).fixture) })
 		}
@@ -44,14 +44,15 @@ type sealing struct {
 	*fixture
 	db     sealed.Database
 	sealed *sealed.Store
+	key    encryption.Key
 	// raw sees the same database as it is stored, and keyless as a node without keys does.
 	raw, keyless *fixture
 }
 
 func newSealing(t *testing.T, open func(*testing.T) store.Store) *sealing {
-	db := open(t).(sealed.Database)
-	wrapped := sealed.Wrap(db, encryptiontest.Start(t, db, encryptiontest.Key(t)))
-	return &sealing{newFixture(t, wrapped), db, wrapped, newFixture(t, db), newFixture(t, sealed.Wrap(db, nil))}
+	db, key := open(t).(sealed.Database), encryptiontest.Key(t)
+	wrapped := sealed.Wrap(db, encryptiontest.Start(t, db, key))
+	return &sealing{newFixture(t, wrapped), db, wrapped, key, newFixture(t, db), newFixture(t, sealed.Wrap(db, nil))}
 }
 
 var sealingChecks = map[string]func(*sealing){
@@ -61,6 +62,8 @@ var sealingChecks = map[string]func(*sealing){
 	"SealingLosesToEveryOtherWrite": sealingLosesToEveryOtherWrite,
 	"SealingGoesThroughManyBatches": sealingGoesThroughManyBatches,
 	"RowsMayBePartlySealed":         rowsMayBePartlySealed,
+	"FieldsAreFoundUnderEveryKey":   fieldsAreFoundUnderEveryKey,
+	"FieldsInClearAreSealedAlone":   fieldsInClearAreSealedAlone,
 	"MovedValuesAreRefused":         movedValuesAreRefused,
 	"SealedNeedsKeys":               sealedNeedsKeys,
 }
@@ -79,6 +82,7 @@ type written struct {
 func (f *fixture) writeMarked() (w written) {
 	marked := func(e *relay.Entry) {
 		e.Reason, e.Fingerprint = marker, relay.Fingerprint([]byte(strings.Repeat(marker, 4)))
+		e.Fields = fieldsOf("account", marker)
 		e.Request = relay.Request{Method: "POST", Path: "/" + marker, Header: relay.Header{"Account": {marker}}, Body: []byte(marker)}
 	}
 	paid := &relay.Answer{Status: 200, Header: relay.Header{"Account": {marker}}, Body: []byte(marker)}
@@ -93,6 +97,7 @@ func (f *fixture) writeMarked() (w written) {
 
 	again := moveOf(f.insert(entry("again", marked), window), relay.Failed)
 	again.Request = &relay.Request{Header: relay.Header{"Again": {marker}}, Body: []byte(marker + marker)}
+	again.Fields = fieldsOf("account", marker+marker)
 	later := postponementOf(f.move(again))
 	later.Reason = marker + " once more"
 	f.ok(f.store.EntryPostpone(f.ctx, later))
@@ -236,13 +241,14 @@ func rowsMayBePartlySealed(f *sealing) {
 }
 
 func movedValuesAreRefused(f *sealing) {
-	f.finish(entry("other"), answer(201))
+	f.finish(entry("other", withFields("a", "1")), answer(201))
 	other := f.raw.entry("other")
 	for name, damage := range map[relay.GUID]func(*relay.Entry){
 		"another row's head":    func(e *relay.Entry) { e.Sealed.Head = other.Sealed.Head },
 		"another row's answer":  func(e *relay.Entry) { e.Answer.Body = other.Answer.Body },
 		"another row's header":  func(e *relay.Entry) { e.Answer.Header = other.Answer.Header },
 		"another row's request": func(e *relay.Entry) { e.Request.Body = other.Request.Body },
+		"another row's fields":  func(e *relay.Entry) { e.Sealed.Fields = other.Sealed.Fields },
 		"another column":        func(e *relay.Entry) { e.Answer.Body = e.Request.Body },
 		"a cut answer":          func(e *relay.Entry) { e.Answer.Body = e.Answer.Body[:len(e.Answer.Body)-1] },
 		"an emptied answer":     func(e *relay.Entry) { e.Answer.Body = nil },
@@ -266,9 +272,9 @@ func movedValuesAreRefused(f *sealing) {
 	f.fails("reading a request that is still to be sent", err, relay.ErrUnreadable)
 
 	listed := must(f.store.EntriesList(f.ctx, relay.Filter{Limit: many}))(f.fixture)
-	equal(f.fixture, "the listed entries", len(listed), 10)
+	equal(f.fixture, "the listed entries", len(listed), 11)
 	for _, e := range listed {
-		equal(f.fixture, string(e.GUID)+" is listed as unreadable", strings.Contains(e.Reason, "cannot be decrypted"), e.GUID == "another row's head")
+		equal(f.fixture, string(e.GUID)+" is listed as unreadable", strings.Contains(e.Reason, "cannot be decrypted"), e.GUID == "another row's head" || e.GUID == "another row's fields")
 	}
 }
 
