@@ -95,6 +95,7 @@ func (l *Ledger) submit(ctx context.Context, t *target, s Submission) (Summary, 
 			return Summary{}, cmp.Or(flaw, err)
 		}
 	}
+	entry.Fields = t.fieldsOf(&entry.Request)
 	if s.Async {
 		return l.queue(t, &entry)
 	}
