@@ -39,7 +39,7 @@ func TestRoutesChangeUnderLoadAndEachMessageIsSentAsPromised(t *testing.T) {
 		// Steady is renamed and pointed elsewhere on the way, and so has a route throughout.
 		tooEarly := upload(acme, "Passing")
 		roll("{message_type: Steady, partners: [acme], target: second}, {message_type: Passing, partners: [acme], target: first}")
-		toFirst := upload(acme, "Passing")
+		toFirst, moved := upload(acme, "Passing"), upload(acme, "Steady")
 		roll("{message_type: Steady, name: renamed, partners: [acme], target: first}, {message_type: Passing, partners: [acme], target: second}")
 		toSecond := upload(acme, "Passing")
 		roll("{message_type: Steady, name: renamed, partners: [acme], target: second}")
@@ -48,7 +48,7 @@ func TestRoutesChangeUnderLoadAndEachMessageIsSentAsPromised(t *testing.T) {
 		routeOf := func(id string) *wire.RouteProgress {
 			return hubtest.JSON[wire.Receipt](acme.Get("/api/partner/v4/messages/" + id + "/status").Want(http.StatusOK)).Route
 		}
-		routed := []string{toFirst, toSecond}
+		routed := []string{toFirst, toSecond, moved}
 		for _, l := range loads {
 			routed = append(routed, l.stop()...)
 		}
@@ -58,7 +58,7 @@ func TestRoutesChangeUnderLoadAndEachMessageIsSentAsPromised(t *testing.T) {
 				t.Errorf("%s was sent %d times", id, attempts)
 			}
 		}
-		if first.Attempts(toFirst) != 1 || second.Attempts(toSecond) != 1 {
+		if first.Attempts(toFirst) != 1 || second.Attempts(toSecond) != 1 || second.Attempts(moved) != 1 {
 			t.Error("a message did not go to the target of its time")
 		}
 		testenv.Eventually(t, "the route has seen all", func() bool { return sinksOf(admin)["renamed"].Waiting == 0 })
