@@ -49,10 +49,7 @@ type OIDCPerson struct{ IDToken, AccessToken OIDCClaims }
 // StartOIDC starts a provider that knows these clients.
 func StartOIDC(t TB, clients ...OIDCClient) *OIDC {
 	t.Helper()
-	node, installed := Program(t, "node"), filepath.Join(toolsDir(), "oidc")
-	if _, err := os.Stat(filepath.Join(installed, "node_modules", "oidc-provider")); err != nil {
-		missing(t, "oidc-provider")
-	}
+	node, installed := Program(t, "node"), NodeProject(t, "oidc", "oidc-provider")
 	type registration struct {
 		JEAP        OIDCClient
 		Claims      OIDCClaims

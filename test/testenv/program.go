@@ -26,6 +26,17 @@ func Program(t TB, name string) string {
 	return ""
 }
 
+// NodeProject returns the folder in which `make tools` has installed the npm
+// packages that test/testenv/NAME locks, once it has the given one.
+func NodeProject(t TB, name, npmPackage string) string {
+	t.Helper()
+	dir := filepath.Join(toolsDir(), name)
+	if _, err := os.Stat(filepath.Join(dir, "node_modules", npmPackage)); err != nil {
+		missing(t, npmPackage)
+	}
+	return dir
+}
+
 func missing(t TB, name string) {
 	t.Helper()
 	Missing(t, name, "run `make tools`")

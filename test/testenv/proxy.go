@@ -40,7 +40,9 @@ type Proxy struct {
 	listener net.Listener // nil while refusing
 	links    map[*link]bool
 	faults   [2]fault // by Direction
+	cutsLeft [2]int   // by Direction
 	hits     int
+	served   int
 }
 
 // link is a client's connection and the one to the server that goes with it.
@@ -98,6 +100,18 @@ func (p *Proxy) CutOnly(d Direction) {
 	p.change(func() { p.faults[d] = cutting })
 }
 
+// CutNext is CutOnly for the next n connections that have bytes in that direction.
+func (p *Proxy) CutNext(d Direction, n int) {
+	p.change(func() { p.cutsLeft[d] = n })
+}
+
+// Connections counts those that have reached the server so far.
+func (p *Proxy) Connections() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.served
+}
+
 // Hits counts the reads that were held back or dropped so far. A test waits
 // for it to rise to know that a fault has struck.
 func (p *Proxy) Hits() int {
@@ -110,7 +124,7 @@ func (p *Proxy) Hits() int {
 func (p *Proxy) Heal() {
 	p.t.Helper()
 	p.change(func() {
-		p.faults = [2]fault{}
+		p.faults, p.cutsLeft = [2]fault{}, [2]int{}
 		if p.listener != nil {
 			return
 		}
@@ -153,6 +167,7 @@ func (p *Proxy) serve(client *net.TCPConn) {
 	l := &link{client: client, server: server.(*net.TCPConn)}
 	p.change(func() {
 		p.links[l] = true
+		p.served++
 		if p.listener == nil { // Refuse came between the accept and now.
 			p.reset(l)
 		}
@@ -189,6 +204,11 @@ func (p *Proxy) pump(l *link, d Direction, from, to *net.TCPConn) {
 func (p *Proxy) admit(l *link, d Direction, n int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if n > 0 && p.cutsLeft[d] > 0 {
+		p.cutsLeft[d]--
+		p.hits++
+		return false
+	}
 	if n > 0 && p.faults[d] != healthy {
 		p.hits++
 	}

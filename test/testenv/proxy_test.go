@@ -59,6 +59,20 @@ func (p proxied) expectReset(conn net.Conn) {
 	}
 }
 
+func TestProxyCutsAsManyAnswersAsItIsTold(t *testing.T) {
+	p := startProxied(t)
+	p.CutNext(testenv.Answers, 2)
+	for range 2 {
+		client, server := p.connect()
+		p.send(server, "done")
+		p.expectReset(client)
+	}
+	client, server := p.connect()
+	p.send(server, "done")
+	p.expect(client, "done")
+	equal(t, [2]int{p.Hits(), p.Connections()}, [2]int{2, 3})
+}
+
 func TestProxyCutsOpenConnectionsOnly(t *testing.T) {
 	p := startProxied(t)
 	client, server := p.connect()
