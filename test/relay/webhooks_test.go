@@ -3,9 +3,11 @@ package relay_test
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,7 +19,7 @@ import (
 
 const hookSecret = "whsec_dGhlIHNlY3JldCBvZiB0aGUgdGVzdCdzIGhvb2s="
 
-// endpoint verifies each event's signature, and answers as it was told for that message.
+// endpoint verifies each event's signature, and answers as it was told for that message or GUID.
 type endpoint struct {
 	url string
 
@@ -38,11 +40,11 @@ func startEndpoint(t *testing.T, statuses map[string][]int) *endpoint {
 		if err != nil {
 			return
 		}
-		var event struct{ MessageID string }
+		var event struct{ MessageID, GUID string }
 		if verifier.Verify(body, r.Header) != nil || json.Unmarshal(body, &event) != nil {
 			t.Errorf("not a signed event: %s with %v", body, r.Header)
 		}
-		w.WriteHeader(e.answer(event.MessageID))
+		w.WriteHeader(e.answer(event.MessageID + event.GUID))
 	}))
 	t.Cleanup(server.Close)
 	e.url = server.URL
@@ -140,5 +142,55 @@ func TestWebhooksBackOffParkAndAreTended(t *testing.T) {
 		if gone, kept := s.sink("dead"), s.sink("picky"); gone != (sink{}) || kept != (sink{Name: "picky", Configured: true}) {
 			t.Errorf("got %+v and %+v", gone, kept)
 		}
+	})
+}
+
+func TestOnlyThoseWhoAskAreToldOfATransactionsEnd(t *testing.T) {
+	hubtest.OnBoth(t, func(t *testing.T, site *hubtest.Site) {
+		const feed, ends = "/api/internal/v3/events", "?types=transaction.done"
+		message := hubtest.NewID()
+		plain, asking := startEndpoint(t, nil), startEndpoint(t, map[string][]int{"own": {422}})
+		node := site.Configure(`
+relay: {targets: {bank: {url: %q, timeout: 90s}}}
+events:
+  webhooks:
+    - {name: plain, url: %q, secret: %q}
+    - {name: asking, url: %q, secret: %[3]q, types: [transaction.done]}
+`, hubtest.StartBackend(t).URL, plain.url, hookSecret, asking.url).Start()
+		s := &stage{T: t, node: node, admin: node.Admin()}
+		atm, erp := node.With(site.Token("--app", "atm", "--only", "relay")), node.App("erp")
+		erp.Do("POST", "/relay/bank/", "{}", "Idempotency-Key", "answered").Want(200)
+		erp.Do("POST", "/relay/bank/", "{}", "Idempotency-Key", "other", "Prefer", "respond-async").Want(202)
+		erp.Get(feed + ends + "&wait=1m").Want(200)
+		atm.Do("POST", "/relay/bank/", "{}", "Idempotency-Key", "own", "Prefer", "respond-async").Want(202)
+
+		page := hubtest.JSON[struct{ Events []map[string]string }](atm.Get(feed + ends + "&wait=1m").Want(200))
+		if len(page.Events) != 1 {
+			t.Fatalf("got %v", page)
+		}
+		got := page.Events[0]
+		if want := map[string]string{
+			"cursor": "2", "type": "transaction.done", "idempotenceId": got["idempotenceId"], "time": got["time"],
+			"guid": "own", "target": "bank", "caller": "atm", "code": "0000", "outcome": "approved",
+		}; !maps.Equal(got, want) {
+			t.Errorf("got %v", got)
+		}
+		s.wantText(erp.Get(feed).Want(200).Body, `{"events":[]}`)
+		s.acme().Upload(message, order).Want(201)
+		s.wantText(atm.Get(feed+ends+"&after=2").Want(200).Body, `{"events":[],"next":"3"}`)
+		atm.Get(feed).Want(403)
+		atm.Get(feed + ends + "&types=message.received").Want(403)
+		s.wantText(erp.Get(feed+ends+",transaction.failed").Want(400).Body, "transaction.failed")
+
+		shown := node.RunAs(erp.Token, "events", "--types", "message.received,transaction.done")
+		if lines := strings.Split(shown.Stdout, "\n"); len(lines) != 4 || !strings.Contains(lines[1], " other ") || !strings.Contains(lines[2], message) {
+			t.Errorf("got %s", shown)
+		}
+
+		plain.await(s, message)
+		s.until("the refused event is parked", func() bool { return s.sink("asking") == sink{Name: "asking", Configured: true, Parked: 1} })
+		s.wantText(s.operate("outbox", "status", "--json"), `"own"`)
+		s.operate("outbox", "retry", "asking")
+		asking.await(s, "other", "own")
 	})
 }
