@@ -57,7 +57,7 @@ func (h hub) awaitRequests(node *hubtest.Node, want int) {
 func waits(h hub) {
 	other, calls := h.node, 2
 	if h.site.Stack == hubtest.Cluster {
-		other, calls = h.site.Start("--data", h.TempDir()), 0
+		other, calls = h.site.Start(), 0
 	}
 	leaver := h.enrol("leaver")
 	pay := func(node *hubtest.Node, token, guid string) func() hubtest.Answer {
