@@ -46,30 +46,57 @@ func (h *history) lastMove(guid relay.GUID, before moment) (last ledgerMove, fou
 // checkMoves holds the ledger to the bank's book at every commit, whether or not a client looked.
 func (h *history) checkMoves() {
 	for _, m := range h.moves {
-		notExecuted := m.to == relay.Failed || m.to == relay.Received || m.to == relay.Done && m.answer == nil
 		last, _ := h.lastMove(m.guid, m.moment)
+		notExecuted := m.to == relay.Failed || m.to == relay.Received || m.to == relay.Done && m.answer == nil && !last.reversing
 		switch {
 		case notExecuted && h.bookedBefore(m.guid, m.moment):
 			h.blame(truthful, "%s became %s without an answer, though the bank had it", short(m.guid), m.to)
-		case m.answer != nil && !h.bankAnswered(m.guid, m.answer):
-			h.blame(truthful, "%s became DONE with an answer that the bank never gave", short(m.guid))
+		case (m.answer != nil || m.to == relay.Pending) && !h.bankAnswered(m):
+			h.blame(truthful, "%s became %s with an answer that the bank never gave for that", short(m.guid), m.to)
+		case m.to == relay.Done && m.end != h.endingOf(m):
+			h.blame(truthful, "%s ended as %v, and should have as %v", short(m.guid), m.end, h.endingOf(m))
 		case last.to == relay.Done && m.at.Sub(last.at) < retention:
 			h.blame(truthful, "%s moved on from DONE to %s", short(m.guid), m.to)
 		}
 	}
 }
 
-func (h *history) bankAnswered(guid relay.GUID, answer *relay.Answer) bool {
-	return slices.ContainsFunc(h.bookings, func(b booking) bool { return b.guid == guid && b.answer == string(answer.Body) })
+// bankAnswered reports a move to PENDING with the bank's "later", or to DONE with its decision.
+func (h *history) bankAnswered(m ledgerMove) bool {
+	return slices.ContainsFunc(h.bookings, func(b booking) bool {
+		said, state := b.outcome(m.at), relay.Done
+		if m.to == relay.Pending {
+			said = b.outcome(b.effective) // it may have decided since
+		}
+		if said.Result == relay.Taken {
+			state = relay.Pending
+		}
+		return b.guid == m.guid && state == m.to && bodyOf(said.Answer) == bodyOf(m.answer)
+	})
+}
+
+// endingOf works out by itself which code and outcome a move to DONE calls for.
+func (h *history) endingOf(m ledgerMove) ending {
+	switch last, _ := h.lastMove(m.guid, m.moment); {
+	case m.answer == nil && last.reversing:
+		return ending{"E907", "reversed"}
+	case m.answer == nil:
+		return ending{"E906", "cancelled"}
+	case m.answer.Status == 402:
+		return ending{"B200", "declined"}
+	default:
+		return ending{"0000", "approved"}
+	}
 }
 
 func (h *history) checkPayments() {
 	for _, p := range h.payments {
 		told := p.summary
-		// E901 and E903 may be said without a commit: they promise nothing.
-		promises := told.State == relay.Done || told.State == relay.Failed || told.State == relay.Received
+		// UNKNOWN and SENT may be said without a commit: they promise nothing.
+		promises := told.State != relay.Unknown && told.State != relay.Sent || told.Reversing
 		committed := slices.ContainsFunc(h.moves, func(m ledgerMove) bool {
-			return m.guid == p.guid && m.tick < p.ended.tick && m.to == told.State && bodyOf(m.answer) == bodyOf(told.Answer)
+			return m.guid == p.guid && m.tick < p.ended.tick && m.to == told.State && m.reversing == told.Reversing &&
+				m.end == ending{told.Code, told.Class} && bodyOf(m.answer) == bodyOf(told.Answer)
 		})
 		last, _ := h.lastMove(p.guid, p.began)
 		switch {
@@ -88,6 +115,28 @@ func bodyOf(answer *relay.Answer) string {
 		return ""
 	}
 	return string(answer.Body)
+}
+
+// checkEnds wants an event for each transaction that its caller may be waiting for.
+// Any other may have one too, since its caller may have been told UNKNOWN without a commit.
+func (h *history) checkEnds() {
+	awaited := map[relay.GUID]bool{}
+	var ends []announcement
+	for _, m := range h.moves {
+		awaited[m.guid] = awaited[m.guid] && !m.inserted || m.to == relay.Received || m.to == relay.Pending || m.to == relay.Unknown
+		if m.to != relay.Done {
+			continue
+		}
+		end := announcement{m.moment, news{what: wire.EventTransactionDone, guid: m.guid, end: h.endingOf(m)}}
+		if ends = append(ends, end); awaited[m.guid] {
+			h.checkAnnounced(end)
+		}
+	}
+	for _, d := range h.deliveries {
+		if d.guid != "" && !slices.ContainsFunc(ends, func(end announcement) bool { return end.news == d.news && end.tick < d.tick }) {
+			h.blame(announced, "%s was announced without a commit that called for it", d.news)
+		}
+	}
 }
 
 // checkRoutes follows a message to the ledger, and its answer back.

@@ -137,15 +137,19 @@ func (h *history) condemned(key exchange.Key, body string, at moment) bool {
 
 func (h *history) checkEvents() {
 	for _, due := range h.owed {
-		delivered := slices.ContainsFunc(h.deliveries, func(d announcement) bool { return d.news == due.news && d.tick > due.tick })
-		if !delivered && !slices.ContainsFunc(h.parked, func(p outbox.Parked) bool { return p.Sink == sinkName && newsOf(p.Event) == due.news }) {
-			h.blame(announced, "%s was never announced", due.news)
-		}
+		h.checkAnnounced(due)
 	}
 	for _, d := range h.deliveries {
-		if !slices.ContainsFunc(h.owed, func(due announcement) bool { return due.news == d.news && due.tick < d.tick }) {
+		if d.guid == "" && !slices.ContainsFunc(h.owed, func(due announcement) bool { return due.news == d.news && due.tick < d.tick }) {
 			h.blame(announced, "%s was announced without a commit that called for it", d.news)
 		}
+	}
+}
+
+func (h *history) checkAnnounced(due announcement) {
+	delivered := slices.ContainsFunc(h.deliveries, func(d announcement) bool { return d.news == due.news && d.tick > due.tick })
+	if !delivered && !slices.ContainsFunc(h.parked, func(p outbox.Parked) bool { return p.Sink == sinkName && newsOf(p.Event) == due.news }) {
+		h.blame(announced, "%s was never announced", due.news)
 	}
 }
 

@@ -53,6 +53,10 @@ func (h *history) judge() {
 	h.checkBookings()
 	h.checkMoves()
 	h.checkPayments()
+	h.checkEnds()
+	h.checkTaken()
+	h.checkReversals()
+	h.checkUndone()
 	h.checkRoutes()
 }
 
@@ -92,7 +96,7 @@ func (w *world) unsettled() (left []string) {
 		switch {
 		case e.State == relay.Done && e.Routing != nil && e.Routing.Reply != relay.ReplySent && !w.replyIsTaken(e):
 			note("%s has no reply: %s", short(e.GUID), e.Reason)
-		case e.State == relay.Done, e.State == relay.Failed && e.Reason != "":
+		case e.State == relay.Done, e.Reason != "" && w.needsOperator(e):
 		case e.State == relay.Received && e.Postponed > 0 && w.payloadIsGone(e):
 		default:
 			note("%s stays %s, for the reason %q", short(e.GUID), e.State, e.Reason)
@@ -109,6 +113,28 @@ func (w *world) unsettled() (left []string) {
 		}
 	}
 	return left
+}
+
+// needsOperator reports an open entry that the hub cannot end by itself, and shows as such.
+func (w *world) needsOperator(e relay.Entry) bool {
+	ctx := context.Background()
+	paused := func() bool { return len(must(w.db.SwitchesGet(ctx)).Pauses) > 0 }
+	backlog := func() relay.Backlog {
+		counted, _ := find(must(w.db.EntriesBacklog(ctx)), func(b relay.Backlog) bool { return b.State == e.State })
+		return counted
+	}
+	switch {
+	case e.State == relay.Failed:
+		return w.expireFailed == 0 || e.Routing != nil || paused()
+	case e.State == relay.Pending:
+		return w.bank.answersLookups() == denying && e.Denied && backlog().Denied > 0
+	case e.State == relay.Unknown && e.Reversal == relay.ReversalBegun:
+		return paused() && backlog().Reversing > 0
+	case e.State == relay.Unknown:
+		return w.bank.answersLookups() == unclear && e.Postponed > 0 && (w.reversals != byItself || w.spared == e.GUID || paused())
+	default:
+		return false
+	}
 }
 
 // payloadIsGone reports whether a routed entry waits for what only its partner can give.

@@ -146,16 +146,22 @@ func (n *node) submit(guid relay.GUID, async bool) relay.Summary {
 	return summary
 }
 
-// settleByHand is a careful operator, who believes "absent" only after resolve_after.
+// settleByHand is a truthful operator, who believes "absent" only after resolve_after.
+// Whether a reversal can still land, it leaves to the hub.
 func (n *node) settleByHand(guid relay.GUID) {
 	entry, err := n.hub.Store.EntryGet(n.life, guid)
-	if err != nil || entry.State != relay.Unknown {
+	if err != nil || entry.State != relay.Unknown && entry.State != relay.Pending {
 		return
 	}
-	mayStillExecute := entry.Now.Before(entry.ResolveAfter)
-	if found := n.world.bank.lookup(guid); found.Answer != nil || !mayStillExecute {
+	mayStillExecute := entry.Now.Before(entry.ResolveAfter) && entry.Reversal != relay.ReversalBegun
+	if found := n.world.bank.standing(guid); found.Result == relay.Executed || found.Result == relay.NotExecuted && !mayStillExecute {
 		_ = n.settle(guid, entry.Attempts, found.Answer) // the checker judges what was committed
 	}
+}
+
+func (n *node) reverse(guid relay.GUID) error {
+	_, err := n.hub.Ledger.Reverse(n.life, guid, relay.ActionRequest{Intent: operator})
+	return err
 }
 
 func (n *node) settle(guid relay.GUID, attempt int, answer *relay.Answer) error {

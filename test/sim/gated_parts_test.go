@@ -98,9 +98,15 @@ func (s gatedSink) Deliver(ctx context.Context, events []wire.Event) (int, error
 type gatedBank struct{ *node }
 
 func (b gatedBank) Send(ctx context.Context, call relay.Call) relay.Outcome {
-	reaction, err := through(ctx, b.call(sends, "Send", short(call.GUID)), func(context.Context) (reaction, error) {
-		return b.world.bank.receive(call), nil
-	})
+	return b.exchange(ctx, "Send", call.GUID, func() reaction { return b.world.bank.receive(call) })
+}
+
+func (b gatedBank) Reverse(ctx context.Context, subject relay.Subject, writeBy time.Time) relay.Outcome {
+	return b.exchange(ctx, "Reverse", subject.GUID, func() reaction { return b.world.bank.reverse(subject.GUID, writeBy) })
+}
+
+func (b gatedBank) exchange(ctx context.Context, method string, guid relay.GUID, react func() reaction) relay.Outcome {
+	reaction, err := through(ctx, b.call(sends, method, short(guid)), func(context.Context) (reaction, error) { return react(), nil })
 	if err != nil {
 		return relay.Outcome{Reason: err.Error()}
 	}
@@ -114,7 +120,7 @@ func (b gatedBank) Send(ctx context.Context, call relay.Call) relay.Outcome {
 	}
 }
 
-func (b gatedBank) Abilities() relay.Abilities { return relay.Abilities{Inquirer: b} }
+func (b gatedBank) Abilities() relay.Abilities { return relay.Abilities{Inquirer: b, Reverser: b} }
 
 func (b gatedBank) Lookup(ctx context.Context, subject relay.Subject) relay.Outcome {
 	guid := subject.GUID

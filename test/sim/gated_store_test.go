@@ -64,7 +64,7 @@ func (s gatedStore) MessageAck(ctx context.Context, seq int64, acknowledged wire
 		before := must(db.MessageGet(ctx, key)).Message
 		err := db.MessageAck(ctx, seq, acknowledged)
 		if err == nil && before.AckedAt.IsZero() {
-			s.node.world.history.owe(news{wire.EventMessageAcknowledged, key.ID, ""})
+			s.node.world.history.owe(news{what: wire.EventMessageAcknowledged, id: key.ID})
 		}
 		return err
 	})
@@ -108,7 +108,7 @@ func (s gatedStore) MessagesDelete(ctx context.Context, age time.Duration, expir
 		deleted, err := db.MessagesDelete(ctx, age, expiries)
 		for _, key := range unclaimed {
 			if must(db.MessageGet(ctx, key)).Message == nil {
-				s.node.world.history.owe(news{wire.EventMessageExpired, key.ID, ""})
+				s.node.world.history.owe(news{what: wire.EventMessageExpired, id: key.ID})
 			}
 		}
 		return deleted, err
@@ -133,7 +133,7 @@ func (s gatedStore) EntryInsert(ctx context.Context, entry relay.Entry, window r
 	r, err := ask(ctx, s, writes, "EntryInsert", short(entry.GUID)+" "+string(entry.State), func(ctx context.Context, db store.Store) (result, error) {
 		stored, inserted, err := db.EntryInsert(ctx, entry, window)
 		if inserted {
-			s.node.world.history.noteMove(entry.GUID, entry.State, nil)
+			s.node.world.history.noteMove(stored, true)
 		}
 		return result{stored, inserted}, err
 	})
@@ -149,7 +149,7 @@ func (s gatedStore) EntryMove(ctx context.Context, move relay.Move) error {
 	return s.change(ctx, "EntryMove", about, func(ctx context.Context, db store.Store) error {
 		err := db.EntryMove(ctx, move)
 		if err == nil {
-			s.node.world.history.noteMove(move.GUID, move.To, move.Answer)
+			s.node.world.history.noteMove(must(db.EntryGet(ctx, move.GUID)), false)
 		}
 		return err
 	})

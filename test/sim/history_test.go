@@ -45,6 +45,7 @@ type history struct {
 	clearances []clearance
 	deliveries []announcement
 	bookings   []booking
+	reversals  []reversal
 
 	// What the database committed.
 	writes      []rowWrite
@@ -102,14 +103,26 @@ type news struct {
 	what   wire.EventType
 	id     exchange.MessageID
 	status exchange.ScanStatus
+	// These are of a transaction.
+	guid relay.GUID
+	end  ending
+}
+
+// ending is how a transaction ended.
+type ending struct {
+	code  relay.Code
+	class relay.Class
 }
 
 func (n news) String() string {
+	if n.guid != "" {
+		return fmt.Sprint(n.what, " ", short(n.guid), " ", n.end)
+	}
 	return strings.TrimSpace(fmt.Sprint(n.what, " ", short(n.id), " ", n.status))
 }
 
 func newsOf(e wire.Event) news {
-	return news{e.Type, e.MessageID, exchange.ScanStatus(e.ScanStatus)}
+	return news{e.Type, e.MessageID, exchange.ScanStatus(e.ScanStatus), e.GUID, ending{e.Code, e.Outcome}}
 }
 
 type announcement struct {
@@ -124,7 +137,18 @@ type booking struct {
 	body      string
 	routed    bool
 	effective time.Time
-	answer    string
+	// Until it is decided, the bank answers "later".
+	decided  time.Time
+	declined bool
+	answer   string
+}
+
+// reversal is one that left the hub.
+type reversal struct {
+	moment
+	guid relay.GUID
+	// lands is zero for one that was lost or refused.
+	lands time.Time
 }
 
 // rowWrite is a committed change of a claim or its row.
@@ -141,11 +165,15 @@ type rowWrite struct {
 	released  bool
 }
 
+// ledgerMove is an entry as a commit left it.
 type ledgerMove struct {
 	moment
-	guid   relay.GUID
-	to     relay.State
-	answer *relay.Answer
+	guid      relay.GUID
+	inserted  bool
+	to        relay.State
+	reversing bool
+	end       ending
+	answer    *relay.Answer
 }
 
 // add runs note at a new moment, with the history to itself.
@@ -183,9 +211,9 @@ func (h *history) noteWrite(write exchange.Write) {
 	deliveredAlready := from == exchange.NotScanned && to == exchange.NoThreatsFound
 	switch {
 	case write.Key.Direction == exchange.Outbound && noted.stores:
-		h.owe(news{wire.EventMessageSent, write.Key.ID, ""})
+		h.owe(news{what: wire.EventMessageSent, id: write.Key.ID})
 	case storedUnscanned, judged && !deliveredAlready:
-		h.owe(news{wire.EventMessageReceived, write.Key.ID, to})
+		h.owe(news{what: wire.EventMessageReceived, id: write.Key.ID, status: to})
 	}
 }
 
@@ -197,8 +225,18 @@ func (h *history) noteDelivery(e wire.Event) {
 	h.add(func(now moment) { h.deliveries = append(h.deliveries, announcement{now, newsOf(e)}) })
 }
 
-func (h *history) noteMove(guid relay.GUID, to relay.State, answer *relay.Answer) {
-	h.add(func(now moment) { h.moves = append(h.moves, ledgerMove{now, guid, to, answer}) })
+func (h *history) noteMove(e relay.Entry, inserted bool) {
+	h.add(func(now moment) {
+		h.moves = append(h.moves, ledgerMove{now, e.GUID, inserted, e.State, e.Reversal == relay.ReversalBegun, ending{e.Code, e.Class}, e.Answer})
+	})
+}
+
+func (h *history) isPending(guid relay.GUID) (pending bool) {
+	h.add(func(now moment) {
+		last, _ := h.lastMove(guid, now)
+		pending = last.to == relay.Pending
+	})
+	return pending
 }
 
 func (h *history) noteRoute() {

@@ -170,7 +170,7 @@ var earlySettlement = race{site{}, func(w *world, a, b *node) {
 	expect(w, "settling the lost attempt", b.settle(rent, 1, nil), nil)
 
 	a.pay(rent)
-	expect(w, "what the bank says meanwhile", w.bank.lookup(rent).Result, relay.NotExecuted)
+	expect(w, "what the bank says meanwhile", w.bank.standing(rent).Result, relay.NotExecuted)
 	expect(w, "settling early is refused", refused(b.settle(rent, 2, nil)), true)
 	expect(w, "the resend", a.pay(rent).State, relay.Unknown)
 

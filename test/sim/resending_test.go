@@ -44,7 +44,7 @@ func (c stockClient) Send(ctx context.Context, call relay.Call) relay.Outcome {
 	if err != nil {
 		return relay.Outcome{Reason: err.Error()}
 	}
-	return relay.Outcome{Result: relay.Executed, Code: relay.CodeOK, Answer: &relay.Answer{Status: response.StatusCode, Body: body}}
+	return relay.Outcome{Result: relay.Executed, Code: relay.CodeOK, Class: relay.ClassApproved, Answer: &relay.Answer{Status: response.StatusCode, Body: body}}
 }
 
 // serveTwice books two requests of a connection, and drops it before the second answer.
@@ -60,9 +60,9 @@ func (b *bank) serveTwice(conn net.Conn) {
 		if err != nil {
 			return
 		}
-		answer := b.book(relay.GUID(request.Header.Get("Idempotency-Key")), string(body), false, time.Now()).Answer
+		answer := b.book(booking{guid: relay.GUID(request.Header.Get("Idempotency-Key")), body: string(body), effective: time.Now()}).answer
 		if answers {
-			fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s", len(answer.Body), answer.Body)
+			fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s", len(answer), answer)
 		}
 	}
 }

@@ -33,7 +33,7 @@ func search(t *testing.T, seed uint64, defect defect) ([]string, *history) {
 		s.step("%s actors, verdicts from %q, %d%% faults", cast.name, place.verdicts, s.faults)
 		coming := make([]manner, stepsPerEra)
 		for i := range coming {
-			coming[i] = manner(s.random.IntN(int(manners)))
+			coming[i] = manner(s.random.IntN(int(deferring)))
 		}
 		w.bank.will(coming...)
 		s.play(cast)

@@ -13,6 +13,7 @@ import (
 	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 
@@ -26,6 +27,7 @@ const (
 
 	timeout       = 2 * time.Second
 	maxProcessing = 6 * time.Second
+	reverseAfter  = time.Second
 	maxScanWait   = time.Minute
 
 	bankName   = "bank"
@@ -42,13 +44,23 @@ const (
 	byReport  verdicts = "reports"
 )
 
+// reversals says who begins a site's reversals.
+type reversals string
+
+const (
+	onCommand reversals = "operators"
+	byItself  reversals = "the hub too"
+)
+
 // site is what the nodes of a world have in common.
 type site struct {
 	verdicts       verdicts
 	routed         bool
 	tagged         bool // as where MES ran
 	reprocessEvery time.Duration
-	defect         defect // optional
+	expireFailed   time.Duration
+	reversals      reversals // optional
+	defect         defect    // optional
 }
 
 // defect is called once for a world, and its result breaks each node's parts.
@@ -65,6 +77,10 @@ func (s site) config() config.Config {
 	target := config.NewTarget(bankName, "")
 	target.Timeout, target.MaxProcessing = config.Duration(timeout), config.Duration(maxProcessing)
 	target.ReprocessEvery, target.Lookup = config.Duration(s.reprocessEvery), &config.Lookup{Every: config.Duration(time.Second)}
+	target.ExpireFailed = config.Duration(s.expireFailed)
+	if s.reversals != "" {
+		target.Reversal = &config.Reversal{Automatic: s.reversals == byItself, After: config.Duration(reverseAfter)}
+	}
 	cfg.Relay.Targets = map[string]config.Target{bankName: target}
 	if s.routed {
 		cfg.Routes = []config.Route{{
@@ -96,6 +112,8 @@ type world struct {
 	cursors  map[exchange.PartnerID]exchange.MessageID
 	// sinkRefuses makes the sink refuse every event for good.
 	sinkRefuses bool
+	// spared names a transaction that the hub must not reverse by itself, though it reverses others.
+	spared relay.GUID
 }
 
 // simulate plays a script in a new world, lets that settle, and judges it.
