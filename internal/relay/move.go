@@ -166,6 +166,11 @@ func (l *Ledger) move(t *transition, entry *Entry, d details) (Summary, error) {
 		return moved, err
 	}
 	l.logState(entry, moved)
+	if moved.SettledBy != "" {
+		if t := l.findTarget(entry.Target); t != nil {
+			t.countEnd(moved)
+		}
+	}
 	switch {
 	case moved.State == Done && entry.Routing != nil:
 		l.Replies.Fire()

@@ -27,6 +27,8 @@ type TargetHealth struct {
 	HasLookup   bool
 	// Fault is why the latest attempt failed, until one succeeds.
 	Fault string
+	// Reversed and Expired count the entries that this node has ended so.
+	Reversed, Expired uint64
 }
 
 // target is a Policy with this node's slots and breaker.
@@ -41,6 +43,8 @@ type usage struct {
 
 	// queued is the Received entries at the last count, and those that this node has added since.
 	queued atomic.Int64
+	// These are for TargetHealth.
+	reversed, expired atomic.Uint64
 
 	mu sync.Mutex
 
@@ -196,8 +200,18 @@ func (s *slot) release() {
 	t.wakeWaiters()
 }
 
+// countEnd notes an entry that was reversed or has expired.
+func (t *target) countEnd(moved Summary) {
+	switch {
+	case moved.Class == ClassReversed:
+		t.reversed.Add(1)
+	case moved.SettledBy == ByExpiry:
+		t.expired.Add(1)
+	}
+}
+
 func (t *target) health() TargetHealth {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return TargetHealth{t.Name, t.breakerOpen(), t.calling, t.LookupEvery > 0, t.fault}
+	return TargetHealth{t.Name, t.breakerOpen(), t.calling, t.LookupEvery > 0, t.fault, t.reversed.Load(), t.expired.Load()}
 }

@@ -60,6 +60,15 @@ type Entries struct {
 	MinAttempts map[relay.TargetName]int
 	// StuckFor selects routed entries that were postponed, or have not moved for longer than this.
 	StuckFor time.Duration
+	// StuckPending, if set, narrows a search for Pending entries.
+	StuckPending *StuckPending
+}
+
+// StuckPending selects the entries that are denied, were created longer ago than
+// After, or have a target that is not among LookedUp.
+type StuckPending struct {
+	After    time.Duration
+	LookedUp []relay.TargetName
 }
 
 // States returns each state that the filter asks for, by name or by a mark that only

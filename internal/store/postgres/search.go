@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -62,6 +63,11 @@ func selectEntries(filter search.Entries, terms []fieldindex.Term) selection {
 	if len(filter.MinAttempts) > 0 {
 		least, _ := json.Marshal(filter.MinAttempts) // names and numbers
 		chosen.check("attempts >= coalesce((?::text::jsonb ->> target)::integer, 0)", string(least))
+	}
+	if stuck := filter.StuckPending; stuck != nil {
+		lookedUp, _ := json.Marshal(stuck.LookedUp)                              // names
+		old := ago(fmt.Sprintf("'%d microseconds'", stuck.After.Microseconds())) // a check takes only one value
+		chosen.check("(denied OR created_at < "+old+" OR NOT ?::text::jsonb @> to_jsonb(target::text))", string(lookedUp))
 	}
 	if filter.StuckFor != 0 {
 		chosen.check("routing IS NOT NULL AND (postponed > 0 OR updated_at < "+ago("?")+")", filter.StuckFor)

@@ -58,6 +58,9 @@ func selectEntries(filter search.Entries, terms []fieldindex.Term) selection {
 	if len(filter.MinAttempts) > 0 {
 		chosen.checked.add("attempts >= coalesce((SELECT value FROM json_each(?) WHERE key = target), 0)", toJSON(filter.MinAttempts))
 	}
+	if stuck := filter.StuckPending; stuck != nil {
+		chosen.checked.add("(denied OR created_at < ? OR NOT EXISTS (SELECT 1 FROM json_each(?) WHERE value = target))", ago(stuck.After), toJSON(stuck.LookedUp))
+	}
 	if filter.StuckFor != 0 {
 		chosen.checked.add("routing IS NOT NULL AND (postponed > 0 OR updated_at < ?)", ago(filter.StuckFor))
 	}

@@ -131,6 +131,15 @@ func marksAreCountedAndFound(f *fixture) {
 	} {
 		equal(f, fmt.Sprintf("%+v", filter), guidsOf(must(f.store.EntriesFind(f.ctx, filter, wholeList))(f).Rows), want)
 	}
+	for stuck, want := range map[*search.StuckPending]string{
+		{After: time.Hour, LookedUp: []relay.TargetName{"other", denied.Target}}: "[denied]",
+		{After: -time.Hour, LookedUp: []relay.TargetName{denied.Target}}:         "[denied pending]",
+		{After: time.Hour, LookedUp: []relay.TargetName{"other"}}:                "[denied pending]",
+		{After: time.Hour}: "[denied pending]",
+	} {
+		found := must(f.store.EntriesFind(f.ctx, search.Entries{State: relay.Pending, StuckPending: stuck}, wholeList))(f)
+		equal(f, fmt.Sprintf("%+v", stuck), guidsOf(found.Rows), want)
+	}
 	f.holds("it is denied", f.entry("denied").Denied)
 	done := f.move(moveOf(denied, relay.Done))
 	f.holds("a move clears Denied, and keeps WasUnknown", !done.Denied && done.WasUnknown)
