@@ -187,6 +187,16 @@ tests:
             exp_annotations: {summary: "The certificate of tls expires within 30 days."}
   - interval: 1m
     input_series:
+      - {series: 'waybill_config_last_reload_successful{job="waybill", instance="a"}', values: 1x20 0x90}
+    alert_rule_test:
+      - {alertname: WaybillReloadRefused, eval_time: 20m}
+      - alertname: WaybillReloadRefused
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning, instance: a}
+            exp_annotations: {summary: "a has refused its new config, and runs on the old one."}
+  - interval: 1m
+    input_series:
       - {series: 'waybill_http_request_duration_seconds_count{job="waybill", instance="a", route="/relay/{target}/{path}", status="401"}', values: 0+1x20 21+20x90}
     alert_rule_test:
       - {alertname: WaybillSignInsFail, eval_time: 20m}
