@@ -26,7 +26,7 @@ const table = `
 	PUT  /api/internal/v3/messages/{messageId}          -  x  x  x  Y  x  Y  -  x  x
 	GET  /api/internal/v3/messages/{messageId}          -  x  x  x  Y  x  Y  -  x  x
 	GET  /api/internal/v3/events                        -  x  x  x  Y  x  Y  -  x  x
-	GET  /api/internal/v3/events?types=transaction.done -  x  x  x  Y  Y  Y  -  x  x
+	GET  /api/internal/v3/events?types=transaction.done -  x  x  x  Y  Y  x  -  x  x
 
 	GET  /relay/{target}/{path}                         -  x  x  x  Y  Y  x  -  x  x
 	POST /relay/{target}/{path}                         -  x  x  x  Y  Y  x  -  x  x
