@@ -30,6 +30,10 @@ func (a App) Feed(ctx context.Context, query FeedQuery, wait Wait, encode func(w
 	query.Size = min(query.Size, maxFeedPage)
 	var page wire.Feed
 	_, err := a.await(ctx, wait, func() (bool, error) {
+		// A wait reads the records again, so this is checked at each look.
+		if a.records.onlyExchange() && query.Types.Includes(wire.EventTransactionDone) {
+			return false, errOnlyExchange
+		}
 		// This numbers what has just committed, so a writer finds its own event.
 		head, err := a.parts.Store.EventsHead(ctx)
 		if err != nil {

@@ -81,7 +81,7 @@ func TestWhoSeesWhichEvents(t *testing.T) {
 		"the role to relay":       {[]string{relayRole}, nil, nil, cursors{2}, nil},
 		"an operator and auditor": {[]string{"waybill_@admin", "waybill_@audit"}, nil, nil, nil, nil},
 		"limited to the relay":    {[]string{inRead, relayRole}, &account.Limits{Only: auth.OnlyRelay}, nil, cursors{2}, nil},
-		"limited to the exchange": {[]string{inRead, relayRole}, &account.Limits{Only: auth.OnlyExchange}, cursors{1, 4, 5}, cursors{2}, cursors{1, 2, 4}},
+		"limited to the exchange": {[]string{inRead, relayRole}, &account.Limits{Only: auth.OnlyExchange}, cursors{1, 4, 5}, nil, nil},
 		"limited to a type":       {[]string{inRead, relayRole}, &account.Limits{Types: []string{"Invoice"}}, cursors{4, 5}, cursors{2}, cursors{2, 4}},
 	} {
 		h := newHub(t)

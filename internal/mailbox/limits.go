@@ -12,7 +12,8 @@ import (
 )
 
 var (
-	errOnlyRelay = refuse(wire.ProblemForbidden, "the application is limited to the relay")
+	errOnlyRelay    = refuse(wire.ProblemForbidden, "the application is limited to the relay")
+	errOnlyExchange = refuse(wire.ProblemForbidden, "the application is limited to the exchange")
 	// errHidden names neither the message's partner nor its type.
 	errHidden = refuse(wire.ProblemForbidden, "the message's partner or type is outside the application's limits")
 	// A partner's list and its cursor cannot leave types out.
@@ -46,7 +47,7 @@ func (v *view) bind(ctx context.Context) error {
 	}
 	switch app := v.records.app; {
 	case app == nil || v.right == PartnerSends || v.right == AppPublishes:
-	case v.right == appReadsTransactionEvents: // no limit keeps a caller from the end of what it has sent
+	case v.right == appReadsTransactionEvents: // they belong to the relay
 	case app.Limits.Only == auth.OnlyRelay:
 		return errOnlyRelay
 	case v.right.app:
@@ -61,6 +62,8 @@ func (v *view) bind(ctx context.Context) error {
 func errPartnerNotListed(partner exchange.PartnerID) error {
 	return refuse(wire.ProblemForbidden, "the partner %.100q is not among the application's partners", partner)
 }
+
+func (r records) onlyExchange() bool { return r.app != nil && r.app.Limits.Only == auth.OnlyExchange }
 
 // narrowMessages reports whether there are messages that the application may not read.
 func (r records) narrowMessages() bool {
