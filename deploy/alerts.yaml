@@ -96,6 +96,32 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "A transaction for {{ $labels.target }} is UNKNOWN and over 10 minutes old."}
 
+      - alert: WaybillReversalUnconfirmed
+        expr: max by (job, target) (waybill_ledger_reversing) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.target }} has left reversals unconfirmed for 10 minutes."}
+
+      - alert: WaybillPendingDenied
+        expr: max by (job, target) (waybill_ledger_denied) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.target }} took a request, and its lookup finds no trace of it."}
+
+      - alert: WaybillPendingStalled
+        expr: max by (job, target) (waybill_ledger_oldest_seconds{state="PENDING"}) > 86400
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "A transaction for {{ $labels.target }} is PENDING and over a day old."}
+
+      - alert: WaybillPendingWithoutLookup
+        expr: >
+          max by (job, target) (waybill_ledger_unfinished{state="PENDING"}) > 0
+          unless max by (job, target) (waybill_target_has_lookup) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.target }} has PENDING transactions, and no lookup to end them."}
+
       - alert: WaybillQueueStalled
         expr: max by (job, target) (waybill_ledger_oldest_seconds{state="RECEIVED"}) > 900
         for: 2m

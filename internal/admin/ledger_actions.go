@@ -193,7 +193,7 @@ func pinSelection(ctx context.Context, v invocation, s selection) (draft, error)
 }
 
 func (s selection) whyTooYoung(e *relay.Entry) string {
-	return onlyIf(s.minAge > 0 && e.Now.Before(e.SentAt.Add(s.minAge)), "it was sent less than "+s.minAge.String()+" ago")
+	return onlyIf(e.State == relay.Unknown && s.minAge > 0 && e.Now.Before(e.SentAt.Add(s.minAge)), "it was sent less than "+s.minAge.String()+" ago")
 }
 
 func (s selection) one(change relay.Change, err error) (Changes, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
@@ -13,23 +12,11 @@ import (
 	"github.com/waybill/waybill/internal/relay"
 )
 
-// Trouble names a kind of transaction that the overview counts, and that no state alone selects.
-type Trouble string
-
-// The kinds of trouble.
-const (
-	// NoRetry is FAILED, and the hub will not send it again by itself.
-	NoRetry Trouble = "no-retry"
-	// StuckRoute is a routed message that does not reach its backend, or whose reply does not get out.
-	StuckRoute Trouble = "stuck-route"
-)
-
-// stuckAfter is how long a routed message may wait its turn unremarked.
-const stuckAfter = 5 * time.Minute
-
 // TransactionQuery selects transactions. Blank members select everything.
 type TransactionQuery struct {
 	State, Target, Caller, Trouble string
+	// Fields have the form NAME=VALUE, and must all hold.
+	Fields []string
 	Page
 }
 
@@ -52,8 +39,10 @@ func (r *Reader) Transactions(ctx context.Context, query TransactionQuery) (Tran
 // entryFilters returns filters whose matches together are the query's.
 func (r *Reader) entryFilters(query TransactionQuery) ([]search.Entries, error) {
 	state, badState := oneOf("state", query.State, relay.Received, relay.Sent, relay.Pending, relay.Unknown, relay.Failed, relay.Done)
-	trouble, badTrouble := oneOf("trouble", query.Trouble, NoRetry, StuckRoute)
-	if err := cmp.Or(badState, badTrouble, checkText("target", query.Target), checkText("caller", query.Caller)); err != nil {
+	trouble, badTrouble := oneOf("trouble", query.Trouble, Troubles...)
+	target := relay.TargetName(strings.TrimSpace(query.Target))
+	fields, badField := r.parseFields(query.Fields, target)
+	if err := cmp.Or(badState, badTrouble, badField, checkText("target", query.Target), checkText("caller", query.Caller)); err != nil {
 		return nil, err
 	}
 	filters := r.troubleFilters(trouble)
@@ -65,27 +54,9 @@ func (r *Reader) entryFilters(query TransactionQuery) ([]search.Entries, error) 
 		return nil, invalid("no %s transaction counts as %s: leave out the state or the trouble", state, trouble)
 	}
 	for i := range filters {
-		filters[i].Target, filters[i].Caller = relay.TargetName(strings.TrimSpace(query.Target)), relay.Caller(strings.TrimSpace(query.Caller))
+		filters[i].Target, filters[i].Caller, filters[i].Fields = target, relay.Caller(strings.TrimSpace(query.Caller)), fields
 	}
 	return filters, nil
-}
-
-// troubleFilters select what the overview counts, so that a count opens exactly that.
-func (r *Reader) troubleFilters(trouble Trouble) []search.Entries {
-	switch trouble {
-	case NoRetry:
-		spent := map[relay.TargetName]int{}
-		for _, policy := range r.Ledger.Policies() {
-			if policy.ReprocessEvery > 0 {
-				spent[policy.Name] = policy.MaxAttempts
-			}
-		}
-		return []search.Entries{{State: relay.Failed, MinAttempts: spent}}
-	case StuckRoute:
-		return []search.Entries{{State: relay.Received, StuckFor: stuckAfter}, {State: relay.Done, ReplyPending: true, StuckFor: stuckAfter}}
-	default:
-		return nil
-	}
 }
 
 // entries is the union of filters that share no row.

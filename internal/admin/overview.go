@@ -26,11 +26,12 @@ type Overview struct {
 	// Stopped is set while the hub refuses work because a store is not its own, or is behind.
 	Stopped *identity.Stop `json:"stopped,omitempty"`
 
-	// Unknown, Failed and StuckRoutes list the oldest first. Failed leaves out
-	// what the hub will send again by itself.
-	Unknown     Summary[Transaction] `json:"unknown"`
-	Failed      Summary[Transaction] `json:"failed"`
-	StuckRoutes Summary[Transaction] `json:"stuckRoutes"`
+	// Unknown, Failed, StuckPending and StuckRoutes list the oldest first. Unknown includes
+	// those that are being reversed. Failed leaves out what the hub will send again by itself.
+	Unknown      Summary[Transaction] `json:"unknown"`
+	Failed       Summary[Transaction] `json:"failed"`
+	StuckPending Summary[Transaction] `json:"stuckPending"`
+	StuckRoutes  Summary[Transaction] `json:"stuckRoutes"`
 	// FailedScans and Threats list the newest first, and leave out what is marked as seen.
 	FailedScans Summary[Message] `json:"failedScans"`
 	Threats     Summary[Message] `json:"threats"`
@@ -69,7 +70,7 @@ func (r *Reader) Overview(ctx context.Context) (o Overview, err error) {
 	if o.Targets, err = r.Targets(ctx); err != nil {
 		return Overview{}, err
 	}
-	for _, add := range []func(context.Context, *Overview) error{r.addUnknown, r.addFailed, r.addStuckRoutes, r.addScans, r.addOutbox} {
+	for _, add := range []func(context.Context, *Overview) error{r.addUnknown, r.addFailed, r.addStuckPending, r.addStuckRoutes, r.addScans, r.addOutbox} {
 		if err := add(ctx, &o); err != nil {
 			return Overview{}, err
 		}
@@ -114,6 +115,26 @@ func (r *Reader) addFailed(ctx context.Context, o *Overview) error {
 			return err
 		}
 		addOldest(&o.Failed, Summary[Transaction]{Count: count, Items: mapped(entries, r.TransactionOf)})
+	}
+	return nil
+}
+
+// addStuckPending searches only the targets that have some, so that the healthy
+// ones of another neither cost a read nor hide them.
+func (r *Reader) addStuckPending(ctx context.Context, o *Overview) error {
+	o.StuckPending.Items = []Transaction{}
+	filter := r.troubleFilters(StuckPending)[0]
+	for _, target := range o.Targets {
+		if !target.HasStuckPending() {
+			continue
+		}
+		filter.Target = target.Name
+		summary, err := summaryOf(r.entries(ctx, filter), true, r.TransactionOf)
+		if err != nil {
+			return err
+		}
+		summary.Count = max(summary.Count, target.Denied) // which is exact, where the search may have stopped
+		addOldest(&o.StuckPending, summary)
 	}
 	return nil
 }

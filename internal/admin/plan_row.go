@@ -129,7 +129,7 @@ func (v invocation) pinParked(ctx context.Context, action RowAction) (PlannedRow
 func (p Parked) planned(action RowAction) PlannedRow {
 	return PlannedRow{
 		Action: action.Name, Row: job.Row{Subject: string(p.Sink), Cursor: p.Event.Cursor},
-		About: fmt.Sprintf("%s of message %s, parked: %s", p.Event.Type, p.Event.MessageID, clipped(p.Reason)),
+		About: fmt.Sprintf("%s of %s, parked: %s", p.Event.Type, p.Event.About(), clipped(p.Reason)),
 	}
 }
 
@@ -154,7 +154,7 @@ func (v invocation) pinSink(ctx context.Context, action RowAction) (PlannedRow, 
 	case v.Cursor != 0 && v.Cursor != row.Cursor:
 		return PlannedRow{}, fmt.Errorf("%w by the event %s, but by %s", outbox.ErrNotHeld, v.Cursor, row.Cursor)
 	case action.On == OnEvent:
-		about = fmt.Sprintf("%s of message %s, which holds the sink up: %s", sink.HeldBy.Type, sink.HeldBy.MessageID, clipped(sink.Fault))
+		about = fmt.Sprintf("%s of %s, which holds the sink up: %s", sink.HeldBy.Type, sink.HeldBy.About(), clipped(sink.Fault))
 	}
 	return PlannedRow{Action: action.Name, Row: row, About: about}, nil
 }

@@ -32,6 +32,8 @@ type Candidates struct {
 	// Transactions and Messages have an id that begins with the text.
 	Transactions []Transaction `json:"transactions"`
 	Messages     []Message     `json:"messages"`
+	// WithField are the newest transactions that have the text as the value of an index field.
+	WithField []Transaction `json:"withField"`
 	// Referenced are the newest messages that have the text as their partner's reference.
 	Referenced []Message `json:"referenced"`
 	// Partners have messages, and the text in their id. The best match comes first.
@@ -50,17 +52,22 @@ func (r *Reader) Search(ctx context.Context, text string) (Candidates, error) {
 	}
 	c := Candidates{Text: Visible(text), Transactions: []Transaction{}, Messages: []Message{}, Referenced: []Message{}, Partners: []exchange.PartnerID{}}
 	if c.Text == "" {
-		return Candidates{}, invalid("q is missing: give an id or its beginning, a partner or a partner's reference")
+		return Candidates{}, invalid("q is missing: give an id or its beginning, an index field's value, a partner or a partner's reference")
 	}
-	for _, add := range []func(context.Context, *Candidates) error{r.findWholeID, r.findGUIDs, r.findMessageIDs, r.findReferences, r.findPartners, r.findAccounts} {
+	for _, add := range []func(context.Context, *Candidates) error{r.findWholeID, r.findGUIDs, r.findFields, r.findMessageIDs, r.findReferences, r.findPartners, r.findAccounts} {
 		if err := add(ctx, &c); err != nil {
 			return Candidates{}, err
 		}
 	}
 	c.Transactions, c.Messages = cut(c.Transactions, &c.More), cut(c.Messages, &c.More)
 	c.Referenced, c.Partners = cut(c.Referenced, &c.More), cut(c.Partners, &c.More)
-	c.Accounts = cut(c.Accounts, &c.More)
+	c.Accounts, c.WithField = cut(c.Accounts, &c.More), cut(c.WithField, &c.More)
 	return c, nil
+}
+
+// Empty reports that nothing was found.
+func (c Candidates) Empty() bool {
+	return c.ID == "" && len(c.Transactions)+len(c.WithField)+len(c.Messages)+len(c.Referenced)+len(c.Partners)+len(c.Accounts) == 0
 }
 
 func cut[T any](items []T, more *bool) []T {

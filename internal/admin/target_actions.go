@@ -21,7 +21,7 @@ var Pause = defineOnSubject(Action{
 	},
 	Rows: []RowAction{{
 		Title: "Pause", Label: "Paused", Done: "The target {subject} is paused. {detail}",
-		Effect:     "No node sends to this target until it is resumed. Callers get 503 with code E902, and async and routed requests wait. Calls under way finish.",
+		Effect:     "No node sends to this target until it is resumed. Callers get 503 with code E902, and async and routed requests wait. No reversal is sent by itself. Calls under way finish.",
 		fitsTarget: func(t Target) bool { return t.Configured },
 	}},
 }, func(ctx context.Context, v invocation) (Paused, error) {
@@ -46,7 +46,7 @@ var Resume = defineOnSubject(Action{
 	},
 	Rows: []RowAction{{
 		Title: "Resume", Label: "Resumed", Done: "The target {subject} is resumed.",
-		Effect:     "Every node sends to this target again, starting with the async and routed requests that have waited.",
+		Effect:     "Every node sends to this target again, starting with the async and routed requests that have waited, and the reversals that are due.",
 		fitsTarget: func(t Target) bool { return t.Pause != nil },
 	}},
 }, func(ctx context.Context, v invocation) (Paused, error) {

@@ -17,8 +17,9 @@ type Target struct {
 	Name relay.TargetName `json:"name"`
 	// Configured is false for a target that has left this node's config, but
 	// still has unfinished transactions or a pause.
-	Configured bool `json:"configured"`
-	HasLookup  bool `json:"hasLookup"`
+	Configured  bool `json:"configured"`
+	HasLookup   bool `json:"hasLookup"`
+	HasReversal bool `json:"hasReversal"`
 	// Reprocesses is true where FAILED transactions are sent again on a schedule.
 	Reprocesses bool `json:"reprocesses"`
 	// Pause is the first of Pauses, which are all that are in force.
@@ -29,8 +30,12 @@ type Target struct {
 	Fault       string          `json:"fault,omitempty"`
 	Received    Waiting         `json:"received"`
 	Sent        Waiting         `json:"sent"`
+	Pending     Waiting         `json:"pending"`
 	Unknown     Waiting         `json:"unknown"`
 	Failed      Waiting         `json:"failed"`
+	// Denied are among Pending, and Reversing among Unknown.
+	Denied    int `json:"denied"`
+	Reversing int `json:"reversing"`
 }
 
 // Targets returns every target by name.
@@ -49,7 +54,9 @@ func (r *Reader) Targets(ctx context.Context) ([]Target, error) {
 		return byName[name]
 	}
 	for _, policy := range r.Ledger.Policies() {
-		byName[policy.Name] = &Target{Name: policy.Name, Configured: true, HasLookup: policy.LookupEvery > 0, Reprocesses: policy.ReprocessEvery > 0}
+		byName[policy.Name] = &Target{
+			Name: policy.Name, Configured: true, HasLookup: policy.LookupEvery > 0, HasReversal: policy.Reversal != nil, Reprocesses: policy.ReprocessEvery > 0,
+		}
 	}
 	for _, h := range r.Ledger.Health() {
 		if t := byName[h.Name]; t != nil { // a reload may have come between
@@ -70,7 +77,9 @@ func (r *Reader) Targets(ctx context.Context) ([]Target, error) {
 		case relay.Sent:
 			named(b.Target).Sent = waiting
 		case relay.Unknown:
-			named(b.Target).Unknown = waiting
+			named(b.Target).Unknown, named(b.Target).Reversing = waiting, b.Reversing
+		case relay.Pending:
+			named(b.Target).Pending, named(b.Target).Denied = waiting, b.Denied
 		case relay.Failed:
 			named(b.Target).Failed = waiting
 		}

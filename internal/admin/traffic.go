@@ -22,13 +22,14 @@ type Traffic struct {
 type Interval struct {
 	Start time.Time `json:"start"`
 	// Outcomes divides those that are DONE. Succeeded and Declined do so more
-	// roughly: Declined also counts the cancelled, and errors that the backend gave.
-	Outcomes   Outcomes `json:"outcomes"`
-	Succeeded  int      `json:"succeeded"`
-	Declined   int      `json:"declined"`
-	InProgress int      `json:"inProgress"`
-	Failed     int      `json:"failed"`
-	Unknown    int      `json:"unknown"`
+	// roughly: Declined also counts the cancelled, the reversed, and errors that the backend gave.
+	Outcomes  Outcomes `json:"outcomes"`
+	Succeeded int      `json:"succeeded"`
+	Declined  int      `json:"declined"`
+	// InProgress is RECEIVED, SENT or PENDING.
+	InProgress int `json:"inProgress"`
+	Failed     int `json:"failed"`
+	Unknown    int `json:"unknown"`
 }
 
 // Outcomes counts DONE transactions by their relay.Class.
@@ -36,6 +37,7 @@ type Outcomes struct {
 	Approved  int `json:"approved"`
 	Declined  int `json:"declined"`
 	Cancelled int `json:"cancelled"`
+	Reversed  int `json:"reversed"`
 	Executed  int `json:"executed"`
 }
 
@@ -77,6 +79,8 @@ func (i *Interval) add(row relay.Traffic) {
 		i.Outcomes.Declined += row.Count
 	case relay.ClassCancelled:
 		i.Outcomes.Cancelled += row.Count
+	case relay.ClassReversed:
+		i.Outcomes.Reversed += row.Count
 	case relay.ClassExecuted:
 		i.Outcomes.Executed += row.Count
 	}

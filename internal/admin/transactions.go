@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -20,13 +21,16 @@ type Transaction struct {
 	// NeedsCaller marks an unfinished one that the hub cannot send again, since it
 	// has not stored all of the request.
 	NeedsCaller bool `json:"needsCaller,omitempty"`
+	// Fields are the values of its index fields. Only a Reader who can act is given them.
+	Fields relay.Fields `json:"fields,omitempty"`
 	// Seq names the entry in a few bytes, where a GUID may take hundreds.
 	Seq int64 `json:"-"`
 	// readAt is the database's clock at the read.
 	readAt time.Time
+	stuck  bool
 }
 
-// TransactionOf describes an entry.
+// TransactionOf describes an entry, without its fields.
 func (s *Service) TransactionOf(e *relay.Entry) Transaction {
 	t := Transaction{Denied: e.Denied, Seq: e.Seq, readAt: e.Now, Transaction: wire.Transaction{
 		GUID: e.GUID, State: e.State, Code: e.Code, Outcome: e.Class, Attempts: e.Attempts, Target: e.Target, Caller: e.Caller,
@@ -34,10 +38,8 @@ func (s *Service) TransactionOf(e *relay.Entry) Transaction {
 		WillRetry: s.Ledger.WillRetry(e), Reversing: e.Reversal == relay.ReversalBegun,
 		CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt, SentAt: e.SentAt, ResolveAfter: e.ResolveAfter,
 	}}
-	t.NeedsCaller = e.State != relay.Done && e.State != relay.Pending && e.Partial
-	if e.State == relay.Received && !t.WillRetry {
-		t.Reason = "its target is no longer configured"
-	}
+	t.NeedsCaller = e.State != relay.Done && e.State != relay.Pending && s.Ledger.NeedsCaller(e)
+	s.explainWait(&t)
 	if e.Answer != nil {
 		t.Status = e.Answer.Status
 	}
@@ -72,7 +74,7 @@ type Fact struct {
 // that order. The page has less, since its heading and timeline tell the rest.
 func (t Transaction) Facts(view View) []Fact {
 	resolveAfter := onlyIf(t.State == relay.Unknown, TimeText(t.ResolveAfter))
-	return slices.DeleteFunc([]Fact{
+	facts := slices.DeleteFunc([]Fact{
 		{"GUID", string(t.GUID), InCommand},
 		{"State", t.StateInWords(), InCommand},
 		{Name: "Outcome", Text: OutcomeInWords(t.Outcome)},
@@ -80,6 +82,7 @@ func (t Transaction) Facts(view View) []Fact {
 		{"Reason", t.Reason, InCommand},
 		{"Latest", t.Reason, InConsole},
 		{"Next", onlyIf(t.WillRetry, "the hub will send it by itself"), InCommand},
+		{"Next", onlyIf(t.NeedsCaller && t.State == relay.Failed, "only its caller can send it again"), InCommand},
 		{Name: "Target", Text: string(t.Target)},
 		{Name: "Caller", Text: string(t.Caller)},
 		{Name: "Request", Text: t.Method + " " + t.Path},
@@ -96,6 +99,12 @@ func (t Transaction) Facts(view View) []Fact {
 		{"Updated", TimeText(t.UpdatedAt), InCommand},
 		{"Resolve after", resolveAfter, InCommand},
 	}, func(f Fact) bool { return f.only != 0 && f.only != view })
+	if view == InCommand {
+		for _, name := range slices.Sorted(maps.Keys(t.Fields)) {
+			facts = append(facts, Fact{Name: "Field " + name, Text: t.Fields[name]})
+		}
+	}
+	return facts
 }
 
 // TimeText is how the commands print a time. It is blank for the zero time.

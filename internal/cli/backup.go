@@ -74,7 +74,9 @@ With --in-place there is no DIR: it works on the config's own database, after Po
 restore, a failover that lost commits, or putting back a copy of waybill.db.
 
 Every target is paused. Unfinished transactions and messages not yet routed become
-UNKNOWN, because they may have been executed since the backup. Approvals that waited become void.
+UNKNOWN, because they may have been executed since the backup. PENDING ones stay so.
+A reversal that had begun goes on after the resume, and no other begins by itself.
+Approvals that waited become void.
 
 An encrypted backup needs the keys of its time in encryption.key_files.`,
 		Example: `  waybill restore --config waybill.yaml /backups/monday --reason "the disk failed"
@@ -137,6 +139,12 @@ func (s *session) restoredInPlace(report backup.Report) {
 
 func (s *session) afterRestore(report backup.Report, since string) {
 	s.say("Now UNKNOWN: %s and %s not yet routed.", count(report.Unfinished, "unfinished transaction"), count(report.Unrouted, "message"))
+	if report.Pending > 0 {
+		s.say("Still PENDING: %s, which the backend had taken.", count(report.Pending, "transaction"))
+	}
+	if report.Reversing > 0 {
+		s.say("Still being reversed: %s. The resume sends those reversals again, so first settle any that was settled as executed since.", count(report.Reversing, "transaction"))
+	}
 	if report.Voided > 0 {
 		s.say("Now void: %s that waited, and may have run since. Ask again for what is still needed.", count(report.Voided, "approval"))
 	}
@@ -146,6 +154,9 @@ func (s *session) afterRestore(report backup.Report, since string) {
 	s.say("")
 	s.say("From %s on, GUIDs, messages, settlements, revocations and changes of accounts are forgotten:", since)
 	s.say("  - A GUID that was first used after that time gets E905 during the pause. Then it counts as new, and a resend would execute it again.")
+	if len(report.Reversible) > 0 {
+		s.say("  - A reversal that began after that time is forgotten, and nothing restored is reversed by itself: ask %s what was reversed.", strings.Join(report.Reversible, ", "))
+	}
 	s.say("  - A token that was revoked after that time works again: revoke it once more.")
 	s.say("  - A credential that was removed after that time works again, and so does an account that was disabled: remove and disable them once more.")
 	s.say("  - An account or a credential that was added after that time is gone, and an account has its earlier limits.")

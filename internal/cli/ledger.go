@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,6 +25,7 @@ func ledgerListCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List transactions, the newest first", Args: cobra.NoArgs,
 		Example: `  waybill ledger list --state FAILED --target bank --since 2h
+  waybill ledger list --field account=CH9300762011623852957 --field amount=250
   waybill ledger list --caller atm --from 2026-05-03 --to 2026-05-04
   waybill ledger list --state UNKNOWN --csv > findings.csv`,
 	}
@@ -31,7 +33,15 @@ func ledgerListCommand() *cobra.Command {
 	filterFlag(command, &query.State, "state", "only this `state`: RECEIVED, SENT, PENDING, UNKNOWN, FAILED or DONE", "RECEIVED", "SENT", "PENDING", "UNKNOWN", "FAILED", "DONE")
 	filterFlag(command, &query.Target, "target", "only the target of this `name`")
 	filterFlag(command, &query.Caller, "caller", "only the caller of this `name`")
-	filterFlag(command, &query.Trouble, "trouble", "only what the overview counts as this `kind`: no-retry or stuck-route", string(admin.NoRetry), string(admin.StuckRoute))
+	filterFlag(command, &query.Trouble, "trouble", "only this `kind` of trouble: no-retry, stuck-route, stuck-pending or reversing",
+		string(admin.NoRetry), string(admin.StuckRoute), string(admin.StuckPending), string(admin.Reversing))
+	command.Flags().Func("field", "only those with this value of an index field, as `NAME=VALUE`; may be repeated", func(text string) error {
+		if name, value, _ := strings.Cut(text, "="); strings.TrimSpace(name) == "" || strings.TrimSpace(value) == "" {
+			return errors.New("it must be NAME=VALUE, with neither blank")
+		}
+		query.Fields = append(query.Fields, text)
+		return nil
+	})
 	asCSV := command.Flags().Bool("csv", false, "print a sheet to fill in for \"ledger settle --file\"")
 	page := listFlags(command)
 	remote(command, func(s *session, _ []string) error {
@@ -52,12 +62,22 @@ func ledgerListCommand() *cobra.Command {
 	return command
 }
 
+// transactions has a column for the index fields only where there are some.
 func (s *session) transactions(list []admin.Transaction) {
-	table(s, "GUID,STATE,CODE,ATTEMPTS,TARGET,CALLER,CREATED,REASON", list, func(t admin.Transaction) []string {
-		return []string{
-			string(t.GUID), string(t.State), string(t.Code), strconv.Itoa(t.Attempts), string(t.Target), string(t.Caller), moment(t.CreatedAt),
-			withOutcome(t.Outcome, t.Reason),
+	header, withFields := "GUID,STATE,CODE,ATTEMPTS,TARGET,CALLER,CREATED,", slices.ContainsFunc(list, func(t admin.Transaction) bool { return len(t.Fields) > 0 })
+	if withFields {
+		header += "FIELDS,"
+	}
+	table(s, header+"REASON", list, func(t admin.Transaction) []string {
+		cells := []string{string(t.GUID), string(t.State), string(t.Code), strconv.Itoa(t.Attempts), string(t.Target), string(t.Caller), moment(t.CreatedAt)}
+		if withFields {
+			var fields []string
+			for _, name := range slices.Sorted(maps.Keys(t.Fields)) {
+				fields = append(fields, name+"="+t.Fields[name])
+			}
+			cells = append(cells, strings.Join(fields, " "))
 		}
+		return append(cells, withOutcome(t.Outcome, t.Reason))
 	})
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -69,7 +70,7 @@ func outboxListCommand() *cobra.Command {
 const parkedColumns = "SINK,CURSOR,TIME,EVENT,MESSAGE,REASON"
 
 func parkedRow(p outbox.Parked) []string {
-	return []string{string(p.Sink), p.Event.Cursor.String(), moment(p.At), string(p.Event.Type), string(p.Event.MessageID), p.Reason}
+	return []string{string(p.Sink), p.Event.Cursor.String(), moment(p.At), string(p.Event.Type), cmp.Or(string(p.Event.MessageID), string(p.Event.GUID)), p.Reason}
 }
 
 func (s *session) parked(events []outbox.Parked) {

@@ -26,7 +26,7 @@ func outboxParkCommand(command *cobra.Command, reason *admin.WithReason) work {
 		}
 		parked, err := adminclient.Do(s.ctx, s.admin, admin.ParkEvent, request)
 		return show(s, parked, err, func() {
-			s.say("The event %s, %s of message %s, is parked, and the sink goes on.", parked.Event.Cursor, parked.Event.Type, parked.Event.MessageID)
+			s.say("The event %s, %s of %s, is parked, and the sink goes on.", parked.Event.Cursor, parked.Event.Type, parked.Event.About())
 		})
 	}
 }

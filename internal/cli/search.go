@@ -13,7 +13,7 @@ import (
 
 func searchCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "search TEXT", Short: "Find the beginning of a GUID or message id, a partner, or a partner's reference", Args: one("TEXT"),
+		Use: "search TEXT", Short: "Find the beginning of a GUID or message id, an index field's value, a partner, or a partner's reference", Args: one("TEXT"),
 		Example: `  waybill search 0b9f6c1e
   waybill search PO-4711`,
 	}
@@ -23,6 +23,10 @@ func searchCommand() *cobra.Command {
 			if len(found.Transactions) > 0 {
 				fmt.Fprintln(s.out, "\nTransactions")
 				s.transactions(found.Transactions)
+			}
+			if len(found.WithField) > 0 {
+				fmt.Fprintln(s.out, "\nTransactions with this value")
+				s.transactions(found.WithField)
 			}
 			const header = "ID,DIRECTION,PARTNER,TYPE,STORED,REFERENCE"
 			row := func(m admin.Message) []string {
@@ -34,7 +38,7 @@ func searchCommand() *cobra.Command {
 			section(s, "Accounts", "KIND,NAME", found.Accounts, func(a admin.AccountName) []string { return []string{string(a.Kind), a.Name} })
 			if found.More {
 				s.note("There are more: each list shows %d.", admin.MaxCandidates)
-			} else if len(found.Transactions)+len(found.Messages)+len(found.Referenced)+len(found.Partners)+len(found.Accounts) == 0 {
+			} else if found.Empty() {
 				s.note("Nothing was found.")
 			}
 		})

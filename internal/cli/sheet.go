@@ -19,7 +19,7 @@ func writeSheet(out io.Writer, transactions []admin.Transaction) error {
 	for _, t := range transactions {
 		rows = append(rows, []string{
 			escapeCell(string(t.GUID)), "", "", "", "", strconv.Itoa(t.Attempts),
-			escapeCell(string(t.State)), escapeCell(string(t.Target)), escapeCell(string(t.Caller)), escapeCell(t.Method + " " + t.Path), moment(t.SentAt), moment(t.ResolveAfter), "",
+			escapeCell(t.StateInWords()), escapeCell(string(t.Target)), escapeCell(string(t.Caller)), escapeCell(t.Method + " " + t.Path), moment(t.SentAt), moment(t.ResolveAfter), "",
 		})
 	}
 	return csv.NewWriter(out).WriteAll(rows)

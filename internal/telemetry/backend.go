@@ -19,10 +19,15 @@ func (t *Telemetry) Backend(name relay.TargetName, backend relay.Backend) relay.
 	durations := newMemo(func(k callKind) prometheus.Observer {
 		return t.backendCalls.WithLabelValues(string(name), k.call, resultLabels[k.result])
 	})
+	// increase() misses the first count of a series that was not there before.
 	for result := range resultLabels {
-		durations.get(callKind{"send", result}) // so that increase() sees the first one
+		durations.get(callKind{"send", result})
 	}
 	abilities := backend.Abilities()
+	if abilities.Reverser != nil {
+		durations.get(callKind{"reversal", relay.Executed})
+		durations.get(callKind{"reversal", relay.Undecided})
+	}
 	return &watchedBackend{backend, abilities.Inquirer, abilities.Reverser, abilities.Reader, name, t.tracing, durations}
 }
 

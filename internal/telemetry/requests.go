@@ -25,7 +25,7 @@ const (
 
 var hubCodes = []relay.Code{
 	relay.CodeOK, relay.CodeDeclined, relay.CodeBackendError, relay.CodeUnknown, relay.CodeNotExecuted,
-	relay.CodeInProgress, relay.CodeConflict, relay.CodeNoLedger, relay.CodeCancelled,
+	relay.CodeInProgress, relay.CodeConflict, relay.CodeNoLedger, relay.CodeCancelled, relay.CodeReversed,
 }
 
 type requestKind struct {

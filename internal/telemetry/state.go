@@ -42,6 +42,9 @@ func (t *Telemetry) Watch(store Store, health func() []relay.TargetHealth) {
 		for _, target := range targets {
 			g.add(breakerOpen, oneIf(target.BreakerOpen), string(target.Name))
 			g.add(callsInFlight, float64(target.InFlight), string(target.Name))
+			g.add(hasLookup, oneIf(target.HasLookup), string(target.Name))
+			g.addAs(prometheus.CounterValue, reversedTotal, float64(target.Reversed), string(target.Name))
+			g.addAs(prometheus.CounterValue, expiredTotal, float64(target.Expired), string(target.Name))
 		}
 		return append(g, database.reading(targets)...)
 	}))
@@ -52,6 +55,11 @@ var (
 	ledgerRows     = describe("waybill_ledger_rows", "All transactions, DONE included. Above 100,000 it may be an estimate.")
 	unfinished     = describe("waybill_ledger_unfinished", "Transactions that are not DONE.", "target", "state")
 	oldestRow      = describe("waybill_ledger_oldest_seconds", "The age of the oldest transaction in a state, or 0.", "target", "state")
+	reversing      = describe("waybill_ledger_reversing", "UNKNOWN transactions whose reversal is not confirmed yet.", "target")
+	denied         = describe("waybill_ledger_denied", "PENDING transactions that the lookup calls absent.", "target")
+	reversedTotal  = describe("waybill_ledger_reversed_total", "Transactions that this node has ended as reversed.", "target")
+	expiredTotal   = describe("waybill_ledger_expired_total", "FAILED transactions that this node has cancelled by expire_failed.", "target")
+	hasLookup      = describe("waybill_target_has_lookup", "1 if this node's config gives the target a lookup.", "target")
 	pendingReplies = describe("waybill_route_replies_pending", "Routed transactions that are DONE and whose reply is not published yet.", "target")
 	heldMessages   = describe("waybill_messages_held", "Inbound messages without a clean verdict.", "status")
 	oldestMessage  = describe("waybill_messages_oldest_seconds", "The age of the oldest inbound message of a status, or 0.", "status")
@@ -78,7 +86,11 @@ func oneIf(condition bool) float64 {
 type gauges []prometheus.Metric
 
 func (g *gauges) add(desc *prometheus.Desc, value float64, labels ...string) {
-	metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	g.addAs(prometheus.GaugeValue, desc, value, labels...)
+}
+
+func (g *gauges) addAs(kind prometheus.ValueType, desc *prometheus.Desc, value float64, labels ...string) {
+	metric, err := prometheus.NewConstMetric(desc, kind, value, labels...)
 	if err != nil {
 		metric = prometheus.NewInvalidMetric(desc, err)
 	}
@@ -156,10 +168,12 @@ func (g *gauges) addLedger(ctx context.Context, store Store, targets []relay.Tar
 		byTarget[b.Target][b.State] = b
 	}
 	for target, byState := range byTarget {
-		for _, state := range []relay.State{relay.Received, relay.Sent, relay.Unknown, relay.Failed} {
+		for _, state := range []relay.State{relay.Received, relay.Sent, relay.Pending, relay.Unknown, relay.Failed} {
 			g.add(unfinished, float64(byState[state].Count), string(target), string(state))
 			g.add(oldestRow, byState[state].Oldest.Seconds(), string(target), string(state))
 		}
+		g.add(reversing, float64(byState[relay.Unknown].Reversing), string(target))
+		g.add(denied, float64(byState[relay.Pending].Denied), string(target))
 		g.add(pendingReplies, float64(byState[relay.Done].Count), string(target))
 	}
 	rows, err := store.EntriesCount(ctx)

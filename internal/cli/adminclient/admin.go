@@ -34,7 +34,7 @@ func Get[Answer any](ctx context.Context, c *Client, path string, query url.Valu
 var errOldHub = errors.New("the hub is older than this command, and would ignore a filter: upgrade it, or leave the filter out")
 
 // newerFilters came with the totals of lists.
-var newerFilters = []string{"caller", "trouble", "partnerExternalReference", "seen", "from", "to"}
+var newerFilters = []string{"caller", "trouble", "field", "partnerExternalReference", "seen", "from", "to"}
 
 // listPage is a page of any of the lists, each of which has its own name for its items.
 type listPage[Item any] struct {
@@ -93,6 +93,9 @@ func getPages[Item any](ctx context.Context, c *Client, path string, query url.V
 // Transactions lists up to query.Size transactions, or all if that is zero.
 func (c *Client) Transactions(ctx context.Context, query admin.TransactionQuery) (list admin.TransactionList, err error) {
 	filters := url.Values{"state": {query.State}, "target": {query.Target}, "caller": {query.Caller}, "trouble": {query.Trouble}}
+	if len(query.Fields) > 0 {
+		filters["field"] = query.Fields
+	}
 	list.Transactions, list.Paging, err = getPages[admin.Transaction](ctx, c, "/transactions", filters, query.Page)
 	return list, err
 }

@@ -56,6 +56,9 @@ func (a *amendment) apply(ctx context.Context) error {
 		if err := a.pause(ctx, relay.TargetName(target)); err != nil {
 			return err
 		}
+		if a.cfg.Relay.Targets[target].Reversal != nil {
+			a.report.Reversible = append(a.report.Reversible, target)
+		}
 	}
 	for _, step := range []func(context.Context) error{a.markUnfinishedUnknown, a.skipCursors, a.markUnroutedUnknown, a.voidApprovals} {
 		if err := step(ctx); err != nil {
@@ -148,6 +151,13 @@ func (a *amendment) markUnfinishedUnknown(ctx context.Context) error {
 	return relay.EachPage(ctx, a.db, relay.Filter{Limit: pageSize}, func(page []relay.Entry) error {
 		if err := a.pauseTargetsOf(ctx, page); err != nil {
 			return err
+		}
+		for i := range page {
+			if page[i].State == relay.Pending {
+				a.report.Pending++
+			} else if page[i].Reversal == relay.ReversalBegun {
+				a.report.Reversing++
+			}
 		}
 		page = slices.DeleteFunc(page, func(e relay.Entry) bool { return e.SurvivesRestore() })
 		if err := chore.Each(page, writeWidth, func(_ int, e relay.Entry) error {

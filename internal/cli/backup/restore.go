@@ -36,6 +36,12 @@ type Report struct {
 	// messages that were given an UNKNOWN one.
 	Unfinished int `json:"unfinished"`
 	Unrouted   int `json:"unrouted"`
+	// Pending counts the transactions that stay PENDING, and Reversing those among
+	// Unfinished whose reversal goes on once their target is resumed.
+	Pending   int `json:"pending"`
+	Reversing int `json:"reversing"`
+	// Reversible names the targets that have a reversal. The lost hub may have sent one that the ledger lacks.
+	Reversible []string `json:"reversible,omitempty"`
 	// Voided counts the approvals that waited.
 	Voided int `json:"voidedApprovals"`
 	// Clear is true if the config encrypts, and the store may hold something from before that.

@@ -50,8 +50,11 @@ func (s *Server) adminEndpoints() (rows []endpoint) {
 	}
 	add("GET", "/overview", func(in *input, reader *admin.Reader) (any, error) { return reader.Overview(in.context()) })
 	add("GET", "/transactions", querying((*admin.Reader).Transactions, func(in *input) admin.TransactionQuery {
-		return admin.TransactionQuery{State: in.param("state"), Target: in.param("target"), Caller: in.param("caller"), Trouble: in.param("trouble"), Page: in.page()}
-	}), paged("state", "target", "caller", "trouble")...)
+		return admin.TransactionQuery{
+			State: in.param("state"), Target: in.param("target"), Caller: in.param("caller"), Trouble: in.param("trouble"),
+			Fields: in.query[fieldParameter], Page: in.page(),
+		}
+	}), paged("state", "target", "caller", "trouble", fieldParameter)...)
 	add("GET", "/transactions/{guid}", showTransaction, "body")
 	add("GET", "/messages", querying((*admin.Reader).Messages, func(in *input) admin.MessageQuery {
 		return admin.MessageQuery{

@@ -14,6 +14,9 @@ import (
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
+// fieldParameter is the only one that may be repeated.
+const fieldParameter = "field"
+
 // paged adds the parameters that every list takes.
 func paged(filters ...string) []string {
 	return append(filters, "since", "from", "to", "before", "size")
@@ -52,7 +55,7 @@ func (in *input) checkParameters(known []string) error {
 			in.fail("this route takes no query parameter, so %.64q would be ignored: an order's details go in its JSON body", name)
 		case !slices.Contains(known, name):
 			in.fail("there is no parameter %.64q: this route takes %s", name, strings.Join(known, ", "))
-		case slices.ContainsFunc(values, func(value string) bool { return value != values[0] }):
+		case name != fieldParameter && slices.ContainsFunc(values, func(value string) bool { return value != values[0] }):
 			in.fail("%s is repeated with different values, and takes only one", name)
 		}
 	}

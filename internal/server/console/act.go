@@ -197,6 +197,16 @@ func (v *call) notesFor(form *actionForm, subject string) (notes []string) {
 				notes = append(notes, "A restore set this pause. The ledger may lack requests that the backend has executed, and after a resume their resends run again.")
 			}
 		}
+		targets, _ := v.reader.Targets(v.context())
+		for _, t := range targets {
+			if string(t.Name) == subject && t.Reversing > 0 && t.HasReversal && form.Name == admin.Resume.Name {
+				notes = append(notes, "The resume sends "+count(t.Reversing, "unconfirmed reversal")+" again.")
+			}
+		}
+	case form.NeedsAnswer:
+		if t, _ := v.reader.Transaction(v.context(), relay.GUID(subject), false); t.Reversing {
+			notes = append(notes, "Its reversal has begun. Go on only if the backend has said, after the latest reversal, that the request still stands.")
+		}
 	case form.LetsThrough:
 		if item, _ := v.reader.Item(v.context(), subject); item.Inbound != nil && item.Inbound.Route != "" && item.Transaction == nil {
 			notes = append(notes, "Once it is let through, the route "+item.Inbound.Route+" sends it to its backend.")

@@ -56,12 +56,23 @@ func (v *call) adviseOnTransaction(t *admin.Transaction) []advice {
 		return []advice{{tone, heading, detail, v.buttonsFor(*t)}}
 	}
 	switch {
+	case t.Reversing:
+		return advise(warn, "The reversal is not confirmed", v.nextStepOfReversal(t))
+	case t.Denied:
+		return advise(warn, "The backend took this request, yet its lookup finds no trace of it",
+			"It stays PENDING, and is never sent again. The hub keeps looking it up. Ask the backend what it decided, and record its answer, be that a refusal.")
+	case t.Stuck():
+		return advise(warn, "The backend's decision has not come", sentence(t.Reason)+" Ask the backend what it decided, and record its answer, be that a refusal.")
+	case t.State == relay.Pending:
+		return advise(busy, "The backend has taken the request, and will decide later", "The hub keeps looking it up. Nothing needs to be done.")
 	case t.State == relay.Unknown && time.Now().Before(t.ResolveAfter):
 		return advise(warn, mayHaveRun, "It can still do so until "+stamp(t.ResolveAfter)+" UTC. Until then, “not executed” proves nothing: ask the backend after that time.")
 	case v.Hub.Fits(admin.RowActionNamed(admin.Resolve.Name), *t):
 		return advise(warn, mayHaveRun, "The hub keeps looking it up. If the lookup cannot tell, ask the backend yourself and record what it says.")
 	case t.State == relay.Unknown:
 		return advise(warn, mayHaveRun, "Ask the backend what became of this GUID, then record what it says. The hub does not send it again meanwhile.")
+	case t.State == relay.Failed && t.NeedsCaller:
+		return advise(bad, hasNotRun, "Only its caller can send it again: the request needs headers or fields that the hub never stores.")
 	case t.State == relay.Failed && t.WillRetry:
 		return advise(bad, hasNotRun, "The hub will send it again on the target's schedule.")
 	case t.State == relay.Failed:
@@ -74,6 +85,18 @@ func (v *call) adviseOnTransaction(t *admin.Transaction) []advice {
 		return advise(warn, "The reply is not published yet", "The transaction is done. The hub keeps trying to answer the partner.")
 	}
 	return nil
+}
+
+// nextStepOfReversal leads to a settlement, which needs the repeats to stop and the last of them to have passed.
+func (v *call) nextStepOfReversal(t *admin.Transaction) string {
+	const ask = "ask the backend whether the request stands in its books, and record what it says."
+	switch {
+	case v.Hub.RepeatsReversals(t.Target):
+		return "The hub sends it again until the backend confirms it. If that never comes, pause the target, wait until no reversal can still land, and then " + ask
+	case time.Now().Before(t.ResolveAfter):
+		return "The hub does not send it again by itself now. The latest one can still land until " + stamp(t.ResolveAfter) + " UTC. After that, " + ask
+	}
+	return "The hub does not send it again by itself now, and none can still land. So " + ask
 }
 
 // adviseOnEncryption says why a rotation is due, or is empty.

@@ -19,9 +19,10 @@ const (
 	warn  tone = "warn"
 	bad   tone = "bad"
 	plain tone = "plain"
-	// These two are outcomes of DONE that are neither a success nor a fault.
+	// These are outcomes of DONE that are neither a success nor a fault.
 	declined tone = "declined"
 	unsure   tone = "unsure"
+	undone   tone = "undone"
 )
 
 // lagLimit is how many seconds a sink or the scanner may be behind unremarked.
@@ -35,13 +36,23 @@ type badge struct {
 
 func (b badge) troubled() bool { return b.Tone == warn || b.Tone == bad }
 
-func stateBadge(t admin.Transaction) badge { return outcomeBadge(t.State, t.Outcome) }
+func stateBadge(t admin.Transaction) badge {
+	b := outcomeBadge(t.State, t.Outcome)
+	if t.State != relay.Done {
+		b.Label = t.StateInWords()
+	}
+	if t.Stuck() {
+		b.Tone = warn
+	}
+	return b
+}
 
 // outcomeBadges say of DONE what the backend did, and keep green for an approval.
 var outcomeBadges = map[relay.Class]badge{
 	relay.ClassApproved:  {Tone: good, Label: "DONE, approved"},
 	relay.ClassDeclined:  {Tone: declined, Label: "DONE, declined"},
 	relay.ClassCancelled: {Tone: plain, Label: "DONE, never ran"},
+	relay.ClassReversed:  {Tone: undone, Label: "DONE, reversed"},
 	relay.ClassExecuted:  {Tone: unsure, Label: "DONE, executed"},
 }
 
@@ -82,6 +93,10 @@ func targetHealth(t admin.Target) badge {
 		return badge{bad, "Breaker open", t.Fault}
 	case t.Fault != "":
 		return badge{warn, "Last call failed", t.Fault}
+	case t.Pending.Count > 0 && !t.HasLookup:
+		return badge{warn, "No lookup", "the hub cannot learn what became of " + count(t.Pending.Count, "PENDING transaction")}
+	case t.Reversing > 0 && !t.HasReversal:
+		return badge{warn, "No reversal", "the hub cannot go on with " + count(t.Reversing, "unconfirmed reversal")}
 	default:
 		return badge{Tone: good, Label: "No faults"}
 	}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/waybill/waybill/internal/admin"
@@ -27,6 +28,7 @@ var outcomes = []struct {
 	{"Executed, not known if approved", unsure, func(i admin.Interval) int { return i.Outcomes.Executed }},
 	{"Declined", declined, func(i admin.Interval) int { return i.Outcomes.Declined }},
 	{"Cancelled, never ran", plain, func(i admin.Interval) int { return i.Outcomes.Cancelled }},
+	{"Reversed", undone, func(i admin.Interval) int { return i.Outcomes.Reversed }},
 	{"In progress", busy, func(i admin.Interval) int { return i.InProgress }},
 	{"Failed", bad, func(i admin.Interval) int { return i.Failed }},
 	{"Unknown", warn, func(i admin.Interval) int { return i.Unknown }},
@@ -77,6 +79,8 @@ func chartOf(traffic admin.Traffic) chart {
 		}
 		highest, c.Total = max(highest, sum), c.Total+sum
 	}
+	// Most hubs have no target that reverses.
+	c.Legend = slices.DeleteFunc(c.Legend, func(s series) bool { return s.Tone == undone && s.Total == 0 })
 	top := roundUp(highest)
 	c.Levels = []level{{plotTop, top}, {plotTop + plotHeight/2, top / 2}, {plotTop + plotHeight, 0}}
 	slot := 100 / float64(len(traffic.Intervals))

@@ -141,9 +141,21 @@ func (v *call) name(parameter string) string {
 	return cmp.Or(admin.Visible(v.query(parameter)), v.query(parameter))
 }
 
-func (v *call) transactionQuery(others ...string) (admin.TransactionQuery, error) {
-	part, err := v.listPage(append(others, "state", "target", "caller", "trouble")...)
-	return admin.TransactionQuery{State: v.query("state"), Target: v.query("target"), Caller: v.name("caller"), Trouble: v.query("trouble"), Page: part}, err
+// fieldPrefix begins the name of a filter by an index field.
+const fieldPrefix = "field."
+
+func (v *call) transactionQuery(others ...string) (query admin.TransactionQuery, err error) {
+	query = admin.TransactionQuery{State: v.query("state"), Target: v.query("target"), Caller: v.name("caller"), Trouble: v.query("trouble")}
+	for parameter := range v.request.URL.Query() {
+		if name, isField := strings.CutPrefix(parameter, fieldPrefix); isField {
+			others = append(others, parameter) // the hub refuses an unknown one, and names those that it has
+			if value := v.query(parameter); value != "" {
+				query.Fields = append(query.Fields, name+"="+value)
+			}
+		}
+	}
+	query.Page, err = v.listPage(append(others, "state", "target", "caller", "trouble")...)
+	return query, err
 }
 
 func (v *call) messageQuery(others ...string) (admin.MessageQuery, error) {

@@ -66,7 +66,7 @@ func (v *call) job() error {
 
 // sortAndTally puts the lines that need a look first, and counts those under each label.
 func sortAndTally[Line any](lines []Line, resultOf func(Line) badge) (tally []series) {
-	urgency := []tone{bad, warn, declined, unsure, plain, good, busy}
+	urgency := []tone{bad, warn, declined, unsure, undone, plain, good, busy}
 	slices.SortStableFunc(lines, func(first, second Line) int {
 		a, b := resultOf(first), resultOf(second)
 		return cmp.Or(slices.Index(urgency, a.Tone)-slices.Index(urgency, b.Tone), cmp.Compare(a.Label, b.Label))

@@ -101,11 +101,15 @@ func (v *call) transactions() error {
 		names = append(names, string(t.Name))
 	}
 	view := list[admin.Transaction]{Noun: "transaction", Notes: v.spanNotes(), Filters: []filter{
-		v.choice("state", "State", "any state", "UNKNOWN", "FAILED", "RECEIVED", "SENT", "DONE"),
+		v.choice("state", "State", "any state", "UNKNOWN", "FAILED", "PENDING", "RECEIVED", "SENT", "DONE"),
 		v.labelledChoice("trouble", "Trouble", option{Label: "any or none"},
-			option{Value: string(admin.NoRetry), Label: "Failed, no retry"}, option{Value: string(admin.StuckRoute), Label: "Stuck routes"}),
+			option{Value: string(admin.NoRetry), Label: "Failed, no retry"}, option{Value: string(admin.StuckRoute), Label: "Stuck routes"},
+			option{Value: string(admin.StuckPending), Label: "Stuck PENDING"}, option{Value: string(admin.Reversing), Label: "Being reversed"}),
 		v.choice("target", "Target", "any target", names...), v.text("caller", "Caller"),
 	}}
+	for _, name := range v.reader.FieldNames("") {
+		view.Filters = append(view.Filters, v.text(fieldPrefix+name, name))
+	}
 	query, err := v.transactionQuery()
 	if err != nil {
 		return renderList(v, "Transactions", view, err)

@@ -49,6 +49,8 @@ func (v *call) troublesOf(o *admin.Overview) []trouble {
 	return []trouble{
 		troubleOf(o.Unknown, admin.OnTransaction, "unknown", "Unknown outcomes", warn, v.link("transactions", "state", "UNKNOWN"),
 			"The backend may have executed these. Oldest first."),
+		troubleOf(o.StuckPending, admin.OnTransaction, "stuck-pending", "Stuck PENDING", warn, v.link("transactions", "trouble", string(admin.StuckPending)),
+			"The backend took these, and the hub does not learn its decision. Oldest first."),
 		troubleOf(o.Failed, admin.OnTransaction, "failed", "Failed, no retry", bad, v.link("transactions", "trouble", string(admin.NoRetry)),
 			"Not executed, and the hub will not send them by itself."),
 		troubleOf(o.FailedScans, admin.OnMessage, "failed-scans", "Failed scans", warn, v.link("messages", "status", "SCAN_FAILED", "seen", "false"),
@@ -79,12 +81,16 @@ func (v *call) overview() error {
 		return err
 	}
 	view := overviewView{Overview: o, Day: v.query("traffic") == "24h", Sections: v.troublesOf(&o)}
-	// Messages that were never scanned are rare, so their tile comes last, and only when there are some.
-	rare := slices.IndexFunc(view.Sections, func(t trouble) bool { return t.ID == "unscanned" })
-	view.Tiles = slices.Concat(view.Sections[:rare], view.Sections[rare+1:])
-	if o.Unscanned.Count > 0 {
-		view.Tiles = append(view.Tiles, view.Sections[rare])
+	// Many hubs never meet these, so their tiles come last, and only when they count something.
+	var rare []trouble
+	for _, t := range view.Sections {
+		if t.ID != "unscanned" && t.ID != "stuck-pending" {
+			view.Tiles = append(view.Tiles, t)
+		} else if t.Count > 0 {
+			rare = append(rare, t)
+		}
 	}
+	view.Tiles = append(view.Tiles, rare...)
 	view.Tiles = append(view.Tiles, v.accessTiles(&o)...)
 	for _, t := range view.Tiles {
 		view.Waiting, view.AtLeast = view.Waiting+t.Count, view.AtLeast || t.AtLeast

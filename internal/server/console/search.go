@@ -1,17 +1,20 @@
 package console
 
-import "github.com/waybill/waybill/internal/admin"
+import (
+	"slices"
+
+	"github.com/waybill/waybill/internal/admin"
+)
 
 type searchView struct {
 	admin.Candidates
 	// Partner is the one that the text surely means. Inbound and Outbound are its latest messages.
 	Partner           string
 	Inbound, Outbound []admin.Message
-	Found             bool
 }
 
 // search goes straight to an item whose whole id was given, unless that is also
-// a partner's id or reference.
+// a partner's id or reference, or a value of another transaction.
 func (v *call) search() (err error) {
 	var view searchView
 	p := page{Template: "search", Title: "Search"}
@@ -26,7 +29,8 @@ func (v *call) search() (err error) {
 			view.Partner = string(partner)
 		}
 	}
-	if view.ID != "" && view.Partner != view.Text && len(view.Referenced) == 0 {
+	other := func(t admin.Transaction) bool { return string(t.GUID) != view.ID }
+	if view.ID != "" && view.Partner != view.Text && len(view.Referenced) == 0 && !slices.ContainsFunc(view.WithField, other) {
 		return v.redirect(v.itemLink(view.ID))
 	}
 	if view.Partner != "" {
@@ -38,6 +42,5 @@ func (v *call) search() (err error) {
 			*into = found.Messages
 		}
 	}
-	view.Found = view.ID != "" || len(view.Transactions)+len(view.Messages)+len(view.Referenced)+len(view.Partners)+len(view.Accounts) > 0
 	return render(v, p, view)
 }

@@ -174,7 +174,7 @@ func (t *timeline) addTransaction(tx *admin.TransactionDetail, replyShown bool) 
 		case replied:
 			t.add(step.At, busy, "Reply published to "+tx.Partner, step.Reason)
 		case step.Note:
-			t.add(step.At, plain, "Still "+string(step.State), step.Reason, audit.LedgerResolve)
+			t.add(step.At, plain, "Still "+string(step.State), step.Reason, audit.LedgerResolve, audit.LedgerReverse)
 		default:
 			t.addStep(tx, step)
 		}
@@ -189,6 +189,8 @@ func (t *timeline) addStep(tx *admin.TransactionDetail, step relay.Step) {
 		title, causes = fmt.Sprintf("Attempt %d at %s", step.Attempt, tx.Target), []audit.Action{audit.LedgerReprocess}
 	case relay.Unknown:
 		title, causes = fmt.Sprintf("UNKNOWN: attempt %d may have been executed", step.Attempt), nil
+	case relay.Pending:
+		title = "PENDING: the backend has taken it, and will decide later"
 	case relay.Failed:
 		title = "FAILED: not executed"
 		if step.Attempt > 0 {
