@@ -307,3 +307,44 @@ tests:
         exp_alerts:
           - exp_labels: {job: waybill, severity: warning}
             exp_annotations: {summary: "Encryption is on, but what was stored before is still in clear."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_ledger_reversing{job="waybill", instance="a", target="bank"}', values: 0x14 1x90}
+    alert_rule_test:
+      - {alertname: WaybillReversalUnconfirmed, eval_time: 20m}
+      - alertname: WaybillReversalUnconfirmed
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: critical, target: bank}
+            exp_annotations: {summary: "bank has left reversals unconfirmed for 10 minutes."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_ledger_denied{job="waybill", instance="a", target="bank"}', values: 0x14 1x90}
+    alert_rule_test:
+      - {alertname: WaybillPendingDenied, eval_time: 20m}
+      - alertname: WaybillPendingDenied
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: critical, target: bank}
+            exp_annotations: {summary: "bank took a request, and its lookup finds no trace of it."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_ledger_oldest_seconds{job="waybill", instance="a", target="bank", state="PENDING"}', values: 86000x20 87000x90}
+    alert_rule_test:
+      - {alertname: WaybillPendingStalled, eval_time: 20m}
+      - alertname: WaybillPendingStalled
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning, target: bank}
+            exp_annotations: {summary: "A transaction for bank is PENDING and over a day old."}
+  - interval: 1m
+    input_series:
+      - {series: 'waybill_ledger_unfinished{job="waybill", instance="a", target="bank", state="PENDING"}', values: 3x110}
+      - {series: 'waybill_target_has_lookup{job="waybill", instance="a", target="bank"}', values: 1x20 0x90}
+    alert_rule_test:
+      - {alertname: WaybillPendingWithoutLookup, eval_time: 20m}
+      - alertname: WaybillPendingWithoutLookup
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning, target: bank}
+            exp_annotations: {summary: "bank has PENDING transactions, and no lookup to end them."}
