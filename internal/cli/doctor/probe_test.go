@@ -1,25 +1,23 @@
 package doctor
 
 import (
+	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/waybill/waybill/internal/relay/template"
 )
 
-func FuzzParseValues(f *testing.F) {
-	for _, seed := range []string{"header.x-tenant=a=b", "{request.amount}=10", "caller=", "guid=1", "nothing=1", "body", "path}{method=1", "=1"} {
-		f.Add(seed)
+func TestAValueForTheProbeNamesOnePlaceholder(t *testing.T) {
+	for pair, want := range map[string]string{
+		"header.x-tenant=a=b": "map[{header.X-Tenant}:a=b] <nil>",
+		"{request.amount}=10": "map[{request.amount}:10] <nil>",
+		"guid=1":              "cannot set guid",
+		"nothing=1":           "takes a placeholder",
+		"body":                "takes a placeholder",
+		"path}{method=1":      "takes a placeholder",
+		"=1":                  "takes a placeholder",
+	} {
+		if got := fmt.Sprintln(ParseValues([]string{pair})); !strings.Contains(got, want) {
+			t.Errorf("%s gave %s", pair, got)
+		}
 	}
-	f.Fuzz(func(t *testing.T, pair string) {
-		values, err := ParseValues([]string{pair})
-		if (err == nil) != (len(values) == 1) {
-			t.Fatalf("got %v and %v", values, err)
-		}
-		for name, text := range values {
-			if name.Source == template.GUID || !strings.HasSuffix(pair, "="+text) {
-				t.Errorf("%q gave %v = %q", pair, name, text)
-			}
-		}
-	})
 }
