@@ -53,8 +53,6 @@ func (a *Admission) WaitAfter(summary Summary) time.Duration {
 	return a.target.Window.Timeout + recordGrace
 }
 
-func (s Summary) inProgress() bool { return s.State == Sent || s.State == Received }
-
 // Await submits the request again whenever its entry has moved, until that is no longer
 // in progress or the wait is over. So if the attempt under way fails, this request makes
 // the next. Where there is no room to wait, it returns the summary that Submit gave.

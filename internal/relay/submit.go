@@ -26,32 +26,6 @@ type Submission struct {
 	Flaw error
 }
 
-// Summary is what a caller is told of its GUID. The ledger has committed it,
-// unless it is Unknown, which promises nothing.
-type Summary struct {
-	State  State
-	Code   Code
-	Class  Class
-	Reason string
-	// Answer is set for Done, unless the entry was cancelled or reversed, and for
-	// Pending if the backend's answer is known.
-	Answer    *Answer
-	SettledBy Settler
-	// Replayed marks a Done, or the Answer of a Pending, that an earlier request led to.
-	Replayed bool
-	// Reversing marks an Unknown that the hub is undoing.
-	Reversing bool
-	// Accepted marks a Received that this request led to.
-	Accepted bool
-}
-
-func (e *Entry) summary() Summary {
-	return Summary{
-		State: e.State, Code: e.Code, Class: e.Class, Reason: e.Reason, Answer: e.Answer, SettledBy: e.SettledBy,
-		Replayed: e.State == Done || e.State == Pending && e.Answer != nil, Reversing: e.State == Unknown && e.Reversal == ReversalBegun,
-	}
-}
-
 // Submit sends a request unless its GUID may have been executed, and tells what
 // became of the GUID. The error is ErrNoTarget, ErrConflict, ErrNoLedger or the
 // submission's Flaw, and with each this call has sent nothing.

@@ -58,7 +58,7 @@ func (b *bank) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	maps.Copy(w.Header(), http.Header{"Content-Type": {"application/json"}, "Cache-Control": {"max-age=60"}, "X-User": r.Header["X-User"]})
 	w.WriteHeader(status)
-	json.NewEncoder(w).Encode(map[string]string{"request": string(body), "by": r.Header.Get("Authorization")})
+	_ = json.NewEncoder(w).Encode(map[string]string{"request": string(body), "by": r.Header.Get("Authorization")}) // the hub may have gone
 }
 
 func (b *bank) got(guid string) []call {
