@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/waybill/waybill/internal/config"
@@ -51,7 +52,7 @@ func (h *HTTP) newFollowUp(cfg config.Target, settings followUpSettings) (f *fol
 	if f.body, err = template.Parse(settings.body, template.InBody); err != nil {
 		return nil, fmt.Errorf("body: %w", err)
 	}
-	f.repeatsBody = f.body.Uses(template.Body) && f.body.Sample() == "1"
+	f.repeatsBody = f.body.Uses(template.Body) && strings.TrimSpace(f.body.Sample()) == "1"
 	if settings.body != "" {
 		describeBody(f.header, field.ContentTypeOf([]byte(f.body.Sample()), formType))
 	}
