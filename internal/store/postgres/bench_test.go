@@ -20,6 +20,11 @@ func BenchmarkInsertAndMove(b *testing.B) {
 	storetest.Callers(b, func() error { return relayOnce(b.Context(), s, newGUID()) })
 }
 
+func BenchmarkInsertAndMoveWithFields(b *testing.B) {
+	s := openDurable(b)
+	storetest.Callers(b, func() error { return relayIndexed(b.Context(), s, newGUID(), storetest.PaymentFields()) })
+}
+
 func BenchmarkReplay(b *testing.B) {
 	s := openDurable(b)
 	guids := doneEntries(b, s)

@@ -124,7 +124,13 @@ func finish(e relay.Entry) relay.Move {
 
 // relayOnce makes the two writes of one relayed request.
 func relayOnce(ctx context.Context, s *Store, guid relay.GUID) error {
-	entry, _, err := s.EntryInsert(ctx, sentEntry(guid), window)
+	return relayIndexed(ctx, s, guid, nil)
+}
+
+func relayIndexed(ctx context.Context, s *Store, guid relay.GUID, fields relay.Fields) error {
+	entry := sentEntry(guid)
+	entry.Fields = fields
+	entry, _, err := s.EntryInsert(ctx, entry, window)
 	if err != nil {
 		return err
 	}

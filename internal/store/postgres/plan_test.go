@@ -39,6 +39,9 @@ var grow = fmt.Sprintf(`
 	INSERT INTO waybill_ledger (created_at, updated_at, next_at, attempts, async, guid, state, target, caller, code, reason, fingerprint, method, path, steps)
 		SELECT at, at, at, 1, false, id, CASE WHEN unfinished THEN (ARRAY['SENT', 'UNKNOWN', 'FAILED', 'RECEIVED'])[n %% 4 + 1] ELSE 'DONE' END,
 			'bank', 'mobile', '', '', '', 'POST', '', '[]' FROM series;
+	-- Each has the field amount=1, and as its account its GUID. These are the keys' stored format.
+	UPDATE waybill_ledger SET field_keys = substring(sha256('amount\0001'::bytea) FOR 8) || substring(sha256('account\000'::bytea || upper(guid)::bytea) FOR 8)
+		WHERE guid LIKE 'id%%';
 	INSERT INTO b2bhub_db_table ("messageId", "bpId", "topicName", "groupId", "messageType", "datePublished", waybill_acked_at)
 		SELECT id, CASE WHEN n = 200 THEN 'quiet' ELSE 'busy' END, 'invoices', 'march', 'Invoice', at AT TIME ZONE 'UTC',
 			CASE WHEN NOT unfinished THEN at END FROM series;
@@ -97,6 +100,14 @@ var lastID = exchange.MessageID(fmt.Sprint("id", grownRows))
 // frequentUses must be quick even while the planner's statistics are out of date.
 var frequentUses = []use{
 	{"claim and finish", "waybill_ledger_pkey", func(ctx context.Context, s *Store) error { return relayOnce(ctx, s, newGUID()) }},
+	{"claim with fields, and replace them", "waybill_ledger_fields_pkey", func(ctx context.Context, s *Store) error {
+		entry := sentEntry(newGUID())
+		entry.Fields = relay.Fields{"amount": "1"}
+		entry, _, err := s.EntryInsert(ctx, entry, window)
+		move := finish(entry)
+		move.Fields, move.Event = relay.Fields{"amount": "2"}, &wire.Event{Type: wire.EventTransactionDone}
+		return errors.Join(err, s.EntryMove(ctx, move))
+	}},
 	{"replay", "waybill_ledger_guid_key", func(ctx context.Context, s *Store) error {
 		_, _, err := s.EntryInsert(ctx, sentEntry("again"), window)
 		return errors.Join(err, only(s.EntryGet(ctx, "again")))
@@ -155,6 +166,7 @@ var uses = slices.Concat(frequentUses, []use{
 	{"ledger list", "waybill_ledger_pkey", listing(relay.Filter{PastSeq: grownRows / 2})},
 	{"ledger list of DONE", "waybill_ledger_pkey", listing(relay.Filter{State: relay.Done, Target: "bank"})},
 	{"ledger list of FAILED", byUnfinished, listing(relay.Filter{State: relay.Failed})},
+	{"ledger list of PENDING", byUnfinished, listing(relay.Filter{State: relay.Pending})},
 	{"ledger backlog", byUnfinished, func(ctx context.Context, s *Store) error { return only(s.EntriesBacklog(ctx)) }},
 	{"ledger purge", "waybill_ledger_age", func(ctx context.Context, s *Store) error {
 		return only(s.EntriesPurge(ctx, relay.Purge{Age: 7 * day, Limit: 20}))

@@ -33,6 +33,7 @@ func TestSearchesReadFewRows(t *testing.T) {
 	s := open(t, Options{URL: url})
 	steps := explainAll(t, s)
 
+	const byField = "waybill_ledger_fields_pkey"
 	page := search.Page{Limit: 20, Count: 100, Read: 200}
 	longAgo := page
 	longAgo.From, longAgo.To = time.Now().Add(-31*day), time.Now().Add(-29*day)
@@ -47,6 +48,18 @@ func TestSearchesReadFewRows(t *testing.T) {
 		{"a span long ago", "waybill_ledger_age", entries(search.Entries{Caller: "mobile"}, longAgo)},
 		{"ticked entries", "waybill_ledger_pkey", entries(search.Entries{Seqs: []int64{5, 5000}}, page)},
 		{"FAILED of a caller", byUnfinished, entries(search.Entries{State: relay.Failed, Caller: "nobody"}, page)},
+		{"reversing ones", byUnfinished, entries(search.Entries{Reversing: true}, page)},
+		{"denied ones", byUnfinished, entries(search.Entries{Denied: true}, page)},
+		{"an amount that all have", byField, entries(search.Entries{Fields: relay.Fields{"amount": "1"}, Caller: "nobody"}, page)},
+		{"that amount long ago", byField, entries(search.Entries{Fields: relay.Fields{"amount": "1"}}, longAgo)},
+		{"FAILED with that amount", byUnfinished, entries(search.Entries{Fields: relay.Fields{"amount": "1"}, State: relay.Failed}, page)},
+		{"an account and that amount", byField, func(ctx context.Context, s *Store) error {
+			found, err := s.EntriesFind(ctx, search.Entries{Fields: relay.Fields{"account": "id7", "amount": "1"}}, page)
+			if len(found.Rows) != 1 || found.StoppedAt != 0 {
+				t.Errorf("an account and an amount: found %+v", found)
+			}
+			return err
+		}},
 		{"stuck replies", byUnfinished, entries(search.Entries{State: relay.Done, ReplyPending: true, StuckFor: time.Minute}, page)},
 		{"a quiet partner's uploads", "waybill_inbound_partner", messages(search.Messages{Direction: exchange.Inbound, Partner: "quiet"}, page)},
 		{"a busy partner's mailbox", byPartner, messages(search.Messages{Direction: exchange.Outbound, Partner: "busy"}, page)},

@@ -12,6 +12,11 @@ func BenchmarkInsertAndMove(b *testing.B) {
 	storetest.Callers(b, func() error { return relayOnce(b, s, newGUID()) })
 }
 
+func BenchmarkInsertAndMoveWithFields(b *testing.B) {
+	s := openFresh(b)
+	storetest.Callers(b, func() error { return relayIndexed(b, s, newGUID(), storetest.PaymentFields()) })
+}
+
 func BenchmarkReplay(b *testing.B) {
 	s, guid := openFresh(b), newGUID()
 	check(b, relayOnce(b, s, guid))

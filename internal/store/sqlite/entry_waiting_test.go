@@ -22,7 +22,12 @@ func TestWaitingEntriesAreNotPassedOver(t *testing.T) {
 	}
 	expect()
 	must(s.EntriesBacklog(ctx))(t)
-	expect("entry_unfinished (state=?)", "entry_waiting_age (state=? AND target=? AND attempts=?)")
+	expect("entry_unfinished (state=?)", "entry_waiting_age (state=? AND target=? AND attempts=?)",
+		"entry_pending", "entry_reversible (target=? AND reversal=?)")
+	must(s.EntriesDue(ctx, relay.Due{State: relay.Pending, Target: "bank", Limit: 1}))(t)
+	expect("entry_pending (target=? AND next_at<?)")
+	must(s.EntriesDue(ctx, relay.Due{State: relay.Unknown, Target: "bank", Reversal: relay.ReversalBegun, Limit: 1}))(t)
+	expect("entry_reversible (target=? AND reversal=? AND <expr><?)")
 	must(s.EntriesDue(ctx, relay.Due{State: relay.Failed, Target: "bank", BelowAttempts: 5, Limit: 1}))(t)
 	expect("entry_waiting_due (state=? AND target=? AND attempts=? AND <expr><?)")
 	_, _, err = s.EntriesFailed(ctx, "bank", 0, 1)

@@ -50,15 +50,21 @@ var (
 func newGUID() relay.GUID { return relay.GUID(uuid.NewString()) }
 
 func claimGUID(t testing.TB, s *Store, guid relay.GUID) (relay.Entry, bool, error) {
+	return claimIndexed(t, s, guid, nil)
+}
+
+func claimIndexed(t testing.TB, s *Store, guid relay.GUID, fields relay.Fields) (relay.Entry, bool, error) {
 	return s.EntryInsert(t.Context(), relay.Entry{
-		GUID: guid, Target: "bank", Caller: "mobile", State: relay.Sent, Code: relay.CodeInProgress, Attempts: 1,
+		GUID: guid, Target: "bank", Caller: "mobile", State: relay.Sent, Code: relay.CodeInProgress, Attempts: 1, Fields: fields,
 		Request: relay.Request{Method: "POST", Path: "/transfers", Header: header, Body: body},
 	}, relay.Window{Timeout: 3 * time.Second, Processing: 30 * time.Second})
 }
 
 // relayOnce makes the two writes of one relayed request.
-func relayOnce(t testing.TB, s *Store, guid relay.GUID) error {
-	entry, _, err := claimGUID(t, s, guid)
+func relayOnce(t testing.TB, s *Store, guid relay.GUID) error { return relayIndexed(t, s, guid, nil) }
+
+func relayIndexed(t testing.TB, s *Store, guid relay.GUID, fields relay.Fields) error {
+	entry, _, err := claimIndexed(t, s, guid, fields)
 	if err != nil {
 		return err
 	}

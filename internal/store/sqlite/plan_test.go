@@ -41,7 +41,7 @@ func takePlans(t *testing.T, s *Store) string {
 }
 
 // costly matches a walk through a whole table that grows, or a sort of rows.
-var costly = regexp.MustCompile(`(?m)^SCAN (claim|inbound|outbound|expired_cursor|entry|entry_(request|answer|step)|event|audit|old|a|r)$|AUTOMATIC|FOR ORDER BY`)
+var costly = regexp.MustCompile(`(?m)^SCAN (claim|inbound|outbound|expired_cursor|entry|entry_(request|answer|step|field)|event|audit|old|a|r)$|AUTOMATIC|FOR ORDER BY`)
 
 func TestQueriesUseTheirIndexes(t *testing.T) {
 	ctx, s := t.Context(), openFresh(t)
@@ -62,6 +62,7 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 		{State: relay.Unknown, Due: true, OldestFirst: true, PastSeq: 1}: "entry_unfinished (state=? AND seq>?)",
 		{State: relay.Sent, Due: true}:                                   "entry_unfinished (state=?)",
 		{State: relay.Failed, Target: "bank"}:                            "entry_unfinished (state=?)",
+		{State: relay.Pending}:                                           "entry_unfinished (state=?)",
 		{ReplyPending: true, Due: true}:                                  "entry_reply",
 		{Target: "bank", State: relay.Done, PastSeq: 9}:                  "entry_target (target=? AND rowid<?)",
 		{PastSeq: 9}: "PRIMARY KEY (rowid<?)",
@@ -75,6 +76,9 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 	expect("entry_age (created_at>?)")
 	must(s.EntriesPurge(ctx, relay.Purge{Age: -time.Hour, Limit: 1}))(t)
 	expect("entry_age (created_at>? AND created_at<?)")
+	check(t, relayIndexed(t, s, "indexed", relay.Fields{"amount": "1"}))
+	must(s.EntriesPurge(ctx, relay.Purge{Age: -time.Hour, Limit: 1}))(t)
+	expect("entry_field USING PRIMARY KEY (block=? AND key=? AND seq=?)")
 
 	for poll, index := range map[exchange.Poll]string{
 		{Partner: "idle", After: "m"}:                         "expired_cursor_key (id=? AND partner=?)",

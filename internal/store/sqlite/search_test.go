@@ -25,10 +25,22 @@ func TestSearchesUseTheirIndexes(t *testing.T) {
 		"PRIMARY KEY (rowid=?)":                           {Seqs: []int64{1}},
 		"entry_target (target=? AND rowid>? AND rowid<?)": {Target: "bank", Caller: "atm"},
 		"entry_unfinished (state=? AND seq>? AND seq<?)":  {State: relay.Failed, Target: "bank", MinAttempts: map[relay.TargetName]int{"bank": 5}},
-		"entry_reply": {State: relay.Done, ReplyPending: true, StuckFor: time.Minute},
+		"entry_unfinished (state=? AND seq>?":             {Reversing: true},
+		"entry_unfinished (state=? AND":                   {Denied: true},
+		"entry_reply":                                     {State: relay.Done, ReplyPending: true, StuckFor: time.Minute},
 	} {
 		must(s.EntriesFind(ctx, filter, page))(t)
 		expect(index)
+	}
+	check(t, relayIndexed(t, s, "g", relay.Fields{"account": "a", "amount": "1"}))
+	takePlans(t, s)
+	must(s.EntriesFind(ctx, search.Entries{Fields: relay.Fields{"account": "a", "amount": "1"}, Target: "bank"}, search.Page{Limit: 9, Read: 9}))(t)
+	// The one sort is of what a stride of blocks has under a term's keys.
+	plans := strings.Replace(takePlans(t, s), "FOR ORDER BY", "", 1)
+	for _, index := range []string{"(block=? AND key=? AND seq>? AND seq<?)", "(block=? AND key=? AND seq=?)", "PRIMARY KEY (rowid=?)"} {
+		if !strings.Contains(plans, index) || costly.MatchString(plans) {
+			t.Errorf("want %q and no walk in:\n%s", index, plans)
+		}
 	}
 	must(s.EntriesByPrefix(ctx, "g", 9))(t)
 	expect("entry_guid (guid>? AND guid<?)")

@@ -1,9 +1,13 @@
 package storetest
 
 import (
+	"math/rand/v2"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/waybill/waybill/internal/relay"
 )
 
 // Callers shares b.N calls among 64 goroutines.
@@ -25,4 +29,9 @@ func Callers(b *testing.B, call func() error) {
 	group.Wait()
 	b.StopTimer()
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "calls/s")
+}
+
+// PaymentFields returns an account that hardly repeats, and an amount that often does.
+func PaymentFields() relay.Fields {
+	return relay.Fields{"account": "CH93007620116" + strconv.Itoa(rand.N(1_000_000)), "amount": strconv.Itoa(rand.N(200))}
 }

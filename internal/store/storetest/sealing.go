@@ -27,7 +27,7 @@ func RunSealed(t *testing.T, open func(*testing.T) store.Store) {
 	others := maps.Clone(operatorChecks)
 	maps.Copy(others, controlChecks)
 	maps.DeleteFunc(others, func(name string, _ func(*fixture)) bool { return !sealedSubjects.MatchString(name) })
-	for _, subject := range []checks{entryChecks, moveChecks, entryListChecks, fieldChecks, approvalChecks, others} {
+	for _, subject := range []checks{entryChecks, moveChecks, entryListChecks, fieldChecks, openOutcomeChecks, approvalChecks, others} {
 		for _, name := range slices.Sorted(maps.Keys(subject)) {
 			t.Run(name, func(t *testing.T) { subject[name](newSealing(t, open).fixture) })
 		}
