@@ -30,8 +30,8 @@ func TestEveryGoalGetsAResult(t *testing.T) {
 	var chart struct {
 		Bars []struct{} `xml:"rect"`
 	}
-	if err := xml.Unmarshal(drawChart(results), &chart); err != nil || len(chart.Bars) != 1+11 {
-		t.Errorf("want a background and 11 bars, got %d: %v", len(chart.Bars), err)
+	if err := xml.Unmarshal(drawChart(results), &chart); err != nil || len(chart.Bars) != 1+13 {
+		t.Errorf("want a background and 13 bars, got %d: %v", len(chart.Bars), err)
 	}
 }
 

@@ -29,6 +29,7 @@ var (
 
 func waybillOn(db database) string   { return "Waybill, " + string(db) }
 func encryptedOn(db database) string { return waybillOn(db) + ", encrypted" }
+func indexedOn(db database) string   { return waybillOn(db) + ", indexed" }
 func withKeyOn(db database) string   { return waybillOn(db) + ", API key" }
 func releasedOn(db database) string  { return "Last release, " + string(db) }
 func textbookOn(db database) string  { return "Textbook, " + string(db) }
@@ -49,8 +50,9 @@ func (b *bench) relayTrials(testenv.TB) []trial {
 	add(newGUIDs, proxy, connections, peerOn(peer.Proxy, sqlite))
 	for _, db := range databases {
 		add(newGUIDs, waybillOn(db), connections, b.freshWaybill(db))
-		add(newGUIDs, encryptedOn(db), connections, b.encryptingWaybill(db))
 		add(newGUIDs, releasedOn(db), connections, released.freshWaybill(db))
+		add(newGUIDs, encryptedOn(db), connections, b.encryptingWaybill(db))
+		trials = append(trials, trial{name{newGUIDs, indexedOn(db)}, func(t testenv.TB) sample { return b.sendIndexed(t, db) }})
 		add(newGUIDs, textbookOn(db), connections, peerOn(peer.Textbook, db))
 		add(newGUIDs, dbosOn(db), connections, peerOn(peer.DBOS, db))
 	}

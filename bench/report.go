@@ -55,6 +55,7 @@ func goals() []goal {
 			goal{name{newGUIDs, waybillOn(db)}, name{newGUIDs, releasedOn(db)}, rate, 0.9, 1},
 			goal{name{newGUIDs, waybillOn(db)}, name{newGUIDs, dbosOn(db)}, rate, 5, 15},
 			goal{name{newGUIDs, encryptedOn(db)}, name{newGUIDs, waybillOn(db)}, rate, 0.85, 0.95},
+			goal{name{newGUIDs, indexedOn(db)}, name{newGUIDs, waybillOn(db)}, rate, 0.75, 0.9},
 			goal{name{replays, waybillOn(db)}, limit, rate, 1, 2},
 			// A replay does the least beside signing in. Rounds of one contender differ by more than a twentieth.
 			goal{name{replays, withKeyOn(db)}, name{replays, waybillOn(db)}, rate, 0.95, 1},

@@ -92,8 +92,12 @@ func (b *bench) waybill(at *site, args ...string) *exec.Cmd {
 }
 
 func (b *bench) startWaybill(t testenv.TB, at *site) *server {
+	return b.serve(t, at, "--target", "bank="+b.bank.url)
+}
+
+func (b *bench) serve(t testenv.TB, at *site, flags ...string) *server {
 	address := testenv.FreeAddress(t)
-	return start(t, b.waybill(at, "serve", "--listen", address, "--target", "bank="+b.bank.url), address, at)
+	return start(t, b.waybill(at, append([]string{"serve", "--listen", address}, flags...)...), address, at)
 }
 
 func start(t testenv.TB, command *exec.Cmd, address string, at *site) *server {
