@@ -9,10 +9,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
-	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -35,17 +35,19 @@ type Change struct {
 // ErrStale reports that another node has changed the record meanwhile. Nothing was written.
 var ErrStale = errors.New("the target's guid_from was changed meanwhile")
 
-// Store keeps the records. Each method is one atomic step on the primary.
-type Store interface {
+// Reader is what a check needs.
+type Reader interface {
 	GUIDRulesList(ctx context.Context) ([]Record, error)
-	// GUIDRuleChange returns ErrStale if the guard does not hold.
-	GUIDRuleChange(ctx context.Context, change Change) error
+	// GUIDsOfTarget looks for an entry of the target below a Seq, from the newest on. A store without
+	// an index for that examines read entries at most; stoppedAt is then the last one's Seq, if more follow.
+	GUIDsOfTarget(ctx context.Context, target relay.TargetName, below int64, read int) (found bool, stoppedAt int64, err error)
 }
 
-// Ledger is a Store, and the entries that its records are about.
-type Ledger interface {
-	Store
-	EntriesFind(ctx context.Context, filter search.Entries, page search.Page) (search.Found[relay.Entry], error)
+// Store keeps the records. Each method is one atomic step on the primary.
+type Store interface {
+	Reader
+	// GUIDRuleChange returns ErrStale if the guard does not hold.
+	GUIDRuleChange(ctx context.Context, change Change) error
 }
 
 // Target is what a config says of one target.
@@ -74,12 +76,12 @@ const (
 // Adopt records the targets' rules, unless one of them is refused: the error then holds
 // a *RefusedError for each, and nothing is written. It must have returned before the
 // targets take requests. While no rule changes, it costs one read.
-func Adopt(ctx context.Context, ledger Ledger, targets []Target) (err error) {
+func Adopt(ctx context.Context, store Store, targets []Target) (err error) {
 	for range maxRaces {
 		var changes []Change
-		changes, err = Check(ctx, ledger, targets)
+		changes, err = Check(ctx, store, targets)
 		for i := 0; i < len(changes) && err == nil; i++ {
-			if err = ledger.GUIDRuleChange(ctx, changes[i]); err != nil {
+			if err = store.GUIDRuleChange(ctx, changes[i]); err != nil {
 				err = fmt.Errorf("record the guid_from of the target %s: %w", changes[i].Target, err)
 			}
 		}
@@ -91,8 +93,8 @@ func Adopt(ctx context.Context, ledger Ledger, targets []Target) (err error) {
 }
 
 // Check returns the changes that [Adopt] would record, or its refusals. It writes nothing.
-func Check(ctx context.Context, ledger Ledger, targets []Target) (changes []Change, _ error) {
-	records, err := ledger.GUIDRulesList(ctx)
+func Check(ctx context.Context, store Reader, targets []Target) (changes []Change, _ error) {
+	records, err := store.GUIDRulesList(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the targets' earlier guid_from: %w", err)
 	}
@@ -106,7 +108,7 @@ func Check(ctx context.Context, ledger Ledger, targets []Target) (changes []Chan
 			intent := audit.Intent{Actor: actor, Reason: target.Reason}
 			change.Audit = intent.Entry(Changed, string(target.Name), fmt.Sprintf("guid_from was %s, and is %s", change.Was, change.Rule))
 		default:
-			if refusal, err := refuseIfUsed(ctx, ledger, change); err != nil {
+			if refusal, err := refuseIfUsed(ctx, store, change); err != nil {
 				return nil, err
 			} else if refusal != nil {
 				refusals = append(refusals, refusal)
@@ -118,7 +120,7 @@ func Check(ctx context.Context, ledger Ledger, targets []Target) (changes []Chan
 		return changes, nil
 	}
 	// Another node may have adopted the same config meanwhile, and stored the entries that were found.
-	if again, err := ledger.GUIDRulesList(ctx); err == nil && !slices.Equal(again, records) {
+	if again, err := store.GUIDRulesList(ctx); err == nil && !slices.Equal(again, records) {
 		return nil, ErrStale
 	}
 	return nil, errors.Join(refusals...)
@@ -132,17 +134,15 @@ func stored(records []Record, target relay.TargetName) Rule {
 }
 
 // refuseIfUsed reads from the newest entry on, where a target that is in use shows at once.
-func refuseIfUsed(ctx context.Context, ledger Ledger, change Change) (*RefusedError, error) {
-	page := search.Page{Limit: 1, Read: readStep}
-	for began := time.Now(); ; {
-		found, err := ledger.EntriesFind(ctx, search.Entries{Target: change.Target}, page)
-		switch page.PastSeq = found.StoppedAt; {
-		case err != nil:
+func refuseIfUsed(ctx context.Context, store Reader, change Change) (*RefusedError, error) {
+	for began, below := time.Now(), int64(math.MaxInt64); below != 0; {
+		found, stoppedAt, err := store.GUIDsOfTarget(ctx, change.Target, below, readStep)
+		if err != nil {
 			return nil, fmt.Errorf("look for the GUIDs of the target %s: %w", change.Target, err)
-		case len(found.Rows) == 0 && found.StoppedAt == 0:
-			return nil, nil
-		case len(found.Rows) > 0 || time.Since(began) > lookFor:
-			return &RefusedError{Target: change.Target, Was: change.Was, Is: change.Rule, Unsure: len(found.Rows) == 0}, nil
+		}
+		if below = stoppedAt; found || below != 0 && time.Since(began) > lookFor {
+			return &RefusedError{Target: change.Target, Was: change.Was, Is: change.Rule, Unsure: !found}, nil
 		}
 	}
+	return nil, nil
 }

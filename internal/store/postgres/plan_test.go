@@ -167,6 +167,10 @@ var uses = slices.Concat(frequentUses, []use{
 	{"ledger list of DONE", "waybill_ledger_pkey", listing(relay.Filter{State: relay.Done, Target: "bank"})},
 	{"ledger list of FAILED", byUnfinished, listing(relay.Filter{State: relay.Failed})},
 	{"ledger list of PENDING", byUnfinished, listing(relay.Filter{State: relay.Pending})},
+	{"a target without GUIDs", "waybill_ledger_pkey", func(ctx context.Context, s *Store) error {
+		_, _, err := s.GUIDsOfTarget(ctx, "unused", grownRows, 200)
+		return err
+	}},
 	{"ledger backlog", byUnfinished, func(ctx context.Context, s *Store) error { return only(s.EntriesBacklog(ctx)) }},
 	{"ledger purge", "waybill_ledger_age", func(ctx context.Context, s *Store) error {
 		return only(s.EntriesPurge(ctx, relay.Purge{Age: 7 * day, Limit: 20}))

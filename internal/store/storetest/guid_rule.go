@@ -2,11 +2,13 @@ package storetest
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/waybill/waybill/internal/admin/guidrule"
+	"github.com/waybill/waybill/internal/relay"
 )
 
-var guidRuleChecks = checks{"AGUIDRuleChangesOnce": aGUIDRuleChangesOnce}
+var guidRuleChecks = checks{"AGUIDRuleChangesOnce": aGUIDRuleChangesOnce, "GUIDsOfATargetAreFound": guidsOfATargetAreFound}
 
 func aGUIDRuleChangesOnce(f *fixture) {
 	lists(f, "a new store's rules", must(f.store.GUIDRulesList(f.ctx))(f))
@@ -26,4 +28,19 @@ func aGUIDRuleChangesOnce(f *fixture) {
 	third := race(guidrule.None)
 	lists(f, "rules", must(f.store.GUIDRulesList(f.ctx))(f), guidrule.Record{Target: "bank", Rule: third})
 	lists(f, "trail", f.audited(), string(third), string(second), string(first))
+}
+
+func guidsOfATargetAreFound(f *fixture) {
+	for i, target := range []relay.TargetName{"oldest", "bank", "bank", "bank", "newest"} {
+		f.insert(entry(relay.GUID(fmt.Sprint(i)), toTarget(target)), window)
+	}
+	for target, want := range map[relay.TargetName]bool{"oldest": true, "newest": true, "unused": false} {
+		found, below := false, int64(math.MaxInt64)
+		for step := 0; step < 3 && below != 0 && !found; step++ {
+			var err error
+			found, below, err = f.store.GUIDsOfTarget(f.ctx, target, below, 2)
+			f.ok(err)
+		}
+		f.holds(string(target)+" is found, or the ledger is read to its end", found == want && (found || below == 0))
+	}
 }
