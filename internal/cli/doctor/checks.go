@@ -30,7 +30,7 @@ func checksOf(cfg config.Config) []check {
 		checks = append(checks, answers("storage.s3", "both buckets answer", "check the endpoint, the region, the buckets' names and the credentials",
 			func(ctx context.Context) error { return s3.Reach(ctx, app.S3Options(cfg, silent)) }))
 	}
-	checks = append(checks, ownStores, encryptionKeys, accounts)
+	checks = append(checks, ownStores, encryptionKeys, accounts, guidRules)
 	if cfg.Storage.S3 != nil {
 		checks = append(checks, bucketWrites(blob.Partner, "storage.s3.partner_bucket"), bucketWrites(blob.Internal, "storage.s3.internal_bucket"))
 	}
