@@ -141,7 +141,7 @@ func TestAnActionCanBeStoredAndRunLater(t *testing.T) {
 }
 
 func TestNoActionRunsWithoutTheRoleOrWithABadReason(t *testing.T) {
-	needReason := " cancel settle release job "
+	needReason := " cancel settle reverse release job "
 	forEveryAction(t, func(h *hub, action *admin.Action, sample func(string) admin.RequestedAction) {
 		for _, kind := range []auth.Kind{auth.Partner, auth.App, auth.Auditor} {
 			if _, err := h.Do(h.t.Context(), h.principal(kind), sample("why"), problem.Explain); !errors.Is(err, admin.ErrNotOperator) {
@@ -323,10 +323,13 @@ func (h *hub) trail() (own []audit.Entry) {
 	return own
 }
 
-func (h *hub) entry(state relay.State) string {
+func (h *hub) entry(state relay.State, changes ...func(*relay.Entry)) string {
 	entry := relay.Entry{
 		GUID: relay.GUID(uuid.NewString()), Target: "bank", Caller: "mobile", State: state, Code: relay.CodeUnknown, Attempts: 1,
 		Request: relay.Request{Method: "POST", Path: "/transfers", Body: []byte(`{"account":"a","amount":10}`)},
+	}
+	for _, change := range changes {
+		change(&entry)
 	}
 	_, _, err := h.Store.EntryInsert(h.t.Context(), entry, relay.Window{Timeout: time.Microsecond})
 	h.must(err)

@@ -70,6 +70,10 @@ func (h *hub) wantRefusal(err error, status int, words string) {
 	}
 }
 
+func jobOn(action job.Action, rows ...job.Row) admin.RequestedAction {
+	return admin.RunJob.With("", &admin.JobRequest{ID: "a-job-on-rows", Request: job.Request{Action: action, Rows: rows, Reason: "why"}})
+}
+
 // effects returns what became of an approval's rows, in their order.
 func effects(detail admin.ApprovalDetail) (all []job.Effect) {
 	for _, row := range detail.Rows {
@@ -161,9 +165,6 @@ func TestWhatCanNeverSucceedIsNotStored(t *testing.T) {
 	done, unknown := h.entry(relay.Failed), h.entry(relay.Unknown)
 	_, err := h.Ledger.Cancel(t.Context(), relay.GUID(done), audit.Intent{})
 	h.must(err)
-	jobOn := func(action job.Action, rows ...job.Row) admin.RequestedAction {
-		return admin.RunJob.With("", &admin.JobRequest{ID: "a-refused-job", Request: job.Request{Action: action, Rows: rows, Reason: "why"}})
-	}
 	for _, c := range []struct {
 		requested admin.RequestedAction
 		status    int

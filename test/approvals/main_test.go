@@ -25,12 +25,13 @@ const (
 	marker = "CH9300762011623852957"
 
 	settings = `
-operators: {approve: [settle, reprocess, cancel, resolve, purge, resume, release, rescan, seen, retry, park, drop, accounts, credentials, rotate]}
+operators: {approve: [settle, reprocess, cancel, resolve, reverse, purge, resume, release, rescan, seen, retry, park, drop, accounts, credentials, rotate]}
 auth: {local: {key_file: %[1]q}}
 relay:
   targets:
     bank: {url: %[2]q, timeout: 1m, not_executed: [{status: 429}]}
     cards: {url: %[2]q, timeout: 1s, max_processing: 1ms, lookup: {url: "%[2]s/lookup/{guid}", every: 1h, absent: {status: 404, body_contains: NONE}}}
+    atm: {url: %[2]q, timeout: 1s, max_processing: 1ms, reversal: {url: "%[2]s/reversals", body: '{"of":"{guid}"}', confirmed: {status: 201}}}
 `
 )
 

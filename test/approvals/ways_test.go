@@ -41,8 +41,17 @@ func byFile(h *hub, guid string) string {
 	return h.askByCommand("ledger", "settle", "--file", h.site.WriteFile("findings.csv", []byte("guid,outcome,status\n"+guid+",done,200\n")))
 }
 
-func (h *hub) pastResolveAfter() string {
-	guid := h.newTransaction("cards", "lost", "UNKNOWN")
+func (h *hub) pastResolveAfter() string { return h.lostAt("cards") }
+
+// reversible is at a backend that confirms no reversal, and that is paused so that none is repeated.
+func (h *hub) reversible() string {
+	guid := h.lostAt("atm")
+	h.asker().Do("POST", api+"/targets/atm/pause", "").Want(http.StatusOK)
+	return guid
+}
+
+func (h *hub) lostAt(target string) string {
+	guid := h.newTransaction(target, "lost", "UNKNOWN")
 	due := h.transaction(guid).ResolveAfter
 	testenv.Eventually(h, "the backend can no longer execute it", func() bool { return time.Now().After(due) })
 	return guid
@@ -122,6 +131,9 @@ func TestEveryWayInWaits(t *testing.T) {
 			byForm("/do/resolve?subject={}"), byForm("/bulk/resolve?scope=all"),
 		}},
 		{audit.LedgerSettle, (*hub).pastResolveAfter, false, []way{byJob("settle-failed", attempt, "")}},
+		{audit.LedgerReverse, (*hub).reversible, true, []way{
+			byCommand("ledger reverse {}"), byJob("reverse", attempt, ""), byForm("/do/reverse?subject={}"), byForm("/bulk/reverse?scope=all&target=atm"),
+		}},
 		{audit.LedgerPurge, func(*hub) string { return "" }, true, []way{byCommand("ledger purge")}},
 		{audit.TargetResume, (*hub).paused, false, []way{byCommand("ledger resume {}"), byForm("/do/resume?subject={}")}},
 		{audit.MessageRescan, (*hub).failedScan, true, onMessage("rescan")},

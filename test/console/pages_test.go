@@ -61,6 +61,7 @@ relay:
   targets:
     bank: {url: %q, timeout: 1m}
     cards: {url: "http://%s", timeout: 1m}
+    later: {url: %q, timeout: 1s, max_processing: 1ms, index_fields: {account: account, amount: amount}, %s, %s}
 routes: [{name: transfers, message_type: Transfer, partners: [acme], target: bank, path: /transfers, reply_type: TransferResult, reply_topic: results}]
 `
 
@@ -69,7 +70,9 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	const payment = `{"account":"a","amount":10}`
 	longest, routed, threat := strings.Repeat("W", 255), hubtest.NewID(), hubtest.NewID()
 	_, bankURL := startBank(t, func(guid string) bool { return guid == longest })
-	s := newStage(t, hubtest.NewSite(t, hubtest.Cluster), troubledSite, testenv.SharedClamd(t).Address, startPickyWebhook(t, &atomic.Bool{}), bankURL, testenv.FreeAddress(t))
+	processor := hubtest.StartProcessor(t)
+	s := newStage(t, hubtest.NewSite(t, hubtest.Cluster), troubledSite, testenv.SharedClamd(t).Address, startPickyWebhook(t, &atomic.Bool{}), bankURL, testenv.FreeAddress(t),
+		processor.URL, processor.Lookup(), processor.Reversal("after: 1ms"))
 	acme, mobile := s.as(t, s.Partner("acme")), s.as(t, s.App("mobile"))
 	mobile.Do("POST", "/relay/bank/transfers", "{}", "Idempotency-Key", "declined")
 	mobile.Do("POST", "/relay/bank/transfers", payment, "Idempotency-Key", longest).Want(504)
@@ -110,6 +113,16 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	b.confirm(200, "paid at the counter")
 	b.sees("tbody", "never ran")
 	b.looksRight("a result")
+	processor.AnswerLookups("denied", 404)
+	processor.Confirm("lost-reversed")
+	for _, guid := range []string{"denied", "lost-reversing", "lost-reversed"} {
+		testenv.Eventually(t, guid+" is sent", func() bool {
+			return mobile.Do("POST", "/relay/later/transfers", `{"account":"CH9300762011623852957","amount":250}`, "Idempotency-Key", guid).Status != 503
+		})
+	}
+	shows("/item?id=denied", "main", "finds no trace of it")
+	shows("/item?id=lost-reversing", "main", "not confirmed yet")
+	shows("/transactions?field.amount=250", "tbody", "DONE, reversed")
 	b.load(404, chromedp.Navigate(console+"/nowhere"))
 	b.looksRight("an error")
 }

@@ -59,6 +59,7 @@ relay:
     cards: {url: %[1]s, timeout: 1m}
     coded: {url: %[1]s, code_field: code, approved: {codes: ["0000"]}}
     nightly: {url: %[1]s, reprocess_every: 1h, max_attempts: 2}
+    %[2]s
 routes:
   - {name: transfers, message_type: Transfer, partners: ["*"], target: cards, path: /transfers, reply_type: Result, reply_topic: results}
 `
@@ -77,14 +78,14 @@ type hub struct {
 	mended atomic.Bool
 }
 
-func newHub(t *testing.T) *hub {
+func newHub(t *testing.T, moreTargets ...string) *hub {
 	t.Helper()
 	t.Parallel()
 	h := &hub{t: t, bank: samplebank.New(samplebank.Options{})}
 	backend, dir, log := httptest.NewServer(h.bank), t.TempDir(), slog.New(slog.DiscardHandler)
 	t.Cleanup(backend.Close)
 	file := filepath.Join(dir, "waybill.yaml")
-	h.must(os.WriteFile(file, fmt.Appendf(nil, settings, backend.URL), 0o600))
+	h.must(os.WriteFile(file, fmt.Appendf(nil, settings, backend.URL, strings.Join(moreTargets, "\n    ")), 0o600))
 	var err error
 	h.config, err = config.Load(config.Sources{File: file, Data: filepath.Join(dir, "data")})
 	h.must(err)
