@@ -64,8 +64,13 @@ func (call *relayCall) decide(response *http.Response, body io.Reader) (decision
 // backend's answer. The hub words those as problems with the status 410 and a
 // code from E900 on, so one that a later hub adds is not taken for an answer.
 func isHubsEnding(response *http.Response, code wire.Code) bool {
-	return code == wire.CodeCancelled || code == wire.CodeReversed ||
-		response.StatusCode == http.StatusGone && strings.HasPrefix(string(code), "E9") && response.Header.Get("Content-Type") == wire.ProblemMediaType
+	if response.StatusCode == http.StatusGone && response.Header.Get("Content-Type") == wire.ProblemMediaType {
+		return strings.HasPrefix(string(code), "E9")
+	}
+	// It may also be a SOAP fault. But release d6c9b8e took E907 for a backend's code, and its answers are still replayed.
+	by := wire.SettledBy(response.Header.Get(wire.HeaderSettledBy))
+	return code == wire.CodeCancelled || code == wire.CodeReversed &&
+		response.StatusCode == http.StatusInternalServerError && (by == wire.SettledByReversal || by == wire.SettledByOperator)
 }
 
 // isHubsPending reports a PENDING for which the hub has no answer of the backend.
