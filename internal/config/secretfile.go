@@ -20,7 +20,7 @@ type secretFiles struct {
 	keys     []string // whose values hold some
 }
 
-// read returns a file's content for a key, without the line break that an editor ends it with.
+// read returns a file's content for a key, without the line breaks at its end, as a shell's $(cat) does.
 func (f *secretFiles) read(path, key string) (string, error) {
 	content, known := f.contents[path]
 	if !known {
@@ -42,10 +42,7 @@ func readSecret(path string) (string, error) {
 		return "", errors.New("not a regular file")
 	}
 	text, err := readText(path, "the file", maxSecretFile)
-	content, hadBreak := strings.CutSuffix(string(text), "\n")
-	if hadBreak {
-		content = strings.TrimSuffix(content, "\r")
-	}
+	content := strings.TrimRight(string(text), "\r\n")
 	switch {
 	case err != nil:
 		return "", err

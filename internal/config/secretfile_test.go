@@ -27,7 +27,7 @@ func TestAFileGivesItsContent(t *testing.T) {
 	for _, c := range []struct{ written, content, want string }{
 		{"${file:secret}", "key", "key"},
 		{"${file:secret}", " key \n", " key "},
-		{"${file:secret}", "key\n\n", "key\n"},
+		{"${file:secret}", "a\r\nb\r\n\r\n", "a\r\nb"},
 		{"${file:secret}", "\ufeffkey\r\n", "key"},
 		{"${file:secret}", "${BANK_KEY}${file:secret}{guid}", "${BANK_KEY}${file:secret}{guid}"},
 		{"a${file: ./secret }b${BANK_KEY}", "key", "akeybhunter2"},
