@@ -13,8 +13,9 @@ var (
 	placeholder = regexp.MustCompile(`(\{+)(` + nameSyntax + `)(\}+)`)
 	// stray is a word, a misspelt source with its field, or a source with an option. It is
 	// narrow, so that a message about one quotes no part of a random secret.
-	stray = regexp.MustCompile(`\{+ ?(?:[A-Za-z][A-Za-z_.-]{1,40}|[a-z]{2,20}\d{1,4}|[A-Za-z]{4,9}\.[\w.@-]{1,80}|` +
-		`(?:` + plainSources + `|` + dottedSources + `)[:|/\[][^{}"\s]{1,80}) ?\}+`)
+	// Only a source counts between spaces, since GraphQL puts its own words there.
+	stray = regexp.MustCompile(`\{+(?:[A-Za-z][A-Za-z_.-]{1,40}|[a-z]{2,20}\d{1,4}|[A-Za-z]{4,9}\.[\w.@-]{1,80}|` +
+		` ?(?:` + plainSources + `|` + dottedSources + `)(?:[.:|/\[][^{}"\s]{1,80})? ?)\}+`)
 )
 
 // literalBrace is a brace that begins no placeholder. Text has no use for its second byte.
