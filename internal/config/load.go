@@ -33,7 +33,7 @@ func Load(src Sources) (Config, error) {
 
 	c := decode[Config](root, env, r)
 	c.derive(r.given)
-	c.Relay.keepGUIDsInBraces(r)
+	c.Relay.keepValuesInBraces(r)
 	c.Auth.Local.KeyFile = c.TokenKeyFile()
 	c.check(r)
 	if err := r.err(); err != nil {

@@ -18,7 +18,7 @@ type Lookup struct {
 	AnswerTemplate string            `yaml:"answer_template" config:"verbatim template"`
 	Found          Match             `yaml:"found"`
 	Pending        Match             `yaml:"pending"`
-	Absent         Match             `yaml:"absent" config:"required"`
+	Absent         Match             `yaml:"absent"`
 	Every          Duration          `yaml:"every" default:"5s"`
 	MaxPerSecond   int               `yaml:"max_per_second" default:"200"` // on all nodes together
 }
@@ -37,15 +37,16 @@ func (l *Lookup) derive(target Target) {
 }
 
 func (l Lookup) check(r *report, key string, target Target) {
-	if !namesRequest(l.URL, l.Body, l.Headers) {
-		r.refuse(key+".url", namesNothing, "lookup would ask")
+	hasPending := len(target.Pending)+len(l.Pending) > 0
+	if l.PendingURL != "" && !hasPending {
+		r.warn(key+".pending_url", "is only for PENDING transactions, and neither the target nor its lookup has pending")
 	}
 	switch {
-	case l.PendingURL == "":
-	case len(target.Pending) == 0 && len(l.Pending) == 0:
-		r.refuse(key+".pending_url", "would not be used, since neither the target nor its lookup has pending")
-	case !namesRequest(l.PendingURL, l.Body, l.Headers):
-		r.refuse(key+".pending_url", namesNothing, "lookup would ask")
+	case len(l.Absent) > 0:
+	case hasPending || target.Reversal != nil: // the lookup has other work
+		r.warn(key+".absent", "is not given, so the lookup cannot settle a request that never arrived")
+	default:
+		r.refuse(key+".absent", "is required")
 	}
 	if l.Method == http.MethodGet && l.Body != "" {
 		r.refuse(key+".method", "GET takes no body: use POST")

@@ -132,7 +132,7 @@ func requireSound(t rapid.TB, c Config) {
 				t.Fatalf("accepted %s: %v", each.key, err)
 			}
 		}
-		if l := target.Lookup; l != nil && (len(l.Absent) == 0 || l.Absent[0].empty() || l.Every <= 0 || !namesRequest(l.URL, l.Body, l.Headers)) {
+		if l := target.Lookup; l != nil && (slices.ContainsFunc(l.Absent, Rule.empty) || l.Every <= 0 || l.URL == "") {
 			t.Fatalf("accepted %+v", l)
 		}
 	}

@@ -30,40 +30,31 @@ func (t Target) fitsFirstRelease(given origins, key string) bool {
 	return !slices.ContainsFunc(later, func(k string) bool { return given.has(key + "." + strings.TrimSuffix(k, ".NAME")) })
 }
 
-// inBraces matches a word in any number of braces. Two pairs gave the value in braces in that release.
+// inBraces matches a word in any number of braces.
 var inBraces = regexp.MustCompile(`(\{+)(guid|caller)(\}+)`)
 
-// rebraced returns text with the third pair that now gives a word's value in braces.
-func rebraced(text, word string) string {
-	return inBraces.ReplaceAllStringFunc(text, func(found string) string {
-		if strings.Trim(found, "{}") == word && min(strings.Count(found, "{"), strings.Count(found, "}")) == 2 {
-			return "{" + found + "}"
+// keepValuesInBraces keeps the meaning of {{caller}} in a target's header and of {{guid}} in a lookup:
+// the value in braces. As text, a GUID would be found absent, and its request executed again.
+func (rel Relay) keepValuesInBraces(r *report) {
+	keep := func(key, word, text string) string {
+		kept := inBraces.ReplaceAllStringFunc(text, func(found string) string {
+			if strings.Trim(found, "{}") == word && min(strings.Count(found, "{"), strings.Count(found, "}")) == 2 {
+				return "{" + found + "}"
+			}
+			return found
+		})
+		if kept != text {
+			r.warn(key, "{{%s}} gives the value in braces only here: write {{{%[1]s}}}, which does so everywhere", word)
 		}
-		return found
-	})
-}
-
-// keepGUIDsInBraces keeps the meaning of {{guid}} in a lookup. As text it would be found absent,
-// and the request would be executed again.
-func (rel Relay) keepGUIDsInBraces(r *report) {
-	keep := func(key string, text *string) {
-		if kept := rebraced(*text, "guid"); kept != *text {
-			r.warn(key, "{{guid}} gives the GUID in braces only in a lookup's url and body: write {{{guid}}}, which does so everywhere")
-			*text = kept
-		}
+		return kept
 	}
 	for _, name := range slices.Sorted(maps.Keys(rel.Targets)) {
-		if l := rel.Targets[name].Lookup; l != nil {
-			keep(targetKey(name)+".lookup.url", &l.URL)
-			keep(targetKey(name)+".lookup.body", &l.Body)
+		key, t := targetKey(name), rel.Targets[name]
+		for _, header := range slices.Sorted(maps.Keys(t.Headers)) {
+			t.Headers[header] = Secret(keep(key+".headers."+header, "caller", t.Headers[header].Reveal()))
 		}
-	}
-}
-
-func (t Target) warnOfCallerInBraces(r *report, key string) {
-	for _, name := range slices.Sorted(maps.Keys(t.Headers)) {
-		if value := t.Headers[name].Reveal(); rebraced(value, "caller") != value {
-			r.warn(key+".headers."+name, "{{caller}} gives the text {caller}: write {{{caller}}} for the caller's name in braces")
+		if l := t.Lookup; l != nil {
+			l.URL, l.Body = keep(key+".lookup.url", "guid", l.URL), keep(key+".lookup.body", "guid", l.Body)
 		}
 	}
 }

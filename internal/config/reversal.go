@@ -10,10 +10,3 @@ type Reversal struct {
 	After     Duration `yaml:"after" config:"zero"`
 	Automatic bool     `yaml:"-"` // after was given
 }
-
-func (rev Reversal) check(r *report, key string, target Target) {
-	if !namesRequest(rev.URL, rev.Body, rev.Headers) {
-		r.refuse(key+".url", namesNothing, "reversal would be")
-	}
-	rev.Confirmed.check(r, key+".confirmed", target.CodeFields)
-}

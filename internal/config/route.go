@@ -97,9 +97,7 @@ func (t Target) checkRouted(r *report, key string) {
 	if withheld := t.withholds(); withheld != "" {
 		r.refuse(key, "the target has %s, which cannot hold for a message, since that is stored whole: %s", withheld, advice)
 	}
-	var asksByGUID bool
 	for _, each := range t.templates() {
-		asksByGUID = asksByGUID || each.stage >= fromLedger && uses(each.text, template.GUID)
 		for _, name := range namesIn(each.text) {
 			ofCaller := name.Source == template.Header && (each.stage != onWire || !t.sets(name.Header))
 			if ofCaller && each.stage != atClaim && name.Header != "Content-Type" {
@@ -107,11 +105,7 @@ func (t Target) checkRouted(r *report, key string) {
 			}
 		}
 	}
-	switch {
-	case asksByGUID && uses(t.GUIDFrom, template.Request, template.Body, template.Path):
-		// The backend would book the message under what its body says, and then call its id absent.
-		r.refuse(key, "the target has guid_from, but a message's GUID is its id, by which a lookup or a reversal would miss it: %s, or use guid_field", advice)
-	case t.GUIDFrom != "":
-		r.warn(key, "the target has guid_from, but a message's GUID is its id: the backend must book it under what guid_header says")
+	if t.GUIDFrom != "" {
+		r.warn(key, "the target has guid_from, but a message's GUID is its id: the backend must book it under what guid_header says, or a lookup will call it absent")
 	}
 }

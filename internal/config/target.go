@@ -79,7 +79,7 @@ func (t Target) check(r *report, key string) {
 		r.refuse(key+".callers", "has no wildcard: leave the key out to allow every holder of the relay role")
 	}
 	if withheld := t.withholds(); withheld != "" && t.ReprocessEvery > 0 {
-		r.refuse(key+".reprocess_every", "cannot work with %s: the ledger lacks a part of each request, so only its caller can send it again", withheld)
+		r.warn(key+".reprocess_every", "sends no request of which %s withholds a part: only its caller can send that again", withheld)
 	}
 	t.checkTemplates(r, key)
 	t.checkGUIDFrom(r, key)
@@ -93,7 +93,7 @@ func (t Target) check(r *report, key string) {
 		t.Lookup.check(r, key+".lookup", t)
 	}
 	if t.Reversal != nil {
-		t.Reversal.check(r, key+".reversal", t)
+		t.Reversal.Confirmed.check(r, key+".reversal.confirmed", t.CodeFields)
 	}
 }
 
@@ -124,7 +124,7 @@ func (t Target) checkURLs(r *report, key string) {
 		case strings.ContainsAny(u.Host, ",;"):
 			r.refuse(key, "write several addresses in brackets, as [a, b]")
 		case seen[normal]:
-			r.refuse(key, "is in the list twice")
+			r.warn(key, "is in the list twice")
 		case isPlainHTTP(address) != isPlainHTTP(t.URLs[0]):
 			r.warn(key, "the list has both http:// and https://, so some requests travel unencrypted")
 		}

@@ -12,15 +12,17 @@ import (
 type followUp struct {
 	section      string
 	method, body string
-	headers      map[string]Secret
+	// urls are by their keys. One that is not given is empty.
+	urls    map[string]string
+	headers map[string]Secret
 }
 
 func (t Target) followUps() (all []followUp) {
 	if l := t.Lookup; l != nil {
-		all = append(all, followUp{"lookup", l.Method, l.Body, l.Headers})
+		all = append(all, followUp{"lookup", l.Method, l.Body, map[string]string{"url": l.URL, "pending_url": l.PendingURL}, l.Headers})
 	}
 	if rev := t.Reversal; rev != nil {
-		all = append(all, followUp{"reversal", http.MethodPost, rev.Body, rev.Headers})
+		all = append(all, followUp{"reversal", http.MethodPost, rev.Body, map[string]string{"url": rev.URL}, rev.Headers})
 	}
 	return all
 }
@@ -35,6 +37,25 @@ func (f followUp) inherits(t Target, header string) bool {
 func (f followUp) carries(t Target, header string) bool {
 	return header == "Host" || header == "Content-Length" && f.method != http.MethodGet || header == "Content-Type" && f.body != "" ||
 		header == "Authorization" && t.OAuth2 != nil || headerNamed(f.headers, header) != "" || f.inherits(t, header)
+}
+
+// checkNamesRequest makes sure that f says which request it is about.
+func (t Target) checkNamesRequest(r *report, key string, f followUp) {
+	tells := func(text Secret) bool { return uses(text.Reveal(), particular...) }
+	if tells(Secret(f.body)) || slices.ContainsFunc(slices.Collect(maps.Values(f.headers)), tells) {
+		return
+	}
+	headers := slices.Sorted(maps.Keys(t.Headers))
+	inherited := slices.IndexFunc(headers, func(name string) bool { return f.inherits(t, name) && tells(t.Headers[name]) })
+	for _, name := range slices.Sorted(maps.Keys(f.urls)) {
+		switch key, url := key+"."+f.section+"."+name, f.urls[name]; {
+		case url == "" || tells(Secret(url)):
+		case inherited >= 0: // it may as well name a branch or a channel, where {guid} was forgotten
+			r.warn(key, "only the target's header %s says which request is meant, so its value must belong to one transaction", headers[inherited])
+		default:
+			r.refuse(key, "no url, body or header holds {guid} or another value of the request, so every %s would be the same", f.section)
+		}
+	}
 }
 
 // checkInherited checks the call's templates that f fills in too.

@@ -30,10 +30,28 @@ func (t Target) passes(header string) bool {
 	return slices.ContainsFunc(t.PassHeaders, func(passed string) bool { return sameHeader(passed, header) })
 }
 
+// replacer names the key by which the hub sets a header of each call, in place of the caller's, or returns "".
+func (t Target) replacer(header string) string {
+	switch own := headerNamed(t.Headers, header); {
+	case t.OAuth2 != nil && sameHeader(header, "Authorization"):
+		return "oauth2"
+	case t.signsIn(header):
+		return "sign"
+	case sameHeader(header, t.GUIDHeader):
+		return "guid_header"
+	case own != "":
+		return "headers." + own
+	}
+	return ""
+}
+
 // sets reports whether the hub itself gives each call a header.
 func (t Target) sets(header string) bool {
-	return header == "Host" || header == "Content-Length" || header == "Authorization" && t.OAuth2 != nil ||
-		sameHeader(header, t.GUIDHeader) || headerNamed(t.Headers, header) != ""
+	return header == "Host" || header == "Content-Length" || t.replacer(header) != ""
+}
+
+func (t Target) signsIn(header string) bool {
+	return t.Sign != nil && sameHeader(header, t.Sign.Header)
 }
 
 // checkHeaders checks the names of the headers that the backend gets, and that each has one source.
@@ -42,47 +60,40 @@ func (t Target) checkHeaders(r *report, key string) {
 	if name := headerNamed(t.Headers, t.GUIDHeader); strings.EqualFold(name, t.GUIDHeader) {
 		r.refuse(key+".headers."+name, "is the same header as guid_header")
 	}
-	sections := map[string]map[string]Secret{"headers": t.Headers}
+	t.checkHeaderNames(r, key+".headers", t.Headers)
 	for _, f := range t.followUps() {
-		sections[f.section+".headers"] = f.headers
-	}
-	for _, section := range slices.Sorted(maps.Keys(sections)) {
-		r.checkHeaderNames(key+"."+section, sections[section])
+		t.checkHeaderNames(r, key+"."+f.section+".headers", f.headers)
 	}
 	t.checkPassHeaders(r, key+".pass_headers")
-
-	// A token and a signature go with calls, lookups and reversals alike.
-	reserve := func(header, owner string) {
-		const taken = "is the header that %s sets"
-		for _, section := range slices.Sorted(maps.Keys(sections)) {
-			if name := headerNamed(sections[section], header); name != "" {
-				r.refuse(key+"."+section+"."+name, taken, owner)
-			}
-		}
-		if sameHeader(t.GUIDHeader, header) {
-			r.refuse(key+"."+owner, "sets the same header as guid_header")
-		}
-		if i := slices.IndexFunc(t.PassHeaders, func(passed string) bool { return sameHeader(passed, header) }); i >= 0 {
-			r.refuse(itemKey(key+".pass_headers", i), taken, owner)
-		}
-	}
-	if t.OAuth2 != nil {
-		reserve("Authorization", "oauth2")
-	}
 	if t.Sign != nil {
 		r.checkHeaderName(key+".sign.header", t.Sign.Header)
-		if t.OAuth2 != nil && sameHeader(t.Sign.Header, "Authorization") {
-			r.refuse(key+".sign.header", "is the header that oauth2 sets")
+		if t.signsIn(t.GUIDHeader) {
+			r.refuse(key+".sign.header", "is the same header as guid_header")
 		}
-		reserve(t.Sign.Header, "sign.header")
+	}
+	if t.OAuth2 == nil {
+		return
+	}
+	// A lookup or a reversal may have its own Authorization, and then goes without the token.
+	const ofToken = "is the header that oauth2 sets"
+	switch name := headerNamed(t.Headers, "Authorization"); {
+	case name != "":
+		r.refuse(key+".headers."+name, ofToken)
+	case sameHeader(t.GUIDHeader, "Authorization"):
+		r.refuse(key+".guid_header", ofToken)
+	case t.signsIn("Authorization"):
+		r.refuse(key+".sign.header", ofToken)
 	}
 }
 
 func (t Target) checkPassHeaders(r *report, key string) {
 	r.checkAtMost(key, len(t.PassHeaders), maxPassHeaders)
+	var copied []template.Name
+	for _, value := range t.Headers {
+		copied = append(copied, namesIn(value.Reveal())...)
+	}
 	for i, name := range t.PassHeaders {
-		key, own := itemKey(key, i), headerNamed(t.Headers, name)
-		isPassed := func(n template.Name) bool { return sameHeader(n.Header, name) }
+		key := itemKey(key, i)
 		r.checkHeaderName(key, name)
 		switch kind := headerkind.Of(name); {
 		case kind == headerkind.Connection:
@@ -93,23 +104,21 @@ func (t Target) checkPassHeaders(r *report, key string) {
 			r.refuse(key, "%q would let a caller show the backend another method or path than the ledger has", name)
 		case sameHeader(name, "Content-Type"), sameHeader(name, "Content-Encoding"):
 			r.refuse(key, "%q must be stored, since the body cannot be read without it", name)
-		case slices.ContainsFunc(t.PassHeaders[:i], func(earlier string) bool { return sameHeader(earlier, name) }):
-			r.refuse(key, "is in the list twice")
-		case own != "" && !slices.ContainsFunc(namesIn(t.Headers[own].Reveal()), isPassed):
-			r.refuse(key, "would never arrive, since headers.%s replaces it", own)
+		case t.replacer(name) != "" && !slices.ContainsFunc(copied, func(n template.Name) bool { return sameHeader(n.Header, name) }):
+			r.warn(key, "never reaches the backend, since %s replaces it: copy it to another of headers with {header.NAME}", t.replacer(name))
 		}
 	}
 }
 
-func (r *report) checkHeaderNames(key string, headers map[string]Secret) {
-	takenBy := map[string]string{}
+func (t Target) checkHeaderNames(r *report, key string, headers map[string]Secret) {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		key, read := childKey(key, name), headerkind.AsBackendsRead(name)
+		key := childKey(key, name)
 		r.checkHeaderName(key, name)
-		if other, taken := takenBy[read]; taken {
-			r.refuse(key, "is the same header as %s", other)
+		if first := headerNamed(headers, name); first != name {
+			r.refuse(key, "is the same header as %s", first)
+		} else if t.signsIn(name) {
+			r.refuse(key, "is the same header as sign.header")
 		}
-		takenBy[read] = name
 	}
 }
 

@@ -13,7 +13,6 @@ func (t Target) checkTemplates(r *report, key string) {
 	object, fate := r.refuse, "would be"
 	if t.fitsFirstRelease(r.given, key) {
 		object, fate = r.warn, "is"
-		t.warnOfCallerInBraces(r, key)
 	}
 	for i, address := range t.URLs {
 		if found := firstBraces(address); found != "" {
@@ -44,6 +43,7 @@ func (t Target) checkTemplates(r *report, key string) {
 		}
 	}
 	for _, f := range t.followUps() {
+		t.checkNamesRequest(r, key, f)
 		t.checkInherited(r, key, f)
 	}
 }
@@ -87,9 +87,9 @@ func (t Target) lacks(name template.Name, at stage) string {
 		return "is there only in lookup.pending_url and lookup.answer_template"
 	case at == atClaim:
 		return t.lacksAtClaim(name)
-	case isHeader && at == onWire && t.sets(name.Header):
-	case isHeader && at == onWire && sameHeader(name.Header, t.Sign.Header):
+	case isHeader && at == onWire && t.signsIn(name.Header):
 		return "is the signature itself"
+	case isHeader && at == onWire && t.sets(name.Header):
 	case isHeader && t.passes(name.Header):
 		if at >= fromLedger {
 			return "is in pass_headers and is not stored" + advice

@@ -69,6 +69,7 @@ func requireRefusals(t *testing.T, findings []finding) {
 func TestATemplateNamesOnlyWhatIsThere(t *testing.T) {
 	requireRefusals(t, []finding{
 		{"guid_from: '{request.id}{nonce}'", "guid_from", "{nonce} would be sent as that text"},
+		{signing("{body}{ guid }"), "sign.text", "{ guid } would be sent as that text"},
 		{signing("{body}{sha256}"), "sign.text", "{sha256} would be sent as that text"},
 		{reversalWith(`body: '{"a": "{requests.items.0}"}'`), "reversal.body", "{requests.items.0} would be sent as that text"},
 		{"headers: {X-A: '{nonce}'} | mount: /v1", "headers.X-A", "{nonce} would be sent as that text"},
@@ -140,9 +141,8 @@ func TestARuleThatCannotWorkIsRefused(t *testing.T) {
 		{lookupWith("pending: {status: 200}"), "lookup.pending", "stay pending"},
 		{lookupWith("pending: {codes: [P]}"), "lookup.pending[0].codes", "code_field"},
 		{lookupWith("answer_field: a, answer_template: '[{answer.a}]'"), "lookup.answer_template", "answer_field"},
-		{lookupWith("pending_url: 'http://127.0.0.1/{answer.id}'"), "lookup.pending_url", "would not be used"},
-		{lookupWith("pending: {status: 202}, pending_url: 'http://127.0.0.1/'"), "lookup.pending_url", "ask the same"},
-		{"lookup: {url: 'http://127.0.0.1/{caller}/{timestamp}', absent: {status: 404}}", "lookup.url", "ask the same"},
+		{lookupWith("pending: {status: 202}, pending_url: 'http://127.0.0.1/'"), "lookup.pending_url", "be the same"},
+		{"lookup: {url: 'http://127.0.0.1/{caller}/{timestamp}', absent: {status: 404}}", "lookup.url", "be the same"},
 		{lookupWith("code_field: [a, b.]"), "lookup.code_field[1]", "empty step"},
 		{"reversal: {url: 'http://127.0.0.1/{caller}', confirmed: {status: 200}} | headers: {X-Ref: '{guid}'}", "reversal.url", "the same"},
 		{"reversal: {url: 'http://127.0.0.1/{guid}'}", "reversal.confirmed", "required"},
@@ -150,13 +150,12 @@ func TestARuleThatCannotWorkIsRefused(t *testing.T) {
 		{reversalWith("headers: {Host: a}"), "reversal.headers.Host", "connection"},
 
 		{"headers: {authorization: a} | " + withOAuth2, "headers.authorization", "oauth2"},
-		{lookupWith("headers: {Authorization: a}") + " | " + withOAuth2, "lookup.headers.Authorization", "oauth2"},
-		{"pass_headers: [Authorization] | " + withOAuth2, "pass_headers[0]", "oauth2"},
+		{"guid_header: authorization | " + withOAuth2, "guid_header", "oauth2"},
+		{reversalWith("headers: {X-Sig: a}") + " | " + signing("{body}"), "reversal.headers.X-Sig", "sign.header"},
 		{"sign: {secret: s, text: '{body}', header: Authorization} | " + withOAuth2, "sign.header", "oauth2"},
 		{"oauth2: {token_url: login, client_id: hub, client_secret: s}", "oauth2.token_url", "http://"},
 		{strings.Replace(withOAuth2, "}", ", parameters: {scope: a}}", 1), "oauth2.parameters.scope", "the hub's to set"},
 		{"headers: {x_sig: a} | " + signing("{body}"), "headers.x_sig", "sign.header"},
-		{"pass_headers: [X-Sig] | " + signing("{body}"), "pass_headers[0]", "sign.header"},
 		{signing("{body}") + " | guid_header: x-sig", "sign.header", "guid_header"},
 		{"sign: {secret: s, text: '{body}', header: Host}", "sign.header", "connection"},
 		{signing("body"), "sign.text", "same signature"},
@@ -167,14 +166,10 @@ func TestARuleThatCannotWorkIsRefused(t *testing.T) {
 		{"pass_headers: [X-Ref] | guid_header: x-ref", "pass_headers[0]", "the hub's"},
 		{"pass_headers: [X-Original-URL]", "pass_headers[0]", "another method or path"},
 		{"pass_headers: [Content-Type]", "pass_headers[0]", "must be stored"},
-		{"pass_headers: [Cookie, cookie]", "pass_headers[1]", "twice"},
-		{"pass_headers: [Cookie] | headers: {Cookie: a}", "pass_headers[0]", "never arrive"},
 		{hidesCard + " | guid_field: card.id", "never_store", "guid_field"},
 		{"never_store: ['cards.*.cvv']", "never_store[0]", "wildcard"},
 		{"never_store: ['$.cvv']", "never_store[0]", "wildcard"},
 		{"never_store: ['cards[0].cvv']", "never_store[0]", "cards.0.cvv"},
-		{"reprocess_every: 1m | " + passesToken, "reprocess_every", "pass_headers"},
-		{"reprocess_every: 1m | " + hidesCard, "reprocess_every", "never_store"},
 		{"index_fields: {pan: card.pan} | " + hidesCard, "index_fields.pan", "never_store"},
 		{"index_fields: {user: '{header.Authorization}'}", "index_fields.user", "no placeholder"},
 		{"index_fields: {a=b: c}", "index_fields.a=b", "a name is"},
@@ -183,9 +178,7 @@ func TestARuleThatCannotWorkIsRefused(t *testing.T) {
 		{passesToken + routeToBank, "routes[0].target", "pass_headers"},
 		{hidesCard + routeToBank, "routes[0].target", "never_store"},
 		{"headers: {X-A: '{header.X-Branch}'}" + routeToBank, "routes[0].target", "no message has"},
-		{"guid_from: '{request.id}' | " + lookupByGUID + routeToBank, "routes[0].target", "would miss it"},
 
-		{"url: ['http://localhost/a', 'http://LOCALHOST/a/']", "url[1]", "twice"},
 		{"url: ['http://127.0.0.1', 'ftp://127.0.0.1']", "url[1]", "http://"},
 		{"url: http://a,http://b", "url", "brackets"},
 		{"url: ''", "url", "required"},
@@ -226,6 +219,18 @@ func TestWhatOnlyLooksWrongDrawsAWarning(t *testing.T) {
 		{signing("{guid}") + " | pass_reads: true", "sign.text", "pass_reads"},
 		{"url: ['https://127.0.0.1', 'http://127.0.0.1']", "url[1]", "unencrypted"},
 		{"code_field: a, b", "code_field", "brackets"},
+		{"url: ['http://localhost/a', 'http://LOCALHOST/a/']", "url[1]", "twice"},
+		{"guid_from: '{request.id}' | " + lookupByGUID + routeToBank, "routes[0].target", "GUID is its id"},
+		{"pass_headers: [Authorization] | " + withOAuth2, "pass_headers[0]", "oauth2 replaces it"},
+		{"pass_headers: [X-Sig] | " + signing("{body}"), "pass_headers[0]", "sign replaces it"},
+		{"pass_headers: [Cookie] | headers: {Cookie: a}", "pass_headers[0]", "headers.Cookie replaces it"},
+		{"reprocess_every: 1m | " + passesToken, "reprocess_every", "pass_headers"},
+		{"reprocess_every: 1m | " + hidesCard, "reprocess_every", "never_store"},
+		{lookupWith("pending_url: 'http://127.0.0.1/{answer.id}'"), "lookup.pending_url", "has pending"},
+		{"lookup: {url: 'http://127.0.0.1/{guid}', found: {status: 200}} | pending: {status: 202}", "lookup.absent", "never arrived"},
+		{"lookup: {url: 'http://127.0.0.1/{guid}'} | " + reversalWith("after: 1m"), "lookup.absent", "never arrived"},
+		{"lookup: {url: 'http://127.0.0.1', absent: {status: 404}} | headers: {X-Ref: '{header.X-Ref}'}", "lookup.url", "only the target's header X-Ref"},
+		{"reversal: {url: 'http://127.0.0.1', confirmed: {status: 200}} | headers: {X-Ref: '{request.ref}'}", "reversal.url", "only the target's header X-Ref"},
 	} {
 		f.require(t, loadText(t, bankWith(f.lines)).Warnings)
 	}
@@ -235,6 +240,9 @@ func TestWhatCanWorkDrawsNothing(t *testing.T) {
 	for _, lines := range []string{
 		"guid_from: '{caller}:{header.Idempotency-Key}'",
 		"guid_from: '{request.cardholder}' | " + hidesCard,
+		withOAuth2 + " | " + lookupWith("headers: {Authorization: own}"),
+		withOAuth2 + " | pass_headers: [Authorization] | headers: {X-User: '{header.Authorization}'}",
+		"mount: /v1 | " + lookupWith(`body: '{"query": "{ payment(ref: \"{guid}\") { status } }"}'`),
 		"lookup: {url: 'http://127.0.0.1?ref={request.ref}', absent: {status: 404}}",
 		"lookup: {url: 'http://127.0.0.1', headers: {Idempotency-Key: '{header.X-Ref}'}, absent: {status: 404}}",
 		lookupWith("pending: {status: 200, body_contains: soon}, pending_url: 'http://127.0.0.1/{answer.id}'"),
@@ -277,6 +285,13 @@ func TestALookupKeepsItsGUIDInBraces(t *testing.T) {
 		equal(t, written, []string{lookup.URL, lookup.Body}, []string{"http://127.0.0.1/{{{guid}}}", want})
 		equal(t, written+" draws a warning", strings.Contains(Problems(c.Warnings).Error(), "lookup.body: {{guid}}"), written != want)
 	}
+}
+
+func TestAHeaderKeepsItsCallerInBraces(t *testing.T) {
+	c := loadText(t, bankWith("headers: {X-A: '{{caller}} {{path}}'} | "+lookupWith("headers: {X-B: '{{caller}}'}")))
+	bank := c.Relay.Targets["bank"]
+	equal(t, "the target's", bank.Headers["X-A"].Reveal(), "{{{caller}}} {{path}}")
+	equal(t, "the lookup's", bank.Lookup.Headers["X-B"].Reveal(), "{{caller}}")
 }
 
 func TestOneURLOrCodeFieldMayHoldASeparator(t *testing.T) {

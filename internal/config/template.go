@@ -71,14 +71,6 @@ func uses(text string, sources ...template.Source) bool {
 // particular are the sources whose values can tell one request from another.
 var particular = []template.Source{template.GUID, template.Path, template.Body, template.Header, template.Request, template.Answer}
 
-const namesNothing = "no url, body or header holds {guid} or another value of the request, so every %s the same"
-
-// namesRequest reports whether a lookup or a reversal says which request it is about.
-func namesRequest(url, body string, headers map[string]Secret) bool {
-	tells := func(text Secret) bool { return uses(text.Reveal(), particular...) }
-	return slices.ContainsFunc(slices.AppendSeq([]Secret{Secret(url), Secret(body)}, maps.Values(headers)), tells)
-}
-
 // firstBraces returns the first placeholder of a text that takes none, or what looks like one, or "".
 func firstBraces(text string) string {
 	parsed, _ := template.Parse(text, template.InText)
