@@ -22,6 +22,8 @@ type Target struct {
 	HasReversal bool `json:"hasReversal"`
 	// Reprocesses is true where FAILED transactions are sent again on a schedule.
 	Reprocesses bool `json:"reprocesses"`
+	// NeedsCallers is true where no request is stored whole, so that only callers can send one again.
+	NeedsCallers bool `json:"-"`
 	// Pause is the first of Pauses, which are all that are in force.
 	Pause       *control.Pause  `json:"pause,omitempty"`
 	Pauses      []control.Pause `json:"pauses,omitempty"`
@@ -56,6 +58,7 @@ func (r *Reader) Targets(ctx context.Context) ([]Target, error) {
 	for _, policy := range r.Ledger.Policies() {
 		byName[policy.Name] = &Target{
 			Name: policy.Name, Configured: true, HasLookup: policy.LookupEvery > 0, HasReversal: policy.Reversal != nil, Reprocesses: policy.ReprocessEvery > 0,
+			NeedsCallers: len(policy.PassHeaders) > 0,
 		}
 	}
 	for _, h := range r.Ledger.Health() {

@@ -143,7 +143,7 @@ func (h *hub) Deliver(_ context.Context, events []wire.Event) (int, error) {
 		if e.MessageType == "Fatal" {
 			return i, errors.New("it answered 500")
 		}
-		if e.MessageType == "Odd" && !h.mended.Load() {
+		if (e.MessageType == "Odd" || e.GUID == "odd") && !h.mended.Load() {
 			return i, &outbox.Refusal{Reason: "no use for " + markup}
 		}
 	}

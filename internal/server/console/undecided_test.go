@@ -10,6 +10,7 @@ import (
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // newProcessorHub also has the target later, which can be PENDING and can reverse.
@@ -69,11 +70,26 @@ func TestAReversalIsOfferedAndSettledOnlyWhereThatCanWork(t *testing.T) {
 }
 
 func TestARequestThatWasNotStoredWholeIsLeftToItsCaller(t *testing.T) {
-	h := newHub(t)
+	h := newHub(t, `passing: {url: "http://127.0.0.1:1", pass_headers: [Authorization]}`)
 	onCall := h.signIn("on-call")
 	h.entry("partial", "bank", relay.Failed, func(e *relay.Entry, _ *relay.Window) { e.Partial = true })
 	onCall.item("partial").says("Only its caller can send it again", "Cancel the transaction").lacks("Reprocess")
 	onCall.get("/bulk/reprocess?scope=all").says("There is nothing to do", "Only its caller")
+	h.entry("passed", "passing", relay.Failed)
+	onCall.item("passed").lacks("Reprocess")
+	if page := onCall.get("/targets").says("passing", "only by its caller"); strings.Count(page.text(), "Reprocess all") != 1 {
+		t.Errorf("only bank should offer it: %s", page.text())
+	}
+}
+
+func TestAParkedEventLeadsToItsTransaction(t *testing.T) {
+	h := newHub(t)
+	onCall := h.signIn("on-call")
+	h.entry("odd", "cards", relay.Unknown)
+	h.work()
+	onCall.item("odd").perform("Settle as executed", "odd", audit.LedgerSettle, "status", "200")
+	testenv.Eventually(t, "its event is parked", func() bool { return h.overview().Parked.Count > 0 })
+	onCall.get("/sinks").says("odd", "transaction.done").click("odd").says("on-call settled it")
 }
 
 func TestIndexFieldsAreForOperatorsAndStayText(t *testing.T) {
