@@ -15,7 +15,7 @@ import (
 
 // bank books every request that it gets, and answers with the markers of the request's round.
 // A GUID that begins with "open" is answered with a 504. So is one that begins with
-// "found", but only the lookup finds that.
+// "found", but only the lookup finds that. One that begins with "taken" is answered with a 202.
 type bank struct {
 	url    string
 	mu     sync.Mutex
@@ -44,7 +44,13 @@ func (b *bank) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.HasPrefix(guid, "open"), strings.HasPrefix(guid, "found"):
 		w.WriteHeader(http.StatusGatewayTimeout)
 		fmt.Fprintf(w, `{"code":%q}`, b.round.of("reason"))
-	case strings.HasPrefix(asked, "open"):
+	case strings.HasPrefix(guid, "taken"):
+		w.WriteHeader(http.StatusAccepted)
+		fmt.Fprintf(w, `{"code":"09","account":%q}`, b.round.of("pending answer"))
+	case r.URL.Path == "/reversals":
+		w.WriteHeader(http.StatusConflict)
+		fmt.Fprintf(w, `{"code":%q}`, b.round.of("reversal's reason"))
+	case strings.HasPrefix(asked, "open"), strings.HasPrefix(asked, "taken"):
 		w.WriteHeader(http.StatusInternalServerError)
 		fmt.Fprintf(w, `{"code":%q}`, b.round.of("lookup's reason"))
 	case strings.HasPrefix(asked, "found"):
@@ -90,6 +96,22 @@ relay:
 routes:
   - {message_type: Transfer, partners: [acme], target: bank, path: /transfers, reply_type: Result, reply_topic: results}
 `, b.url)
+}
+
+// settingsOfThisRelease add a target that indexes a field, decides later and reverses.
+func (b *bank) settingsOfThisRelease() string {
+	return strings.Replace(b.settings(), "  targets:\n", fmt.Sprintf(`  targets:
+    cards:
+      url: %[1]s
+      code_field: code
+      keep_request: false
+      index_fields: {account: account}
+      pending: {status: 202}
+      lookup: {url: "%[1]s/lookup?guid={guid}", absent: {status: 404, body_contains: NONE}, found: {status: 200}}
+      reversal: {url: "%[1]s/reversals", body: '{"original":"{guid}"}', confirmed: {codes: ["00"]}, after: 1ms}
+      timeout: 2s
+      max_processing: 1ms
+`, b.url), 1)
 }
 
 // keyed configures a site for the bank, with these key files. It makes those that it lacks.

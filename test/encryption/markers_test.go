@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/fieldindex"
 	"github.com/waybill/waybill/test/hubtest"
 	"github.com/waybill/waybill/test/testenv"
 )
@@ -22,6 +24,7 @@ type markers string
 var places = []string{
 	"body", "header", "path", "query", "waiting body", "answer", "answer's header", "reason",
 	"lookup's answer", "lookup's reason", "command's settlement", "job's settlement", "approval's settlement",
+	"indexed value", "pending answer", "reversal's reason",
 }
 
 // of is short enough for a backend's code, which reasons quote.
@@ -64,7 +67,11 @@ func stored(t *testing.T, site *hubtest.Site) map[string][]byte {
 // wantMarkers fails unless every marker of the round is found, or none.
 func wantMarkers(t *testing.T, contents map[string][]byte, round markers, want bool) {
 	t.Helper()
+	digest := fieldindex.Keys(relay.Fields{"account": round.of("indexed value")}, fieldindex.Clear)
 	for name, content := range contents {
+		if found := holds(content, digest); found != want {
+			t.Errorf("the indexed value's digest of the round %q: found in %s is %t", round, name, found)
+		}
 		for _, place := range places {
 			if found := holds(content, []byte(round.of(place))); found != want {
 				t.Errorf("the marker in the %s of the round %q: found in %s is %t", place, round, name, found)
@@ -76,7 +83,7 @@ func wantMarkers(t *testing.T, contents map[string][]byte, round markers, want b
 // send starts a node and gives it a round of traffic, in which every place gets its marker.
 func (m markers) send(t *testing.T, site *hubtest.Site, b *bank, keys ...string) *hubtest.Node {
 	b.begin(m)
-	node := keyed(site, b, keys...).Start()
+	node := listKeys(site, b.settingsOfThisRelease(), keys...).Start()
 	call := func(target, guid, body string, headers ...string) hubtest.Answer {
 		path := "/relay/" + target + "/" + m.of("path") + "?account=" + m.of("query")
 		return node.App("shop").Do("POST", path, body, append(headers, "Idempotency-Key", guid+"-"+string(m), "Account", m.of("header"))...)
@@ -87,6 +94,12 @@ func (m markers) send(t *testing.T, site *hubtest.Site, b *bank, keys ...string)
 	}
 
 	call("bank", "paid", m.of("body")).Want(http.StatusOK)
+	for guid, body := range map[string]string{"indexed": `{"account":"` + m.of("indexed value") + `"}`, "taken": "{}", "open-reversed": "{}"} {
+		testenv.Eventually(t, "the bank has "+guid, func() bool {
+			call("cards", guid, body)
+			return len(b.bodies(guid+"-"+string(m))) > 0
+		})
+	}
 	for _, guid := range []string{"found", "open", "open-command", "open-job", "open-approval"} {
 		var got hubtest.Answer
 		testenv.Eventually(t, "the bank has "+guid, func() bool { // a claim that outlasts the timeout is not sent
@@ -117,11 +130,15 @@ func (m markers) send(t *testing.T, site *hubtest.Site, b *bank, keys ...string)
 		return strings.Contains(node.Partner("acme").Get("/api/partner/v4/messages/"+id+"/status").Body, "replyMessageId")
 	})
 
+	testenv.Eventually(t, "a reversal has been refused", func() bool {
+		return strings.Contains(node.Admin().Get("/api/admin/v1/transactions/open-reversed-"+string(m)).Body, m.of("reversal's reason"))
+	})
+
 	operate(0, "ledger", "pause", "hasty")
 	call("hasty", "waiting", m.of("waiting body")).Want(http.StatusServiceUnavailable)
 	operate(0, "ledger", "resume", "hasty")
 
-	listKeys(site, b.settings()+"operators: {approve: [settle]}\n", keys...)
+	listKeys(site, b.settingsOfThisRelease()+"operators: {approve: [settle]}\n", keys...)
 	node.Restart()
 	settle(7, "open-approval", "approval's settlement")
 	return node
@@ -138,11 +155,22 @@ func TestNoRequestOrAnswerRestsInClear(t *testing.T) {
 		wantMarkers(t, contents, before, true)
 		wantMarkers(t, contents, after, false)
 
+		wantIndexed := func() {
+			t.Helper()
+			for round, other := range map[markers]markers{before: after, after: before} {
+				listed := node.Operate("ledger", "list", "--field", "account="+round.of("indexed value"))
+				if !strings.Contains(listed.Stdout, "indexed-"+string(round)) || strings.Contains(listed.Stdout, "indexed-"+string(other)) {
+					t.Errorf("the search for the round %q gives %s", round, listed)
+				}
+			}
+		}
+		wantIndexed()
 		wantSaid(t, node.Operate("encryption", "status"), 0, "may still be in clear")
 		if done := rotate(t, node); done.Rows == 0 {
 			t.Errorf("the rotation has found nothing in clear: %+v", done)
 		}
 		wantSaid(t, node.Operate("encryption", "status"), 0, "All is encrypted, under the first key")
+		wantIndexed()
 		contents = stored(t, site)
 		wantMarkers(t, contents, before, false)
 		wantMarkers(t, contents, after, false)
