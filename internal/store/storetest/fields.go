@@ -144,8 +144,8 @@ func fieldsAreFoundPageByPage(f *fixture) {
 }
 
 func fieldsGoWithTheirEntry(f *fixture) {
-	f.insert(entry("kept", withFields("amount", "100")), window)
 	f.finish(entry("purged", withFields("amount", "100", "payee", "x")), answer(200))
+	f.insert(entry("kept", withFields("amount", "100")), window)
 	tick()
 	equal(f, "purged", must(f.store.EntriesPurge(f.ctx, relay.Purge{Limit: many}))(f), 1)
 	// A row that the index had kept would take a step of its own.
