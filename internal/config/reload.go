@@ -21,10 +21,16 @@ var reloadable = []string{
 // an emptied pipe would count as a config without targets.
 func LoadAgain(src Sources) (Config, error) {
 	file := cmp.Or(src.File, strings.TrimSpace(parseEnviron(src.Env)[fileVariable]))
-	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() && file != os.DevNull {
+	if readsOnce(file) && file != os.DevNull {
 		return Config{}, Problems{{Source: file, Message: "is not a plain file, so it cannot be read again"}}
 	}
 	return Load(src)
+}
+
+// readsOnce reports a pipe or the like, which its first reader empties.
+func readsOnce(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
 }
 
 // NeedsRestart returns the keys in which next differs, and which a running node cannot change.

@@ -16,7 +16,7 @@ type Snapshot struct {
 }
 
 // SnapshotOf reads the section's files. Take it before the part reads them: a file that
-// is replaced in between then counts as changed at the next reload.
+// is replaced in between then counts as changed at the next reload. A pipe is left to the part.
 func SnapshotOf[Section Target | Webhook | Kafka | ServerTLS](section Section) Snapshot {
 	s := Snapshot{reflect.ValueOf(section), map[string][sha256.Size]byte{}}
 	s.readFiles(s.section, false)
@@ -41,7 +41,7 @@ func (s Snapshot) readFiles(value reflect.Value, isPath bool) {
 			s.readFiles(item, isPath)
 		}
 	case reflect.String:
-		if path := value.String(); isPath && path != "" {
+		if path := value.String(); isPath && path != "" && !readsOnce(path) {
 			content, _ := plaintext.ReadFile(path) // the part reports a file that cannot be read
 			s.files[path] = sha256.Sum256(content)
 		}

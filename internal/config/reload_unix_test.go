@@ -4,6 +4,7 @@ package config
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -26,5 +27,19 @@ func TestAConfigFromAPipeIsNotReadAgain(t *testing.T) {
 		if _, err := LoadAgain(src); err != nil {
 			t.Errorf("%+v: got %v", src, err)
 		}
+	}
+}
+
+func TestASnapshotLeavesAPipeToThePartThatReadsIt(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	fmt.Fprint(writer, "the certificate")
+	writer.Close()
+	SnapshotOf(Target{TLS: ClientTLS{CAFile: fmt.Sprint("/dev/fd/", reader.Fd())}})
+	if left, err := io.ReadAll(reader); string(left) != "the certificate" {
+		t.Errorf("the pipe holds %q: %v", left, err)
 	}
 }
