@@ -56,9 +56,7 @@ func (n *Node) Reload(ctx context.Context, load func() (config.Config, error)) e
 
 	n.level.Set(levelOf(next.cfg.Log))
 	logWarnings(n.log, next.cfg)
-	for _, target := range r.cfg.Relay.ChangedFingerprints(next.cfg.Relay) {
-		n.log.Warn("ignore_fields or never_store has changed, so a resend of an older GUID may get E904", "target", target)
-	}
+	warnOfResends(n.log, r.cfg.Relay, next.cfg.Relay)
 	changes := r.describe(next)
 	r.apply(ctx, next)
 	r.instruments.ReloadApplied(next.cfg)
@@ -76,6 +74,18 @@ func (n *Node) logAlways(level slog.Level, message string, attributes ...any) {
 func logWarnings(log *slog.Logger, cfg config.Config) {
 	for _, problem := range cfg.Warnings {
 		log.Warn("a setting looks like a mistake", "problem", problem.String())
+	}
+}
+
+// warnOfResends names the targets at which a resend may no longer be known as one.
+func warnOfResends(log *slog.Logger, earlier, next config.Relay) {
+	for _, name := range earlier.ChangedFingerprints(next) {
+		log.Warn("ignore_fields or never_store has changed, so a resend of an older GUID may get E904", "target", name)
+	}
+	for name, target := range next.Targets {
+		if was, stays := earlier.Targets[name]; stays && was.GUIDField != target.GUIDField {
+			log.Warn("guid_field has changed, so a resend of an older request may get 400, or another GUID and be executed again", "target", name)
+		}
 	}
 }
 

@@ -84,6 +84,13 @@ func TestAResendAfterAReloadIsReplayedOrWarnedOf(t *testing.T) {
 	if again := must(pay(app, "bank", "old", `{"amount":1,"sent":3}`)); again.Header.Get("Waybill-Code") != "E904" || bank.Attempts("old") != 1 {
 		t.Errorf("after %d attempts, the resend got %s", bank.Attempts("old"), again)
 	}
+
+	if strings.Contains(node.Log(), "guid_field") {
+		t.Error("the GUIDs are the same, but the log warns of them")
+	}
+	site.Configure(yaml, bank.URL, "guid_field: reference")
+	node.Reload()
+	wantText(t, node.Log(), "guid_field has changed")
 }
 
 func TestARequestWhoseBodyIsOnItsWayKeepsItsTarget(t *testing.T) {
