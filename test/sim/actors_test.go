@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/relay"
@@ -74,10 +75,18 @@ func reporter(s *scheduler, n *node) {
 	s.launch(n, fmt.Sprint("report ", len(s.steps), " on ", short(report.ID), " ", report.ETag), func() { _ = n.apply(report) })
 }
 
+// sleeper hurries the clock, since nothing is reversed before resolve_after.
+func sleeper(s *scheduler, _ *node) { s.wait(pick(s, 1, 2, 4, 8)) }
+
 func learner(s *scheduler, _ *node) {
 	if s.chance(30) {
 		s.world.scanner.learn()
 	}
+}
+
+// inquiryChanger lets the bank's inquiry fail and recover. Only while it fails does the hub reverse by itself.
+func inquiryChanger(s *scheduler, _ *node) {
+	s.world.bank.answerLookups(pick(s, informed, unclear, unclear, denying))
 }
 
 // worker starts one of the chores whose names begin with any of the prefixes.
@@ -96,6 +105,7 @@ var (
 	payer        = on("pay", someGUID, func(n *node, guid relay.GUID) { n.pay(guid) })
 	laterPayer   = on("pay later", someGUID, func(n *node, guid relay.GUID) { n.payLater(guid) })
 	settler      = on("settle", someGUID, (*node).settleByHand)
+	reverser     = on("reverse", someGUID, func(n *node, guid relay.GUID) { _ = n.reverse(guid) })
 	reprocessor  = command("reprocess", (*node).reprocess)
 	resolver     = command("resolve", (*node).resolve)
 
@@ -103,6 +113,7 @@ var (
 	eventWorker  = worker("watch events", "deliver to "+sinkName)
 	routeWorker  = worker("watch events", "deliver to transfers", "send", "send", "publish replies")
 	ledgerWorker = worker("recover", "resolve", "send", "reprocess")
+	laterWorker  = worker("recover", "resolve", "follow", "reverse", "reverse", "expire", "send")
 	keeper       = worker("housekeeping", "housekeeping", "purge")
 )
 
@@ -118,27 +129,39 @@ func rarely(a actor) actor {
 var (
 	canceller = rarely(on("cancel", someGUID, (*node).cancel))
 	pauser    = rarely(command("pause and resume", func(n *node) { n.pause(); n.resume() }))
+	// longPauser leaves time to settle a transaction whose reversal has begun.
+	longPauser = rarely(command("pause for long", func(n *node) { n.pause(); time.Sleep(2 * (timeout + maxProcessing)); n.resume() }))
 )
 
 // cast is the actors of one run. One that is listed twice acts twice as often.
 type cast struct {
 	name   string
 	routed bool
+	// later lets the bank decide later and take reversals, and FAILED transactions expire.
+	later  bool
 	actors []actor
 }
 
 var casts = []cast{
-	{"inbound", false, []actor{
+	{"inbound", false, false, []actor{
 		uploader, uploader, uploader, downloader, downloader, reporter, reporter, scanWorker, scanWorker,
 		rescanner, releaser, learner, eventWorker, keeper,
 	}},
-	{"outbound", false, []actor{publisher, publisher, publisher, poller, poller, acknowledger, eventWorker, keeper}},
-	{"relay", false, []actor{
+	{"outbound", false, false, []actor{publisher, publisher, publisher, poller, poller, acknowledger, eventWorker, keeper}},
+	{"relay", false, false, []actor{
 		payer, payer, payer, payer, laterPayer, ledgerWorker, ledgerWorker, ledgerWorker,
 		settler, reprocessor, resolver, canceller, pauser, rarely(keeper),
 	}},
-	{"route", true, []actor{
+	{"route", true, false, []actor{
 		uploader, uploader, reporter, scanWorker, rescanner, releaser, learner, poller, keeper,
 		routeWorker, routeWorker, routeWorker, routeWorker, routeWorker, routeWorker, ledgerWorker, ledgerWorker, settler, canceller,
+	}},
+	{"reversal", false, true, []actor{
+		payer, payer, payer, laterPayer, laterWorker, laterWorker, laterWorker, laterWorker, laterWorker, eventWorker,
+		inquiryChanger, settler, settler, reverser, resolver, rarely(reprocessor), canceller, longPauser, sleeper,
+	}},
+	{"routed reversal", true, true, []actor{
+		uploader, uploader, reporter, scanWorker, routeWorker, routeWorker, routeWorker, routeWorker, routeWorker,
+		laterWorker, laterWorker, laterWorker, inquiryChanger, settler, reverser, longPauser, sleeper,
 	}},
 }

@@ -11,8 +11,13 @@
 //	P4  Every change that calls for an event is announced, and only after its commit.
 //	P5  A cursor never skips, and a listed message can be downloaded.
 //	P6  The bank executes a GUID at most once.
-//	P7  FAILED means not executed, and DONE never changes.
+//	P7  FAILED means not executed, and DONE never changes. No answer is given for
+//	    what is then undone, and "reversed" means that no effect is left.
 //	P8  Once faults stop, everything settles or is shown with a reason.
+//
+// A flow is one thing that a node does, a race is one order of events on two
+// nodes, and a contest is a race about one transaction. Flows and contests are
+// played with a fault at each of their writes.
 //
 // The calls take effect one at a time. So this tries the hub's rules, and neither
 // PostgreSQL's locks, shared commits, the HTTP layer nor the real adapters.

@@ -1,6 +1,10 @@
 package sim
 
-import "time"
+import (
+	"time"
+
+	"github.com/waybill/waybill/internal/relay"
+)
 
 // flow is one thing that the hub does. Faults are injected into act, and then
 // act is done again, as its client or its timer would.
@@ -12,6 +16,8 @@ type flow struct {
 	// The flow has reached its end when so many inbound messages are served and so
 	// many requests are booked. Without this, doing nothing would keep most promises.
 	served, booked int
+	// ends, if set, is the last code of the flow's one transaction.
+	ends relay.Code
 }
 
 func uploadClean(n *node) { n.upload(acme, first, clean) }
@@ -41,10 +47,44 @@ func leaveUnknown(m manner) func(*world, *node) {
 	}
 }
 
+// leaveUnclear is leaveUnknown at a bank that cannot say, and waits until the hub would reverse it.
+func leaveUnclear(m manner, reversals ...manner) func(*world, *node) {
+	return func(w *world, n *node) {
+		w.bank.answerLookups(unclear)
+		w.bank.willReverse(reversals...)
+		leaveUnknown(m)(w, n)
+		time.Sleep(reverseAfter)
+	}
+}
+
+func leavePending(w *world, n *node) {
+	w.bank.will(deferring)
+	expect(w, "the first answer", n.pay(rent).State, relay.Pending)
+}
+
+// awaitDecision looks the rent up before the bank has decided, and after.
+func awaitDecision(n *node) {
+	for _, wait := range []time.Duration{timeout + maxProcessing, decidesAfter} {
+		payRent(n)
+		time.Sleep(wait)
+		n.work("recover", "resolve", "follow")
+	}
+}
+
+// reverseTwice does a round of reversals, and another when a repeat would be due.
+func reverseTwice(n *node) {
+	n.work("reverse")
+	payRent(n)
+	time.Sleep(2 * timeout)
+	n.work("reverse")
+}
+
 func leaveFailed(w *world, n *node) {
 	w.bank.will(refusing)
 	n.pay(rent)
 }
+
+var reversing = site{reversals: byItself}
 
 var flows = []flow{
 	{name: "upload", served: 1, act: func(n *node) { uploadClean(n); n.announce() }},
@@ -106,6 +146,37 @@ var flows = []flow{
 	{name: "settle as executed", booked: 1, prepare: leaveUnknown(silent), act: func(n *node) { n.settleByHand(rent) }},
 	{name: "settle as absent", prepare: leaveUnknown(losing), act: func(n *node) { n.settleByHand(rent) }},
 	{name: "cancel", prepare: leaveFailed, act: func(n *node) { n.cancel(rent) }},
+	{
+		name: "expiry", site: expiring, ends: relay.CodeCancelled, prepare: leaveFailed,
+		act: func(n *node) { time.Sleep(expiring.expireFailed); n.work("expire") },
+	},
+	{name: "pending", booked: 1, ends: relay.CodeOK, act: awaitDecision, prepare: func(w *world, _ *node) { w.bank.will(deferring) }},
+	{name: "pending by lookup", booked: 1, ends: relay.CodeOK, act: awaitDecision, prepare: leaveUnknown(deferringSilently)},
+	{
+		name: "async, pending and declined", booked: 1, ends: relay.CodeDeclined,
+		prepare: func(w *world, n *node) { w.bank.will(deferringToDecline); n.payLater(rent) },
+		act:     func(n *node) { n.work("send"); time.Sleep(decidesAfter); n.work("follow"); n.announce() },
+	},
+	{name: "reversal", site: reversing, booked: 1, ends: relay.CodeReversed, prepare: leaveUnclear(silent), act: reverseTwice},
+	{name: "reversal of nothing", site: reversing, ends: relay.CodeReversed, prepare: leaveUnclear(losing, refusing), act: reverseTwice},
+	{name: "lost reversal", site: reversing, booked: 1, ends: relay.CodeReversed, prepare: leaveUnclear(lateAndSilent, losing), act: reverseTwice},
+	{name: "unconfirmed reversal", site: reversing, booked: 1, ends: relay.CodeReversed, prepare: leaveUnclear(deferringSilently, silent), act: reverseTwice},
+	{name: "late reversal", site: reversing, booked: 1, ends: relay.CodeReversed, prepare: leaveUnclear(silent, lateAndSilent, slow), act: reverseTwice},
+	{
+		name: "reversal on command", site: site{reversals: onCommand}, booked: 1, ends: relay.CodeReversed, prepare: leaveUnclear(silent, losing),
+		act: func(n *node) { _ = n.reverse(rent); payRent(n); _ = n.reverse(rent) },
+	},
+	{
+		name: "reversal of a routed message", site: site{routed: true, reversals: byItself}, served: 1, booked: 1, ends: relay.CodeReversed,
+		prepare: func(w *world, n *node) {
+			w.bank.will(silent)
+			w.bank.answerLookups(unclear)
+			uploadClean(n)
+			route(n)
+			time.Sleep(timeout + maxProcessing + reverseAfter)
+		},
+		act: func(n *node) { n.work("reverse", "publish replies") },
+	},
 	{
 		name: "route", site: site{routed: true}, served: 1, booked: 1,
 		prepare: func(_ *world, n *node) { uploadClean(n) },

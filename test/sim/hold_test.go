@@ -26,14 +26,14 @@ func hold[T any](n *node, at string, request func() T) *held[T] {
 	w.mu.Lock()
 	earlier := w.director
 	w.director = func(c call) fate {
-		switch {
-		case c.node == n && h.catches(c):
-			return <-h.waiting
-		case earlier != nil:
-			return earlier(c)
-		default:
-			return passes
+		f := passes
+		if c.node == n && h.catches(c) {
+			f = <-h.waiting
 		}
+		if f == passes && earlier != nil {
+			return earlier(c)
+		}
+		return f
 	}
 	w.mu.Unlock()
 	w.running.Go(func() { h.result <- request() })

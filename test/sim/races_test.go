@@ -143,12 +143,12 @@ func firstOutcomeStands(lookupFirst bool) race {
 	return race{site{}, func(w *world, a, b *node) {
 		w.bank.will(slow)
 		expect(w, "the first answer", a.pay(rent).State, relay.Unknown)
-		lateAnswer := hold(a, "EntryMove", func() bool { return true })
+		late := hold(a, "EntryMove", func() bool { return true })
 		time.Sleep(maxProcessing)
 		lookup := holdWork(b, "EntryMove", "resolve")
-		winner, loser, want := lateAnswer, lookup, relay.Settler("")
+		winner, loser, want := late, lookup, relay.Settler("")
 		if lookupFirst {
-			winner, loser, want = lookup, lateAnswer, relay.ByLookup
+			winner, loser, want = lookup, late, relay.ByLookup
 		}
 		winner.finish(passes)
 		loser.finish(passes)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	quickSeeds  = 12
+	quickSeeds  = 18
 	stepsPerEra = 350
 	// replayEvery is how often the long search runs a seed twice, to see if it takes the same steps.
 	replayEvery = 10
@@ -28,16 +28,18 @@ func search(t *testing.T, seed uint64, defect defect) ([]string, *history) {
 		verdicts: pick(s, unscanned, byScanner, byReport), tagged: pick(s, false, true), routed: cast.routed,
 		reprocessEvery: pick(s, 0, 3*time.Second), defect: defect,
 	}
+	lastManner, leaps := lateAndSilent, []time.Duration{0, pastObjects, pastRows}
+	if cast.later {
+		place.reversals, place.expireFailed = pick(s, onCommand, byItself, byItself), pick(s, 0, 5*time.Second)
+		lastManner, leaps = deferringSlowly, leaps[:1]
+	}
 	h := simulate(t, place, func(w *world) {
 		s.world = w
 		s.step("%s actors, verdicts from %q, %d%% faults", cast.name, place.verdicts, s.faults)
-		coming := make([]manner, stepsPerEra)
-		for i := range coming {
-			coming[i] = manner(s.random.IntN(int(deferring)))
-		}
-		w.bank.will(coming...)
+		w.bank.will(s.manners(lastManner)...)
+		w.bank.willReverse(s.manners(lateAndSilent)...)
 		s.play(cast)
-		if leap := pick(s, 0, pastObjects, pastRows); leap > 0 {
+		if leap := pick(s, leaps...); leap > 0 {
 			if s.chance(50) {
 				w.settle()
 			}
@@ -46,8 +48,19 @@ func search(t *testing.T, seed uint64, defect defect) ([]string, *history) {
 			s.play(cast)
 		}
 		w.bank.will()
+		w.bank.willReverse()
+		w.bank.answerLookups(informed)
 	})
 	return s.steps, h
+}
+
+// manners draws enough for an era, from those up to last.
+func (s *scheduler) manners(last manner) []manner {
+	coming := make([]manner, stepsPerEra)
+	for i := range coming {
+		coming[i] = manner(s.random.IntN(int(last) + 1))
+	}
+	return coming
 }
 
 // play runs one era on two nodes. A node that stops is replaced.
@@ -127,11 +140,12 @@ func TestSearch(t *testing.T) {
 
 func searchFor(t *testing.T, long time.Duration) {
 	from := rand.Uint64N(1 << 40)
-	var seeds, stepCount, faults, writes, bookings, replays, exact int
+	var seeds, stepCount, faults, writes, bookings, reversals, replays, exact int
 	for end := time.Now().Add(long); time.Now().Before(end) && !t.Failed(); seeds++ {
 		seed := from + uint64(seeds)
 		steps, h := searchSound(t, seed)
 		stepCount, writes, bookings = stepCount+len(steps), writes+len(h.writes)+len(h.moves), bookings+len(h.bookings)
+		reversals += len(h.reversals)
 		for _, step := range steps {
 			if slices.ContainsFunc([]fate{failsFirst, failsAfter, landsLate, stopsNode}, func(f fate) bool { return strings.HasSuffix(step, string(f)) }) {
 				faults++
@@ -144,6 +158,6 @@ func searchFor(t *testing.T, long time.Duration) {
 			}
 		}
 	}
-	t.Logf("%d seeds from %d: %d steps, %d faults, %d commits of messages and entries, %d bookings; %d of %d replays took the same steps",
-		seeds, from, stepCount, faults, writes, bookings, exact, replays)
+	t.Logf("%d seeds from %d: %d steps, %d faults, %d commits of messages and entries, %d bookings, %d reversals; %d of %d replays took the same steps",
+		seeds, from, stepCount, faults, writes, bookings, reversals, exact, replays)
 }

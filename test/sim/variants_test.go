@@ -1,10 +1,12 @@
 package sim
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/store"
 )
 
@@ -30,6 +32,18 @@ var variants = []variant{
 	{"a cursor without its lock", cursorWithoutLock, neverSkips, in(pollBetweenCommits)},
 	{"an overwriting put", overwritingPut, durable, in(lateRival)},
 	{"a verdict not bound to its bytes", verdictOnAKey, gated, in(verdictOnReplacedBytes)},
+	{"approved, then reversed", spoilStore(func(s store.Store) store.Store { return deafToReversals{s} }), truthful, approvesThenReverses},
+	{"FAILED during a reversal", spoilStore(func(s store.Store) store.Store { return deafToReversals{s} }), atMostOnce, among(reversalFirst(absentLookup, theHub))},
+	{"a reversal before its commit", spoilStore(func(s store.Store) store.Store { return hopefulBeginner{s} }), durable, among(rivalFirst(foundLookup, theHub))},
+	{"a reversal without the wait", spoilStore(func(s store.Store) store.Store { return impatient{s} }), truthful, among(earlyReversal)},
+	{"a reversal that needs no confirmation", confirmEverything, truthful, faultsIn("lost reversal")},
+	{"a reversal that is not repeated", spoilStore(func(s store.Store) store.Store { return neverRepeats{s} }), settles, faultsIn("lost reversal")},
+	{"a settlement while a reversal can land", spoilStore(func(s store.Store) store.Store { return neverHolds{s} }), truthful, among(settlementAfterLateReversal)},
+	{"a settlement that outlasts a reversal", spoilStore(func(s store.Store) store.Store { return anyResolveAfter{s} }), truthful, among(settlementLandsLate)},
+	{"PENDING that turns FAILED", spoilStore(func(s store.Store) store.Store { return believesDenials{s} }), truthful, among(deniedPending)},
+	{"an expiry without its guard", spoilStore(func(s store.Store) store.Store { return blindExpiry{s} }), truthful, among(resendBeatsExpiry)},
+	{"an end without its event", spoilEvents(func(*wire.Event) *wire.Event { return nil }), announced, faultsIn("pending")},
+	{"an event with the wrong outcome", spoilEvents(callApproved), announced, faultsIn("reversal")},
 }
 
 var twoPayments = race{site{}, func(w *world, a, _ *node) {
@@ -43,6 +57,23 @@ func in(r race) func(*testing.T, variant) (finding, bool) {
 		r.site.defect = v.defect
 		return r.run(t).broke(v.breaks)
 	}
+}
+
+func among(c contest) func(*testing.T, variant) (finding, bool) {
+	return func(t *testing.T, v variant) (finding, bool) {
+		c.site.defect = v.defect
+		_, h := c.run(t, undisturbed, mishap{})
+		return h.broke(v.breaks)
+	}
+}
+
+// approvesThenReverses wants the very finding that a caller was misled.
+func approvesThenReverses(t *testing.T, v variant) (finding, bool) {
+	c := reversalFirst(lateAnswer, theHub)
+	c.site.defect = v.defect
+	_, h := c.run(t, undisturbed, mishap{})
+	misled := finding{v.breaks, "the caller of rent was told DONE approved, and the bank undid it"}
+	return misled, slices.Contains(h.findings, misled)
 }
 
 // faultsIn tries each mishap at each write of a flow, until the promise breaks.
