@@ -18,7 +18,15 @@ type rival struct {
 	act func(*node)
 	// ends is the last code if it wins, and the caller sends again.
 	ends relay.Code
+	// meets is the reversal's call before which it commits. Noting a reversal puts
+	// resolve_after off, which would stop some rivals without the reversal's own guard.
+	meets string
 }
+
+const (
+	noting  = "EntryPostpone"
+	sending = "Reverse"
+)
 
 func settleRent(n *node) { n.settleByHand(rent) }
 func theHub(n *node)     { n.startWork("reverse", func() {}) }
@@ -26,17 +34,17 @@ func anOperator(n *node) { _ = n.reverse(rent) }
 func lookUp(n *node)     { n.startWork("resolve", func() {}) }
 
 var (
-	lateAnswer   = rival{"a late answer", slow, nil, relay.CodeOK}
-	foundLookup  = rival{"a lookup that finds it", silent, lookUp, relay.CodeOK}
-	absentLookup = rival{"a lookup that says absent", losing, lookUp, relay.CodeOK}
+	lateAnswer   = rival{"a late answer", slow, nil, relay.CodeOK, sending}
+	foundLookup  = rival{"a lookup that finds it", silent, lookUp, relay.CodeOK, noting}
+	absentLookup = rival{"a lookup that says absent", losing, lookUp, relay.CodeOK, noting}
 
 	rivals = []rival{
 		lateAnswer, foundLookup, absentLookup,
-		{"a late answer that defers", deferringSlowly, nil, relay.CodeOK},
-		{"a lookup that says pending", deferringSilently, lookUp, relay.CodeOK},
-		{"an operator who finds it", silent, settleRent, relay.CodeOK},
-		{"an operator who finds nothing", losing, settleRent, relay.CodeOK},
-		{"an operator who reverses", silent, anOperator, relay.CodeReversed},
+		{"a late answer that defers", deferringSlowly, nil, relay.CodeOK, sending},
+		{"a lookup that says pending", deferringSilently, lookUp, relay.CodeOK, noting},
+		{"an operator who finds it", silent, settleRent, relay.CodeOK, sending},
+		{"an operator who finds nothing", losing, settleRent, relay.CodeOK, noting},
+		{"an operator who reverses", silent, anOperator, relay.CodeReversed, noting},
 	}
 )
 
@@ -60,11 +68,12 @@ func (r rival) approach(w *world, n *node) (move *held[bool]) {
 	return move
 }
 
-// reversalFirst commits the rival while the first reversal is on its way to the bank.
+// reversalFirst commits the rival between the beginning and the first reversal's arrival at the bank.
 func reversalFirst(r rival, reverse func(*node)) contest {
 	return contest{site: reversing, prepare: r.prepare, ends: relay.CodeReversed, play: func(w *world, a, b *node) {
 		rival := r.approach(w, a)
-		reversal := hold(b, "Reverse", func() bool { reverse(b); return true })
+		reversal := holdMove(b, reverse)
+		reversal.advance(passes, r.meets)
 		rival.finish(passes)
 		wantState(a, "during the reversal", relay.Unknown, true)
 		reversal.finish(passes)
