@@ -202,6 +202,10 @@ func (s gatedStore) EventsAfter(ctx context.Context, after wire.Cursor, limit in
 	})
 }
 
+func (s gatedStore) EventsOf(ctx context.Context, id wire.MessageID, limit int) ([]wire.Event, error) {
+	return ask(ctx, s, reads, "EventsOf", short(id), func(ctx context.Context, db store.Store) ([]wire.Event, error) { return db.EventsOf(ctx, id, limit) })
+}
+
 func (s gatedStore) EventsPurge(ctx context.Context, age time.Duration, limit int) (int, error) {
 	return ask(ctx, s, writes, "EventsPurge", "", func(ctx context.Context, db store.Store) (int, error) { return db.EventsPurge(ctx, age, limit) })
 }
