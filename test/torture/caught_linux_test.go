@@ -1,6 +1,7 @@
 package torture
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,6 +59,35 @@ func TestTheCheckerCatchesTheFirstReleaseAtAFailover(t *testing.T) {
 	r.plan.Nodes[0].WhileDown(syscall.SIGKILL, db.FailOver)
 	r.insist(call)
 	r.wantBroken(r.settle(), check.Lost, check.Twice)
+}
+
+// A data folder that is put back behind the hub's back has forgotten the answer that it gave.
+func TestTheCheckerCatchesAnApprovalThatIsReversed(t *testing.T) {
+	t.Parallel()
+	r := newScriptedRig(t, layout{stack: hubtest.Embedded, nodes: 1, onCommand: true})
+	folder, earlier, call := r.dataFolder("node0"), filepath.Join(t.TempDir(), "earlier"), r.clients.NewCardCall()
+	whileDown := func(do func() error) {
+		r.plan.Nodes[0].WhileDown(syscall.SIGTERM, func() {
+			if err := do(); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+
+	r.bank.SetMurky(true)
+	testenv.Eventually(t, "the bank executes the call", func() bool {
+		call.Try()
+		return slices.ContainsFunc(r.bank.Book(), func(a check.Arrival) bool { return a.Answer != "" })
+	})
+	whileDown(func() error { return os.CopyFS(earlier, os.DirFS(folder)) })
+	r.bank.SetMurky(false)
+	r.insist(call)
+	whileDown(func() error {
+		r.bank.SetMurky(true)
+		return errors.Join(os.RemoveAll(folder), os.Rename(earlier, folder))
+	})
+	testenv.Eventually(t, "an operator reverses the call", call.Reverse)
+	r.wantBroken(r.settle(), check.Undone, check.DoneChanged)
 }
 
 func TestAVolumeLosesOnlyWhatWasNotSynced(t *testing.T) {

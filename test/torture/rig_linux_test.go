@@ -2,7 +2,6 @@ package torture
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -42,6 +41,8 @@ type layout struct {
 	encrypted bool
 	// release, if set, runs in place of this tree.
 	release hubtest.Release
+	// onCommand leaves every reversal to an operator.
+	onCommand bool
 }
 
 // rig is a hub with servers of its own, and a proxy in every connection.
@@ -51,7 +52,7 @@ type rig struct {
 	evidence string
 	site     *hubtest.Site
 	plan     chaos.Plan
-	config   load.Config
+	configs  *configs
 
 	bank       *bank.Bank
 	bankServer *httptest.Server
@@ -67,7 +68,7 @@ func newRig(t *testing.T, l layout, p profile) *rig {
 	}
 	scanner := testenv.StartClamd(t, testenv.ClamdOptions{})
 	r.plan = chaos.Plan{
-		Seed: p.seed, Scanner: scanner, Rollout: r, KillEvery: p.killEvery, ServerEvery: p.serverEvery, MaxPause: p.maxPause,
+		Seed: p.seed, Scanner: scanner, KillEvery: p.killEvery, ServerEvery: p.serverEvery, MaxPause: p.maxPause,
 		Log: r.create("faults.log"),
 	}
 	var volumeSize int64
@@ -83,7 +84,7 @@ func newRig(t *testing.T, l layout, p profile) *rig {
 	} else if l.volumes {
 		r.plan.Volume = chaos.NewVolume(t, r.dataFolder("node0"), volumeSize)
 	}
-	r.clients = load.New(load.Options{Nodes: r.link("client", addresses...), Seed: p.seed, Pace: p.pace, MaxLarge: p.maxLarge, Token: r.site.Token})
+	r.clients = load.New(load.Options{Nodes: r.link("client", addresses...), Seed: p.seed, Pace: p.pace, MaxLarge: p.maxLarge, Token: r.site.Token, Card: l.release == ""})
 	t.Cleanup(r.clients.Close)
 	hook := httptest.NewServer(http.HandlerFunc(r.clients.Webhook))
 	t.Cleanup(hook.Close)
@@ -91,25 +92,21 @@ func newRig(t *testing.T, l layout, p profile) *rig {
 	r.bankServer = httptest.NewServer(r.bank)
 	t.Cleanup(r.bankServer.Close)
 
-	r.config = load.Config{
-		Bank: r.link("bank", r.bankServer.Listener.Addr().String())[0], Clamd: r.link("clamd", scanner.Address)[0],
-		Webhook: r.link("webhook", hook.Listener.Addr().String())[0], Timeout: callTimeout, MaxProcessing: p.maxProcessing(),
+	banks := r.link("bank", slices.Repeat([]string{r.bankServer.Listener.Addr().String()}, 2)...)
+	r.configs = &configs{site: r.site, clients: r.clients, base: load.Config{
+		Bank: banks[0], Clamd: r.link("clamd", scanner.Address)[0],
+		Webhook: r.link("webhook", hook.Listener.Addr().String())[0], Timeout: callTimeout, MaxProcessing: p.maxProcessing(p.maxLate),
+	}}
+	if r.clients.Card {
+		r.configs.card = &load.Card{OtherAddress: banks[1], MaxProcessing: p.maxProcessing(bank.CardLate(p.maxLate)), OnCommand: l.onCommand}
 	}
+	r.plan.Rollout, r.plan.Reloads = r.configs, r.configs
 	for i, address := range addresses {
-		r.startNode(fmt.Sprint("node", i), address, databases[i])
+		r.startNode(nodeName(i), address, databases[i])
 	}
 	r.awaitNodes()
 	return r
 }
-
-// Begin adds a partner to the route. With Apply and End it makes the rig a [chaos.Rollout].
-func (r *rig) Begin() { r.clients.BeginAddingPartner() }
-
-func (r *rig) Apply(node string) {
-	r.site.WriteFile(node+".yaml", r.config.YAML(r.clients.RoutedPartners()))
-}
-
-func (r *rig) End() { r.clients.EndAddingPartner() }
 
 // startCluster returns each node's URL of the database, so that one can be cut off alone.
 func (r *rig) startCluster(nodes int, volumeSize int64) (databases []string) {
@@ -174,7 +171,7 @@ func (r *rig) dataFolder(node string) string {
 }
 
 func (r *rig) startNode(name, address, database string) {
-	r.Apply(name)
+	r.configs.Apply(name)
 	args := []string{"serve", "--listen", address, "--config", name + ".yaml", "--data", r.dataFolder(name)}
 	node := chaos.StartNode(name, r.create(name+".log"), func(ctx context.Context) *exec.Cmd {
 		command := r.site.Command(ctx, args...)

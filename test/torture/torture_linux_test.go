@@ -88,13 +88,17 @@ func (r *rig) torment() string {
 		r.t.Errorf("the run did too little to mean anything: %s", strings.Join(lacks, ", "))
 	}
 	r.t.Logf("the clients saw: %s", spell(tally.Seen))
-	kills, up := counts[chaos.Kill], 100.0
-	delete(counts, chaos.Kill)
+	kills, reloads, refused, up := counts[chaos.Kill], counts[chaos.Reload], counts[chaos.RefusedReload], 100.0
+	for _, name := range []string{chaos.Kill, chaos.Reload, chaos.RefusedReload} {
+		delete(counts, name)
+	}
 	for _, node := range r.plan.Nodes {
 		up -= 100 * node.Downtime().Seconds() / took.Seconds() / float64(len(r.plan.Nodes))
 	}
-	return fmt.Sprintf("%s, %d operations (%s) and %d failed tries, %d kills (nodes up %.0f%%), %d other faults (%s)",
-		took.Round(time.Second), tally.Completed, spell(tally.ByKind), tally.Interrupted, kills, up, sum(counts), spell(counts))
+	return fmt.Sprintf("%s, %d operations (%s) and %d failed tries, %d PENDING and %d reversed transactions, "+
+		"%d kills (nodes up %.0f%%), %d reloads and %d refused ones, %d other faults (%s)",
+		took.Round(time.Second), tally.Completed, spell(tally.ByKind), tally.Interrupted, tally.Taken, tally.Reversed,
+		kills, up, reloads, refused, sum(counts), spell(counts))
 }
 
 func spell[Name ~string](counts map[Name]int) string {
@@ -125,7 +129,11 @@ func (r *rig) settle() check.Run {
 		r.t.Error(complaint)
 	}
 	r.bankServer.Close()
-	return check.Run{Ops: r.clients.Ops(), Book: r.bank.Book(), Final: final, Refusals: r.refusals()}
+	run := check.Run{Ops: r.clients.Ops(), Book: r.bank.Book(), Reversals: r.bank.Reversals(), Reloads: r.configs.answered(), Final: final, Refusals: r.refusals()}
+	if card := r.configs.card; card != nil {
+		card.Describe(&run, callTimeout)
+	}
+	return run
 }
 
 // report fails the test for each violation, and keeps the evidence of a test that has failed.
@@ -140,11 +148,14 @@ func (r *rig) report(run check.Run, violations []check.Violation) {
 		keep(r, "violations", violations)
 		keep(r, "history", run.Ops)
 		keep(r, "book", run.Book)
+		keep(r, "reversals", run.Reversals)
+		keep(r, "reloads", run.Reloads)
 		keep(r, "final-inbound", run.Final.Inbound)
 		keep(r, "final-outbound", run.Final.Outbound)
 		keep(r, "final-lists", []map[string][]string{run.Final.Lists})
 		keep(r, "final-transactions", run.Final.Transactions)
 		keep(r, "final-feed", run.Final.Feed)
+		keep(r, "final-endings", run.Final.Endings)
 		keep(r, "final-sinks", run.Final.Sinks)
 	}
 }

@@ -42,6 +42,8 @@ type conduct struct {
 	status int
 	// answersFirst does not wait for the execution.
 	answersFirst bool
+	// deferred requests are decided after some lookups. Of obscure ones no lookup can tell.
+	deferred, obscure bool
 }
 
 var (
@@ -57,24 +59,43 @@ var (
 	}
 )
 
-// Bank serves POST /transfers and GET /transactions/{guid}.
+// Bank serves POST /transfers and GET /transactions/{guid}, and has a card desk below /card.
 type Bank struct {
 	*http.ServeMux
-	maxLate time.Duration
 	pending sync.WaitGroup
 
 	mu      sync.Mutex
 	random  *rand.Rand
 	calm    bool
 	book    []check.Arrival
-	answers map[string][]byte
+	records map[string]*record
+	// murky makes every request at the card desk obscure for as long as it is set.
+	murky     bool
+	reversals []check.Reversal
+}
+
+// record is what the bank's inquiry knows of a GUID.
+type record struct {
+	// line and answer are those of its latest execution, if there was one.
+	line   int
+	answer []byte
+	// open is how many lookups will still say that it is not decided.
+	open    int
+	obscure bool
+}
+
+// desk is how the requests at one path are treated.
+type desk struct {
+	conducts []conduct
+	maxLate  time.Duration
 }
 
 // New returns a bank that executes a request at most maxLate and Overrun after it arrived.
 func New(seed uint64, maxLate time.Duration) *Bank {
-	b := &Bank{ServeMux: http.NewServeMux(), maxLate: maxLate, random: rand.New(rand.NewPCG(seed, 0)), answers: map[string][]byte{}}
-	b.HandleFunc("POST /transfers", b.transfer)
+	b := &Bank{ServeMux: http.NewServeMux(), random: rand.New(rand.NewPCG(seed, 0)), records: map[string]*record{}}
+	b.HandleFunc("POST /transfers", func(w http.ResponseWriter, r *http.Request) { b.transfer(w, r, desk{conducts, maxLate}) })
 	b.HandleFunc("GET /transactions/{guid}", b.lookUp)
+	b.openCardDesk(CardLate(maxLate))
 	return b
 }
 
@@ -97,14 +118,15 @@ func (b *Bank) Book() []check.Arrival {
 // Digest returns the digest of a body.
 func Digest(body []byte) check.Digest { return check.Digest(fmt.Sprintf("%x", sha256.Sum256(body))) }
 
-func (b *Bank) transfer(w http.ResponseWriter, r *http.Request) {
+func (b *Bank) transfer(w http.ResponseWriter, r *http.Request, at desk) {
 	arrival := check.Arrival{GUID: r.Header.Get("Idempotency-Key"), Partner: r.Header.Get("Waybill-Partner"), At: time.Now()}
 	arrival.Op, _ = strconv.Atoi(r.Header.Get(OpHeader)) // a routed message has none
 	body, err := io.ReadAll(r.Body)
 	if arrival.Marked = bytes.Contains(body, []byte(testenv.MalwareMarker)); err == nil {
 		arrival.Request = Digest(body)
+		arrival.Config, arrival.Missigned = configOf(r.Header, body)
 	}
-	line, how, wait := b.enter(arrival)
+	line, how, wait := b.enter(arrival, at)
 	execute := func() []byte {
 		time.Sleep(wait)
 		return b.execute(line, wait)
@@ -121,27 +143,43 @@ func (b *Bank) transfer(w http.ResponseWriter, r *http.Request) {
 	if how.status == 0 || answer == nil {
 		panic(http.ErrAbortHandler)
 	}
+	if how.deferred {
+		answer = []byte(undecided)
+	}
 	w.WriteHeader(how.status)
 	_, _ = w.Write(answer) // the hub may be dead
 }
 
 // enter books an arrival and decides its fate.
-func (b *Bank) enter(arrival check.Arrival) (line int, how conduct, wait time.Duration) {
+func (b *Bank) enter(arrival check.Arrival, at desk) (line int, how conduct, wait time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	how = b.draw()
+	if how = b.draw(at.conducts); b.murky {
+		how = conduct{name: "murky", executes: true}
+	}
 	if arrival.Request == "" {
 		how = conduct{name: "broken off"}
 	}
 	if how.late {
-		wait = time.Duration(b.random.Int64N(int64(b.maxLate)))
+		wait = time.Duration(b.random.Int64N(int64(at.maxLate)))
 	}
-	arrival.Conduct = how.name
+	arrival.Conduct, arrival.Deferred = how.name, how.deferred
+	known := b.recordOf(arrival.GUID)
+	if known.obscure = how.obscure; how.deferred {
+		known.open = b.random.IntN(3)
+	}
 	b.book = append(b.book, arrival)
 	return len(b.book) - 1, how, wait
 }
 
-func (b *Bank) draw() conduct {
+func (b *Bank) recordOf(guid string) *record {
+	if b.records[guid] == nil {
+		b.records[guid] = &record{}
+	}
+	return b.records[guid]
+}
+
+func (b *Bank) draw(conducts []conduct) conduct {
 	lot := b.random.IntN(1000)
 	for _, c := range conducts {
 		if lot -= c.permille; lot < 0 && !b.calm {
@@ -160,23 +198,34 @@ func (b *Bank) execute(line int, planned time.Duration) []byte {
 		return nil
 	}
 	answer := fmt.Appendf(nil, `{"guid":%q,"booking":%d}`, arrival.GUID, line)
-	arrival.ExecutedAt, arrival.Answer, b.answers[arrival.GUID] = time.Now(), Digest(answer), answer
+	known := b.recordOf(arrival.GUID)
+	arrival.ExecutedAt, arrival.Answer, known.line, known.answer = time.Now(), Digest(answer), line, answer
 	return answer
 }
 
 func (b *Bank) lookUp(w http.ResponseWriter, r *http.Request) {
+	status, answer := b.inquire(r.PathValue("guid"))
+	w.WriteHeader(status)
+	_, _ = w.Write(answer) // the hub may be dead
+}
+
+func (b *Bank) inquire(guid string) (status int, answer []byte) {
 	b.mu.Lock()
-	answer, executed := b.answers[r.PathValue("guid")]
-	lot, calm := b.random.IntN(20), b.calm
-	b.mu.Unlock()
-	switch {
-	case lot == 0 && !calm:
-		http.NotFound(w, r) // as from a misrouted proxy: it proves nothing
-	case lot == 1 && !calm:
-		w.WriteHeader(http.StatusInternalServerError)
-	case executed:
-		_, _ = w.Write(answer) // the hub may be dead
+	defer b.mu.Unlock()
+	switch known, lot := b.recordOf(guid), b.random.IntN(20); {
+	case lot == 0 && !b.calm:
+		return http.StatusNotFound, []byte("404 page not found") // as from a misrouted proxy: it proves nothing
+	case lot == 1 && !b.calm, known.obscure, b.murky:
+		return http.StatusInternalServerError, nil
+	case known.answer == nil, !b.book[known.line].UndoneAt.IsZero():
+		return http.StatusNotFound, []byte(Absent)
+	case known.open > 0 && !b.calm:
+		known.open--
+		return http.StatusOK, []byte(undecided)
 	default:
-		http.Error(w, Absent, http.StatusNotFound)
+		if arrival := &b.book[known.line]; arrival.Deferred && arrival.DecidedAt.IsZero() {
+			arrival.DecidedAt = time.Now()
+		}
+		return http.StatusOK, known.answer
 	}
 }

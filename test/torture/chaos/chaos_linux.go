@@ -21,6 +21,8 @@ const (
 	CancelledCommits   = "cancelled commits"
 	RestartWhileCutOff = "restart while cut off"
 	RollingChange      = "rolling change"
+	Reload             = "reload"
+	RefusedReload      = "refused reload"
 )
 
 // Server is a server that can be taken away and brought back.
@@ -48,6 +50,13 @@ type Rollout interface {
 	End()
 }
 
+// Reloads gives a running node one config after another.
+type Reloads interface {
+	// Offer writes a node's next config, which is an unfit one on request. The result
+	// takes the node's answer, and leaves a file with which it can start.
+	Offer(node string, unfit bool) (answered func(Answer))
+}
+
 // Plan says what to harm. The seed fixes the order and length of the faults,
 // but not what they hit: that depends on timing.
 type Plan struct {
@@ -60,6 +69,7 @@ type Plan struct {
 	// Volume holds the data folder of the embedded stack's node, if it may be mounted.
 	Volume  *Volume
 	Rollout Rollout
+	Reloads Reloads
 	// KillEvery and ServerEvery are mean intervals.
 	KillEvery, ServerEvery time.Duration
 	// MaxPause bounds one SIGSTOP.
@@ -89,7 +99,7 @@ type hit struct {
 	began  time.Time
 }
 
-// Start begins six tracks of faults, which overlap as they happen to.
+// Start begins seven tracks of faults, which overlap as they happen to.
 func Start(plan Plan) *Chaos {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Chaos{Plan: plan, stop: stop, counts: map[string]int{Kill: 0}}
@@ -101,6 +111,7 @@ func Start(plan Plan) *Chaos {
 	opening, others := c.storeFaults()
 	c.deal(ctx, stream(5), plan.ServerEvery, opening, others)
 	c.deal(ctx, stream(6), 3*plan.ServerEvery/2, nil, []fault{{RollingChange, c.roll}})
+	c.deal(ctx, stream(7), plan.KillEvery/2, nil, []fault{{Reload, c.reload(false)}, {Reload, c.reload(false)}, {RefusedReload, c.reload(true)}})
 	return c
 }
 

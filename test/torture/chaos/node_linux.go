@@ -50,6 +50,8 @@ type process struct {
 	// stopped says that it was asked to end. Faults still hit it while it drains.
 	stopped bool
 	ended   chan struct{}
+	// reloaded has its answer to the latest SIGHUP.
+	reloaded chan Answer
 }
 
 // StartNode runs what command returns. The output reaches log through a pipe,
@@ -100,7 +102,7 @@ func (n *Node) start(command *exec.Cmd) (*process, error) {
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	p := &process{Process: command.Process, ended: make(chan struct{})}
+	p := &process{Process: command.Process, ended: make(chan struct{}), reloaded: make(chan Answer, 1)}
 	n.locked(func() { n.current = p })
 	return p, nil
 }
@@ -142,6 +144,7 @@ func (n *Node) watch(p *process, output io.Reader, log io.Writer) {
 				}
 			})
 		}
+		p.noteReload(line)
 		if check.RefusesStore(string(line)) {
 			n.locked(func() {
 				if len(n.refusals) < maxRefusals {

@@ -4,16 +4,25 @@
 // It imports only the standard library, so it cannot share a mistake with the
 // product. A request takes effect at some instant between its start and its end,
 // or at any later one if it got no answer, and no rule assumes more. The rules
-// hold for a hub that scans, reads from no replica, and lets nothing expire.
+// hold for a hub that scans, reads from no replica, and forgets nothing. No operator
+// settles a transaction.
 package check
 
 import "time"
 
 // Run is all the evidence.
 type Run struct {
-	Ops   []Op
-	Book  []Arrival
-	Final Final
+	Ops       []Op
+	Book      []Arrival
+	Reversals []Reversal
+	Reloads   []Reload
+	Final     Final
+	// ResolveWait is the least time from a call to its resolve_after, at a target that reverses.
+	ResolveWait time.Duration
+	// Expiring names the target that cancels its FAILED calls, if there is one.
+	Expiring string
+	// AnnouncesEnds says that the clients asked for the events of transactions.
+	AnnouncesEnds bool
 	// Refusals holds the lines of the nodes' output for which RefusesStore is true.
 	Refusals []Refusal
 }
@@ -38,6 +47,7 @@ const (
 	Inquire   Kind = "inquire"   // the caller asks where its GUID stands
 	Reprocess Kind = "reprocess" // an operator sends a FAILED GUID again
 	Cancel    Kind = "cancel"    // or ends it
+	Reverse   Kind = "reverse"   // an operator has an UNKNOWN GUID undone
 )
 
 // Digest is a SHA-256 in hexadecimal.
@@ -51,6 +61,7 @@ const (
 	Received State = "RECEIVED"
 	Sent     State = "SENT"
 	Unknown  State = "UNKNOWN"
+	Taken    State = "PENDING"
 	Failed   State = "FAILED"
 	Done     State = "DONE"
 )
@@ -72,6 +83,7 @@ const (
 	CodeConflict    = "E904"
 	CodeNoLedger    = "E905"
 	CodeCancelled   = "E906"
+	CodeReversed    = "E907"
 	CodeNothingNew  = "nothing_new"
 )
 
@@ -80,6 +92,7 @@ const (
 	MessageReceived     = "message.received"
 	MessageSent         = "message.sent"
 	MessageAcknowledged = "message.acknowledged"
+	TransactionDone     = "transaction.done"
 )
 
 // Op is one HTTP request and its answer. A retry is another Op.
@@ -115,6 +128,8 @@ type Op struct {
 	Scan   Scan     `json:",omitzero"`
 	Listed []string `json:",omitzero"`
 	Events []Event  `json:",omitzero"`
+	// Ending is the event that a webhook got, if that is about a transaction.
+	Ending *Ending `json:",omitzero"`
 }
 
 // Completed reports whether the hub answered in full, and with neither a fault
@@ -132,6 +147,13 @@ type Event struct {
 	Scan    Scan   `json:"scanStatus,omitzero"`
 }
 
+// Ending is the event of a transaction's end.
+type Ending struct {
+	GUID    string `json:"guid"`
+	Code    string `json:"code"`
+	Outcome string `json:"outcome"`
+}
+
 // Arrival is a request that reached the bank.
 type Arrival struct {
 	GUID string
@@ -146,6 +168,35 @@ type Arrival struct {
 	ExecutedAt time.Time `json:",omitzero"`
 	Answer     Digest    `json:",omitzero"`
 	Conduct    string
+	// Deferred says that the bank took it to decide later. DecidedAt is when it first gave its Answer.
+	Deferred  bool      `json:",omitzero"`
+	DecidedAt time.Time `json:",omitzero"`
+	// UndoneAt is when a reversal took its effect away.
+	UndoneAt time.Time `json:",omitzero"`
+	// Config is the one that the request named, if any. Missigned says that it was not signed with that one's secret.
+	Config    Revision `json:",omitzero"`
+	Missigned bool     `json:",omitzero"`
+}
+
+// Reversal is one that reached the bank.
+type Reversal struct {
+	GUID string
+	At   time.Time
+	// Confirmed says that the bank sent its confirmation.
+	Confirmed bool `json:",omitzero"`
+	Conduct   string
+}
+
+// Revision names one of a node's config files. Later ones have higher numbers.
+type Revision struct{ Node, Number int }
+
+// Reload is a SIGHUP that a node was sent.
+type Reload struct {
+	Revision
+	// Unfit says that the file was one which no reload may take.
+	Unfit   bool `json:",omitzero"`
+	Applied bool
+	End     time.Time
 }
 
 // Final is what the API shows once the faults have ended and the hub has had time.
@@ -155,6 +206,7 @@ type Final struct {
 	Lists        map[string][]string
 	Transactions []Transaction
 	Feed         []Event
+	Endings      []Ending
 	Sinks        []Sink
 }
 
@@ -176,13 +228,17 @@ type Message struct {
 // Transaction is a row of the ledger.
 type Transaction struct {
 	GUID      string `json:"guid"`
+	Target    string `json:"target"`
 	State     State  `json:"state"`
 	Code      string `json:"code"`
+	Outcome   string `json:"outcome,omitzero"`
 	Status    int    `json:"status,omitzero"`
 	Reason    string `json:"reason,omitzero"`
 	SettledBy string `json:"settledBy,omitzero"`
 	Route     string `json:"route,omitzero"`
 	Partner   string `json:"bpId,omitzero"`
+	// ResolveAfter belongs to the latest attempt or reversal.
+	ResolveAfter time.Time `json:"resolveAfter,omitzero"`
 }
 
 // Sink is where a receiver of events stands.

@@ -36,6 +36,12 @@ const (
 	FalseFailed   Rule = "executed but called not executed"
 	FalseDone     Rule = "DONE without the bank's answer"
 	DoneChanged   Rule = "DONE changed"
+	FalseTaken    Rule = "PENDING without the bank's word"
+	Reopened      Rule = "PENDING or a reversal taken back"
+	Undone        Rule = "answered, then reversed"
+	FalseReversed Rule = "called reversed but not undone"
+	StrayReversal Rule = "reversal without a right"
+	WrongConfig   Rule = "config not as the reload said"
 	Unsettled     Rule = "not settled"
 	NoReason      Rule = "no reason shown"
 	NoReply       Rule = "route without an end"
@@ -64,6 +70,8 @@ func Judge(run Run) []Violation {
 	j.cursors()
 	j.feedPages()
 	j.ledger()
+	j.endings()
+	j.reloads()
 	j.routes()
 	j.settled()
 	j.refusals()
@@ -77,6 +85,7 @@ type judge struct {
 	Run
 	inbound, outbound byID[message]
 	guids             byID[guid]
+	ops               map[int]*Op // by number
 	found             []Violation
 }
 
@@ -94,6 +103,7 @@ type guid struct {
 	told               []*Op
 	reprocessed        bool
 	arrivals, executed []*Arrival
+	reversals          []*Reversal
 	final              *Transaction
 }
 
@@ -111,7 +121,7 @@ func (m byID[T]) at(id string) *T {
 func (m byID[T]) peek(id string) *T { return cmp.Or(m[id], new(T)) }
 
 func index(run Run) *judge {
-	j := &judge{Run: run, inbound: byID[message]{}, outbound: byID[message]{}, guids: byID[guid]{}}
+	j := &judge{Run: run, inbound: byID[message]{}, outbound: byID[message]{}, guids: byID[guid]{}, ops: map[int]*Op{}}
 	for i := range run.Ops {
 		j.file(&run.Ops[i])
 	}
@@ -121,6 +131,10 @@ func index(run Run) *judge {
 		if g.arrivals = append(g.arrivals, arrival); !arrival.ExecutedAt.IsZero() {
 			g.executed = append(g.executed, arrival)
 		}
+	}
+	for i, reversal := range run.Reversals {
+		g := j.guids.at(reversal.GUID)
+		g.reversals = append(g.reversals, &run.Reversals[i])
 	}
 	for i, m := range run.Final.Inbound {
 		j.inbound.at(m.ID).final = &run.Final.Inbound[i]
@@ -136,6 +150,7 @@ func index(run Run) *judge {
 
 func (j *judge) file(op *Op) {
 	add := func(ops *[]*Op) { *ops = append(*ops, op) }
+	j.ops[op.Number] = op
 	switch op.Kind {
 	case Upload:
 		j.inbound.at(op.ID).put(op)
@@ -184,8 +199,8 @@ func (o *Op) String() string {
 var contract = map[Kind][]int{
 	Upload: {201, 409}, Publish: {201, 409}, Collect: {200, 403, 404}, Receipt: {200, 404},
 	List: {200}, Next: {200, 404}, Download: {200, 404}, Ack: {204}, Feed: {200}, Webhook: {204},
-	Relay: {200, 402, 409, 410, 422, 504}, Async: {200, 202, 402, 409, 410, 422, 504}, Inquire: {200, 404},
-	Reprocess: {200, 409}, Cancel: {200, 409},
+	Relay: {200, 202, 402, 409, 410, 422, 504}, Async: {200, 202, 402, 409, 410, 422, 504}, Inquire: {200, 404},
+	Reprocess: {200, 409}, Cancel: {200, 409}, Reverse: {200, 409},
 }
 
 func (j *judge) answers() {

@@ -189,10 +189,15 @@ func judged(apply change) []Violation {
 func TestEveryRuleBites(t *testing.T) {
 	for rule, cases := range breaches {
 		for name, apply := range cases {
-			if found := judged(apply); !slices.ContainsFunc(found, func(v Violation) bool { return v.Rule == rule }) {
-				t.Errorf("%s, %s: found only %v", rule, name, found)
-			}
+			wantBroken(t, rule, name, apply)
 		}
+	}
+}
+
+func wantBroken(t *testing.T, rule Rule, name string, apply change) {
+	t.Helper()
+	if found := judged(apply); !slices.ContainsFunc(found, func(v Violation) bool { return v.Rule == rule }) {
+		t.Errorf("%s, %s: found only %v", rule, name, found)
 	}
 }
 

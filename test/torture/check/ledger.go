@@ -12,10 +12,18 @@ func (j *judge) ledger() {
 		j.notExecuted(id, g)
 		j.doneIsTrue(id, g)
 		j.doneStays(id, g)
+		j.takenIsTrue(id, g)
+		j.neverReopens(id, g)
+		j.answerStands(id, g)
+		j.reversedIsTrue(id, g)
+		j.mayReverse(id, g)
 	}
 }
 
 func isCall(op *Op) bool { return op.Kind == Relay || op.Kind == Async }
+
+// fromBank reports the code of a DONE transaction that has the bank's answer.
+func fromBank(code string) bool { return code != CodeCancelled && code != CodeReversed }
 
 // earliest returns the matching answer that came first, or nil.
 func earliest(ops []*Op, matches func(*Op) bool) (first *Op) {
@@ -81,14 +89,15 @@ func (j *judge) notExecuted(id string, g *guid) {
 }
 
 func (j *judge) doneIsTrue(id string, g *guid) {
-	if g.final != nil && g.final.State == Done && g.final.Code != CodeCancelled && len(g.executed) == 0 {
+	if g.final != nil && g.final.State == Done && fromBank(g.final.Code) && len(g.executed) == 0 {
 		j.report(FalseDone, id, "it ends as DONE %s, and was never executed", g.final.Code)
 	}
 	for _, op := range g.told {
 		answered := func(execution *Arrival) bool {
-			return execution.ExecutedAt.Before(op.End) && (!isCall(op) || op.Got == "" || op.Got == execution.Answer)
+			decided := !execution.Deferred || happened(execution.DecidedAt, op.End)
+			return decided && execution.ExecutedAt.Before(op.End) && (!isCall(op) || op.Got == "" || op.Got == execution.Answer)
 		}
-		if op.State == Done && op.Code != CodeCancelled && !slices.ContainsFunc(g.executed, answered) {
+		if op.State == Done && fromBank(op.Code) && !slices.ContainsFunc(g.executed, answered) {
 			j.report(FalseDone, id, "%v", op)
 		}
 	}
@@ -106,7 +115,7 @@ func (j *judge) doneStays(id string, g *guid) {
 		switch {
 		case op.State == Done && op.Code != first.Code, op.State != Done && op.State != "" && op.Start.After(first.End):
 			j.report(DoneChanged, id, "%v came after %v", op, first)
-		case op.State == Done && isCall(op) && op.Code != CodeCancelled && g.final != nil && op.Status != g.final.Status:
+		case op.State == Done && isCall(op) && fromBank(op.Code) && g.final != nil && op.Status != g.final.Status:
 			j.report(DoneChanged, id, "it ends with status %d after %v", g.final.Status, op)
 		}
 	}

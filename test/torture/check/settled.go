@@ -60,6 +60,8 @@ func (j *judge) settled() {
 		switch {
 		case t.State != Done && t.State != Failed:
 			j.report(Unsettled, t.GUID, "it is still %s: %s", t.State, t.Reason)
+		case t.State == Failed && j.Expiring != "" && t.Target == j.Expiring:
+			j.report(Unsettled, t.GUID, "it is FAILED, and has not expired")
 		case t.State == Failed && t.Reason == "":
 			j.report(NoReason, t.GUID, "it is FAILED")
 		}

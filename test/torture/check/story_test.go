@@ -91,6 +91,46 @@ func sound() *Run {
 	return r
 }
 
+// The numbers of the ops that withCard adds.
+const (
+	takenCall = 300 + 10*iota
+	decidedCall
+	obscureCall
+	reversedCall
+	decidedHook
+	reversedHook
+)
+
+// The places of what withCard adds to the book and to the final transactions.
+const (
+	deferred = 3 + iota
+	undone
+)
+
+// withCard makes a change to the sound history with more in it: a call that is PENDING
+// and then approved, one that is reversed, word of both ends, and two reloads.
+func withCard(apply change) change {
+	return func(r *Run) {
+		r.ResolveWait, r.Expiring, r.AnnouncesEnds = 5*time.Second, "card", true
+		r.Reloads = []Reload{{Revision: Revision{0, 2}, Applied: true, End: at(takenCall + 5)}, {Revision: Revision{0, 3}, Unfit: true, End: at(takenCall + 6)}}
+		r.Book = append(r.Book,
+			Arrival{GUID: "later", Op: takenCall, At: at(takenCall + 1), ExecutedAt: at(takenCall + 1), Deferred: true, DecidedAt: at(takenCall + 5), Answer: "decided", Config: Revision{0, 1}},
+			Arrival{GUID: "undone", Op: obscureCall, At: at(obscureCall + 1), ExecutedAt: at(obscureCall + 1), UndoneAt: at(obscureCall + 7), Answer: "unheard", Config: Revision{0, 2}})
+		r.Reversals = []Reversal{{GUID: "undone", At: at(obscureCall + 7), Confirmed: true}}
+		r.Final.Transactions = append(r.Final.Transactions,
+			Transaction{GUID: "later", State: Done, Code: "0000", Outcome: "approved", Status: 200},
+			Transaction{GUID: "undone", State: Done, Code: CodeReversed, Outcome: "reversed"})
+		r.Final.Endings = []Ending{{"later", "0000", "approved"}, {"undone", CodeReversed, "reversed"}}
+		r.add(takenCall, Op{Kind: Relay, ID: "later", Sent: "L", Status: 202, State: Taken, Code: "E903"})
+		r.add(decidedCall, Op{Kind: Relay, ID: "later", Sent: "L", Status: 200, State: Done, Code: "0000", Got: "decided"})
+		r.add(obscureCall, Op{Kind: Relay, ID: "undone", Sent: "U", Status: 504, State: Unknown, Code: "E901"})
+		r.add(reversedCall, Op{Kind: Relay, ID: "undone", Sent: "U", Status: 410, State: Done, Code: CodeReversed, Got: "problem"})
+		r.add(decidedHook, Op{Kind: Webhook, Status: 204, Ending: new(r.Final.Endings[0])})
+		r.add(reversedHook, Op{Kind: Webhook, Status: 204, Ending: new(r.Final.Endings[1])})
+		apply(r)
+	}
+}
+
 // add appends an op that takes two seconds.
 func (r *Run) add(number int, op Op) {
 	op.Number, op.Start, op.End = number, at(number), at(number+2)

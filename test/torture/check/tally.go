@@ -6,6 +6,8 @@ type Tally struct {
 	Completed, Interrupted int
 	ByKind                 map[Kind]int
 	Seen                   map[Sight]int
+	// Taken and Reversed count the transactions that a caller saw PENDING, or reversed.
+	Taken, Reversed int
 }
 
 // Sight is an answer without which some rule has nothing to judge.
@@ -26,6 +28,10 @@ const (
 	SawPending   Sight = "a pending scan"
 	SawUnknown   Sight = "an UNKNOWN call"
 	SawFailed    Sight = "a FAILED call"
+	SawTaken     Sight = "a PENDING call"
+	SawReversed  Sight = "a reversed call"
+	SawOrdered   Sight = "an operator's reversal"
+	SawEnding    Sight = "word of a transaction's end"
 	SawBroken    Sight = "a write without an answer"
 )
 
@@ -36,19 +42,24 @@ var sights = map[Sight]func(*Op) bool{
 	SawCollected: func(op *Op) bool { return op.Kind == Collect && op.Got != "" },
 	SawListed:    func(op *Op) bool { return len(op.Listed) > 0 },
 	SawEvent:     func(op *Op) bool { return op.Kind == Feed && len(op.Events) > 0 },
-	SawWebhook:   func(op *Op) bool { return op.Kind == Webhook },
+	SawWebhook:   func(op *Op) bool { return op.Kind == Webhook && len(op.Events) > 0 },
 	SawDone:      func(op *Op) bool { return isCall(op) && op.State == Done },
 	SawRouted:    func(op *Op) bool { return op.Kind == Receipt && op.State == Done },
 	SawNewRoute:  func(op *Op) bool { return op.MayBeRouted && op.Status == 201 },
 	SawPending:   func(op *Op) bool { return op.Scan == Pending },
 	SawUnknown:   func(op *Op) bool { return op.State == Unknown },
 	SawFailed:    func(op *Op) bool { return op.State == Failed },
+	SawTaken:     func(op *Op) bool { return op.State == Taken },
+	SawReversed:  func(op *Op) bool { return op.State == Done && op.Code == CodeReversed },
+	SawOrdered:   func(op *Op) bool { return op.Kind == Reverse && op.Status == 200 },
+	SawEnding:    func(op *Op) bool { return op.Ending != nil },
 	SawBroken:    func(op *Op) bool { return op.Sent != "" && op.Status == 0 },
 }
 
 // Count tallies a history.
 func Count(ops []Op) Tally {
 	tally := Tally{ByKind: map[Kind]int{}, Seen: map[Sight]int{}}
+	guids := map[Sight]map[string]bool{SawTaken: {}, SawReversed: {}}
 	for i := range ops {
 		op := &ops[i]
 		if op.Completed() {
@@ -60,8 +71,12 @@ func Count(ops []Op) Tally {
 		for sight, shows := range sights {
 			if shows(op) {
 				tally.Seen[sight]++
+				if seen := guids[sight]; seen != nil {
+					seen[op.ID] = true
+				}
 			}
 		}
 	}
+	tally.Taken, tally.Reversed = len(guids[SawTaken]), len(guids[SawReversed])
 	return tally
 }

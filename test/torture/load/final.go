@@ -42,6 +42,9 @@ func (l *Load) Settle(patience time.Duration) (check.Final, error) {
 	final := check.Final{Lists: map[string][]string{}, Feed: r.wholeFeed(), Sinks: r.sinks()}
 	final.Inbound, final.Outbound = r.messages()
 	final.Transactions = r.all("/transactions?").Transactions
+	if l.Card {
+		final.Endings = r.endings()
+	}
 	for _, partner := range l.RoutedPartners() {
 		final.Lists[partner] = r.wholeList(partner)
 	}
@@ -76,13 +79,17 @@ func (r *reader) ask(q request) (a answer) {
 }
 
 func (r *reader) get(q request) (p page) {
+	r.decode(q, &p)
+	return p
+}
+
+func (r *reader) decode(q request, into any) {
 	if r.err != nil {
-		return p
+		return
 	}
-	if a := r.ask(q); a.Status != http.StatusOK || json.Unmarshal(a.body, &p) != nil {
+	if a := r.ask(q); a.Status != http.StatusOK || json.Unmarshal(a.body, into) != nil {
 		r.err = fmt.Errorf("GET %s: %d %s %.300s", q.path, a.Status, a.Broken, a.body)
 	}
-	return p
 }
 
 // all reads every page of an operators' list.
@@ -103,6 +110,23 @@ func (r *reader) wholeFeed() (events []check.Event) {
 			return events
 		}
 		events = append(events, more...)
+	}
+}
+
+func (r *reader) endings() (endings []check.Ending) {
+	for cursor := ""; ; {
+		var p struct {
+			Events []struct {
+				check.Ending
+				Cursor string
+			}
+		}
+		if r.decode(r.feed(cursor, "size=1000&types="+check.TransactionDone), &p); len(p.Events) == 0 {
+			return endings
+		}
+		for _, e := range p.Events {
+			endings, cursor = append(endings, e.Ending), e.Cursor
+		}
 	}
 }
 
@@ -170,7 +194,11 @@ func (r *reader) awaitQuiet() {
 }
 
 func (r *reader) busy() bool {
-	for _, path := range []string{"/messages?status=SCAN_PENDING", "/transactions?state=RECEIVED", "/transactions?state=SENT", "/transactions?state=UNKNOWN"} {
+	paths := []string{"/messages?status=SCAN_PENDING", "/transactions?state=RECEIVED", "/transactions?state=SENT", "/transactions?state=UNKNOWN"}
+	if r.Card {
+		paths = append(paths, "/transactions?state=PENDING", "/transactions?state=FAILED&target="+cardTarget)
+	}
+	for _, path := range paths {
 		if p := r.get(r.view(path + "&size=1")); len(p.Messages)+len(p.Transactions) > 0 {
 			return true
 		}

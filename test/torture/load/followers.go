@@ -2,6 +2,7 @@ package load
 
 import (
 	"encoding/json"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -76,8 +77,11 @@ func (l *Load) followWebhook() {
 		case <-l.following.Done():
 			return
 		case e := <-l.hooked:
-			if e.Type == check.MessageReceived {
+			switch {
+			case e.Type == check.MessageReceived:
 				l.insist(l.receipt(e.Partner, e.ID))
+			case e.Type == check.TransactionDone && e.ID != "":
+				l.insist(l.inquire(e.ID))
 			}
 		}
 	}
@@ -87,17 +91,29 @@ func (l *Load) followWebhook() {
 func (l *Load) Webhook(w http.ResponseWriter, r *http.Request) {
 	op := check.Op{Number: int(l.numbers.Add(1)), Kind: check.Webhook, Start: time.Now(), Status: http.StatusNoContent}
 	var e check.Event
-	if json.NewDecoder(r.Body).Decode(&e) != nil {
+	var ending struct {
+		check.Ending
+		Caller string
+	}
+	if body, err := io.ReadAll(r.Body); err != nil || json.Unmarshal(body, &e) != nil || json.Unmarshal(body, &ending) != nil {
 		panic(http.ErrAbortHandler) // cut in mid-request
 	}
 	if l.beginning.Err() == nil && rand.IntN(300) == 0 {
 		op.Status = http.StatusServiceUnavailable
 	}
-	op.ID, op.Events, op.End = e.ID, []check.Event{e}, time.Now()
+	if e.Type == check.TransactionDone {
+		op.Ending = &ending.Ending
+	} else {
+		op.Events = []check.Event{e}
+	}
+	if ending.Caller == appName { // it may ask only about its own
+		e.ID = ending.GUID
+	}
+	op.ID, op.End = e.ID, time.Now()
 	l.record(op)
 	select {
 	case l.hooked <- e:
-	default: // the feed's follower verifies every event
+	default: // the feed's follower verifies every message's event
 	}
 	w.WriteHeader(op.Status)
 }

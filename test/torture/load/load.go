@@ -33,6 +33,8 @@ type Options struct {
 	Pace float64
 	// MaxLarge is the size of the largest message, above 1 MiB.
 	MaxLarge int
+	// Card adds what the first release lacks: calls to the target "card", reversals and word of the end.
+	Card bool
 }
 
 // Load is the clients. Stories are finite, such as one upload with its retries;
@@ -65,7 +67,7 @@ func New(options Options) *Load {
 	l := &Load{
 		Options: options, hooked: make(chan check.Event, 64),
 		transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true},
-		appToken:  options.Token("--app", "erp"), operatorToken: options.Token("--operator", "on-call"), partnerTokens: map[string]string{},
+		appToken:  options.Token("--app", appName), operatorToken: options.Token("--operator", "on-call"), partnerTokens: map[string]string{},
 	}
 	for _, partner := range Partners {
 		l.partnerTokens[partner] = options.Token("--partner", partner)
@@ -85,7 +87,7 @@ type story struct {
 
 // Start sets the clients going.
 func (l *Load) Start() {
-	for i, s := range []story{
+	stories := []story{
 		{5, 24, l.uploadStory},
 		{2, 64, l.routedStory},
 		{2, 12, l.publishStory},
@@ -94,7 +96,11 @@ func (l *Load) Start() {
 		{30, 24, l.revisitStory},
 		{1, 4, l.operatorStory},
 		{12, 64, l.newcomerStory},
-	} {
+	}
+	if l.Card {
+		stories = append(stories, story{12, 256, l.cardStory})
+	}
+	for i, s := range stories {
 		l.stories.Go(func() { l.begin(s, newDice(l.Seed, uint64(i)+1)) })
 	}
 	for _, partner := range Partners {

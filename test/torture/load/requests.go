@@ -15,6 +15,10 @@ const (
 	internalAPI = "/api/internal/v3"
 	adminAPI    = "/api/admin/v1"
 
+	appName    = "erp"
+	bankTarget = "bank"
+	cardTarget = "card"
+
 	// inMemory is the size above which the hub spools a body to a file.
 	inMemory = 1 << 20
 )
@@ -107,10 +111,10 @@ func (l *Load) feed(after, query string) request {
 	return request{Op: check.Op{Kind: check.Feed, After: after}, path: internalAPI + "/events?after=" + after + "&" + query, token: l.appToken}
 }
 
-func (l *Load) call(kind check.Kind, guid string, d dice) request {
+func (l *Load) call(kind check.Kind, target, guid string, d dice) request {
 	body := fmt.Appendf(nil, `{"account":"%016x","amount":%d}`, d.Uint64(), d.IntN(100_000))
 	r := request{
-		Op: check.Op{Kind: kind, ID: guid, Sent: bank.Digest(body)}, method: http.MethodPost, path: "/relay/bank/transfers",
+		Op: check.Op{Kind: kind, ID: guid, Sent: bank.Digest(body)}, method: http.MethodPost, path: "/relay/" + target + "/transfers",
 		token: l.appToken, header: map[string]string{"Idempotency-Key": guid, "Content-Type": "application/json"}, body: body,
 	}
 	if kind == check.Async {

@@ -19,9 +19,19 @@ func (l *Load) NewUpload() Write {
 }
 
 // NewCall returns a call for the bank that has not been sent.
-func (l *Load) NewCall() Write {
+func (l *Load) NewCall() Write { return l.newCall(bankTarget) }
+
+// NewCardCall returns one for the bank's card desk.
+func (l *Load) NewCardCall() Write { return l.newCall(cardTarget) }
+
+func (l *Load) newCall(target string) Write {
 	d := l.scriptDice()
-	return Write{l, l.call(check.Relay, d.id(), d)}
+	return Write{l, l.call(check.Relay, target, d.id(), d)}
+}
+
+// Reverse has an operator ask once for the call's reversal, and reports whether that was taken.
+func (w Write) Reverse() bool {
+	return w.load.once(w.load.reverse(w.request.ID)).Status == http.StatusOK
 }
 
 func (l *Load) scriptDice() dice { return newDice(l.Seed, uint64(l.numbers.Add(1))<<32) }

@@ -108,8 +108,10 @@ func (l *Load) publishStory(d dice) {
 
 // relayStory resends one GUID, from up to three clients at once, until it is
 // DONE. Some callers give up at E902, which leaves work for the operator.
-func (l *Load) relayStory(d dice) {
-	r, givesUp := l.call(check.Relay, d.id(), d), d.percent(30)
+func (l *Load) relayStory(d dice) { l.relay(d, bankTarget, d.id()) }
+
+func (l *Load) relay(d dice, target, guid string) {
+	r, givesUp := l.call(check.Relay, target, guid, d), d.percent(30)
 	ended := func(a *answer) bool {
 		return a.State == check.Done && a.Broken == "" || a.State == check.Failed && givesUp || a.Code == check.CodeConflict
 	}
@@ -124,15 +126,17 @@ func (l *Load) relayStory(d dice) {
 	}
 	together(callers...)
 	if d.percent(5) {
-		l.once(l.call(check.Relay, r.ID, d))
+		l.once(l.call(check.Relay, target, r.ID, d))
 	}
 	if last.State == check.Done {
 		l.remember(r)
 	}
 }
 
-func (l *Load) asyncStory(d dice) {
-	r := l.call(check.Async, d.id(), d)
+func (l *Load) asyncStory(d dice) { l.relayLater(d, bankTarget, d.id()) }
+
+func (l *Load) relayLater(d dice, target, guid string) {
+	r := l.call(check.Async, target, guid, d)
 	submit := func() { l.until(r, func(a *answer) bool { return a.State != "" || a.Completed() }) }
 	if d.percent(30) {
 		together(submit, submit)
