@@ -66,7 +66,7 @@ func startHub(t *testing.T, backendURL string) *hubtest.Node {
 	// The ledger cannot record one payment of each library, while it takes the others.
 	db := node.Site.Database()
 	defer db.Close()
-	_, err := db.ExecContext(t.Context(), `CREATE TRIGGER full BEFORE INSERT ON entry WHEN NEW.guid LIKE '%E905%' BEGIN SELECT RAISE(ABORT, 'full'); END`)
+	_, err := db.ExecContext(t.Context(), `CREATE TRIGGER full BEFORE INSERT ON entry WHEN NEW.guid LIKE '%-E905' BEGIN SELECT RAISE(ABORT, 'full'); END`)
 	must(t, err)
 	return node
 }

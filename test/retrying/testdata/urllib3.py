@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 import threading
 
@@ -33,4 +34,6 @@ def answer(order):
 
 
 for line in sys.stdin:
-    threading.Thread(target=answer, args=[json.loads(line)], daemon=True).start()
+    threading.Thread(target=answer, args=[json.loads(line)]).start()
+# An orderly exit aborts if a thread has written its line, but still holds the lock of stdout.
+os._exit(0)
