@@ -134,7 +134,10 @@ func TestTheWireTypesHaveTheHubsJSON(t *testing.T) {
 
 	app.Do("POST", "/relay/bank/transfers", "{}", wire.HeaderGUID, "declined").Want(http.StatusBadRequest)
 	bank.SetBehave(always(samplebank.Behaviour{Drop: true}))
-	sameJSON[wire.Problem](t, app.Do("POST", "/relay/bank/transfers", "{}", wire.HeaderGUID, "dropped").Want(http.StatusGatewayTimeout))
+	sameJSON[struct {
+		wire.Problem
+		Error json.RawMessage `json:"error"` // repeats the problem for other people's clients
+	}](t, app.Do("POST", "/relay/bank/transfers", "{}", wire.HeaderGUID, "dropped").Want(http.StatusGatewayTimeout))
 	for _, guid := range []string{"declined", "dropped"} {
 		sameJSON[wire.Transaction](t, app.Get("/api/relay/v1/transactions/"+guid).Want(http.StatusOK))
 	}
