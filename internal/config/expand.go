@@ -80,7 +80,11 @@ func (d decoder) resolve(in input, before, ref string) (string, error) {
 	path := variable.ReplaceAllStringFunc(ref[len(filePrefix):len(ref)-1], d.valueOf)
 	content, err := d.files.read(in.origin.locate(strings.TrimSpace(path)), in.key)
 	if isTemplate {
-		content = template.Literal(content)
+		return template.Literal(content), err
+	}
+	// On Windows, "echo key > file" writes one, and the backend then refuses every request.
+	if hasOption(in.tag, "verbatim") && content != strings.TrimSpace(content) {
+		d.warn(in.key, "its file begins or ends with a space, which is taken as part of the value")
 	}
 	return content, err
 }

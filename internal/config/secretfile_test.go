@@ -20,10 +20,11 @@ func withSecret(t *testing.T, text, secret string) Sources {
 	return Sources{File: file, Env: append([]string{"FOLDER=" + filepath.Dir(file)}, fullEnv...)}
 }
 
+func signedWith(secret string) string {
+	return bankWith("sign: {header: X-Sig, text: '{body}', secret: '" + secret + "'}")
+}
+
 func TestAFileGivesItsContent(t *testing.T) {
-	signedWith := func(secret string) string {
-		return bankWith("sign: {header: X-Sig, text: '{body}', secret: '" + secret + "'}")
-	}
 	for _, c := range []struct{ written, content, want string }{
 		{"${file:secret}", "key", "key"},
 		{"${file:secret}", " key \n", " key "},
@@ -36,6 +37,13 @@ func TestAFileGivesItsContent(t *testing.T) {
 	} {
 		src := withSecret(t, signedWith(c.written), c.content)
 		equal(t, c.written, mustLoad(t, src).Relay.Targets["bank"].Sign.Secret.Reveal(), c.want)
+	}
+}
+
+func TestSpacesAroundASecretInAFileDrawAWarning(t *testing.T) {
+	for content, want := range map[string]int{"key \r\n": 1, "key\n  \n": 1, "a key\r\n": 0} {
+		c := mustLoad(t, withSecret(t, signedWith("${file:secret}"), content))
+		equal(t, content, strings.Count(Problems(c.Warnings).Error(), "sign.secret: its file begins or ends with a space"), want)
 	}
 }
 

@@ -79,7 +79,7 @@ func (t Target) check(r *report, key string) {
 		r.refuse(key+".callers", "has no wildcard: leave the key out to allow every holder of the relay role")
 	}
 	if withheld := t.withholds(); withheld != "" && t.ReprocessEvery > 0 {
-		r.warn(key+".reprocess_every", "sends no request of which %s withholds a part: only its caller can send that again", withheld)
+		r.warn(key+".reprocess_every", "skips each request that is stored without its %s: only the caller can send that again", withheld)
 	}
 	t.checkTemplates(r, key)
 	t.checkGUIDFrom(r, key)

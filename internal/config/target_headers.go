@@ -105,7 +105,7 @@ func (t Target) checkPassHeaders(r *report, key string) {
 		case sameHeader(name, "Content-Type"), sameHeader(name, "Content-Encoding"):
 			r.refuse(key, "%q must be stored, since the body cannot be read without it", name)
 		case t.replacer(name) != "" && !slices.ContainsFunc(copied, func(n template.Name) bool { return sameHeader(n.Header, name) }):
-			r.warn(key, "never reaches the backend, since %s replaces it: copy it to another of headers with {header.NAME}", t.replacer(name))
+			r.warn(key, "never reaches the backend, since %s replaces it: to send both, give headers one of another name that holds {header.NAME}", t.replacer(name))
 		}
 	}
 }
