@@ -98,6 +98,8 @@ type Reverser interface {
 	// Reverse sends one reversal, of which no byte leaves after writeBy. It gives
 	// Executed, without an Answer, if the backend confirms it, and else Undecided.
 	Reverse(ctx context.Context, subject Subject, writeBy time.Time) Outcome
+	// CheckReversal says why no reversal can be written for a transaction. It does no I/O.
+	CheckReversal(subject Subject) error
 }
 
 // Reader makes read-throughs: requests that change nothing, and that the ledger

@@ -36,10 +36,11 @@ type desk struct {
 	ledger *relay.Ledger
 	paused atomic.Bool
 	// reversal is how reversals end. During is called in each lookup and reversal.
-	reversal  relay.Outcome
-	during    func()
-	reversals atomic.Int64
-	asked     relay.Subject
+	reversal   relay.Outcome
+	during     func()
+	unwritable error
+	reversals  atomic.Int64
+	asked      relay.Subject
 }
 
 func withDesk(t *testing.T, test func(*desk)) {
@@ -88,6 +89,8 @@ func (d *desk) Reverse(context.Context, relay.Subject, time.Time) relay.Outcome 
 	d.interrupt()
 	return d.reversal
 }
+
+func (d *desk) CheckReversal(relay.Subject) error { return d.unwritable }
 
 func (d *desk) send() relay.Summary { return must(d.ledger.Submit(d.t.Context(), transfer("g"))) }
 

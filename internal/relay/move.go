@@ -101,7 +101,7 @@ func (t *transition) markReversal(m *Move) {
 	case slices.Contains(t.from, reversing):
 		m.From, m.FromReversal, m.Reversal = states{Unknown}, ReversalBegun, new(ReversalOnCommand)
 	case t.automatic:
-		m.FromReversal = ReversalAutomatic
+		m.FromReversal, m.Reversal = ReversalAutomatic, new(ReversalOnCommand)
 	case t.by == aRestore: // the lost hub may have settled it, and told its caller
 		m.Reversal = new(ReversalOnCommand)
 	}

@@ -117,7 +117,7 @@ func (l *Ledger) WillRetry(entry *Entry) bool {
 
 // expireFailed cancels the Failed entries that their callers have not sent again in
 // time. A resend and this move have the same guard, so one of them wins. During a
-// pause no resend can succeed, and none is held against its caller.
+// pause no resend can succeed, so nothing expires until it ends.
 func (l *Ledger) expireFailed(ctx context.Context, t *target) error {
 	due := Due{State: Failed, Target: t.Name, BelowAttempts: math.MaxInt32, Unrouted: true, For: t.ExpireFailed, Limit: PageSize}
 	d := details{reason: fmt.Sprintf("cancelled: it was not sent again within %s", t.ExpireFailed)}

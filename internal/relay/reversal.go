@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,8 +14,6 @@ import (
 // run into it. So its beginning commits first, and from then on the entry ends only
 // by the backend's confirmation, or by an operator once no reversal can still land.
 
-const begunReason = "its reversal has begun"
-
 // Reverse begins the reversal of an Unknown entry, and sends one at once. It does so
 // during a pause too, and again for an entry whose reversal has begun.
 func (l *Ledger) Reverse(ctx context.Context, guid GUID, request ActionRequest) (Change, error) {
@@ -22,19 +21,15 @@ func (l *Ledger) Reverse(ctx context.Context, guid GUID, request ActionRequest) 
 	if err != nil {
 		return Change{}, err
 	}
-	policy, begun := l.policyOf(&entry), entry.Reversal == ReversalBegun
-	switch wait := entry.ResolveAfter.Sub(entry.Now); {
-	case entry.Class == ClassReversed:
+	if entry.Class == ClassReversed {
 		return entry.skipped("it is reversed already"), nil
-	case entry.State != Unknown:
-		return Change{}, refuse("it is %s, and only an UNKNOWN transaction can be reversed", entry.State)
-	case policy.Reversal == nil:
-		return Change{}, refuse("its target has no reversal")
-	case wait > 0 && !begun:
-		return Change{}, refuse("the backend can still execute it for %s (until resolve_after), and a reversal could overtake it", roundUp(wait))
+	}
+	policy := l.policyOf(&entry)
+	switch err = l.checkReversible(policy, &entry); {
+	case err != nil:
 	case request.DryRun:
 		return entry.unchanged("would be reversed"), nil
-	case begun:
+	case entry.Reversal == ReversalBegun:
 		err = l.Audit.AuditAppend(ctx, *request.Intent.Entry(audit.LedgerReverse, string(guid), "the reversal is sent again, target "+string(entry.Target)))
 	default:
 		err = l.beginReversal(reverseOnCommand, &entry, details{reason: "an operator began its reversal", intent: &request.Intent, action: audit.LedgerReverse})
@@ -50,6 +45,29 @@ func (l *Ledger) Reverse(ctx context.Context, guid GUID, request ActionRequest) 
 		return entry.changed(now.summary()), err
 	}
 	return change, err
+}
+
+// checkReversible also refuses a reversal that could never be sent, whose beginning
+// would shut the lookups out for nothing. The error is a *RefusedError, ErrStale or ErrNoLedger.
+func (l *Ledger) checkReversible(policy *Policy, entry *Entry) error {
+	switch wait := entry.ResolveAfter.Sub(entry.Now); {
+	case entry.State != Unknown:
+		return refuse("it is %s, and only an UNKNOWN transaction can be reversed", entry.State)
+	case policy.Reversal == nil:
+		return refuse("its target has no reversal")
+	case wait > 0 && entry.Reversal != ReversalBegun:
+		return refuse("the backend can still execute it for %s (until resolve_after), and a reversal could overtake it", roundUp(wait))
+	}
+	checked, err := l.followUp(entry, policy, func(subject Subject) Outcome {
+		if err := policy.Backend.Abilities().Reverser.CheckReversal(subject); err != nil {
+			return Outcome{Reason: err.Error()}
+		}
+		return Outcome{}
+	})
+	if err == nil && checked.Reason != "" {
+		return refuse("no reversal can be made for it: %s", checked.Reason)
+	}
+	return err
 }
 
 // beginReversal commits the beginning, and leaves entry as it is then stored.
@@ -122,13 +140,18 @@ func (l *Ledger) reverseOnTime(ctx context.Context, t *target, entry Entry) erro
 			return ErrStale
 		}
 	}
-	if err := l.staleIfPaused(ctx, t); err != nil {
+	err := l.checkReversible(&t.Policy, &entry)
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
+		_, err := l.move(leaveToOperator, &entry, details{reason: refused.Reason})
 		return err
 	}
-	if err := l.beginReversal(reverseOnTime, &entry, details{reason: begunReason}); err != nil {
+	if err := cmp.Or(err, l.staleIfPaused(ctx, t)); err != nil {
 		return err
 	}
-	_, err := l.sendReversal(ctx, &t.Policy, &entry, true)
+	if err := l.beginReversal(reverseOnTime, &entry, details{reason: "its reversal has begun"}); err != nil {
+		return err
+	}
+	_, err = l.sendReversal(ctx, &t.Policy, &entry, true)
 	return err
 }
 

@@ -2,6 +2,7 @@ package relay_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -136,4 +137,19 @@ func TestOnlyAnOperatorReversesWhatTheRuleDidNotCover(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAReversalThatCannotBeMadeDoesNotBegin(t *testing.T) {
+	withDesk(t, func(d *desk) {
+		d.send()
+		d.unwritable = errors.New("{request.amount} is missing")
+		d.after(time.Hour, "reverse")
+		d.refused(d.reverse(), "{request.amount} is missing")
+		d.unwritable = nil
+		d.after(time.Hour, "reverse")
+		d.is("UNKNOWN E901 1 0")
+		d.found = approved
+		d.after(time.Hour, "resolve")
+		d.is("DONE 0000 approved 1 0")
+	})
 }

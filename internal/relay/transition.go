@@ -48,6 +48,7 @@ var (
 	// every row from Unknown. Each one that is sent puts ResolveAfter off.
 	reverseOnTime     = row(transition{by: aWorker, from: states{Unknown}, to: reversing, code: CodeUnknown, guard: afterResolve, automatic: true})
 	reverseOnCommand  = row(transition{by: anOperator, from: states{Unknown}, to: reversing, code: CodeUnknown, guard: afterResolve})
+	leaveToOperator   = row(transition{by: aWorker, from: states{Unknown}, to: Unknown, code: CodeUnknown, automatic: true})
 	confirmReversal   = row(transition{by: aReversal, from: states{reversing}, to: Done, code: CodeReversed, class: ClassReversed})
 	settleReversed    = row(transition{by: anOperator, from: states{reversing}, to: Done, code: CodeReversed, class: ClassReversed, guard: afterResolve})
 	settleNotReversed = row(transition{by: anOperator, from: states{reversing}, to: Done, guard: afterResolve})
@@ -81,7 +82,7 @@ type transition struct {
 	// requeues puts Received in place of Failed for as long as the hub will send
 	// the entry again by itself.
 	requeues bool
-	// automatic also needs an entry that is marked ReversalAutomatic.
+	// automatic also needs an entry that is marked ReversalAutomatic, and takes the mark off.
 	automatic bool
 	guard     guard
 }

@@ -55,6 +55,8 @@ func (b credulous) Abilities() relay.Abilities {
 	return abilities
 }
 
+func (credulous) CheckReversal(relay.Subject) error { return nil }
+
 func (b credulous) Reverse(ctx context.Context, subject relay.Subject, writeBy time.Time) relay.Outcome {
 	b.Backend.Abilities().Reverser.Reverse(ctx, subject, writeBy)
 	return relay.Outcome{Result: relay.Executed}

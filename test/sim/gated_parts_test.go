@@ -120,6 +120,8 @@ func (b gatedBank) exchange(ctx context.Context, method string, guid relay.GUID,
 	}
 }
 
+func (gatedBank) CheckReversal(relay.Subject) error { return nil }
+
 func (b gatedBank) Abilities() relay.Abilities { return relay.Abilities{Inquirer: b, Reverser: b} }
 
 func (b gatedBank) Lookup(ctx context.Context, subject relay.Subject) relay.Outcome {

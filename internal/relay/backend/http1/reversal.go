@@ -41,3 +41,14 @@ func (h *HTTP) Reverse(ctx context.Context, subject relay.Subject, writeBy time.
 	}
 	return h.rules.ClassifyReversal(&got.Answer, r.confirmed)
 }
+
+// CheckReversal implements [relay.Reverser].
+func (h *HTTP) CheckReversal(subject relay.Subject) error {
+	values := h.valuesOf(subject)
+	defer release(values)
+	req, err := h.reversal.request(h.reversal.server, values)
+	if err != nil {
+		return err
+	}
+	return h.checkWritable(req)
+}

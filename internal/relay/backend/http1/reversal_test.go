@@ -71,3 +71,15 @@ func TestAReversalThatRepeatsTheBodyRepeatsItsType(t *testing.T) {
 		t.Errorf("got %s with %v", got.body, got.Header)
 	}
 }
+
+func TestAReversalIsCheckedByItself(t *testing.T) {
+	t.Parallel()
+	for body, lacks := range map[string]bool{`{"of":"{guid}"}`: false, `{"of":"{request.nowhere}"}`: true} {
+		h := open(t, "http://127.0.0.1:1", withReversal(config.Reversal{URL: "/undo", Body: body}), func(cfg *config.Target) {
+			cfg.Lookup = &config.Lookup{URL: cfg.URLs[0] + "/{request.elsewhere}"}
+		})
+		if err := h.CheckReversal(payment); (err != nil) != lacks {
+			t.Errorf("%s: got %v", body, err)
+		}
+	}
+}
