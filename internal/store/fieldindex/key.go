@@ -14,6 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/waybill/waybill/internal/lib/plaintext"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -31,11 +32,12 @@ func Clear(text []byte) []byte {
 }
 
 // key is a stored format. People paste an IBAN in groups and type it in small
-// letters, so neither white space nor letter case counts in the value.
+// letters, so neither white space nor letter case counts in the value. Nor does
+// what they cannot see.
 func key(name, value string, digest Digest) []byte {
 	text := append(append(make([]byte, 0, len(name)+1+len(value)), name...), 0) // no name in a config holds a NUL
 	for _, r := range value {
-		if !unicode.IsSpace(r) {
+		if !unicode.IsSpace(r) && !plaintext.Invisible(r) {
 			text = utf8.AppendRune(text, unicode.ToUpper(r))
 		}
 	}

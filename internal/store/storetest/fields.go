@@ -81,7 +81,7 @@ func fieldsAreKeptAndFound(f *fixture) {
 	equal(f, "no fields", f.entry("none").Fields, nil)
 	equal(f, "the listed fields", must(f.store.EntriesByPrefix(f.ctx, "c", 1))(f)[0].Fields, all[2].Fields)
 
-	f.findsByFields("[b a]", "account", " Ch930076\u00a02011\n")
+	f.findsByFields("[b a]", "account", " Ch93\u200c0076\u00a02011\n")
 	f.findsByFields("[c a]", "amount", "100")
 	f.findsByFields("[c]", "note", odd)
 	f.findsByFields("[a]", "account", iban, "amount", "100")
