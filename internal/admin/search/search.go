@@ -56,7 +56,7 @@ type Entries struct {
 	Denied, Reversing bool
 	// Fields selects the entries that have all of these values. Spaces and letter case do not count.
 	Fields relay.Fields
-	// MinAttempts leaves out a target's entries that have had fewer attempts than it names.
+	// MinAttempts leaves out a target's entries that have had fewer attempts than it names, unless they are Partial.
 	MinAttempts map[relay.TargetName]int
 	// StuckFor selects routed entries that were postponed, or have not moved for longer than this.
 	StuckFor time.Duration

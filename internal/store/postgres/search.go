@@ -62,7 +62,7 @@ func selectEntries(filter search.Entries, terms []fieldindex.Term) selection {
 	}
 	if len(filter.MinAttempts) > 0 {
 		least, _ := json.Marshal(filter.MinAttempts) // names and numbers
-		chosen.check("attempts >= coalesce((?::text::jsonb ->> target)::integer, 0)", string(least))
+		chosen.check("(partial OR attempts >= coalesce((?::text::jsonb ->> target)::integer, 0))", string(least))
 	}
 	if stuck := filter.StuckPending; stuck != nil {
 		lookedUp, _ := json.Marshal(stuck.LookedUp)                              // names

@@ -56,7 +56,7 @@ func selectEntries(filter search.Entries, terms []fieldindex.Term) selection {
 	}
 	addSet(&chosen.checked, "caller = ?", filter.Caller)
 	if len(filter.MinAttempts) > 0 {
-		chosen.checked.add("attempts >= coalesce((SELECT value FROM json_each(?) WHERE key = target), 0)", toJSON(filter.MinAttempts))
+		chosen.checked.add("(partial OR attempts >= coalesce((SELECT value FROM json_each(?) WHERE key = target), 0))", toJSON(filter.MinAttempts))
 	}
 	if stuck := filter.StuckPending; stuck != nil {
 		chosen.checked.add("(denied OR created_at < ? OR NOT EXISTS (SELECT 1 FROM json_each(?) WHERE value = target))", ago(stuck.After), toJSON(stuck.LookedUp))

@@ -62,6 +62,8 @@ func entriesFindFilters(f *fixture) {
 		equal(f, fmt.Sprintf("%+v", c.filter), guidsOf(found.Rows), c.want)
 		f.holds("all are counted", found.Count == len(found.Rows) && found.StoppedAt == 0)
 	}
+	f.insert(entry("partial", toTarget("cards"), inState(relay.Failed), func(e *relay.Entry) { e.Partial = true }), window)
+	f.finds(search.Entries{State: relay.Failed, MinAttempts: map[relay.TargetName]int{"cards": 4}}, "[partial]")
 	found := must(f.store.EntriesFind(f.ctx, search.Entries{}, search.Page{Limit: 2, Count: 5, Read: many, OldestFirst: true, PastSeq: f.entry("a").Seq}))(f)
 	equal(f, "a page", fmt.Sprint(guidsOf(found.Rows), found.Count), "[b c]5")
 }
