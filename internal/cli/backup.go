@@ -156,6 +156,7 @@ func (s *session) afterRestore(report backup.Report, since string) {
 	s.say("  - A GUID that was first used after that time gets E905 during the pause. Then it counts as new, and a resend would execute it again.")
 	if len(report.Reversible) > 0 {
 		s.say("  - A reversal that began after that time is forgotten, and nothing restored is reversed by itself: ask %s what was reversed.", strings.Join(report.Reversible, ", "))
+		s.say("    Lookups go on during the pause. If one may call a reversed request executed, start without that target's lookup and pending until it is reversed again.")
 	}
 	s.say("  - A token that was revoked after that time works again: revoke it once more.")
 	s.say("  - A credential that was removed after that time works again, and so does an account that was disabled: remove and disable them once more.")

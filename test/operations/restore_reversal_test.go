@@ -61,7 +61,7 @@ relay:
 	succeed(t, site.Run("backup", "monday"))
 	loseData(t, node)
 	said := succeed(t, site.Run("restore", "monday", "--reason", "the disk failed")).Stdout
-	for _, want := range []string{"3 unfinished transactions", "Still PENDING: 1 transaction", "Still being reversed: 1 transaction", "ask bank, cards what was reversed"} {
+	for _, want := range []string{"3 unfinished transactions", "Still PENDING: 1 transaction", "Still being reversed: 1 transaction", "ask bank, cards what was reversed", "start without that target's lookup"} {
 		if !strings.Contains(said, want) {
 			t.Errorf("want %q in %s", want, said)
 		}
