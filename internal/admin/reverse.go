@@ -12,7 +12,7 @@ import (
 // Reverse asks the backend to undo an UNKNOWN transaction. Its result is DONE
 // if the backend has confirmed that, and else still UNKNOWN.
 var Reverse = defineOnRows(Action{
-	Name: "reverse", Path: "/transactions/{guid}/reverse", On: OnTransaction, NeedsReason: true, Audit: audit.LedgerReverse, Past: "had it reversed",
+	Name: "reverse", Path: "/transactions/{guid}/reverse", On: OnTransaction, NeedsReason: true, Audit: audit.LedgerReverse, Past: "asked for its reversal",
 	Approve: []config.ApprovalWord{config.ApproveReverse},
 	Command: Command{
 		Group: "ledger", Use: "reverse GUID --reason TEXT", Short: "Ask the backend to undo an UNKNOWN transaction",

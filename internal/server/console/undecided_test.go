@@ -53,7 +53,7 @@ func TestAReversalIsOfferedAndSettledOnlyWhereThatCanWork(t *testing.T) {
 	onCall.item("young").lacks("Reverse")
 
 	onCall.item("sent").lacks("Settle as reversed").perform("Reverse", "sent", audit.LedgerReverse).
-		says("is still UNKNOWN", "The reversal is not confirmed", "pause the target", "on-call had it reversed", "UNKNOWN, reversing").lacks("Settle as").lacks("Resolve by lookup")
+		says("is still UNKNOWN", "The reversal is not confirmed", "pause the target", "on-call asked for its reversal", "UNKNOWN, reversing").lacks("Settle as").lacks("Resolve by lookup")
 	onCall.item("quiet").lacks("Settle as")
 	onCall.get("/transactions?trouble=reversing").says("2 transactions", "quiet", "sent", "not confirmed yet")
 
