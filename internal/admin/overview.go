@@ -114,7 +114,18 @@ func (r *Reader) addFailed(ctx context.Context, o *Overview) error {
 		if err != nil {
 			return err
 		}
-		addOldest(&o.Failed, Summary[Transaction]{Count: count, Items: mapped(entries, r.TransactionOf)})
+		summary := Summary[Transaction]{Count: count, Items: mapped(entries, r.TransactionOf)}
+		// That count goes by attempts alone. Of the others, the schedule skips those that only their callers can send.
+		if count < target.Failed.Count {
+			filter := r.troubleFilters(NoRetry)[0]
+			filter.Target = target.Name
+			if found, err := summaryOf(r.entries(ctx, filter), true, r.TransactionOf); err != nil {
+				return err
+			} else if found.Count > count {
+				summary = found
+			}
+		}
+		addOldest(&o.Failed, summary)
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func (r *Reader) troubleFilters(trouble Trouble) []search.Entries {
 	case NoRetry:
 		spent := map[relay.TargetName]int{}
 		for _, policy := range r.Ledger.Policies() {
-			if policy.ReprocessEvery > 0 {
+			if policy.ReprocessEvery > 0 && len(policy.PassHeaders) == 0 {
 				spent[policy.Name] = policy.MaxAttempts
 			}
 		}

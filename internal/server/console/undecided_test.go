@@ -82,6 +82,16 @@ func TestARequestThatWasNotStoredWholeIsLeftToItsCaller(t *testing.T) {
 	}
 }
 
+func TestWhatOnlyItsCallerCanSendCountsAsFailedDespiteASchedule(t *testing.T) {
+	h := newHub(t, `timed: {url: "http://127.0.0.1:1", reprocess_every: 1h}`, `passing: {url: "http://127.0.0.1:1", reprocess_every: 1h, pass_headers: [Authorization]}`)
+	onCall := h.signIn("on-call")
+	h.entry("scheduled", "timed", relay.Failed)
+	h.entry("partial", "timed", relay.Failed, func(e *relay.Entry, _ *relay.Window) { e.Partial = true })
+	h.entry("passed", "passing", relay.Failed)
+	onCall.get("/").says("2 items need a person", "Failed, no retry", "partial", "passed").lacks("scheduled")
+	onCall.get("/transactions?trouble=no-retry").says("2 transactions", "passed", "partial").lacks("scheduled")
+}
+
 func TestAParkedEventLeadsToItsTransaction(t *testing.T) {
 	h := newHub(t)
 	onCall := h.signIn("on-call")
