@@ -75,7 +75,9 @@ func (c *console) functions() template.FuncMap {
 	return template.FuncMap{
 		"link": c.link, "itemLink": c.itemLink, "actionLink": c.actionLink, "bulkLink": c.bulkLink, "offerLink": c.offerLink, "approvalLink": c.approvalLink,
 		"offers": c.Hub.Offers, "canBeTicked": canBeTicked, "canAct": func() bool { return true },
-		"field": func(name, value string) button { return button{value, c.link("transactions", fieldPrefix+name, value)} },
+		"field": func(name, value string) button {
+			return button{value, c.link("transactions", fieldPrefix+name, cmp.Or(admin.Visible(value), value))}
+		},
 		"rows":  func(of admin.Kind, rows any) table { return table{of, rows, false} },
 		"picks": func(of admin.Kind, rows any) table { return table{of, rows, true} },
 		"tabs": func() []string {

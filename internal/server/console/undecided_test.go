@@ -92,6 +92,17 @@ func TestWhatOnlyItsCallerCanSendCountsAsFailedDespiteASchedule(t *testing.T) {
 	onCall.get("/transactions?trouble=no-retry").says("2 transactions", "passed", "partial").lacks("scheduled")
 }
 
+func TestAValueWithInvisibleCharactersLeadsToItsTransaction(t *testing.T) {
+	h, _ := newProcessorHub(t)
+	onCall := h.signIn("on-call")
+	for guid, value := range map[string]string{"joiner": "Auf\u200clage", "controls": "a\x00\u202eb"} {
+		h.entry(guid, "later", relay.Failed, func(e *relay.Entry, _ *relay.Window) { e.Fields = relay.Fields{"account": value} })
+	}
+	onCall.get("/search?q=Auflage").says("Transactions with this value", "joiner")
+	onCall.item("joiner").click(`Auf\u{200c}lage`).says("1 transaction", "joiner")
+	onCall.item("controls").click("a\ufffd\\u{202e}b").says("1 transaction", "controls")
+}
+
 func TestAParkedEventLeadsToItsTransaction(t *testing.T) {
 	h := newHub(t)
 	onCall := h.signIn("on-call")
