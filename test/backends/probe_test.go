@@ -2,13 +2,18 @@ package backends_test
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"net/http"
+	"net/http/httptest"
 	"path"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestTheProbeSaysHowAnUnusedGUIDIsRead(t *testing.T) {
@@ -58,7 +63,7 @@ func TestTheProbeSaysHowAnUnusedGUIDIsRead(t *testing.T) {
 	}{
 		{"good", 0, `ok .*url\[1\]: .*ok .*reversal.url: .*ok .*oauth2: .*read as absent.*at url\[1\], the answer was read as absent.*0 failures`},
 		{"good --json", 0, `"part": ?"relay.targets.good.lookup",\s*"status": ?"ok"`},
-		{"half", 1, `ok .*url\[0\]: .*failed .*url\[1\]: .*read as absent.*at url\[1\], there was no answer`},
+		{"half", 1, `ok .*url\[0\]: .*failed .*url\[1\]: .*read as absent.*at url\[1\], there was no answer.*-> check url\[1\]`},
 		{"refused", 1, `failed .*refused the hub's credentials`},
 		{"tokenless", 1, `failed .*oauth2: there is no token.*503`},
 		{"found", 1, `failed .*read as found.*-> make lookup.absent`},
@@ -80,5 +85,27 @@ func TestTheProbeSaysHowAnUnusedGUIDIsRead(t *testing.T) {
 	}
 	if len(bank.got("GET ")) != len(bank.got("")) || len(asked) != len(bank.got("GET /a/")) {
 		t.Errorf("the backend got %d requests, of which %d were lookups, for %d GUIDs", len(bank.got("")), len(bank.got("GET ")), len(asked))
+	}
+}
+
+func TestAnIssuerMayHaveAPublicCertificateWhereItsBackendMayNot(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("SSL_CERT_FILE does not name the system's roots here")
+	}
+	public, private := testenv.Certificates(t), testenv.Certificates(t)
+	secured := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, `{"access_token":"t"}`)
+	}))
+	secured.TLS, secured.Config.ErrorLog = public.ServerTLS(), log.New(io.Discard, "", 0)
+	secured.StartTLS()
+	defer secured.Close()
+	site := hubtest.NewSite(t, hubtest.Embedded).Configure(
+		"relay: {targets: {bank: {url: %q, tls: {ca_file: %q}, oauth2: {token_url: %[1]q, client_id: hub, client_secret: s}}}}", secured.URL, private.CAFile)
+	site.Env = append(site.Env, "SSL_CERT_FILE="+public.CAFile)
+
+	result := site.Run("doctor", "--probe", "bank")
+	if !regexp.MustCompile(`(?s)failed +\S+bank.url: [^\n]*unknown authority.*ok +\S+token_url: .*the issuer gave a token`).MatchString(result.Stdout) {
+		t.Errorf("got %v", result)
 	}
 }

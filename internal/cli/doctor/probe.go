@@ -13,12 +13,11 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/waybill/waybill/internal/app"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/relay/backend"
 	"github.com/waybill/waybill/internal/relay/template"
-
-	"github.com/waybill/waybill/internal/app"
 )
 
 const (
@@ -117,7 +116,7 @@ func judge(part string, guid relay.GUID, inquiry backend.Inquiry) Finding {
 	finding := Finding{Part: part, Status: Failed}
 	switch {
 	case !inquiry.Answered:
-		finding.Detail, finding.Advice = "there was no answer: "+outcome.Reason, "check lookup.url and tls, and that the backend runs"
+		finding.Detail, finding.Advice = "there was no answer: "+outcome.Reason, "check "+inquiry.Key+" and tls, and that the backend runs"
 	case inquiry.Unauthorized:
 		finding.Detail, finding.Advice = "the backend refused the hub's credentials with 401 or 403", "check headers, oauth2, sign and the client certificate"
 	case outcome.Result == relay.NotExecuted:

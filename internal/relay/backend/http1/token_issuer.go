@@ -3,12 +3,15 @@ package http1
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -16,6 +19,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/lib/plaintext"
 )
 
 const (
@@ -32,9 +36,11 @@ var errNoToken = errors.New("the issuer's answer holds no usable access_token")
 
 // issuer gives out tokens for the client-credentials grant.
 type issuer struct {
-	// grant tries Basic authentication and then the body, and remembers which worked.
-	// It reads 1 MiB of an answer at most.
-	grant  *clientcredentials.Config
+	// The secret goes by Basic authentication or in the body. The library could try both,
+	// but tells only why the second failed. It reads 1 MiB of an answer at most.
+	byBasic, inBody *clientcredentials.Config
+	worked          atomic.Pointer[clientcredentials.Config]
+
 	client *http.Client
 	server *server // only to check the connection
 }
@@ -49,21 +55,30 @@ func newIssuer(cfg config.Target) (*issuer, error) {
 	if err != nil {
 		return nil, err
 	}
+	secure := server.pools[0].TLS
+	if secure != nil && cfg.TLS.CAFile != "" {
+		if secure.RootCAs, err = systemRootsAnd(cfg.TLS.CAFile); err != nil {
+			return nil, err
+		}
+	}
 	parameters := url.Values{}
 	for name, value := range settings.Parameters {
 		parameters.Set(name, value)
 	}
-	return &issuer{
-		grant: &clientcredentials.Config{
+	grant := func(style oauth2.AuthStyle) *clientcredentials.Config {
+		return &clientcredentials.Config{
 			TokenURL: settings.TokenURL, ClientID: settings.ClientID, ClientSecret: settings.ClientSecret.Reveal(),
-			Scopes: settings.Scopes, EndpointParams: parameters,
-		},
+			Scopes: settings.Scopes, EndpointParams: parameters, AuthStyle: style,
+		}
+	}
+	return &issuer{
+		byBasic: grant(oauth2.AuthStyleInHeader), inBody: grant(oauth2.AuthStyleInParams),
 		client: &http.Client{
-			Transport: &http.Transport{
-				TLSClientConfig: server.pools[0].TLS, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHead,
+			Transport: textAsJSON{&http.Transport{
+				TLSClientConfig: secure, DisableKeepAlives: true, MaxResponseHeaderBytes: maxHead,
 				// A handshake would otherwise go on after its request was given up.
 				TLSHandshakeTimeout: max(cfg.Timeout.Std(), minFetchTimeout),
-			},
+			}},
 			// A redirect would take the secret elsewhere.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
@@ -71,16 +86,58 @@ func newIssuer(cfg config.Target) (*issuer, error) {
 	}, nil
 }
 
+// systemRootsAnd returns whom an issuer may be certified by. It is often a public service,
+// and to put its authority into ca_file would let that vouch for the backend too.
+func systemRootsAnd(caFile string) (*x509.CertPool, error) {
+	pem, err := plaintext.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("read ca_file: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	roots.AppendCertsFromPEM(pem)
+	return roots, nil
+}
+
+// textAsJSON corrects issuers that call their JSON plain text, which the library would read as a form.
+type textAsJSON struct{ http.RoundTripper }
+
+func (t textAsJSON) RoundTrip(request *http.Request) (*http.Response, error) {
+	got, err := t.RoundTripper.RoundTrip(request)
+	if err == nil && strings.HasPrefix(got.Header.Get("Content-Type"), "text/plain") {
+		got.Header.Set("Content-Type", "application/json")
+	}
+	return got, err
+}
+
 // issue asks for a new token. Its errors quote nothing that the issuer sent.
 func (i *issuer) issue(ctx context.Context) (*token, error) {
+	if grant := i.worked.Load(); grant != nil {
+		return i.ask(ctx, grant)
+	}
+	t, basicErr := i.ask(ctx, i.byBasic)
+	if basicErr == nil {
+		return t, nil
+	}
+	t, err := i.ask(ctx, i.inBody)
+	if err != nil && err.Error() != basicErr.Error() {
+		return nil, fmt.Errorf("by Basic authentication, %w; with the secret in the body, %w", basicErr, err)
+	}
+	return t, err
+}
+
+func (i *issuer) ask(ctx context.Context, grant *clientcredentials.Config) (*token, error) {
 	asked := time.Now()
-	issued, err := i.grant.Token(context.WithValue(ctx, oauth2.HTTPClient, i.client))
+	issued, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, i.client))
 	if err != nil {
 		return nil, describeIssuerError(err)
 	}
 	if len(issued.AccessToken) > maxToken || !httpguts.ValidHeaderFieldValue(issued.AccessToken) {
 		return nil, errNoToken
 	}
+	i.worked.Store(grant)
 	// Not its token_type: some issuers spell that in ways that their own backends refuse.
 	t := &token{header: config.Secret("Bearer " + issued.AccessToken), asked: asked, renewAt: asked.Add(renewUndated)}
 	if !issued.Expiry.IsZero() {
@@ -109,7 +166,7 @@ func describeIssuerError(err error) error {
 		return errIssuerSlow
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the issuer is not trusted (%w): check tls.ca_file", untrusted)
+		return fmt.Errorf("the issuer is not trusted (%w): add its authority to tls.ca_file", untrusted)
 	}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Errorf("the issuer cannot be reached: %w", network)

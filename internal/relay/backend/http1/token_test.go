@@ -76,6 +76,41 @@ func TestAnIssuerMayWantTheSecretInTheHeaderOrInTheBody(t *testing.T) {
 	}
 }
 
+func TestTheWayThatAnIssuerRefusesDoesNotHideTheOthersReason(t *testing.T) {
+	t.Parallel()
+	_, oauth2 := startIssuer(t, nil, func(r seen, _ int) string {
+		if _, _, byBasic := r.BasicAuth(); byBasic {
+			return answer(400, `{"error":"invalid_scope"}`)
+		}
+		return answer(401, `{"error":"invalid_client"}`)
+	})
+	want(t, open(t, nowhere(t), oauth2).Send(t.Context(), transfer("{}")), relay.NotExecuted, "400 with invalid_scope")
+}
+
+func TestTheWayThatWorkedIsTheOnlyOneTriedAgain(t *testing.T) {
+	t.Parallel()
+	issuer, oauth2 := startIssuer(t, nil, func(r seen, number int) string {
+		if _, _, byBasic := r.BasicAuth(); byBasic {
+			return answer(401, "")
+		}
+		return numbered(r, number)
+	})
+	b := listen(t, nil, always(answer(401, "")))
+	h := open(t, b.url, oauth2)
+	h.Send(t.Context(), transfer("{}"))
+	if h.Send(t.Context(), transfer("{}")); tokensSeen(b) != "t2 t3" {
+		t.Errorf("the backend got %s after %d token requests", tokensSeen(b), len(issuer.received()))
+	}
+}
+
+func TestAnIssuerMayCallItsJSONPlainText(t *testing.T) {
+	t.Parallel()
+	_, oauth2 := startIssuer(t, nil, func(seen, int) string {
+		return answer(200, `{"access_token":"t1"}`, "Content-Type: text/plain; charset=utf-8")
+	})
+	want(t, open(t, listen(t, nil, always(accepted)).url, oauth2).Send(t.Context(), transfer("{}")), relay.Executed, "0000")
+}
+
 func awaitWaiting(t *testing.T, h *HTTP, calls int) {
 	testenv.Eventually(t, "the calls wait for a token", func() bool {
 		h.tokens.mu.Lock()
