@@ -6,12 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/waybill/waybill/internal/relay/template"
-
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/relay/backend"
 	"github.com/waybill/waybill/internal/relay/backend/http1"
+	"github.com/waybill/waybill/internal/relay/template"
 )
 
 // Backend is a target's backend, with what its owner needs beside the ledger.

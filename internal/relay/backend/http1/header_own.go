@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/waybill/waybill/internal/relay/headerkind"
-
 	"github.com/waybill/waybill/internal/config"
+	"github.com/waybill/waybill/internal/relay/headerkind"
 	"github.com/waybill/waybill/internal/relay/template"
 )
 

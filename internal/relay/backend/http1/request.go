@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/waybill/waybill/internal/relay/headerkind"
-
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/headerkind"
 	"github.com/waybill/waybill/internal/relay/template"
 )
 
