@@ -28,6 +28,8 @@ func (ps Pools) inOrder() []int {
 
 func (p *Pool) rest() { p.restUntil.Store(new(time.Now().Add(restFor))) }
 
+func (p *Pool) endRest() { p.restUntil.Store(nil) }
+
 // rests reports whether a call should prefer the other addresses. When the rest is
 // over, one call finds out whether the address is back, and the others still pass it by.
 func (p *Pool) rests() bool {
@@ -52,6 +54,7 @@ type dialed struct {
 // hangs leaves the others their chance, and one that is slow still has the whole time.
 func (ps Pools) connectAny(ctx context.Context, addresses []int, by time.Time, failures addressErrors) (int, *Conn) {
 	if c := ps[addresses[0]].takeIdle(); c != nil {
+		ps[addresses[0]].endRest()
 		return addresses[0], c
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -85,7 +88,7 @@ func (ps Pools) connectAny(ctx context.Context, addresses []int, by time.Time, f
 		case result := <-results:
 			ended++
 			if result.err == nil {
-				ps[result.address].restUntil.Store(nil)
+				ps[result.address].endRest()
 				return result.address, result.conn
 			}
 			failures[result.address] = result.err

@@ -29,14 +29,18 @@ func TestOneCallTriesAnAddressWhoseRestIsOver(t *testing.T) {
 func TestAnAddressThatConnectsIsPreferredAgain(t *testing.T) {
 	overBoth(t, func(t *testing.T, start func(func(net.Conn)) *Pool) {
 		ps := Pools{start(func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }), &Pool{Address: testenv.FreeAddress(t)}}
-		ps[0].rest()
-		failures := make(addressErrors, 2)
-		address, c := ps.connectAny(t.Context(), ps.inOrder(), time.Now().Add(time.Minute), failures)
-		if c == nil {
-			t.Fatal(failures)
-		}
-		if c.close(); address != 0 || ps[0].rests() {
-			t.Errorf("address %d connected, and the order is %v", address, ps.inOrder())
+		ps[0].IdleTimeout, ps[0].MaxIdle = time.Minute, 1
+		defer ps.Close()
+		for _, by := range []string{"a new connection", "an idle one"} {
+			ps[0].restUntil.Store(new(time.Now()))
+			failures := make(addressErrors, 2)
+			address, c := ps.connectAny(t.Context(), ps.inOrder(), time.Now().Add(time.Minute), failures)
+			if c == nil {
+				t.Fatal(failures)
+			}
+			if ps[0].put(c); address != 0 || ps[0].rests() {
+				t.Errorf("address %d gave %s, and the order is %v", address, by, ps.inOrder())
+			}
 		}
 	})
 }
