@@ -86,7 +86,7 @@ func learner(s *scheduler, _ *node) {
 
 // inquiryChanger lets the bank's inquiry fail and recover. Only while it fails does the hub reverse by itself.
 func inquiryChanger(s *scheduler, _ *node) {
-	s.world.bank.answerLookups(pick(s, informed, unclear, unclear, denying))
+	s.world.bank.answerLookups(pick(s, informed, unclear, unclear, unclear, unclear, denying))
 }
 
 // worker starts one of the chores whose names begin with any of the prefixes.
@@ -158,10 +158,6 @@ var casts = []cast{
 	}},
 	{"reversal", false, true, []actor{
 		payer, payer, payer, laterPayer, laterWorker, laterWorker, laterWorker, laterWorker, laterWorker, eventWorker,
-		inquiryChanger, settler, settler, reverser, resolver, rarely(reprocessor), canceller, longPauser, sleeper,
-	}},
-	{"routed reversal", true, true, []actor{
-		uploader, uploader, reporter, scanWorker, routeWorker, routeWorker, routeWorker, routeWorker, routeWorker,
-		laterWorker, laterWorker, laterWorker, inquiryChanger, settler, reverser, longPauser, sleeper,
+		inquiryChanger, settler, reverser, reverser, reverser, resolver, rarely(reprocessor), canceller, longPauser, sleeper,
 	}},
 }

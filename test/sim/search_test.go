@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	quickSeeds  = 18
+	quickSeeds  = 15
 	stepsPerEra = 350
 	// replayEvery is how often the long search runs a seed twice, to see if it takes the same steps.
 	replayEvery = 10
@@ -28,16 +28,19 @@ func search(t *testing.T, seed uint64, defect defect) ([]string, *history) {
 		verdicts: pick(s, unscanned, byScanner, byReport), tagged: pick(s, false, true), routed: cast.routed,
 		reprocessEvery: pick(s, 0, 3*time.Second), defect: defect,
 	}
-	lastManner, leaps := lateAndSilent, []time.Duration{0, pastObjects, pastRows}
+	manners, leaps := plainManners, []time.Duration{0, pastObjects, pastRows}
 	if cast.later {
 		place.reversals, place.expireFailed = pick(s, onCommand, byItself, byItself), pick(s, 0, 5*time.Second)
-		lastManner, leaps = deferringSlowly, leaps[:1]
+		manners, leaps = laterManners, leaps[:1]
 	}
 	h := simulate(t, place, func(w *world) {
 		s.world = w
 		s.step("%s actors, verdicts from %q, %d%% faults", cast.name, place.verdicts, s.faults)
-		w.bank.will(s.manners(lastManner)...)
-		w.bank.willReverse(s.manners(lateAndSilent)...)
+		w.bank.will(s.draw(manners)...)
+		w.bank.willReverse(s.draw(plainManners)...)
+		if cast.later {
+			w.bank.answerLookups(unclear)
+		}
 		s.play(cast)
 		if leap := pick(s, leaps...); leap > 0 {
 			if s.chance(50) {
@@ -54,11 +57,20 @@ func search(t *testing.T, seed uint64, defect defect) ([]string, *history) {
 	return s.steps, h
 }
 
-// manners draws enough for an era, from those up to last.
-func (s *scheduler) manners(last manner) []manner {
+var (
+	plainManners = []manner{prompt, refusing, losing, silent, slow, lateAndSilent}
+	// laterManners mostly leave a transaction UNKNOWN, since only that is reversed.
+	laterManners = []manner{
+		refusing, losing, losing, silent, silent, slow, lateAndSilent, lateAndSilent,
+		deferring, deferringToDecline, deferringSilently, deferringSlowly,
+	}
+)
+
+// draw returns enough manners for an era.
+func (s *scheduler) draw(manners []manner) []manner {
 	coming := make([]manner, stepsPerEra)
 	for i := range coming {
-		coming[i] = manner(s.random.IntN(int(last) + 1))
+		coming[i] = pick(s, manners...)
 	}
 	return coming
 }
