@@ -58,6 +58,7 @@ func TestContests(t *testing.T) {
 		"a pause holds a reversal's beginning":            pauseBeforeReversal,
 		"a pause holds a repeat that waits for its turn":  pauseBeforeRepeat,
 		"a reversal that is added spares what is UNKNOWN": reversalAdded,
+		"a reversal that cannot be made bars no lookup":   impossibleReversal,
 		"a restore begins no reversal":                    restoredUnknown,
 		"a restore keeps a reversal":                      restoredReversal,
 		"PENDING is not believed absent":                  deniedPending,

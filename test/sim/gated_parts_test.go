@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -120,7 +121,12 @@ func (b gatedBank) exchange(ctx context.Context, method string, guid relay.GUID,
 	}
 }
 
-func (gatedBank) CheckReversal(relay.Subject) error { return nil }
+func (b gatedBank) CheckReversal(relay.Subject) error {
+	if b.world.irreversible {
+		return errors.New("the request lacks a value that its reversal names")
+	}
+	return nil
+}
 
 func (b gatedBank) Abilities() relay.Abilities { return relay.Abilities{Inquirer: b, Reverser: b} }
 

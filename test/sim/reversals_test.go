@@ -238,6 +238,15 @@ var reversalAdded = contest{
 	},
 }
 
+var impossibleReversal = contest{
+	site: site{reversals: byItself, irreversible: true}, prepare: leaveUnclear(silent), ends: relay.CodeOK,
+	play: func(w *world, a, b *node) {
+		spare(w, a)
+		expect(w, "an operator's reversal is refused", refused(b.reverse(rent)), true)
+		w.bank.answerLookups(informed)
+	},
+}
+
 // restore does to the rent what a restore does to each open entry.
 func restore(w *world, n *node) {
 	_ = relay.MarkUnknownAfterRestore(n.life, n.hub.Store, w.entry(rent), relay.Window{Timeout: timeout, Processing: maxProcessing})

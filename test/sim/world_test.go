@@ -60,6 +60,7 @@ type site struct {
 	reprocessEvery time.Duration
 	expireFailed   time.Duration
 	reversals      reversals // optional
+	irreversible   bool      // no reversal can be made of its requests
 	defect         defect    // optional
 }
 
