@@ -18,7 +18,7 @@ scan: {clamd: {address: "{{.Clamd}}"}}
 events:
   webhooks:
     - {name: hook, url: "http://{{.Webhook}}/", secret: "{{.HookSecret}}"}
-    - {name: ends, url: "http://{{.Webhook}}/{{.EndsPath}}", secret: "{{.HookSecret}}", types: [` + check.TransactionDone + `]}
+    - {name: ends, url: "http://{{.Webhook}}{{.EndsPath}}", secret: "{{.HookSecret}}", types: [` + check.TransactionDone + `]}
 relay:
   targets:
     bank:
@@ -54,6 +54,9 @@ routes:
   - {message_type: ` + RoutedType + `, partners: [{{.Routed}}], target: bank, path: /transfers}
 `))
 
+// endsPath begins the path of the webhook that asks for the events of transactions.
+const endsPath = "/ends"
+
 // flaws make a config one that a reload must refuse whole. The first is one with which a node could start.
 var flaws = []string{"base_path: /elsewhere", "relai: {}", "log: {level: [", "shutdown: {drain: soon}"}
 
@@ -87,7 +90,7 @@ func (c Card) YAML(base Config, routed []string, r check.Revision, unfit bool) [
 		Flaw, Name, Secret, HookSecret, EndsPath, Routed string
 	}{
 		Config: base, Card: c, CardTimeout: timeouts[r.Number%2], Addresses: addresses[r.Number/2%len(addresses)],
-		Name: bank.ConfigName(r), Secret: bank.Secret(r), EndsPath: fmt.Sprint("ends", r.Number/3), Routed: strings.Join(routed, ", "),
+		Name: bank.ConfigName(r), Secret: bank.Secret(r), EndsPath: fmt.Sprint(endsPath, r.Number/3), Routed: strings.Join(routed, ", "),
 		HookSecret: "whsec_" + base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "torture-torture-torture-%08d", r.Number/5)),
 	}
 	values.Timeout = timeouts[r.Number/4%2]

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/waybill/waybill/test/torture/check"
@@ -101,7 +102,7 @@ func (l *Load) Webhook(w http.ResponseWriter, r *http.Request) {
 	if l.beginning.Err() == nil && rand.IntN(300) == 0 {
 		op.Status = http.StatusServiceUnavailable
 	}
-	if e.Type == check.TransactionDone {
+	if e.Type == check.TransactionDone && strings.HasPrefix(r.URL.Path, endsPath) { // at any other it is a false event
 		op.Ending = &ending.Ending
 	} else {
 		op.Events = []check.Event{e}
