@@ -97,7 +97,8 @@ func TestAReleasesNodeRunsBesideANewOne(t *testing.T) {
 		for _, complaint := range clients.Complaints() {
 			t.Error(complaint)
 		}
-		violations := check.Judge(check.Run{Ops: clients.Ops(), Book: book.Book(), Final: final, Refusals: []check.Refusal{{Node: "new", Line: fresh.Log()}}})
+		ops := check.PassOverEnds(clients.Ops()) // the old node hands them to every reader
+		violations := check.Judge(check.Run{Ops: ops, Book: book.Book(), Final: final, Refusals: []check.Refusal{{Node: "new", Line: fresh.Log()}}})
 		for _, violation := range violations[:min(len(violations), 10)] {
 			t.Errorf("%.600s", violation)
 		}
