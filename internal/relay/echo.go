@@ -2,7 +2,7 @@ package relay
 
 import (
 	"bytes"
-	"encoding/json"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -15,18 +15,17 @@ const (
 	// unmistakable is the length from which a value is taken for an echo wherever it
 	// stands. A shorter one may be an amount or a date by chance, and needs its name before it.
 	unmistakable = 12
-	// maxLead bounds how far before a value its name is looked for.
-	maxLead = 128
-	// maxEchoedValues bounds the work that a caller can cause by repeating a header.
-	maxEchoedValues = 4
+	// These bound the work that a caller can cause by repeating a header, or with a long list.
+	maxEchoedHeaders = 64
+	maxEchoedLeaves  = 256
 )
 
-// nameEnd matches what stands between a name and its value, also in a document
-// that is quoted within another.
-var nameEnd = regexp.MustCompile(`(?i)(?:[\s"'\\:=>\[\]]|%5d|%3[ade]|%22|&(?:quot|gt|#34);|\\u003e)+$`)
+// commonNames are those that an answer has for values of its own, as in amount.value
+// or ResultCode. Each tells an echo only together with its parent's name.
+var commonNames = []string{"amount", "code", "currency", "data", "date", "id", "name", "number", "status", "text", "type", "value"}
 
-// secret is a value of a request that must not be stored.
-type secret struct{ name, value string }
+// plainWord matches a header's value that an answer may well use as a name or in a sentence.
+var plainWord = regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,19}|[A-Z]{1,20})$`)
 
 // withoutEcho returns an answer as it may be stored: without the PassHeaders and
 // NeverStore fields, and with their values masked wherever else the backend repeats
@@ -61,29 +60,54 @@ func (p *Policy) secretsIn(sent *Request) (secrets []secret) {
 	if sent == nil {
 		return nil
 	}
-	add := func(name, value string) {
-		quoted := field.Escape(field.JSON, value)
-		for _, spelled := range []string{value, quoted, strings.ReplaceAll(quoted, "/", `\/`), field.Escape(field.XML, value), url.QueryEscape(value)} {
-			if found := (secret{strings.ToLower(name), spelled}); value != "" && !slices.Contains(secrets, found) {
-				secrets = append(secrets, found)
+	stored, _ := p.cutNeverStored(sent) // a request that cannot be cut is not sent
+	add := func(leaf field.Leaf, isWord bool) {
+		s := secret{name: strings.ToLower(leaf.Name)}
+		switch {
+		// What the rest of the request holds too, such as a customer's id, is the answer's to tell.
+		case len(leaf.Value) >= unmistakable && !isWord && !bytes.Contains(stored, []byte(leaf.Value)) && !strings.Contains(sent.Path, leaf.Value):
+			s.name = ""
+		case leaf.Value == "" || s.name == "":
+			return
+		case slices.Contains(commonNames, s.name):
+			if s.parent = strings.ToLower(leaf.Parent); s.parent == "" {
+				return
+			}
+		}
+		quoted := field.Escape(field.JSON, leaf.Value)
+		for _, s.value = range []string{leaf.Value, quoted, strings.ReplaceAll(quoted, "/", `\/`), field.Escape(field.XML, leaf.Value), url.QueryEscape(leaf.Value)} {
+			if !slices.Contains(secrets, s) {
+				secrets = append(secrets, s)
 			}
 		}
 	}
-	for _, name := range p.PassHeaders {
-		for _, value := range sent.Header[name][:min(len(sent.Header[name]), maxEchoedValues)] {
-			_, afterScheme, _ := strings.Cut(value, " ")
-			add(name, value)
-			add(name, afterScheme)
-		}
+	for _, leaf := range p.passedIn(sent.Header) {
+		add(leaf, plainWord.MatchString(leaf.Value))
 	}
-	values := Values{Subject: Subject{Request: *sent}, Wrapping: p.wrapping(), Limit: p.MaxBody}
-	for _, path := range p.NeverStore {
-		if value, err := values.RequestField(path); err == nil {
-			add(path.Name(), value)
+	if len(p.NeverStore) > 0 {
+		document, room := field.Document(sent.Body, p.mediaType(sent.Header)), maxEchoedLeaves
+		for _, path := range p.NeverStore {
+			for _, leaf := range path.Leaves(document, room) {
+				add(leaf, false)
+				room--
+			}
 		}
 	}
 	slices.SortStableFunc(secrets, func(a, b secret) int { return len(b.value) - len(a.value) })
 	return secrets
+}
+
+// passedIn returns the values of the PassHeaders, each also without a scheme such as Bearer.
+func (p *Policy) passedIn(header Header) (passed []field.Leaf) {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			if len(passed) < 2*maxEchoedHeaders && p.Passes(name) {
+				_, afterScheme, _ := strings.Cut(value, " ")
+				passed = append(passed, field.Leaf{Name: name, Value: value}, field.Leaf{Name: name, Value: afterScheme})
+			}
+		}
+	}
+	return passed
 }
 
 func maskAll(text []byte, secrets []secret) []byte {
@@ -92,46 +116,3 @@ func maskAll(text []byte, secrets []secret) []byte {
 	}
 	return text
 }
-
-// maskIn keeps the value's length, for records of fixed width. In JSON, a value that
-// may stand without quotes becomes a number.
-func (s secret) maskIn(text []byte) []byte {
-	value, mask := []byte(s.value), strings.Repeat("*", len(s.value))
-	if field.FormatOf(text) == field.JSON && json.Valid(value) {
-		mask = "0"
-	}
-	var masked []byte
-	done := 0
-	for from := 0; ; {
-		found := bytes.Index(text[from:], value)
-		if found < 0 {
-			break
-		}
-		start, end := from+found, from+found+len(value)
-		if from = end; s.isEcho(text[:start], text[end:]) {
-			masked, done = append(append(masked, text[done:start]...), mask...), end
-		}
-	}
-	if done == 0 {
-		return text
-	}
-	return append(masked, text[done:]...)
-}
-
-// isEcho judges one place at which the value stands, by the text around it.
-func (s secret) isEcho(before, after []byte) bool {
-	if len(s.value) >= unmistakable {
-		return true
-	}
-	if len(after) > 0 && isDigit(after[0]) && isDigit(s.value[len(s.value)-1]) {
-		return false // it begins a longer number
-	}
-	before = bytes.ToLower(before[max(len(before)-maxLead, 0):])
-	if !bytes.Contains(before, []byte(s.name)) {
-		return false
-	}
-	gap := nameEnd.FindIndex(before)
-	return gap != nil && bytes.HasSuffix(before[:gap[0]], []byte(s.name))
-}
-
-func isDigit(b byte) bool { return '0' <= b && b <= '9' }

@@ -2,12 +2,16 @@ package relay_test
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
+	"maps"
 	"reflect"
+	"strconv"
 	"testing"
 	"time"
 
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 func gzipped(text string) string {
@@ -37,7 +41,9 @@ func TestAnEchoOfWhatWasWithheldIsNotStored(t *testing.T) {
 		for i, c := range []struct{ echo, want string }{
 			{`{"amount":737,"card":{"cvv":"737","brand":"v"}}`, `{"amount":737,"card":{"brand":"v"}}`},
 			{`{"got":{"CVV": 737,"pan":` + number + `},"id":"737"}`, `{"got":{"CVV": 0,"pan":0},"id":"737"}`},
-			{`{"body":"{\"cvv\":\"737\"}","cvv":7370}`, `{"body":"{\"cvv\":\"0\"}","cvv":7370}`},
+			{`{"body":"{\"cvv\":\"737\"}","cvv":7370}`, `{"body":"{\"cvv\":\"***\"}","cvv":7370}`},
+			{`{"ref":"\"x` + number + `","id":` + number + `22,"rate":0.` + number + `}`, `{"ref":"\"x****************","id":` + number + `22,"rate":0.` + number + `}`},
+			{`[error] ` + number, `[error] ****************`},
 			{`{"error":"eyJ\/end+user.token expired"}`, `{"error":"******************* expired"}`},
 			{`<a><b><cvv>737</cvv></b><sum>737</sum></a>`, `<a><b><cvv>***</cvv></b><sum>737</sum></a>`},
 			{`bad card%5Bcvv%5D=737, eyJ%2Fend%2Buser.token`, `bad card%5Bcvv%5D=***, **********************`},
@@ -53,6 +59,34 @@ func TestAnEchoOfWhatWasWithheldIsNotStored(t *testing.T) {
 		}})
 		if want := (relay.Header{"X-Seen": {"by ******************"}, "X-Sum": {"737"}}); string(got.Body) != `{"card":{}}` || !reflect.DeepEqual(got.Header, want) {
 			t.Errorf("a packed answer is stored as %q with %v", got.Body, got.Header)
+		}
+	})
+}
+
+func TestMasksFindWhatIsWithinAFieldAndLeaveTheRestOfAnAnswer(t *testing.T) {
+	withSite(t, func(t *testing.T, s *site) {
+		policy := s.policy("card", "pin.value", "otp.code")
+		policy.PassHeaders = []string{"X-Purpose", "X-Customer", "X-Session"}
+		ledger := s.nodeWith(policy)
+		const inCard = `{"in":{"pan":"4111111111111111","cvv":"737"},"sum":737}`
+		const inCardMasked = `{"in":{"pan":"****************","cvv":"***"},"sum":737}`
+		for i, c := range []struct{ contentType, request, echo, want string }{
+			{jsonType, `{"card":{"all":[{"number":4111111111111111}],"cvv":"737"}}`, inCard, inCardMasked},
+			{field.FormType, `card[number]=4111111111111111&card[cvv]=737&sum=737`, inCard, inCardMasked},
+			{"text/xml", `<r><card cvv="737"><number> 4111111111111111 </number></card></r>`, inCard, inCardMasked},
+			{"text/xml", `<r xmlns="urn:bank:payments"><card><cvv>737</cvv></card></r>`, `<a xmlns="urn:bank:payments"/>`, ""},
+			{jsonType, `{"pin":{"value":1000}}`, `{"amount":{"value":1000}}`, ""},
+			{jsonType, `{"pin":{"value":1000}}`, `{"in":{"pin":{"value":1000},"pinValue":"1000"}}`, `{"in":{"pin":{"value":0},"pinValue":"****"}}`},
+			{jsonType, `{"otp":{"code":"0000"}}`, `<r><ResultCode>0000</ResultCode></r>`, ""},
+			{jsonType, `{"payer":"customer-0004711"}`, `{"transactions":[],"payer":"customer-0004711"}`, ""},
+			{jsonType, `{}`, `customer-0004711 in session-0000815`, `**************** in ***************`},
+		} {
+			s.outcome.Answer = &relay.Answer{Status: 200, Body: []byte(c.echo)}
+			request := post(strconv.Itoa(i), c.contentType, c.request)
+			maps.Copy(request.Request.Header, relay.Header{"X-Purpose": {"transactions"}, "X-Customer": {"customer-0004711"}, "X_session": {"session-0000815"}})
+			if got := must(ledger.Submit(t.Context(), request)).Answer.Body; string(got) != cmp.Or(c.want, c.echo) {
+				t.Errorf("after %s, %s is stored as %s", c.request, c.echo, got)
+			}
 		}
 	})
 }

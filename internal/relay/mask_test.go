@@ -4,24 +4,30 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+
+	"github.com/waybill/waybill/internal/relay/field"
 )
 
 func FuzzMask(f *testing.F) {
-	f.Add("4111111111111111", []byte(`{"pan":4111111111111111}`))
+	f.Add("4111111111111111", []byte(`{"pan":4111111111111111,"id":41111111111111110}`))
 	f.Add("737", []byte(`<cvv>737</cvv>737`))
 	f.Fuzz(func(t *testing.T, value string, text []byte) {
-		if value == "" || strings.ContainsAny(value, "*0") { // a mask could spell such a value anew
+		if value == "" || strings.Contains(value, "*") { // a mask could spell such a value anew
 			return
 		}
 		original := bytes.Clone(text)
-		masked := secret{"cvv", value}.maskIn(text)
-		switch echoed := bytes.Contains(text, []byte(value)); {
+		secret{value: value, parent: "card", name: "cvv"}.maskIn(text)
+		masked := secret{value: value}.maskIn(text)
+		isNumber := strings.Trim(value, "0123456789") == ""
+		switch {
 		case !bytes.Equal(text, original):
 			t.Fatal("the text was changed in place")
-		case !echoed && !bytes.Equal(masked, text):
+		case !bytes.Contains(text, []byte(value)) && !bytes.Equal(masked, text):
 			t.Fatalf("a text without the value became %q", masked)
-		case len(value) >= unmistakable && bytes.Contains(masked, []byte(value)):
+		case !field.IsJSON(text) && bytes.Contains(masked, []byte(value)):
 			t.Fatalf("%q still holds the value", masked)
+		case field.IsJSON(text) && isNumber && !bytes.Contains(text, []byte(`\u`)) && !field.IsJSON(masked):
+			t.Fatalf("%q is no longer JSON", masked)
 		}
 	})
 }

@@ -53,11 +53,6 @@ func (p Path) String() string { return p.dotted }
 // IsZero reports whether p names nothing.
 func (p Path) IsZero() bool { return p.dotted == "" }
 
-// Name returns the last step, without the @ of an attribute.
-func (p Path) Name() string {
-	return strings.TrimPrefix(p.dotted[strings.LastIndexByte(p.dotted, '.')+1:], "@")
-}
-
 func (p Path) steps() []string { return strings.Split(p.dotted, ".") }
 
 // Below returns the rest of p after the step that has the name of part's last:
