@@ -57,8 +57,9 @@ func parseForm(body []byte) (parsed form, wellFormed bool) {
 		escapedName, escapedValue, _ := strings.Cut(strings.TrimRight(written, "\r\n"), "=")
 		name, nameErr := url.QueryUnescape(escapedName)
 		value, valueErr := url.QueryUnescape(escapedValue)
-		// These characters in a name are a sign of broken JSON or XML.
-		if nameErr != nil || valueErr != nil || strings.ContainsAny(name, `{"<`+utf8Mark) {
+		_, afterSemicolon, _ := strings.Cut(written, ";")
+		// These characters in a name are a sign of broken JSON or XML. To some backends, a=1;b=2 is two pairs.
+		if nameErr != nil || valueErr != nil || strings.ContainsAny(name, `{"<`+utf8Mark) || strings.Contains(afterSemicolon, "=") {
 			return nil, false
 		}
 		parsed = append(parsed, pair{written, strings.SplitN(asDotted.Replace(name), ".", maxSteps+1), value})

@@ -50,6 +50,7 @@ func TestCutTakesOnlyTheFieldsOutOfAForm(t *testing.T) {
 	for body, want := range map[string]string{
 		"t=1": "", "t=1&a=%41": "a=%41", "a=+&t=1&&b": "a=+&&b", "a=1&t[x]=1&t.y=2&tt=3": "a=1&tt=3", "h%5Bt%5D=1&h[u]=2": "h[u]=2",
 		"t=1&t=2": "refused", "h=1&h[t]=2": "refused", "t=1&[2]": "refused", "t=%": "refused",
+		"t=1;amount=5": "refused", "a=1;t=2": "refused", "a=x;y&t=2": "a=x;y",
 	} {
 		got, err := Cut([]byte(body), FormType, paths(t, "t", "h.t"))
 		if err != nil {
