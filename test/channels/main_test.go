@@ -27,7 +27,7 @@ type call struct {
 }
 
 // bank is a backend that repeats all that it is sent. By how a GUID begins, it refuses the
-// first try (busy), decides later (later), or answers only once it is released (held).
+// first try (busy), hangs up (lost), decides later (later), or answers only once it is released (held).
 type bank struct {
 	url     string
 	mu      sync.Mutex
@@ -48,6 +48,8 @@ func (b *bank) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		status = http.StatusServiceUnavailable
 	case strings.HasPrefix(guid, "busy") && first:
 		status = http.StatusTooManyRequests
+	case strings.HasPrefix(guid, "lost"):
+		panic(http.ErrAbortHandler)
 	case strings.HasPrefix(guid, "later"):
 		status = http.StatusAccepted
 	case strings.HasPrefix(guid, "held"):
@@ -94,6 +96,12 @@ relay:
     built: {url: %[3]q, timeout: 90s, pass_reads: true, guid_from: "{caller}:{header.X-Ref}:{request.order.id}"}
     keyed: {url: %[3]q, timeout: 90s, pass_reads: true, guid_from: "{caller}:{header.Idempotency-Key}"}
     cards: {url: %[3]q, timeout: 90s, pass_reads: true, not_executed: {status: 429}, pass_headers: [Authorization, X-User], never_store: [card.cvc]}
+    deciding:
+      {url: %[3]q, timeout: 90s, pass_headers: [X-User], never_store: [card], pending: {status: 202},
+       lookup: {url: "%[3]s/lookup/{guid}", found: {status: 200}, absent: {status: 404, body_contains: NONE}}}
+    undoing:
+      {url: %[3]q, timeout: 2s, max_processing: 1ms, pass_headers: [X-User], never_store: [card],
+       reversal: {url: "%[3]s/reverse", body: '{"of":"{guid}"}', confirmed: {status: 201}, after: 1ms}}
     soap11: {url: %[3]q, timeout: 90s, not_executed: {status: 429}, errors: soap11, callers: [mobile]}
     soap12: {url: %[3]q, timeout: 90s, not_executed: {status: 429}, errors: soap12, callers: [mobile]}
     patient: {url: %[3]q, timeout: 90s, in_progress: wait}
@@ -196,6 +204,7 @@ func TestCallersThatCannotChange(t *testing.T) {
 		// They run in turn: the last ones reload and stop the node.
 		parts := []part{
 			{"a passed header and a field reach the backend only", withheldValues},
+			{"they stay out of a transaction that is left open", withheldWhileOpen},
 			{"a PENDING transaction gives its answer", pendingAnswers},
 			{"a wait ends with its transaction, its account or its node", waits},
 		}

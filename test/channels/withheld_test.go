@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth/authtest"
 	"github.com/waybill/waybill/test/hubtest"
 	"github.com/waybill/waybill/test/testenv"
@@ -50,6 +51,22 @@ func withheldValues(h hub) {
 	h.wantCalls("flawed", 0)
 	read := h.client().Get("/hub/relay/cards/balance", "X-Api-Key", h.key, "Authorization", "Bearer "+hidden)
 	h.wantText(h.want(read, "201").Body, "Bearer "+hidden)
+}
+
+func withheldWhileOpen(h hub) {
+	pay := func(target, guid, amount string) hubtest.Answer {
+		return h.send(target, guid, `{"amount":`+amount+`,"card":{"number":"n-`+hidden+`"}}`, "X-User", "u-"+hidden)
+	}
+	h.node.AtAdmin().Operate("ledger", "pause", "deciding", "--reason", "test")
+	h.want(pay("deciding", "later-card", "1"), "503 FAILED E902")
+	h.want(pay("deciding", "later-card", "2"), "422 E904")
+	h.node.AtAdmin().Operate("ledger", "resume", "deciding", "--reason", "test")
+	h.want(pay("deciding", "later-card", "1"), "202 PENDING E903")
+	h.wantText(h.wantCalls("later-card", 1).body, hidden)
+
+	testenv.Eventually(h.T, "the lost one is reversed", func() bool {
+		return pay("undoing", "lost-card", "1").Header.Get(wire.HeaderCode) == string(wire.CodeReversed)
+	})
 }
 
 func passedCredentials(h hub) {
