@@ -60,7 +60,7 @@ func (p *Policy) secretsIn(sent *Request) (secrets []secret) {
 	if sent == nil {
 		return nil
 	}
-	stored, _ := p.cutNeverStored(sent) // a request that cannot be cut is not sent
+	stored, _ := p.cutNeverStored(sent) // one that cannot be cut is sent only if it was stored whole
 	add := func(leaf field.Leaf, isWord bool) {
 		s := secret{name: strings.ToLower(leaf.Name)}
 		switch {
