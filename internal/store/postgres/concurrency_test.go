@@ -196,7 +196,7 @@ func TestBatchesInAnyOrderDoNotDeadlock(t *testing.T) {
 				var messages, touches []*messageWrite
 				for _, i := range random.Perm(keys) {
 					name, move := fmt.Sprint(round, "-", i), finish(entries[i])
-					move.To = relay.Unknown
+					move.From, move.To = []relay.State{relay.Sent, relay.Unknown}, relay.Unknown
 					ledger = append(ledger, ledgerWrite{move: &entryMove{Move: move}},
 						ledgerWrite{insert: &entryInsert{entry: sentEntry(relay.GUID(name))}},
 						ledgerWrite{insert: &entryInsert{entry: sentEntry(entries[random.IntN(keys)].GUID)}})

@@ -45,7 +45,7 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 	switch {
 	case move.Audit != nil:
 		// An operator's move is rare, and would make every batch's statement longer.
-		err = s.primary.write(ctx, movingInFull(w).auditing(*move.Audit).selecting("count(*) > 0").into(&w.applied))
+		err = s.primary.write(ctx, moving(w).auditing(*move.Audit).selecting("count(*) > 0").into(&w.applied))
 	case move.SkipLocked:
 		err = s.moveUnlessLocked(ctx, w, size)
 	default:
@@ -61,15 +61,16 @@ func (s *Store) EntryMove(ctx context.Context, move relay.Move) (err error) {
 func moveEntries(moves []*entryMove) statement {
 	slices.SortFunc(moves, func(a, b *entryMove) int { return cmp.Compare(a.Seq, b.Seq) })
 	bySeq := make(map[int64]*entryMove, len(moves))
+	plain := true
 	for _, m := range moves {
-		m.applied = false
+		m.applied, plain = false, plain && schema.IsPlainEnd(&m.Move)
 		bySeq[m.Seq] = m
 	}
 	var move statement
-	if slices.ContainsFunc(moves, (*entryMove).needsFull) {
-		move = movingInFull(moves...).selecting("seq")
+	if plain {
+		move = endPlainlySQL.query(moves)
 	} else {
-		move = shortMovesSQL.query(moves)
+		move = moving(moves...).selecting("seq")
 	}
 	return move.each(func(row pgx.Rows) error {
 		var seq int64

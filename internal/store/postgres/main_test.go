@@ -117,7 +117,7 @@ func sentEntry(guid relay.GUID) relay.Entry {
 
 func finish(e relay.Entry) relay.Move {
 	return relay.Move{
-		GUID: e.GUID, Seq: e.Seq, Attempt: 1, From: []relay.State{relay.Sent, relay.Unknown},
+		GUID: e.GUID, Seq: e.Seq, Attempt: 1, From: []relay.State{relay.Sent},
 		To: relay.Done, Code: relay.CodeOK, Answer: &relay.Answer{Status: 200, Header: header, Body: body},
 	}
 }

@@ -64,6 +64,21 @@ var moveEntry = writing(`UPDATE entry SET {assignments},
 		column.Int("next_at", func(m *timedMove) *instant { return &m.nextAt }),
 	)...)
 
+// endPlainly is what remains of moveEntry for a [schema.PlainEnd].
+var endPlainly = writing(`UPDATE entry SET state = 'DONE', code = @code, outcome = @outcome, reason = '', settled_by = '',
+		status = @status, too_large = @too_large, answer_sealed = @sealed, updated_at = @now, next_at = @now, postponed = 0, denied = 0,
+		reply = iif(routing IS NOT NULL, 'PENDING', reply)
+	WHERE seq = @seq AND guid = @guid AND attempts = @attempt AND state = 'SENT'`, schema.PlainEnd)
+
+// move reports whether the guard has held.
+func (c *conn) move(m *timedMove, attempts int) bool {
+	if schema.IsPlainEnd(&m.Move) {
+		return endPlainly.exec(c, &m.Move) > 0
+	}
+	m.attemptTimes = c.times(m.To, m.Window, m.NextIn)
+	return moveEntry.exec(c, m, attempts, m.Request != nil, m.Request != nil, m.To == relay.Sent, m.To == relay.Done) > 0
+}
+
 func moveOf(m *timedMove) *relay.Move { return &m.Move }
 
 // EntryMove implements relay.Store.
@@ -85,8 +100,7 @@ func (s *Store) EntryMove(ctx context.Context, given relay.Move) error {
 	}
 	fields := schema.StoreFields(move.Fields, move.SealedFields)
 	return s.write(ctx, func(c *conn) error {
-		move.attemptTimes = c.times(move.To, move.Window, move.NextIn)
-		if moveEntry.exec(c, move, attempts, move.Request != nil, move.Request != nil, move.To == relay.Sent, move.To == relay.Done) == 0 {
+		if !c.move(move, attempts) {
 			return relay.ErrStale
 		}
 		if move.Answer != nil {

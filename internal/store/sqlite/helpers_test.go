@@ -69,7 +69,7 @@ func relayIndexed(t testing.TB, s *Store, guid relay.GUID, fields relay.Fields) 
 		return err
 	}
 	return s.EntryMove(t.Context(), relay.Move{
-		GUID: guid, Seq: entry.Seq, Attempt: 1, From: []relay.State{relay.Sent, relay.Unknown},
+		GUID: guid, Seq: entry.Seq, Attempt: 1, From: []relay.State{relay.Sent},
 		To: relay.Done, Code: relay.CodeOK, Answer: &relay.Answer{Status: 200, Header: header, Body: body},
 	})
 }

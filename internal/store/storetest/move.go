@@ -16,6 +16,7 @@ var moveChecks = checks{
 	"PostponementsNoteNewReasons":  postponementsNoteNewReasons,
 	"DoneHasAClass":                doneHasAClass,
 	"PostponeIsGuarded":            postponeIsGuarded,
+	"APlainEndIsAMoveLikeAny":      aPlainEndIsAMoveLikeAny,
 }
 
 func moveSetsItsMembers(f *fixture) {
