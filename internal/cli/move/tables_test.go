@@ -36,6 +36,7 @@ var (
 	}
 	unlistedInPostgres = map[string]string{
 		"waybill_ledger.fenced_method": "no node of an earlier release can be running on the target",
+		"waybill_all_events":           "it shows the rows of waybill_events, and no node of an earlier release can be running on the target",
 		"waybill_event_head.single":    "it only keeps the table to one row",
 		"waybill_event_head.seq":       "RaiseEventHead sets it",
 		"waybill_sinks.holder":         "no node has a lease yet",

@@ -23,7 +23,7 @@ func (s *Store) EventsHead(ctx context.Context) (wire.Cursor, error) {
 	for range numberRounds {
 		var numbered int
 		err := s.primary.write(ctx,
-			query(`SELECT head, numbered FROM {schema}.waybill_events_number($1)`, numberAtOnce).into(&head, &numbered))
+			query(`SELECT head, numbered FROM {schema}.waybill_all_events_number($1)`, numberAtOnce).into(&head, &numbered))
 		if err != nil {
 			return 0, err
 		}
@@ -37,7 +37,7 @@ func (s *Store) EventsHead(ctx context.Context) (wire.Cursor, error) {
 // EventsAfter implements [outbox.Store].
 func (s *Store) EventsAfter(ctx context.Context, after wire.Cursor, limit int) ([]wire.Event, error) {
 	return events.all(ctx, s.primary.read,
-		`FROM {schema}.waybill_events WHERE seq > $1::bigint ORDER BY seq LIMIT $2::bigint`, int64(after), limit)
+		`FROM {schema}.waybill_all_events WHERE seq > $1::bigint ORDER BY seq LIMIT $2::bigint`, int64(after), limit)
 }
 
 // EventsOf implements [outbox.Store]. An event that has no cursor yet has zero.
@@ -54,10 +54,10 @@ func (s *Store) EventsPurge(ctx context.Context, age time.Duration, limit int) (
 		return 0, err
 	}
 	return s.purge(ctx, query(`
-		DELETE FROM {schema}.waybill_events WHERE seq <= (
+		DELETE FROM {schema}.waybill_all_events WHERE seq <= (
 			SELECT max(seq) FROM (
 				SELECT seq, bool_and(created_at < `+ago("$1")+`) OVER (ORDER BY seq) AS expired
-				FROM {schema}.waybill_events
+				FROM {schema}.waybill_all_events
 				WHERE seq <= least($3::bigint, (SELECT min(seq) FROM {schema}.waybill_sinks))
 				ORDER BY seq LIMIT $2::bigint
 			) oldest WHERE expired)`, age, limit, int64(head)))

@@ -76,7 +76,7 @@ func replacedField(c column.Spec) string {
 func moving(moves ...*entryMove) chain {
 	moved := changing(moveEntriesSQL.query(moves))
 	moved.sql += `, announced AS (
-		INSERT INTO {schema}.waybill_events (message_id, body) SELECT '', event::json FROM changed WHERE event <> '')`
+		INSERT INTO {schema}.waybill_all_events (body) SELECT event::json FROM changed WHERE event <> '')`
 	return moved
 }
 

@@ -27,8 +27,8 @@ func (s *Store) CursorsRestart(ctx context.Context, ifBeyond int64, since time.T
 	}
 	if !since.IsZero() {
 		statements = append(statements, query(`
-			UPDATE {schema}.waybill_events SET seq = NULL WHERE seq > coalesce((
-				SELECT seq FROM {schema}.waybill_events WHERE seq IS NOT NULL AND created_at <= $1::timestamptz ORDER BY seq DESC LIMIT 1), 0)`, since))
+			UPDATE {schema}.waybill_all_events SET seq = NULL WHERE seq > coalesce((
+				SELECT seq FROM {schema}.waybill_all_events WHERE seq IS NOT NULL AND created_at <= $1::timestamptz ORDER BY seq DESC LIMIT 1), 0)`, since))
 	}
 	return s.primary.housekeep(ctx, statements...)
 }

@@ -98,9 +98,9 @@ func (s *Store) SinksList(ctx context.Context) ([]outbox.Progress, error) {
 	return sinks.all(ctx, s.primary.read, `
 		FROM {schema}.waybill_sinks s,
 			(SELECT count(*), min(created_at) AS oldest FROM (
-				SELECT created_at FROM {schema}.waybill_events WHERE seq IS NULL ORDER BY id LIMIT $1::bigint) e) unnumbered,
+				SELECT created_at FROM {schema}.waybill_all_events WHERE seq IS NULL ORDER BY id LIMIT $1::bigint) e) unnumbered,
 			LATERAL (SELECT count(*), min(created_at) AS oldest FROM (
-				SELECT created_at FROM {schema}.waybill_events WHERE seq > s.seq ORDER BY seq LIMIT $1::bigint) e) numbered,
+				SELECT created_at FROM {schema}.waybill_all_events WHERE seq > s.seq ORDER BY seq LIMIT $1::bigint) e) numbered,
 			LATERAL (SELECT count(*) AS parked, count(*) FILTER (WHERE retrying) AS retrying
 				FROM {schema}.waybill_parked WHERE sink = s.name) p
 		ORDER BY s.name`, outbox.ExactWaiting)
