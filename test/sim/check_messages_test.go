@@ -27,6 +27,20 @@ func (h *history) committed(t transfer) bool {
 	return slices.ContainsFunc(h.writes, func(w rowWrite) bool { return w.stores && w.holds(t) && w.tick < t.ended.tick })
 }
 
+// keptByTags reports a download of an upload that had no row yet. With legacy tags and no scanning
+// its object is a message, as it is for MES, so no row may give the id other bytes afterwards.
+func (h *history) keptByTags(d transfer) bool {
+	if !h.tagged || h.scanning || d.key.Direction != exchange.Inbound {
+		return false
+	}
+	upload, sent := find(h.uploads, func(u transfer) bool {
+		return u.key == d.key && u.partner == d.partner && u.body == d.body && u.began.tick < d.ended.tick
+	})
+	return sent && !slices.ContainsFunc(h.writes, func(w rowWrite) bool {
+		return w.key == d.key && w.era == upload.began.era && w.tick > d.ended.tick && !w.holds(d)
+	})
+}
+
 func (h *history) checkUploads() {
 	for _, u := range h.uploads {
 		holder, bound := h.holder(u.key, u.began)
@@ -57,7 +71,7 @@ func (h *history) checkDownloads() {
 		switch {
 		case d.answer == altered, d.answer == served && bound && !holder.holds(d):
 			h.blame(durable, "%s no longer holds what was accepted", label(d.key))
-		case d.answer == served && !h.committed(d):
+		case d.answer == served && !h.committed(d) && !h.keptByTags(d):
 			h.blame(durable, "%q was served as %s before it was committed", d.body, label(d.key))
 		case d.answer == missing && bound && mayFetch && holder.tick < d.began.tick:
 			h.blame(durable, "%s was lost", label(d.key))

@@ -29,6 +29,7 @@ type span struct{ began, ended moment }
 // history is all that the checker knows.
 type history struct {
 	scanning bool
+	tagged   bool
 
 	mu   sync.Mutex
 	tick int

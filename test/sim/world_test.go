@@ -130,7 +130,7 @@ func simulate(t *testing.T, s site, script func(*world)) (h *history) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		h = &history{scanning: s.verdicts != unscanned}
+		h = &history{scanning: s.verdicts != unscanned, tagged: s.tagged}
 		w := &world{
 			site: s, t: t, db: db, blobs: newMemoryBlobs(), bank: &bank{history: h}, scanner: &scanner{history: h}, history: h,
 			turn: make(chan struct{}, 1), cursors: map[exchange.PartnerID]exchange.MessageID{},
