@@ -63,9 +63,10 @@ func (s schemaName) runScript(name string) *goose.GoFunc {
 
 // ddlSettings opens a transaction that changes the schema. While it waits for
 // a table, all of MES's statements on that table wait behind it, so it gives up soon.
+// But autovacuum gives way only to a wait that outlasts deadlock_timeout, a second by default.
 func (s schemaName) ddlSettings() string {
 	return s.qualify(`SET LOCAL search_path = {schema}, pg_temp;
-		SET LOCAL lock_timeout = '1s';
+		SET LOCAL lock_timeout = '1500ms';
 		SET LOCAL idle_in_transaction_session_timeout = '10s';`)
 }
 
@@ -112,7 +113,7 @@ func migrationAdvice(err error) string {
 	case insufficientPrivilege:
 		return "; run `waybill migrate` as the user who owns the schema and its tables"
 	case lockNotAvailable:
-		return "; a long transaction holds a table (see pg_stat_activity): try again when it has ended"
+		return "; a long transaction or a vacuum holds a table (see pg_stat_activity): try again when it has ended"
 	}
 	return ""
 }

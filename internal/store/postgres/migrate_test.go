@@ -127,6 +127,22 @@ func TestMigrateGivesWayToALongTransaction(t *testing.T) {
 	check(t, migrated())
 }
 
+// On a large ledger, autovacuum holds its lock for longer than all tries take.
+func TestMigrateMakesAutovacuumGiveWay(t *testing.T) {
+	t.Parallel()
+	options := Options{URL: testenv.StartPostgres(t, testenv.NoFsync, "autovacuum_naptime=1").NewDatabase(t)}
+	admin, maker := connect(t, options.URL), connect(t, options.URL)
+	maker.exec(`CREATE TABLE slow WITH (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1, fillfactor = 10)
+		AS SELECT generate_series(1, 50000)`)
+	check(t, maker.conn.Close(t.Context())) // which reports the rows to autovacuum
+	testenv.Eventually(t, "autovacuum has the table", func() bool {
+		return admin.number(`SELECT count(*) FROM pg_locks WHERE relation = 'slow'::regclass AND mode = 'ShareUpdateExclusiveLock'`) > 0
+	})
+	testenv.Eventually(t, "a migration gets the table", func() bool {
+		return only(admin.conn.Exec(t.Context(), schemaName("public").ddlSettings()+`ALTER TABLE slow ADD more integer`)) == nil
+	})
+}
+
 func TestMigrateRebuildsAnInterruptedIndex(t *testing.T) {
 	t.Parallel()
 	options := Options{URL: newDatabaseURL(t)}
