@@ -109,9 +109,7 @@ func fieldsFollowAMove(f *fixture) {
 		{fieldsOf(), nil, "[]", "[]"},
 	} {
 		move := moveOf(e, relay.Sent)
-		if move.Fields = step.given; step.given == nil {
-			move.Audit = new(auditEntry("g")) // PostgreSQL then has the statement that can replace them
-		}
+		move.Fields = step.given
 		e = f.move(move)
 		move.Fields = fieldsOf("a", "1", "b", "2")
 		f.fails("a repeat", f.store.EntryMove(f.ctx, move), relay.ErrStale)
