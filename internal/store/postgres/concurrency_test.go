@@ -149,7 +149,7 @@ func TestSequencer(t *testing.T) {
 
 	// A sequencer that dies holds up no writer, and uses up no number.
 	publish(t, s, "acme")
-	other.exec(`BEGIN; SELECT waybill_events_number(10)`)
+	other.exec(`BEGIN; SELECT waybill_all_events_number(10)`)
 	publish(t, s, "acme")
 	other.exec(`ROLLBACK`)
 	wantHead(4)

@@ -50,7 +50,8 @@ var grow = fmt.Sprintf(`
 	INSERT INTO waybill_claims SELECT direction, id, 'busy', '', 1, true, false, '', '', 7, at FROM series, unnest(ARRAY['inbound', 'outbound']) direction;
 	INSERT INTO waybill_cursors SELECT 'gone' || n, 'busy', -n, at FROM series;
 	INSERT INTO waybill_events (seq, created_at, message_id, body) SELECT (SELECT seq FROM waybill_event_head) + n, at, id, '{}' FROM series;
-	UPDATE waybill_event_head SET seq = seq + %[1]d;
+	INSERT INTO waybill_all_events (seq, created_at, body) SELECT (SELECT seq FROM waybill_event_head) + %[1]d + n, at, '{}' FROM series;
+	UPDATE waybill_event_head SET seq = seq + 2 * %[1]d;
 	INSERT INTO waybill_sinks (name, seq) SELECT 'hook', seq FROM waybill_event_head;
 	INSERT INTO waybill_parked (sink, seq, message_id, body, reason) SELECT 'hook', n, id, '{}', '' FROM series;
 	INSERT INTO waybill_audit (created_at, actor, action, subject, reason, detail) SELECT at, 'ops', '', id, '', '' FROM series`, grownRows)
@@ -157,8 +158,14 @@ var frequentUses = []use{
 		return only(s.ParkedList(ctx, outbox.ParkedFilter{Sink: "hook", Retrying: true, Limit: 20}))
 	}},
 	{"numbering", "waybill_events_unnumbered", func(ctx context.Context, s *Store) error { return only(s.EventsHead(ctx)) }},
+	{"numbering of ends", "waybill_all_events_unnumbered", func(ctx context.Context, s *Store) error {
+		return errors.Join(announceEnd(ctx, s, newGUID()), only(s.EventsHead(ctx)))
+	}},
 	{"feed", "waybill_events_seq", func(ctx context.Context, s *Store) error {
 		return only(s.EventsAfter(ctx, wire.Cursor(grownRows/2), 20))
+	}},
+	{"feed of ends", "waybill_all_events_seq", func(ctx context.Context, s *Store) error {
+		return only(s.EventsAfter(ctx, wire.Cursor(grownRows*3/2), 20))
 	}},
 }
 

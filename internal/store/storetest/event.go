@@ -5,11 +5,13 @@ import (
 
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/relay"
 )
 
 var eventChecks = checks{
 	"EventComesBackAsWritten":  eventComesBackAsWritten,
 	"EventsComeInCommitOrder":  eventsComeInCommitOrder,
+	"EndsAreEventsLikeAny":     endsAreEventsLikeAny,
 	"EventsOfOneMessage":       eventsOfOneMessage,
 	"EventsPurgeWaitsForSinks": eventsPurgeWaitsForSinks,
 	"CursorsAreNotReused":      cursorsAreNotReused,
@@ -47,6 +49,29 @@ func eventsComeInCommitOrder(f *fixture) {
 	lists(f, "the first page", must(f.store.EventsAfter(f.ctx, 0, 2))(f), all[:2]...)
 	lists(f, "the second page", must(f.store.EventsAfter(f.ctx, all[1].Cursor, 2))(f), all[2])
 	lists(f, "past the end", must(f.store.EventsAfter(f.ctx, all[2].Cursor, 2))(f))
+}
+
+// PostgreSQL keeps the ends of transactions in a table of their own.
+func endsAreEventsLikeAny(f *fixture) {
+	f.register("hook")
+	var want []string
+	for n, isEnd := range []bool{true, false, false, true, true, false} {
+		if want = append(want, string(id(n))); isEnd {
+			move := moveOf(f.insert(entry(relay.GUID(id(n))), window), relay.Done)
+			move.Event = &wire.Event{Type: wire.EventTransactionDone, GUID: move.GUID}
+			f.move(move)
+		} else {
+			f.write(publication(n))
+		}
+	}
+	equal(f, "waiting before anyone has read", f.progress("hook").Waiting, len(want))
+	all := f.events()
+	lists(f, "order", pluck(all, func(e wire.Event) string { return string(e.GUID) + string(e.MessageID) }), want...)
+	f.advance("hook", all[3].Cursor, nil)
+	equal(f, "waiting", f.progress("hook").Waiting, 2)
+	tick()
+	equal(f, "purged", f.purgeEvents(0, many), 4)
+	lists(f, "what is left", f.events(), all[4:]...)
 }
 
 func eventsOfOneMessage(f *fixture) {
