@@ -97,8 +97,7 @@ func TestAReleasesNodeRunsBesideANewOne(t *testing.T) {
 		for _, complaint := range clients.Complaints() {
 			t.Error(complaint)
 		}
-		ops := check.PassOverEnds(clients.Ops()) // the old node hands them to every reader
-		violations := check.Judge(check.Run{Ops: ops, Book: book.Book(), Final: final, Refusals: []check.Refusal{{Node: "new", Line: fresh.Log()}}})
+		violations := check.Judge(check.Run{Ops: clients.Ops(), Book: book.Book(), Final: final, Refusals: []check.Refusal{{Node: "new", Line: fresh.Log()}}})
 		for _, violation := range violations[:min(len(violations), 10)] {
 			t.Errorf("%.600s", violation)
 		}

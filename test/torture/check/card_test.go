@@ -94,17 +94,10 @@ func TestWhatARaceCanExplainAtTheCardDeskIsNoViolation(t *testing.T) {
 	}
 }
 
-func TestPassingOverEndsHidesNoGap(t *testing.T) {
-	read := func(from int) *Run {
-		r, end := sound(), Event{Cursor: "2a", Type: TransactionDone}
+func TestAnEndThatNobodyAskedForIsFalse(t *testing.T) {
+	end := Event{Cursor: "2a", Type: TransactionDone}
+	wantBroken(t, FalseEvent, "in the feed", func(r *Run) {
 		r.add(afterAll, Op{Kind: Feed, After: "1", Status: 200, Events: []Event{r.Final.Feed[1], end}})
-		r.add(afterAll+10, Op{Kind: Feed, After: end.Cursor, Status: 200, Events: r.Final.Feed[from:]})
-		r.add(afterAll+20, Op{Kind: Webhook, Status: 204, Events: []Event{end}})
-		return r
-	}
-	wantBroken(t, FalseEvent, "an end that nobody asked for", func(r *Run) { *r = *read(2) })
-	wantBroken(t, SkippedEvent, "a gap after an end", func(r *Run) { *r = *read(3); r.Ops = PassOverEnds(r.Ops) })
-	if found := judged(func(r *Run) { *r = *read(2); r.Ops = PassOverEnds(r.Ops) }); len(found) > 0 {
-		t.Errorf("without a gap: %v", found)
-	}
+	})
+	wantBroken(t, FalseEvent, "at a webhook", func(r *Run) { r.add(afterAll, Op{Kind: Webhook, Status: 204, Events: []Event{end}}) })
 }

@@ -50,30 +50,3 @@ func (g *guid) awaited() bool {
 		return op.State == Received || op.State == Taken || op.State == Unknown && op.Kind == Inquire
 	})
 }
-
-// PassOverEnds returns a history as a reader sees it who passes over the events of
-// transactions. The manual asks that of readers while a node of the first release
-// runs, which hands them to everyone. Every other event is judged as before.
-func PassOverEnds(ops []Op) []Op {
-	ops = slices.Clone(ops)
-	standsFor := map[string]string{} // the cursor before one that was passed over
-	for i := range ops {
-		op := &ops[i]
-		if op.Kind != Feed && op.Kind != Webhook {
-			continue
-		}
-		if earlier, passed := standsFor[op.After]; passed {
-			op.After = earlier
-		}
-		page, place := op.Events, op.After
-		op.Events = nil
-		for _, e := range page {
-			if e.Type != TransactionDone {
-				op.Events, place = append(op.Events, e), e.Cursor
-			} else if op.Kind == Feed {
-				standsFor[e.Cursor] = place
-			}
-		}
-	}
-	return ops
-}
