@@ -88,7 +88,13 @@ func (d databases) fillSample(t *testing.T) {
 	answer := &relay.Answer{Status: 201, Header: relay.Header{"Location": {"/1"}}, Body: []byte("\x00done")}
 	putEntry(t, db, relay.Entry{GUID: "done", State: relay.Sent, Request: request},
 		relay.Move{To: relay.Unknown, Code: relay.CodeUnknown, Reason: "no answer"},
-		relay.Move{To: relay.Done, Code: relay.CodeOK, Reason: `found "it"`, Answer: answer, SettledBy: relay.ByLookup, DropBody: true})
+		relay.Move{To: relay.Done, Code: relay.CodeOK, Reason: `found "it"`, Answer: answer, SettledBy: relay.ByLookup, DropBody: true,
+			Event: &wire.Event{Type: wire.EventTransactionDone, GUID: "done", Code: relay.CodeOK, Time: time.Now().UTC()}})
+	putEntry(t, db, relay.Entry{GUID: "pending", State: relay.Sent, Request: request},
+		relay.Move{To: relay.Pending, Code: relay.CodeInProgress, Answer: &relay.Answer{Status: 202, Body: []byte("later")}, NextIn: time.Hour})
+	putEntry(t, db, relay.Entry{GUID: "reversing", State: relay.Sent, Request: request, Reversal: relay.ReversalAutomatic},
+		relay.Move{To: relay.Unknown, Code: relay.CodeUnknown},
+		relay.Move{To: relay.Unknown, Code: relay.CodeUnknown, Reason: "being reversed", Reversal: new(relay.ReversalBegun)})
 	putEntry(t, db, relay.Entry{GUID: "sent", State: relay.Sent, Request: request})
 	putEntry(t, db, relay.Entry{GUID: "unknown", State: relay.Sent}, relay.Move{To: relay.Unknown, Code: relay.CodeUnknown})
 	queued := putEntry(t, db, relay.Entry{GUID: "queued", State: relay.Received, Async: true, Reason: "paused", Request: relay.Request{Body: []byte{}}})
@@ -137,7 +143,7 @@ func contents(t *testing.T, db store.Store) []string {
 		note("steps", must(db.EntrySteps(ctx, entry.Seq))(t))
 	}
 	for _, backlog := range must(db.EntriesBacklog(ctx))(t) {
-		note("backlog", fmt.Sprint(backlog.Target, backlog.State, backlog.Count))
+		note("backlog", fmt.Sprint(backlog.Target, backlog.State, backlog.Count, backlog.Reversing))
 	}
 	for _, sink := range must(db.SinksList(ctx))(t) {
 		sink.Lag = 0
@@ -157,7 +163,7 @@ func TestPostgresAnswersAsSQLiteDid(t *testing.T) {
 	ctx := t.Context()
 	check(t, d.schema.checkTakes(ctx, d.file))
 	first := must(d.schema.fill(ctx, d.file, nil))(t)
-	if first.Messages != 5 || first.Transactions != 5 || first.Earlier != 0 || first.Replaced != 0 {
+	if first.Messages != 5 || first.Transactions != 7 || first.Earlier != 0 || first.Replaced != 0 {
 		t.Errorf("the first run reports %+v", first)
 	}
 	if again := must(d.schema.fill(ctx, d.file, nil))(t); again.Earlier != first.Total {
