@@ -11,7 +11,7 @@
 //
 //   - admission.go: who may call, and how much memory that may take; admitted.go finds the GUID
 //   - submit.go: the claim, and what a resend is told; resend.go and fingerprint.go tell one from another request
-//   - withheld.go, echo.go and secret.go: what is sent and never stored
+//   - withheld.go, echo.go and secret*.go: what is sent and never stored
 //   - status.go and wait.go: callers who ask, or wait, for the end
 //   - attempt.go: the call and its outcome; target.go has its slots and breaker
 //   - worker.go: requests that the hub sends itself, and recovery after a crash

@@ -49,7 +49,8 @@ func (p *Policy) withoutEcho(answer *Answer, sent *Request) *Answer {
 			continue
 		}
 		for _, value := range values {
-			kept.Header[name] = append(kept.Header[name], string(maskAll([]byte(value), secrets)))
+			line := maskAll([]byte(name+":"+value), secrets) // a short value is known by the name before it
+			kept.Header[name] = append(kept.Header[name], string(line[len(name)+1:]))
 		}
 	}
 	return &kept
@@ -111,8 +112,9 @@ func (p *Policy) passedIn(header Header) (passed []field.Leaf) {
 }
 
 func maskAll(text []byte, secrets []secret) []byte {
+	isJSON := len(secrets) > 0 && field.IsJSON(text)
 	for _, s := range secrets {
-		text = s.maskIn(text)
+		text = s.maskIn(text, isJSON)
 	}
 	return text
 }

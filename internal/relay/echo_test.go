@@ -46,6 +46,9 @@ func TestAnEchoOfWhatWasWithheldIsNotStored(t *testing.T) {
 			{`[error] ` + number, `[error] ****************`},
 			{`{"error":"eyJ\/end+user.token expired"}`, `{"error":"******************* expired"}`},
 			{`<a><b><cvv>737</cvv></b><sum>737</sum></a>`, `<a><b><cvv>***</cvv></b><sum>737</sum></a>`},
+			{`<a><n:cvv xmlns:n="urn:a/b" type='x'> 737</n:cvv><cvv><![CDATA[737]]></cvv></a>`, `<a><n:cvv xmlns:n="urn:a/b" type='x'> ***</n:cvv><cvv><![CDATA[***]]></cvv></a>`},
+			{`<a><sum of="cvv" in="EUR">737</sum><cvv a="b"/>737<cvv a="b"></a>`, `<a><sum of="cvv" in="EUR">737</sum><cvv a="b"/>737<cvv a="b"></a>`},
+			{`<a>&lt;cvv&gt;737 \u003Ccvv\u003E737</a>`, `<a>&lt;cvv&gt;*** \u003Ccvv\u003E***</a>`},
 			{`bad card%5Bcvv%5D=737, eyJ%2Fend%2Buser.token`, `bad card%5Bcvv%5D=***, **********************`},
 			{`00` + number + `1228`, `00****************1228`},
 		} {
@@ -55,9 +58,9 @@ func TestAnEchoOfWhatWasWithheldIsNotStored(t *testing.T) {
 		}
 
 		got := send("packed", relay.Answer{Status: 200, Body: []byte(gzipped(`{"card":{"cvv":"737"}}`)), Header: relay.Header{
-			"Content-Encoding": {"gzip"}, "Content-Md5": {"x"}, "Authorization": {"x"}, "X-Seen": {"by " + token}, "X-Sum": {"737"},
+			"Content-Encoding": {"gzip"}, "Content-Md5": {"x"}, "Authorization": {"x"}, "X-Seen": {"by " + token}, "X-Sum": {"737"}, "X-Cvv": {"737"},
 		}})
-		if want := (relay.Header{"X-Seen": {"by ******************"}, "X-Sum": {"737"}}); string(got.Body) != `{"card":{}}` || !reflect.DeepEqual(got.Header, want) {
+		if want := (relay.Header{"X-Seen": {"by ******************"}, "X-Sum": {"737"}, "X-Cvv": {"***"}}); string(got.Body) != `{"card":{}}` || !reflect.DeepEqual(got.Header, want) {
 			t.Errorf("a packed answer is stored as %q with %v", got.Body, got.Header)
 		}
 	})
@@ -77,6 +80,8 @@ func TestMasksFindWhatIsWithinAFieldAndLeaveTheRestOfAnAnswer(t *testing.T) {
 			{"text/xml", `<r xmlns="urn:bank:payments"><card><cvv>737</cvv></card></r>`, `<a xmlns="urn:bank:payments"/>`, ""},
 			{jsonType, `{"pin":{"value":1000}}`, `{"amount":{"value":1000}}`, ""},
 			{jsonType, `{"pin":{"value":1000}}`, `{"in":{"pin":{"value":1000},"pinValue":"1000"}}`, `{"in":{"pin":{"value":0},"pinValue":"****"}}`},
+			{jsonType, `{"pin":{"value":1000}}`, `<n:pin a="b"> <n:value>1000</n:value></n:pin>`, `<n:pin a="b"> <n:value>****</n:value></n:pin>`},
+			{jsonType, `{"pin":{"value":1000}}`, `<n:pin/><n:amount><n:value>1000</n:value></n:amount>`, ""},
 			{jsonType, `{"otp":{"code":"0000"}}`, `<r><ResultCode>0000</ResultCode></r>`, ""},
 			{jsonType, `{"payer":"customer-0004711"}`, `{"transactions":[],"payer":"customer-0004711"}`, ""},
 			{jsonType, `{}`, `customer-0004711 in session-0000815`, `**************** in ***************`},

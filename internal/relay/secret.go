@@ -3,20 +3,10 @@ package relay
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
-
-	"github.com/waybill/waybill/internal/relay/field"
 )
 
 // This file finds one value of a request in an answer.
-
-// maxLead bounds how far before a value its name is looked for.
-const maxLead = 128
-
-// nameEnd matches what stands between a name and its value or the next name, also in
-// a document that is quoted within another.
-var nameEnd = regexp.MustCompile(`(?:[\s"'\\:=<>\[\]{._]|%5[bd]|%3[acde]|%22|&(?:quot|lt|gt|#34);|\\u003[ce])+$`)
 
 // secret is a value of a request that must not be stored.
 type secret struct {
@@ -28,14 +18,14 @@ type secret struct {
 
 // maskIn keeps the value's length, for records of fixed width. JSON stays JSON: a
 // number that is the value becomes 0, and one that only holds its digits is left.
-func (s secret) maskIn(text []byte) []byte {
+func (s secret) maskIn(text []byte, isJSON bool) []byte {
 	value := []byte(s.value)
 	if !bytes.Contains(text, value) {
 		return text
 	}
 	var masked []byte
 	done, place := 0, placeInJSON{text: text}
-	for from, isJSON := 0, field.IsJSON(text); ; {
+	for from := 0; ; {
 		found := bytes.Index(text[from:], value)
 		if found < 0 {
 			return append(masked, text[done:]...)
@@ -59,12 +49,8 @@ func (s secret) isEcho(before, after []byte) bool {
 	if len(after) > 0 && isDigit(after[0]) && isDigit(s.value[len(s.value)-1]) {
 		return false // it begins a longer number
 	}
-	lead := bytes.ToLower(before[max(len(before)-maxLead, 0):])
-	if !bytes.Contains(lead, []byte(s.name)) || !nameEnd.Match(lead) {
-		return false
-	}
-	lead, named := bytes.CutSuffix(nameEnd.ReplaceAll(lead, nil), []byte(s.name))
-	return named && bytes.HasSuffix(nameEnd.ReplaceAll(lead, nil), []byte(s.parent))
+	lead := before[max(len(before)-maxLead, 0):]
+	return followsNames(lead, s.parent, s.name) || isInElements(lead, s.parent, s.name)
 }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
