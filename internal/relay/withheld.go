@@ -29,8 +29,11 @@ func (p *Policy) Passes(name string) bool {
 
 // addPassed copies the passed headers, which a Checker may have dropped as credentials.
 func (p *Policy) addPassed(to, sent Header) {
-	for _, name := range p.PassHeaders {
-		if values := sent[name]; len(values) > 0 {
+	if len(p.PassHeaders) == 0 {
+		return
+	}
+	for name, values := range sent {
+		if p.Passes(name) {
 			to[name] = values
 		}
 	}

@@ -95,13 +95,15 @@ relay:
     mounted: {url: %[3]q, timeout: 90s, mount: /v1, not_executed: {status: 429}}
     built: {url: %[3]q, timeout: 90s, pass_reads: true, guid_from: "{caller}:{header.X-Ref}:{request.order.id}"}
     keyed: {url: %[3]q, timeout: 90s, pass_reads: true, guid_from: "{caller}:{header.Idempotency-Key}"}
-    cards: {url: %[3]q, timeout: 90s, pass_reads: true, not_executed: {status: 429}, pass_headers: [Authorization, X-User], never_store: [card.cvc]}
+    cards: {url: %[3]q, timeout: 90s, pass_reads: true, not_executed: {status: 429}, pass_headers: [Authorization, X-User, X-Auth-Token, X-Request-Id, Bp-Id],
+            never_store: [card.cvc]}
     deciding:
       {url: %[3]q, timeout: 90s, pass_headers: [X-User], never_store: [card], pending: {status: 202},
        lookup: {url: "%[3]s/lookup/{guid}", found: {status: 200}, absent: {status: 404, body_contains: NONE}}}
     undoing:
       {url: %[3]q, timeout: 2s, max_processing: 1ms, pass_headers: [X-User], never_store: [card],
        reversal: {url: "%[3]s/reverse", body: '{"of":"{guid}"}', confirmed: {status: 201}, after: 1ms}}
+    unsigned: {url: %[3]q, pass_headers: [Authorization, X-Api-Key]}
     soap11: {url: %[3]q, timeout: 90s, not_executed: {status: 429}, errors: soap11, callers: [mobile]}
     soap12: {url: %[3]q, timeout: 90s, not_executed: {status: 429}, errors: soap12, callers: [mobile]}
     patient: {url: %[3]q, timeout: 90s, in_progress: wait}

@@ -22,6 +22,7 @@ func (h hub) pay(guid, try string, headers ...string) hubtest.Answer {
 	h.Helper()
 	return h.send("cards", guid, "note="+kept+"&card[cvc]=c-"+hidden+try, append([]string{
 		"Content-Type", "application/x-www-form-urlencoded", "X-Api-Key", h.key, "Authorization", "Bearer t-" + hidden + try, "X-User", "u-" + hidden + try,
+		"X_Auth_Token", "a-" + hidden, "X-Request-Id", "r-" + hidden, "Bp-Id", "b-" + hidden,
 	}, headers...)...)
 }
 
@@ -38,7 +39,7 @@ func withheldValues(h hub) {
 	first := h.want(h.pay(guid, "2"), "201 DONE 0000")
 	sent := h.wantCalls(guid, 2)
 	if sent.body != "note="+kept+"&card[cvc]=c-"+hidden+"2" || sent.header.Get("Authorization") != "Bearer t-"+hidden+"2" ||
-		sent.header.Get("X-User") != "u-"+hidden+"2" || sent.header.Get("X-Api-Key") != "" {
+		sent.header.Get("X-User") != "u-"+hidden+"2" || sent.header.Get("X_Auth_Token") == "" || sent.header.Get("X-Api-Key") != "" {
 		h.Errorf("the bank got %+v", sent)
 	}
 	h.wantText(h.want(h.pay(guid, "3"), "201 DONE 0000 replayed").Body, first.Body)
@@ -47,6 +48,10 @@ func withheldValues(h hub) {
 	// Refusals are logged with their reasons.
 	for _, body := range []string{`{"card":{"cvc":"` + hidden, `{"card":{"cvc":"` + hidden + `","cvc":1}}`, `<r><card><cvc>` + hidden + `</card></r>`} {
 		h.want(h.send("cards", "flawed", body, "X-Api-Key", h.key, "Authorization", "Bearer "+hidden), "400")
+	}
+	damaged := h.want(h.pay("flawed", "1", "Content-Md5", base64.StdEncoding.EncodeToString(make([]byte, 16))), "400")
+	if detail := hubtest.JSON[problem](damaged).Detail; detail != "the body does not match its Content-Md5" {
+		h.Errorf("the refusal may give the body's sum away: %s", detail)
 	}
 	h.wantCalls("flawed", 0)
 	read := h.client().Get("/hub/relay/cards/balance", "X-Api-Key", h.key, "Authorization", "Bearer "+hidden)
@@ -76,9 +81,11 @@ func passedCredentials(h hub) {
 		h.wantText(h.want(h.pay("own", "", "Authorization", own), "400").Body, "Authorization header is passed on")
 		h.want(h.pay("own", "", "Authorization", own, "X-Api-Key", ""), "400")
 		h.want(h.pay("own", "", "X-User", own), "400")
+		h.want(h.pay("own", "", "X_User", own), "400")
 	}
 	h.wantText(h.want(h.pay("own", "", "X-Api-Key", ""), "401").Body, "X-Api-Key")
 	h.want(h.pay("own", "", "X-Api-Key", h.key+"0"), "401")
+	h.wantText(h.want(h.send("unsigned", "own", "{}"), "400").Body, "sign in with a certificate")
 	h.wantCalls("own", 0)
 
 	// A customer's token may come from an issuer that the hub trusts too.

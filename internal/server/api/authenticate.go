@@ -27,9 +27,9 @@ type presented struct {
 // certificate. It never falls back to the next, so a wrong one is not hidden by a right one.
 func (c *call) presented() (_ presented, found bool) {
 	r := c.request
-	scheme, value, _ := strings.Cut(c.signInHeader("Authorization"), " ")
+	scheme, value, _ := strings.Cut(c.ownHeader("Authorization"), " ")
 	value = strings.TrimSpace(value)
-	switch key := c.signInHeader("X-Api-Key"); {
+	switch key := c.ownHeader("X-Api-Key"); {
 	case strings.EqualFold(scheme, "Bearer") && looksLikeToken(value):
 		return presented{proof: signin.Token(value), token: value}, true
 	case strings.EqualFold(scheme, "Bearer"):
@@ -76,7 +76,7 @@ func (s *Server) authenticate(c *call, who callers) (err error) {
 	switch {
 	case !found && (c.passes("Authorization") || c.passes("X-Api-Key")):
 		// A caller that has put its key where it always does is told why that will not do.
-		return cmp.Or(s.checkPassed(c), error(problem.New(problem.Unauthenticated, "the request has no token or key for the hub: send it in %s", c.signInPlace())))
+		return cmp.Or(s.checkPassed(c), error(problem.New(problem.Unauthenticated, "the request has no token or key for the hub: sign in with %s", c.signInPlace())))
 	case !found && !forStaff && s.SignIn.HasAccounts(ctx):
 		// Some clients send a password only once they are asked for it.
 		c.Header().Set("WWW-Authenticate", `Basic realm="waybill", charset="UTF-8"`)

@@ -21,7 +21,10 @@ import (
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
-const maxRequestID = 128
+const (
+	idHeader     = "X-Request-Id"
+	maxRequestID = 128
+)
 
 // Shared header values spare each answer an allocation. Nothing appends to them.
 var (
@@ -58,15 +61,20 @@ type call struct {
 }
 
 func newCall(w http.ResponseWriter, r *http.Request) *call {
-	c := &call{ResponseWriter: w, request: r, began: time.Now(), id: r.Header.Get("X-Request-Id")}
-	if c.id == "" || len(c.id) > maxRequestID || !ascii.Visible(c.id) {
+	c := &call{ResponseWriter: w, request: r, began: time.Now()}
+	c.in.call, c.body.call = c, c
+	c.setID(r.Header.Get(idHeader))
+	return c
+}
+
+// setID draws an id unless the given one is fit for the log.
+func (c *call) setID(given string) {
+	if c.id = given; c.id == "" || len(c.id) > maxRequestID || !ascii.Visible(c.id) {
 		var random [8]byte
 		binary.BigEndian.PutUint64(random[:], rand.Uint64())
 		c.id = hex.EncodeToString(random[:])
 	}
-	c.in.call, c.body.call = c, c
-	w.Header()[wire.HeaderRequestID] = []string{c.id}
-	return c
+	c.Header()[wire.HeaderRequestID] = []string{c.id}
 }
 
 func (c *call) context() context.Context { return c.request.Context() }

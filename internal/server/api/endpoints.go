@@ -125,7 +125,8 @@ func (e *endpoint) servedAt(c *call, at Audience) *endpoint {
 func (s *Server) relayEndpoint(c *call, nameAndPath string) *endpoint {
 	name, _, _ := strings.Cut(nameAndPath, "/")
 	c.parameter = nameAndPath
-	c.policy, _ = s.Hub.Ledger.Policy(relay.TargetName(name)) // that there is none is told only after the sign-in
+	policy, _ := s.Hub.Ledger.Policy(relay.TargetName(name)) // that there is none is told only after the sign-in
+	c.setPolicy(policy)
 	return &endpoint{pattern: relayPattern, callers: callers{kind: relayCallers}, audience: Clients, serve: s.relay}
 }
 

@@ -104,7 +104,11 @@ func (c *call) checkDigests(sum func(crypto.Hash) ([]byte, error)) error {
 				return err
 			}
 		}
-		if !bytes.Equal(actual, digest.sum) {
+		switch {
+		case bytes.Equal(actual, digest.sum):
+		case c.policy != nil && len(c.policy.NeverStore) > 0: // this is logged, and a short field could be guessed from the sum
+			return problem.New(problem.InvalidRequest, "the body does not match its %s", digest.field)
+		default:
 			return problem.New(problem.InvalidRequest, "the body does not match its %s: the %s of what arrived, before any unpacking, is %s",
 				digest.field, digest.hash, base64.StdEncoding.EncodeToString(actual))
 		}

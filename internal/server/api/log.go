@@ -56,7 +56,7 @@ func (c *call) attributes(e *endpoint) []slog.Attr {
 		}
 	}
 	add("who", c.who)
-	add("bpId", c.request.Header.Get("Bp-Id"))
+	add("bpId", c.ownHeader("Bp-Id"))
 	add("from", c.request.RemoteAddr)
 	if e.parameter != "" {
 		add(e.parameter, c.parameter)

@@ -9,6 +9,7 @@ import (
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/auth/signin"
+	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
@@ -21,8 +22,15 @@ var signedToken = regexp.MustCompile(`ey[\w-]+\.[\w-]+\.[\w-]+`)
 // passes reports whether a header is meant for the call's backend, and so is no sign-in.
 func (c *call) passes(name string) bool { return c.policy != nil && c.policy.Passes(name) }
 
-// signInHeader returns a header that may hold the caller's credential, or "" if it is passed on.
-func (c *call) signInHeader(name string) string {
+// setPolicy names the call's target. A request's id is logged, so it cannot be a passed header.
+func (c *call) setPolicy(policy *relay.Policy) {
+	if c.policy = policy; c.passes(idHeader) && c.id == c.request.Header.Get(idHeader) {
+		c.setID("")
+	}
+}
+
+// ownHeader returns a header that the hub may sign in by or log, or "" if it is passed on.
+func (c *call) ownHeader(name string) string {
 	if c.passes(name) {
 		return ""
 	}
@@ -31,12 +39,15 @@ func (c *call) signInHeader(name string) string {
 
 // checkPassed refuses a request that would hand its backend a credential of the hub.
 func (s *Server) checkPassed(c *call) error {
-	if c.policy == nil {
+	if c.policy == nil || len(c.policy.PassHeaders) == 0 {
 		return nil
 	}
 	tokensLeft := maxPassedTokens
-	for _, name := range c.policy.PassHeaders {
-		for _, value := range c.request.Header[name] {
+	for name, values := range c.request.Header {
+		if !c.passes(name) {
+			continue
+		}
+		for _, value := range values {
 			text := withBasicDecoded(value)
 			tokens := signedToken.FindAllString(text, tokensLeft+1)
 			if tokensLeft -= len(tokens); tokensLeft < 0 {
@@ -47,7 +58,7 @@ func (s *Server) checkPassed(c *call) error {
 				return err
 			case own:
 				return problem.New(problem.InvalidRequest, "the %s header is passed on to the backend, and holds a key or token of this hub, so nothing was sent: "+
-					"sign in with %s or a certificate", name, c.signInPlace())
+					"sign in with %s", name, c.signInPlace())
 			}
 		}
 	}
@@ -55,10 +66,12 @@ func (s *Server) checkPassed(c *call) error {
 }
 
 func (c *call) signInPlace() string {
-	if c.passes("Authorization") {
-		return "the X-Api-Key header"
+	for _, name := range [...]string{"Authorization", "X-Api-Key"} {
+		if !c.passes(name) {
+			return "the " + name + " header or a certificate"
+		}
 	}
-	return "the Authorization header"
+	return "a certificate"
 }
 
 func withBasicDecoded(value string) string {

@@ -19,7 +19,7 @@ func (s *Server) relay(c *call) error {
 		return s.relayProblem(c, err)
 	}
 	defer admission.Free()
-	c.policy = admission.Policy() // a reload may have replaced the one of the sign-in
+	c.setPolicy(admission.Policy()) // a reload may have replaced the one of the sign-in
 	if err := s.checkPassed(c); err != nil {
 		return s.relayProblem(c, err)
 	}
