@@ -42,7 +42,7 @@ type Blame int
 // Only the backend's faults count for its breaker.
 const (
 	BlameBackend Blame = iota // or the network on the way to it
-	BlameRequest              // it cannot be written, or its body cannot be read
+	BlameRequest              // it cannot be written, its body cannot be read, or its user is refused
 	BlameHub                  // nothing was sent, and the attempt is given back
 )
 

@@ -20,7 +20,7 @@ type Rules struct {
 	codeFields                              codeFields
 	unknown, notExecuted, pending, approved config.Match
 	maxAnswer                               int64
-	readsBody                               bool
+	readsBody, passesHeaders                bool
 }
 
 // NewRules returns the rules of a target whose answers are kept up to maxAnswer bytes.
@@ -29,7 +29,8 @@ func NewRules(protocol Protocol, cfg config.Target, maxAnswer int64) (*Rules, er
 	return &Rules{
 		Protocol: protocol, codeFields: fields, maxAnswer: maxAnswer,
 		unknown: cfg.Unknown, notExecuted: cfg.NotExecuted, pending: cfg.Pending, approved: cfg.Approved,
-		readsBody: len(fields) > 0 || namesText(slices.Concat(cfg.Unknown, cfg.NotExecuted, cfg.Pending, cfg.Approved)),
+		readsBody:     len(fields) > 0 || namesText(slices.Concat(cfg.Unknown, cfg.NotExecuted, cfg.Pending, cfg.Approved)),
+		passesHeaders: len(cfg.PassHeaders) > 0,
 	}, err
 }
 
@@ -53,7 +54,11 @@ func (r *Rules) Classify(answer *relay.Answer, endedByClose bool) relay.Outcome 
 	case got.mightMatch(r.unknown, codeUnread):
 		return Undecided("the backend answered %v, and unknown cannot be ruled out: %s", got, got.whyUnread())
 	case got.matches(r.notExecuted):
-		return notExecuted("the backend answered %v, which matches not_executed", got)
+		outcome := notExecuted("the backend answered %v, which matches not_executed", got)
+		if got.Denied && r.passesHeaders { // or one user's expired token would open the breaker for all
+			outcome.Blame = relay.BlameRequest
+		}
+		return outcome
 	case got.mightMatch(r.notExecuted, codeUnread):
 		return Undecided("the backend answered %v, and not_executed cannot be ruled out: %s", got, got.whyUnread())
 	case got.matches(r.pending):

@@ -24,6 +24,8 @@ type Signal struct {
 	Final bool
 	// NotFound marks the refusal of an address that the backend does not know.
 	NotFound bool
+	// Denied marks the refusal of a credential.
+	Denied bool
 }
 
 // HubCode returns the hub's code for a final answer.

@@ -23,6 +23,7 @@ type Protocol struct{}
 // that would not freeze a passing refusal into the ledger.
 func (Protocol) Signal(status int) backend.Signal {
 	s := backend.Signal{Success: status/100 == 2, Refusal: status/100 == 4, Fault: status/100 >= 5, NotFound: status == http.StatusNotFound}
+	s.Denied = status == http.StatusUnauthorized || status == http.StatusForbidden
 	passing := status == http.StatusUnauthorized || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
 	s.Final = s.Success || s.Refusal && !passing || status == http.StatusInternalServerError
 	return s

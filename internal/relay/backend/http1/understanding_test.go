@@ -184,3 +184,22 @@ func TestARequestThatCannotBeWrittenIsNotTheBackendsFault(t *testing.T) {
 		t.Errorf("a request that cannot be written gives %+v", got)
 	}
 }
+
+func TestTheRefusalOfAPassedCredentialIsNotTheBackendsFault(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		status int
+		passed []string
+		want   relay.Blame
+	}{
+		{401, []string{"Authorization"}, relay.BlameRequest}, {403, []string{"Authorization"}, relay.BlameRequest},
+		{429, []string{"Authorization"}, relay.BlameBackend}, {401, nil, relay.BlameBackend},
+	} {
+		h := open(t, listen(t, nil, always(answer(c.status, ""))).url, func(cfg *config.Target) {
+			cfg.PassHeaders, cfg.NotExecuted = c.passed, config.Match{{Status: []int{c.status}}}
+		})
+		if got := h.Send(t.Context(), transfer("{}")); got.Result != relay.NotExecuted || got.Blame != c.want {
+			t.Errorf("%d with %v gives %+v", c.status, c.passed, got)
+		}
+	}
+}
