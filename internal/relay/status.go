@@ -57,10 +57,13 @@ func (l *Ledger) AwaitEntry(ctx context.Context, principal *auth.Principal, text
 	wasStalled, attempts := stalled(), entry.Attempts
 	err = l.waitFor(ctx, entry.GUID, entry.Caller, 1, wait, func(principal *auth.Principal) (_ State, over bool, err error) {
 		if entry, err = l.Entry(ctx, principal, text); entry.State != Done {
-			entry.Request.Header, entry.Request.Body = nil, nil // no quota counts them while they wait
+			entry.Request.Header, entry.Request.Body, entry.Answer = nil, nil, nil // no quota counts them while they wait
 		}
 		return entry.State, entry.State == Done || stalled() && (!wasStalled || entry.Attempts != attempts), err
 	})
+	if err == nil && entry.State == Pending { // for its answer
+		return l.Entry(ctx, principal, text)
+	}
 	return entry, err
 }
 

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/lib/quota"
@@ -21,6 +23,8 @@ type slowSite struct {
 	*site
 	outcomes chan relay.Outcome
 	reads    atomic.Int64
+	// answerRead is the answer of the latest read, until nothing holds it.
+	answerRead atomic.Pointer[weak.Pointer[relay.Answer]]
 }
 
 func (s *slowSite) Send(context.Context, relay.Call) relay.Outcome {
@@ -30,7 +34,9 @@ func (s *slowSite) Send(context.Context, relay.Call) relay.Outcome {
 
 func (s *slowSite) EntryGet(ctx context.Context, guid relay.GUID) (relay.Entry, error) {
 	s.reads.Add(1)
-	return s.Store.EntryGet(ctx, guid)
+	entry, err := s.Store.EntryGet(ctx, guid)
+	s.answerRead.Store(new(weak.Make(entry.Answer)))
+	return entry, err
 }
 
 func (s *slowSite) node() *relay.Ledger {
@@ -194,6 +200,24 @@ func TestWaitersAreBoundedAndShareTheirReads(t *testing.T) {
 		hangUp()
 		waiting.Wait()
 		s.await(ledger, "0", time.Second)()
+	})
+}
+
+func TestAWaitHoldsNoPendingAnswerUntilItEnds(t *testing.T) {
+	withSlowSite(t, func(t *testing.T, s *slowSite) {
+		ledger, drain, wait := s.node(), make(chan struct{}), waitOf(time.Hour)
+		first := s.send(ledger, "g", false)
+		s.outcomes <- taken
+		first()
+		wait.Drain = drain
+		told := begin(func() relay.Entry { return must(ledger.AwaitEntry(t.Context(), mobileApp, "g", wait)) })
+		if runtime.GC(); s.answerRead.Load().Value() != nil {
+			t.Error("the wait holds an answer that no quota counts")
+		}
+		close(drain)
+		if got := told().Answer; got == nil || string(got.Body) != string(taken.Answer.Body) {
+			t.Errorf("it ended with %+v", got)
+		}
 	})
 }
 
