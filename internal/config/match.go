@@ -41,6 +41,10 @@ func (m Match) Codes() []string {
 // Names reports whether some rule names the code.
 func (m Match) Names(code string) bool { return slices.Contains(m.Codes(), code) }
 
+func (m Match) namesStatus(status int) bool {
+	return slices.ContainsFunc(m, func(r Rule) bool { return slices.Contains(r.Status, status) })
+}
+
 func (m Match) check(r *report, key string, codeFields []string) {
 	for i, rule := range m {
 		key := itemKey(key, i)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/relay/field"
+	"github.com/waybill/waybill/internal/relay/headerkind"
+	"github.com/waybill/waybill/internal/relay/template"
 )
 
 // indexName keeps a name fit for a query's parameter, a flag and a column's heading.
@@ -45,7 +47,21 @@ func (r *report) checkPlainField(key, path string) {
 	if strings.ContainsAny(path, "{}[]*") || strings.HasPrefix(path, "$.") {
 		r.refuse(key, "write a field of the body, such as card.cvv or cards.0.cvv: it takes no placeholder, wildcard, brackets or $")
 	}
+	switch {
+	case strings.Contains(path, ","):
+		r.refuse(key, "is one field: write several as a list, such as [card.cvv, card.pan]")
+	case strings.Contains(path, "/"):
+		r.warn(key, "matches only a name that holds the slash: put dots between the steps, as in card.cvv")
+	case strings.Contains(path, ":"), strings.HasPrefix(path, "Envelope."):
+		r.warn(key, "matches nothing in a SOAP body: leave out the root and the prefixes, as in Body.Pay.cvv")
+	}
 	r.checkField(key, path)
+}
+
+// showsNeverStored reports a value that holds a field of never_store, or a hash from which it could be guessed.
+func (t Target) showsNeverStored(name template.Name) bool {
+	ofBody := name.Source == template.Body || slices.Contains(headerkind.Digests, headerkind.AsBackendsRead(name.Header))
+	return ofBody && len(t.NeverStore) > 0 || name.Source == template.Request && isWithin(name.Field.String(), t.NeverStore)
 }
 
 // isWithin reports whether a field is one of parts, or lies inside one.

@@ -57,7 +57,7 @@ func (t Target) lacksAtClaim(name template.Name) string {
 		return "is a credential or a passed header: it " + stored
 	case kind == headerkind.Connection:
 		return "belongs to the connection"
-	case name.Source == template.Request && isWithin(path, t.NeverStore), name.Source == template.Body && len(t.NeverStore) > 0:
+	case t.showsNeverStored(name):
 		return "holds a field of never_store: it " + stored
 	case name.Source == template.Request && isWithin(path, t.IgnoreFields), name.Source == template.Body && len(t.IgnoreFields) > 0:
 		return "holds a field of ignore_fields: it " + differs

@@ -98,7 +98,9 @@ func (t Target) checkPassHeaders(r *report, key string) {
 		switch kind := headerkind.Of(name); {
 		case kind == headerkind.Connection:
 			r.refuse(key, ofConnection, name)
-		case kind == headerkind.Hub, sameHeader(name, t.GUIDHeader):
+		case strings.Contains(name, "*"):
+			r.refuse(key, "takes no wildcard: list each header")
+		case kind == headerkind.Hub, sameHeader(name, t.GUIDHeader), sameHeader(name, "Traceparent"):
 			r.refuse(key, "%q is the hub's to read or to set", name)
 		case kind == headerkind.Override:
 			r.refuse(key, "%q would let a caller show the backend another method or path than the ledger has", name)
@@ -106,6 +108,8 @@ func (t Target) checkPassHeaders(r *report, key string) {
 			r.refuse(key, "%q must be stored, since the body cannot be read without it", name)
 		case t.replacer(name) != "" && !slices.ContainsFunc(copied, func(n template.Name) bool { return sameHeader(n.Header, name) }):
 			r.warn(key, "never reaches the backend, since %s replaces it: to send both, give headers one of another name that holds {header.NAME}", t.replacer(name))
+		case sameHeader(name, "Authorization") && !t.NotExecuted.namesStatus(http.StatusUnauthorized) && !t.Unknown.namesStatus(http.StatusUnauthorized):
+			r.warn(key, "a user's expired token would leave the transaction UNKNOWN: if the backend does nothing before its 401, list that under not_executed")
 		}
 	}
 }

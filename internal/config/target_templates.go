@@ -101,7 +101,7 @@ func (t Target) lacks(name template.Name, at stage) string {
 	case isHeader && headerkind.Of(name.Header) != headerkind.Ordinary:
 		return "is a header that the hub does not keep"
 	case at < fromLedger:
-	case name.Source == template.Request && isWithin(name.Field.String(), t.NeverStore), name.Source == template.Body && len(t.NeverStore) > 0:
+	case t.showsNeverStored(name):
 		return "holds a field of never_store" + advice
 	}
 	return ""

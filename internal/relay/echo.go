@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/relay/field"
+	"github.com/waybill/waybill/internal/relay/headerkind"
 )
 
 const (
@@ -40,7 +41,7 @@ func (p *Policy) withoutEcho(answer *Answer, sent *Request) *Answer {
 	if body, err := p.wrapping().Unpack(answer.Header, answer.Body, max(p.MaxBody, int64(len(answer.Body)))); err == nil {
 		rest := maskAll(field.Without(body, p.mediaType(answer.Header), p.NeverStore), secrets)
 		if !bytes.Equal(rest, body) {
-			kept.Body, stale = rest, append([]string{"Content-Encoding", "Etag"}, digestHeaders...)
+			kept.Body, stale = rest, append([]string{"Content-Encoding", "Etag"}, headerkind.Digests...)
 		}
 	}
 	kept.Header = make(Header, len(answer.Header))

@@ -7,12 +7,10 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/relay/field"
+	"github.com/waybill/waybill/internal/relay/headerkind"
 )
 
 // This file keeps a target's PassHeaders and NeverStore fields out of the ledger.
-
-// digestHeaders hold a hash of the body, from which a short field could be guessed.
-var digestHeaders = []string{"Content-Digest", "Repr-Digest", "Digest", "Content-Md5"}
 
 var errNotAsync = invalid("this target takes no request for later, since part of each is never stored: send it without Prefer: respond-async")
 
@@ -73,7 +71,7 @@ func (p *Policy) split(whole Request) (storable Request, rest withheld, err erro
 	}
 	storable.Header, rest.header = make(Header, len(whole.Header)), Header{}
 	for name, values := range whole.Header {
-		if p.Passes(name) || rest.body != nil && slices.Contains(digestHeaders, name) {
+		if p.Passes(name) || rest.body != nil && slices.Contains(headerkind.Digests, name) {
 			rest.header[name] = values
 		} else {
 			storable.Header[name] = values

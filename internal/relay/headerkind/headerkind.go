@@ -24,6 +24,9 @@ const (
 // HubPrefix begins the names of the hub's own headers.
 const HubPrefix = "Waybill-"
 
+// Digests hold a hash of the body, from which a short field could be guessed.
+var Digests = []string{"Content-Digest", "Repr-Digest", "Digest", "Content-Md5"}
+
 // AsBackendsRead returns the canonical name with dashes for underscores, which
 // CGI and its heirs do not tell apart.
 func AsBackendsRead(name string) string {
