@@ -134,7 +134,9 @@ func leaveToOperator(reversals ...manner) func(*world, *node) {
 var settlementAfterLateReversal = contest{
 	site: reversing, prepare: leaveReversing(lateAndSilent), ends: relay.CodeReversed,
 	play: func(w *world, a, b *node) {
+		lands := lastMoment(time.Now().Add(timeout))
 		a.pause()
+		time.Sleep(time.Until(lands) - time.Millisecond)
 		settleRent(b) // the booking still stands
 		wantState(a, "while the reversal can land", relay.Unknown, true)
 		time.Sleep(window)
