@@ -76,7 +76,9 @@ func TestTheCheckerCatchesAnApprovalThatIsReversed(t *testing.T) {
 
 	r.bank.SetMurky(true)
 	testenv.Eventually(t, "the bank executes the call", func() bool {
-		call.Try()
+		if call.Try() { // a slow hub sent nothing, and the call has expired
+			call = r.clients.NewCardCall()
+		}
 		return slices.ContainsFunc(r.bank.Book(), func(a check.Arrival) bool { return a.Answer != "" })
 	})
 	whileDown(func() error { return os.CopyFS(earlier, os.DirFS(folder)) })

@@ -42,7 +42,9 @@ func (c *configs) Offer(node string, unfit bool) func(chaos.Answer) {
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.reloads = append(c.reloads, check.Reload{Revision: revision, Unfit: unfit, Applied: answer == chaos.Applied, End: time.Now()})
+		c.reloads = append(c.reloads, check.Reload{
+			Revision: revision, Unfit: unfit, Applied: answer == chaos.Applied, Refused: answer == chaos.Refused, End: time.Now(),
+		})
 	}
 }
 

@@ -88,12 +88,13 @@ type record struct {
 type desk struct {
 	conducts []conduct
 	maxLate  time.Duration
+	signed   bool
 }
 
 // New returns a bank that executes a request at most maxLate and Overrun after it arrived.
 func New(seed uint64, maxLate time.Duration) *Bank {
 	b := &Bank{ServeMux: http.NewServeMux(), random: rand.New(rand.NewPCG(seed, 0)), records: map[string]*record{}}
-	b.HandleFunc("POST /transfers", func(w http.ResponseWriter, r *http.Request) { b.transfer(w, r, desk{conducts, maxLate}) })
+	b.HandleFunc("POST /transfers", func(w http.ResponseWriter, r *http.Request) { b.transfer(w, r, desk{conducts, maxLate, false}) })
 	b.HandleFunc("GET /transactions/{guid}", b.lookUp)
 	b.openCardDesk(CardLate(maxLate))
 	return b
@@ -124,7 +125,9 @@ func (b *Bank) transfer(w http.ResponseWriter, r *http.Request, at desk) {
 	body, err := io.ReadAll(r.Body)
 	if arrival.Marked = bytes.Contains(body, []byte(testenv.MalwareMarker)); err == nil {
 		arrival.Request = Digest(body)
-		arrival.Config, arrival.Missigned = configOf(r.Header, body)
+		if at.signed {
+			arrival.Config, arrival.Missigned = configOf(r.Header, body)
+		}
 	}
 	line, how, wait := b.enter(arrival, at)
 	execute := func() []byte {
@@ -164,10 +167,7 @@ func (b *Bank) enter(arrival check.Arrival, at desk) (line int, how conduct, wai
 		wait = time.Duration(b.random.Int64N(int64(at.maxLate)))
 	}
 	arrival.Conduct, arrival.Deferred = how.name, how.deferred
-	known := b.recordOf(arrival.GUID)
-	if known.obscure = how.obscure; how.deferred {
-		known.open = b.random.IntN(3)
-	}
+	b.recordOf(arrival.GUID).obscure = how.obscure
 	b.book = append(b.book, arrival)
 	return len(b.book) - 1, how, wait
 }
@@ -200,6 +200,9 @@ func (b *Bank) execute(line int, planned time.Duration) []byte {
 	answer := fmt.Appendf(nil, `{"guid":%q,"booking":%d}`, arrival.GUID, line)
 	known := b.recordOf(arrival.GUID)
 	arrival.ExecutedAt, arrival.Answer, known.line, known.answer = time.Now(), Digest(answer), line, answer
+	if arrival.Deferred { // not at its arrival: one that is dropped must not leave the next attempt open
+		known.open = b.random.IntN(3)
+	}
 	return answer
 }
 

@@ -60,7 +60,7 @@ func Secret(r check.Revision) string { return "the-secret-of-the-config-" + Conf
 
 func configOf(header http.Header, body []byte) (r check.Revision, missigned bool) {
 	if _, err := fmt.Sscanf(header.Get(ConfigHeader), "%d/%d", &r.Node, &r.Number); err != nil {
-		return check.Revision{}, header.Get(SignatureHeader) != ""
+		return check.Revision{}, true
 	}
 	mac := hmac.New(sha256.New, []byte(Secret(r)))
 	mac.Write(body)
@@ -68,7 +68,7 @@ func configOf(header http.Header, body []byte) (r check.Revision, missigned bool
 }
 
 func (b *Bank) openCardDesk(maxLate time.Duration) {
-	b.HandleFunc("POST /card/transfers", func(w http.ResponseWriter, r *http.Request) { b.transfer(w, r, desk{cardConducts, maxLate}) })
+	b.HandleFunc("POST /card/transfers", func(w http.ResponseWriter, r *http.Request) { b.transfer(w, r, desk{cardConducts, maxLate, true}) })
 	b.HandleFunc("POST /card/reversals/{guid}", func(w http.ResponseWriter, r *http.Request) { b.reverse(w, r, maxLate) })
 	b.HandleFunc("GET /card/open/{guid}", b.lookUpOpen)
 }

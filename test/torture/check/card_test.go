@@ -62,6 +62,7 @@ var cardBreaches = map[Rule]map[string]change{
 	},
 	WrongConfig: {
 		"an unfit one is taken":    func(r *Run) { r.Reloads[1].Applied, r.Reloads[1].End = true, at(afterAll) },
+		"a fit one is refused":     func(r *Run) { r.Reloads[0].Applied, r.Reloads[0].Refused = false, true },
 		"a refused one is used":    func(r *Run) { r.Book[undone].Config.Number = 3 },
 		"the old one stays in use": func(r *Run) { r.Book[undone].Config.Number = 1 },
 		"two are mixed":            func(r *Run) { r.Book[undone].Missigned = true },
@@ -86,7 +87,7 @@ func TestWhatARaceCanExplainAtTheCardDeskIsNoViolation(t *testing.T) {
 		"a repeated event":              func(r *Run) { r.again(reversedHook, afterAll) },
 		"a call during the reload":      func(r *Run) { r.Book[undone].Config.Number, r.Reloads[0].End = 1, at(obscureCall+1) },
 		"another node's old config":     func(r *Run) { r.Book[undone].Config = Revision{1, 1} },
-		"a fit config that is refused":  func(r *Run) { r.Book[undone].Config.Number, r.Reloads[0].Applied = 1, false },
+		"a node that ends in a reload":  func(r *Run) { r.Book[undone].Config.Number, r.Reloads[0].Applied = 1, false },
 	} {
 		if found := judged(withCard(apply)); len(found) > 0 {
 			t.Errorf("%s: %v", name, found)

@@ -173,7 +173,8 @@ type Arrival struct {
 	DecidedAt time.Time `json:",omitzero"`
 	// UndoneAt is when a reversal took its effect away.
 	UndoneAt time.Time `json:",omitzero"`
-	// Config is the one that the request named, if any. Missigned says that it was not signed with that one's secret.
+	// Config is the one that the request named, if any. Missigned says that it should have been
+	// signed with that one's secret, and was not.
 	Config    Revision `json:",omitzero"`
 	Missigned bool     `json:",omitzero"`
 }
@@ -194,9 +195,10 @@ type Revision struct{ Node, Number int }
 type Reload struct {
 	Revision
 	// Unfit says that the file was one which no reload may take.
-	Unfit   bool `json:",omitzero"`
-	Applied bool
-	End     time.Time
+	Unfit bool `json:",omitzero"`
+	// A node that ended first has said neither.
+	Applied, Refused bool
+	End              time.Time
 }
 
 // Final is what the API shows once the faults have ended and the hub has had time.

@@ -2,17 +2,22 @@ package check
 
 import "fmt"
 
-// reloads holds each node to what it said of a SIGHUP. It may refuse a fit config, since a part may be away.
+// reloads holds each node to what it said of a SIGHUP. No config here has anything to
+// record in the database, so no fault is a reason to refuse a fit one.
 func (j *judge) reloads() {
 	unfit := map[Revision]bool{}
 	for _, reload := range j.Reloads {
-		if unfit[reload.Revision] = reload.Unfit; reload.Unfit && reload.Applied {
-			j.report(WrongConfig, fmt.Sprint("node", reload.Node), "it took the unfit config %d", reload.Number)
+		unfit[reload.Revision] = reload.Unfit
+		switch node := fmt.Sprint("node", reload.Node); {
+		case reload.Unfit && reload.Applied:
+			j.report(WrongConfig, node, "it took the unfit config %d", reload.Number)
+		case !reload.Unfit && reload.Refused:
+			j.report(WrongConfig, node, "it refused the fit config %d", reload.Number)
 		}
 	}
 	for _, arrival := range j.Book {
 		if arrival.Missigned || unfit[arrival.Config] {
-			j.report(WrongConfig, arrival.GUID, "it was sent with parts of two configs, or with a refused one: %+v", arrival.Config)
+			j.report(WrongConfig, arrival.GUID, "it was sent unsigned, with parts of two configs, or with a refused one: %+v", arrival.Config)
 		}
 		// A worker or an operator may send what a call left in the ledger, with a config from before that call.
 		call := j.ops[arrival.Op]

@@ -112,7 +112,7 @@ const (
 func withCard(apply change) change {
 	return func(r *Run) {
 		r.ResolveWait, r.Expiring, r.AnnouncesEnds = 5*time.Second, "card", true
-		r.Reloads = []Reload{{Revision: Revision{0, 2}, Applied: true, End: at(takenCall + 5)}, {Revision: Revision{0, 3}, Unfit: true, End: at(takenCall + 6)}}
+		r.Reloads = []Reload{{Revision: Revision{0, 2}, Applied: true, End: at(takenCall + 5)}, {Revision: Revision{0, 3}, Unfit: true, Refused: true, End: at(takenCall + 6)}}
 		r.Book = append(r.Book,
 			Arrival{GUID: "later", Op: takenCall, At: at(takenCall + 1), ExecutedAt: at(takenCall + 1), Deferred: true, DecidedAt: at(takenCall + 5), Answer: "decided", Config: Revision{0, 1}},
 			Arrival{GUID: "undone", Op: obscureCall, At: at(obscureCall + 1), ExecutedAt: at(obscureCall + 1), UndoneAt: at(obscureCall + 7), Answer: "unheard", Config: Revision{0, 2}})
