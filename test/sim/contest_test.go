@@ -73,13 +73,8 @@ func TestContests(t *testing.T) {
 	for _, r := range rivals {
 		contests["a reversal beats "+r.name] = reversalFirst(r, theHub)
 		contests[r.name+" beats a reversal"] = rivalFirst(r, theHub)
-		// An operator's reversal makes the same writes as the hub's, but for the lookup.
-		for name, c := range map[string]contest{
-			"an operator's reversal beats " + r.name: reversalFirst(r, anOperator),
-			r.name + " beats an operator's reversal": rivalFirst(r, anOperator),
-		} {
-			t.Run(name, func(t *testing.T) { tryEveryWrite(t, c.run, nil) })
-		}
+		contests["an operator's reversal beats "+r.name] = reversalFirst(r, anOperator)
+		contests[r.name+" beats an operator's reversal"] = rivalFirst(r, anOperator)
 	}
 	for name, c := range contests {
 		t.Run(name, func(t *testing.T) { tryEveryWrite(t, c.run, quickMishaps) })
