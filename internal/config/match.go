@@ -41,7 +41,8 @@ func (m Match) Codes() []string {
 // Names reports whether some rule names the code.
 func (m Match) Names(code string) bool { return slices.Contains(m.Codes(), code) }
 
-func (m Match) namesStatus(status int) bool {
+// NamesStatus reports whether some rule names the status.
+func (m Match) NamesStatus(status int) bool {
 	return slices.ContainsFunc(m, func(r Rule) bool { return slices.Contains(r.Status, status) })
 }
 

@@ -108,7 +108,7 @@ func (t Target) checkPassHeaders(r *report, key string) {
 			r.refuse(key, "%q must be stored, since the body cannot be read without it", name)
 		case t.replacer(name) != "" && !slices.ContainsFunc(copied, func(n template.Name) bool { return sameHeader(n.Header, name) }):
 			r.warn(key, "never reaches the backend, since %s replaces it: to send both, give headers one of another name that holds {header.NAME}", t.replacer(name))
-		case sameHeader(name, "Authorization") && !t.NotExecuted.namesStatus(http.StatusUnauthorized) && !t.Unknown.namesStatus(http.StatusUnauthorized):
+		case sameHeader(name, "Authorization") && !t.NotExecuted.NamesStatus(http.StatusUnauthorized) && !t.Unknown.NamesStatus(http.StatusUnauthorized):
 			r.warn(key, "a user's expired token would leave the transaction UNKNOWN: if the backend does nothing before its 401, list that under not_executed")
 		}
 	}

@@ -39,7 +39,7 @@ func targetRisks(name string, target config.Target) (findings []Finding) {
 	}
 	if oauth2 := target.OAuth2; oauth2 != nil {
 		warnIf(inTheClear(oauth2.TokenURL), "oauth2.token_url", "the client's secret and its tokens cross the network in plain HTTP", "use https")
-		warnIf(!slices.ContainsFunc(target.NotExecuted, namesUnauthorized), "not_executed", "it does not name 401, so a call whose token is refused becomes UNKNOWN",
+		warnIf(!target.NotExecuted.NamesStatus(http.StatusUnauthorized), "not_executed", "it does not name 401, so a call whose token is refused becomes UNKNOWN",
 			"add {status: 401}, if the backend executes nothing when it refuses a token")
 	}
 	return findings
@@ -58,10 +58,6 @@ func byStatusAlone(rule config.Rule) bool { return len(rule.Codes) == 0 && rule.
 
 func confirmsByRefusal(rule config.Rule) bool {
 	return byStatusAlone(rule) && slices.ContainsFunc(rule.Status, func(status int) bool { return status >= http.StatusMultipleChoices })
-}
-
-func namesUnauthorized(rule config.Rule) bool {
-	return slices.Contains(rule.Status, http.StatusUnauthorized)
 }
 
 // inTheClear also takes a template, which has no placeholder in its host.
