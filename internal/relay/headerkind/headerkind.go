@@ -24,8 +24,12 @@ const (
 // HubPrefix begins the names of the hub's own headers.
 const HubPrefix = "Waybill-"
 
-// Digests hold a hash of the body, from which a short field could be guessed.
-var Digests = []string{"Content-Digest", "Repr-Digest", "Digest", "Content-Md5"}
+// Digests hold a hash of the body as it is sent, in its Content-Encoding: RFC 9530's two,
+// RFC 3230's and RFC 1864's. A short field of the body could be guessed from one.
+var Digests = []string{"Content-Digest", "Repr-Digest", "Digest", ContentMD5}
+
+// ContentMD5 is the one of Digests that names no algorithm.
+const ContentMD5 = "Content-Md5"
 
 // AsBackendsRead returns the canonical name with dashes for underscores, which
 // CGI and its heirs do not tell apart.

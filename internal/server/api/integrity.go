@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/relay/headerkind"
 	"github.com/waybill/waybill/internal/server/problem"
 )
 
@@ -69,12 +70,6 @@ func coversAll(contentRange string, size int64) bool {
 	return lastErr == nil && totalErr == nil && last == total-1 && (size < 0 || size == total)
 }
 
-// digestFields all describe the bytes as they are sent, in their Content-Encoding:
-// RFC 9530's two, RFC 3230's and RFC 1864's.
-var digestFields = [...]string{"Content-Digest", "Repr-Digest", "Digest", contentMD5}
-
-const contentMD5 = "Content-Md5"
-
 // digestAlgorithms are named in lower case, without hyphens. The weak ones still
 // show damage on the way, which is all that a digest without a signature can do.
 var digestAlgorithms = map[string]crypto.Hash{
@@ -120,14 +115,14 @@ func (c *call) checkDigests(sum func(crypto.Hash) ([]byte, error)) error {
 // named no other: it would then believe in a check that nobody made.
 func statedDigests(header, trailer http.Header) (stated []statedDigest, err error) {
 	var unknown string
-	for _, field := range digestFields {
+	for _, field := range headerkind.Digests {
 		for _, line := range slices.Concat(header[field], trailer[field]) {
 			for member := range strings.SplitSeq(line, ",") {
 				if member = strings.TrimSpace(member); member == "" {
 					continue
 				}
 				algorithm, value := "md5", member
-				if field != contentMD5 {
+				if field != headerkind.ContentMD5 {
 					algorithm, value, _ = strings.Cut(member, "=")
 				}
 				hash, known := digestAlgorithms[strings.ReplaceAll(strings.ToLower(strings.TrimSpace(algorithm)), "-", "")]
