@@ -3,6 +3,7 @@ package sim
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -103,6 +104,14 @@ func (m *memoryBlobs) Tags(_ context.Context, key blob.Key) (tags blob.Tags, err
 
 func (m *memoryBlobs) SetTag(_ context.Context, key blob.Key, name, value string) error {
 	return m.with(key, func(o object) { o.tags[name] = value })
+}
+
+func (m *memoryBlobs) Delete(_ context.Context, key blob.Key) error {
+	err := m.with(key, func(object) { delete(m.objects, key) })
+	if errors.Is(err, blob.ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 func (m *memoryBlobs) Sweep(_ context.Context, age time.Duration) (int, error) {

@@ -60,6 +60,10 @@ func (b gatedBlobs) SetTag(ctx context.Context, key blob.Key, name, value string
 	})
 }
 
+func (b gatedBlobs) Delete(ctx context.Context, key blob.Key) error {
+	return throughVoid(ctx, b.call(writes, "Delete", objectLabel(key)), func(ctx context.Context) error { return b.world.blobs.Delete(ctx, key) })
+}
+
 func (b gatedBlobs) Sweep(ctx context.Context, age time.Duration) (int, error) {
 	return through(ctx, b.call(writes, "Sweep", ""), func(ctx context.Context) (int, error) { return b.world.blobs.Sweep(ctx, age) })
 }

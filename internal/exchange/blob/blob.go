@@ -101,6 +101,9 @@ type Store interface {
 	Tags(ctx context.Context, key Key) (Tags, error)
 	// SetTag changes one tag and keeps the others.
 	SetTag(ctx context.Context, key Key, name, value string) error
+	// Delete removes the object for good, with any earlier versions that the store
+	// has kept. An absent object is no error. A reader that is open may go on.
+	Delete(ctx context.Context, key Key) error
 	// Sweep deletes objects last written longer ago than age, and counts them.
 	// An object that is replaced meanwhile stays. Where a lifecycle rule does
 	// this job, Sweep does nothing.

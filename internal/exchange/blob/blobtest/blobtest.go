@@ -21,21 +21,23 @@ import (
 // Run runs the suite. Each case calls open once, and uses keys of its own.
 func Run(t *testing.T, open func(*testing.T) blob.Store) {
 	for name, test := range map[string]func(*testing.T, blob.Store){
-		"an absent object is not found":          absent,
-		"create keeps the first content":         atSizes(createKeepsFirst, 0, 1, 4096, Large),
-		"replace writes, present or not":         atSizes(replaceWrites, 1, Large),
-		"one of concurrent creates wins":         atSizes(oneCreateWins, 4096, Large),
-		"a failed write changes nothing":         atSizes(failedWrite, 100_000, Large),
-		"a cancelled write changes nothing":      cancelledWrite,
-		"a reader keeps the version it opened":   readerKeepsVersion,
-		"readers see whole versions":             wholeVersions,
-		"content in a file outlives that file":   contentIn(spool.New),
-		"so does content in an encrypted file":   contentIn(spool.NewEncrypted),
-		"the buckets are apart":                  bucketsApart,
-		"odd partner ids never share an object":  oddPartners,
-		"a sweep leaves young objects in place":  sweepLeavesYoung,
-		"a store that is open passes its checks": check,
-		"each bucket has its own mark":           marks,
+		"an absent object is not found":            absent,
+		"create keeps the first content":           atSizes(createKeepsFirst, 0, 1, 4096, Large),
+		"replace writes, present or not":           atSizes(replaceWrites, 1, Large),
+		"one of concurrent creates wins":           atSizes(oneCreateWins, 4096, Large),
+		"a failed write changes nothing":           atSizes(failedWrite, 100_000, Large),
+		"a cancelled write changes nothing":        cancelledWrite,
+		"a reader keeps the version it opened":     readerKeepsVersion,
+		"readers see whole versions":               wholeVersions,
+		"content in a file outlives that file":     contentIn(spool.New),
+		"so does content in an encrypted file":     contentIn(spool.NewEncrypted),
+		"delete removes one object, once":          deleteRemoves,
+		"delete beside replace leaves all or none": deleteBesideReplace,
+		"the buckets are apart":                    bucketsApart,
+		"odd partner ids never share an object":    oddPartners,
+		"a sweep leaves young objects in place":    sweepLeavesYoung,
+		"a store that is open passes its checks":   check,
+		"each bucket has its own mark":             marks,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
