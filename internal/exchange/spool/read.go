@@ -84,22 +84,39 @@ func readHead(src *source) ([]byte, error) {
 
 // spill writes head and the rest of src to a new file.
 func (b *Body) spill(head []byte, src *source) error {
-	err := b.reserveUpTo(src.declared)
+	if err := b.reserveUpTo(src.declared); err != nil {
+		return err
+	}
+	to, err := b.create()
 	if err != nil {
 		return err
 	}
+	if err := b.copy(to, head, src); err != nil {
+		return err
+	}
+	return b.finish(to)
+}
+
+// create gives the body its file, and returns what writes to it.
+func (b *Body) create() (_ io.Writer, err error) {
 	if b.file, err = b.spool.createFile(); err != nil {
-		return fmt.Errorf("create a spool file: %w", err)
+		return nil, fmt.Errorf("create a spool file: %w", err)
 	}
 	if !b.spool.encrypted {
-		return b.copy(b.file, head, src)
+		return b.file, nil
 	}
 	encrypting, err := agefile.NewWriter(b.file)
 	if err != nil {
-		return writeError(err)
+		return nil, writeError(err)
 	}
-	if err := b.copy(encrypting, head, src); err != nil {
-		return err
+	return encrypting, nil
+}
+
+// finish ends the writer that create returned. The digest must be set.
+func (b *Body) finish(to io.Writer) (err error) {
+	encrypting, ok := to.(*agefile.Writer)
+	if !ok {
+		return nil
 	}
 	if b.draft, err = encrypting.Finish(b.digest); err == nil {
 		b.decrypted, err = b.draft.Open()

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	// ErrTooLarge means that the body is above the limit given to Read.
+	// ErrTooLarge means that the body is above the limit given to Read or Assemble.
 	ErrTooLarge = errors.New("the body is larger than the limit")
 	// ErrFull means that other bodies take up the quota; a retry may succeed.
 	ErrFull = errors.New("the space for uploads in progress is used up; try again shortly")
