@@ -39,6 +39,7 @@ type Event struct {
 	Group         string     `json:"groupId,omitempty"`
 	PartnerTopic  string     `json:"partnerTopic,omitempty"`
 	Reference     string     `json:"partnerExternalReference,omitempty"`
+	FileName      string     `json:"fileName,omitempty"`
 	// TraceParent is the W3C trace context of the message's upload or publish.
 	TraceParent string `json:"traceparent,omitempty"`
 

@@ -59,11 +59,18 @@ const (
 type Receipt struct {
 	MessageID   MessageID `json:"messageId"`
 	MessageType string    `json:"messageType"`
+	FileName    string    `json:"fileName,omitempty"`
 	Size        int64     `json:"size"`
 	// SHA256 is the digest of the stored content, in hexadecimal.
 	SHA256     string     `json:"sha256,omitempty"`
 	ReceivedAt time.Time  `json:"receivedAt"`
 	ScanStatus ScanStatus `json:"scanStatus,omitempty"`
+	// Waiting marks a file from SFTP that is not known to be whole. It has no ScanStatus, and nobody gets it yet.
+	Waiting bool `json:"waiting,omitempty"`
+	// RepeatedAt is when the same file last came again, by SFTP or the portal. It stayed one message.
+	RepeatedAt time.Time `json:"repeatedAt,omitzero"`
+	// ErasedAt is when an operator removed the content for good.
+	ErasedAt time.Time `json:"erasedAt,omitzero"`
 	// Collected says that an application has downloaded all of it.
 	Collected   bool      `json:"collected"`
 	CollectedAt time.Time `json:"collectedAt,omitzero"`
@@ -93,4 +100,5 @@ type ListedMessage struct {
 	ContentType  string            `json:"contentType,omitempty" xml:"-"`
 	Reference    string            `json:"partnerExternalReference,omitempty" xml:"-"`
 	Metadata     map[string]string `json:"metadata,omitempty" xml:"-"`
+	FileName     string            `json:"fileName,omitempty" xml:"-"`
 }

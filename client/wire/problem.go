@@ -32,6 +32,7 @@ const (
 	ProblemForbidden            ProblemCode = "forbidden"              // the role is lacking, or the partner or type is not the caller's
 	ProblemBlocked              ProblemCode = "blocked"                // the malware gate holds the message
 	ProblemNotFound             ProblemCode = "not_found"              // there is no such item or endpoint
+	ProblemGone                 ProblemCode = "gone"                   // an operator has erased the message
 	ProblemNothingNew           ProblemCode = "nothing_new"            // no message follows the cursor yet
 	ProblemUnknownCursor        ProblemCode = "unknown_cursor"         // the hub does not know the cursor
 	ProblemMethodNotAllowed     ProblemCode = "method_not_allowed"     // the path takes other methods

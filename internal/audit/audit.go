@@ -22,6 +22,7 @@ const (
 	TargetResume     Action = "target.resume"
 	MessageRescan    Action = "message.rescan"
 	MessageRelease   Action = "message.release"
+	MessageErase     Action = "message.erase"
 	MessageReadBody  Action = "message.read-body"
 	OutboxRetry      Action = "outbox.retry"
 	OutboxDrop       Action = "outbox.drop"

@@ -12,6 +12,8 @@ type Config struct {
 	// AdminListen, if set, is the only address of the console, the operators' API and the metrics.
 	AdminListen string     `yaml:"admin_listen"`
 	TLS         ServerTLS  `yaml:"tls"`
+	SFTP        *SFTP      `yaml:"sftp"`
+	Portal      bool       `yaml:"portal"`
 	BasePath    string     `yaml:"base_path"` // empty, or with a leading and no trailing slash
 	Data        string     `yaml:"data" default:"waybill-data" config:"path"`
 	Log         Log        `yaml:"log"`
@@ -65,6 +67,7 @@ func (c *Config) check(r *report) {
 	r.checkHostPort("listen", c.Listen, forListening)
 	c.checkAdminListen(r)
 	c.TLS.check(r)
+	c.checkSFTP(r)
 	if !basePathSyntax.MatchString(c.BasePath) {
 		r.refuse("base_path", "write a path of letters, digits and . _ ~ -, such as /message-exchange")
 	}

@@ -13,6 +13,7 @@ type Exchange struct {
 	MaxUploads           int      `yaml:"max_uploads" default:"256"`
 	MaxUploadsPerPartner int      `yaml:"max_uploads_per_partner" default:"128"`
 	Retention            Duration `yaml:"retention" default:"14d"` // whole days
+	RecordRetention      Duration `yaml:"record_retention"`        // how long a record outlives its message; zero: not at all
 	Housekeeping         bool     `yaml:"housekeeping" default:"true"`
 	LegacyTags           bool     `yaml:"legacy_tags"`
 }

@@ -85,7 +85,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 	equal(t, "database", c.Database, Database{"postgres://hub:hunter2@127.0.0.1/hub", "postgres://hub:hunter2@127.0.0.1:5433/hub", "data", 8})
 	equal(t, "s3", *c.Storage.S3, S3{"https://127.0.0.1:9100", "eu-central-2", "in", "out", "hub", "hunter2", "alias/waybill"})
 	equal(t, "key_files", c.Encryption.KeyFiles, []string{beside("new.key"), beside("old.key")})
-	equal(t, "exchange", c.Exchange, Exchange{[]string{"application/xml", "application/json"}, 50_000_000, 1 << 30, 20, 10, 30 * Day, false, true})
+	equal(t, "exchange", c.Exchange, Exchange{[]string{"application/xml", "application/json"}, 50_000_000, 1 << 30, 20, 10, 30 * Day, 0, false, true})
 	equal(t, "sasl", *c.Events.Kafka.SASL, SASL{"PLAIN", "hub", "hunter2"})
 	equal(t, "issuer", c.Auth.Issuers[0], Issuer{
 		Issuer: "http://127.0.0.1:7100", JWKSURL: "http://127.0.0.1:7100/jwks", Contexts: []string{"B2B"}, Algorithms: []string{"RS512"},
@@ -147,7 +147,7 @@ routes: [{message_type: Transfer, partners: "*", target: bank}]`)
 		},
 	})
 	equal(t, "method with a body", c.Relay.Targets["post"].Lookup.Method, "POST")
-	equal(t, "route", c.Routes[0], Route{"Transfer", "Transfer", []string{"*"}, "bank", "/", "TransferResult", "results"})
+	equal(t, "route", c.Routes[0], Route{"Transfer", "Transfer", []string{"*"}, "bank", "/", "TransferResult", "results", false})
 	equal(t, "sqs", *c.Scan.SQS, SQS{QueueURL: "http://127.0.0.1/q", Region: "eu-west-1", MaxReceives: 10})
 	kafka := c.Events.Kafka
 	equal(t, "kafka", []string{kafka.Name, kafka.System, kafka.Service}, []string{"kafka", "wvs", "waybill"})

@@ -19,6 +19,8 @@ type Route struct {
 	Path        string   `yaml:"path" default:"/"`
 	ReplyType   string   `yaml:"reply_type"`
 	ReplyTopic  string   `yaml:"reply_topic" default:"results"`
+	// TrustClose takes a file from SFTP as whole once its client has closed it.
+	TrustClose bool `yaml:"trust_close"`
 }
 
 // AllPartners in Route.Partners stands for every partner.

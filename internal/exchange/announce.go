@@ -12,7 +12,7 @@ func (m *Message) announce(what wire.EventType) *wire.Event {
 	e := &wire.Event{
 		Type: what, IdempotenceID: string(m.ID), Time: time.Now().UTC().Truncate(time.Millisecond),
 		MessageID: m.ID, Partner: string(m.Partner), MessageType: m.Type, ContentType: m.ContentType,
-		Topic: m.Topic, Group: m.Group, PartnerTopic: m.PartnerTopic, Reference: m.PartnerReference,
+		Topic: m.Topic, Group: m.Group, PartnerTopic: m.PartnerTopic, Reference: m.PartnerReference, FileName: m.FileName,
 	}
 	switch what {
 	case wire.EventMessageReceived:

@@ -29,6 +29,8 @@ func (e *BlockedError) Error() string {
 		return "the malware scan found a threat in the message"
 	case ScanFailed:
 		return "the malware scan of the message failed; an operator can rescan or release it"
+	case Waiting:
+		return "the file is not known to be whole; it waits for its checksum, or for an operator"
 	default:
 		return "the message has no clean verdict yet; download it after its message.received event"
 	}
@@ -52,7 +54,7 @@ func (a Accepts) check(m *Message) error {
 }
 
 // OpenInbound opens a partner's message if the gate lets it through. Its errors
-// include ErrNotFound, *BlockedError and *UnacceptableError.
+// include ErrNotFound, ErrErased, *BlockedError and *UnacceptableError.
 func (x *Exchange) OpenInbound(ctx context.Context, id MessageID, accepts Accepts) (*Payload, error) {
 	if err := checkID(id); err != nil { // without a row, its object is looked for
 		return nil, err
@@ -61,6 +63,9 @@ func (x *Exchange) OpenInbound(ctx context.Context, id MessageID, accepts Accept
 		record, err := x.readInbound(ctx, id)
 		if err != nil {
 			return nil, err
+		}
+		if record.Message != nil && record.Message.IsErased() {
+			return nil, ErrErased
 		}
 		m, etag, err := x.Legacy.Describe(ctx, id, record)
 		if errors.Is(err, ErrNoRow) {
@@ -152,6 +157,9 @@ func (x *Exchange) OpenOutbound(ctx context.Context, partner PartnerID, id Messa
 			if err := x.checkUnchanged(ctx, Key{Outbound, id}, record); err != nil {
 				return nil, err
 			}
+			if record.Message.Partner == partner && record.Message.IsErased() {
+				return nil, ErrErased
+			}
 			if record.Message.Partner == partner && record.Now.Sub(record.Message.StoredAt) < repairFor {
 				return nil, errBeingStored
 			}
@@ -165,10 +173,10 @@ func (x *Exchange) OpenOutbound(ctx context.Context, partner PartnerID, id Messa
 	return payload, notFound(err)
 }
 
-// Collected notes that a message was downloaded whole.
-func (x *Exchange) Collected(ctx context.Context, m *Message) error {
+// Collected notes that a message was downloaded to its end, and by whom.
+func (x *Exchange) Collected(ctx context.Context, m *Message, by string) error {
 	if m.Seq == 0 || !m.CollectedAt.IsZero() {
 		return nil
 	}
-	return x.Store.MessageCollected(ctx, m.Direction, m.Seq)
+	return x.Store.MessageCollected(ctx, m.Direction, m.Seq, by)
 }

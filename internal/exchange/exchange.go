@@ -26,6 +26,7 @@ const maxRaces = 12
 // Errors of an Exchange that callers act on.
 var (
 	ErrNotFound  = errors.New("no such message")
+	ErrErased    = errors.New("an operator has erased the message")
 	ErrContended = errors.New("others keep changing the message; try again")
 )
 

@@ -17,6 +17,17 @@ const (
 	Outbound Direction = "outbound" // to a partner
 )
 
+// Door is the way by which a message came. It is empty for one that MES or an earlier release stored.
+type Door string
+
+// The doors. Their words are stored.
+const (
+	DoorHTTP   Door = "http"
+	DoorSFTP   Door = "sftp"
+	DoorPortal Door = "portal"
+	DoorRoute  Door = "route" // a route's reply
+)
+
 // MessageID is a UUID in lower-case canonical form.
 type MessageID = wire.MessageID
 
@@ -70,6 +81,13 @@ type Message struct {
 	PartnerReference string
 	StoredAt         time.Time // createdAt or datePublished
 	CollectedAt      time.Time // the first complete download
+	// FileName is a label, as filename.Clean leaves it. Many messages may have the same one.
+	FileName string
+	Door     Door
+	// SentBy and CollectedBy are the subjects that had signed in.
+	SentBy, CollectedBy string
+	// ErasedAt is set once the payload is gone for good.
+	ErasedAt time.Time
 
 	// Inbound only.
 	Size       int64
@@ -80,6 +98,8 @@ type Message struct {
 	// RouteClosed means that nothing is owed to a route, or ever will be: the
 	// message was handed over to its Route, or is known to have none.
 	RouteClosed bool
+	// RepeatedAt is when a door that derives ids last got the same file again.
+	RepeatedAt time.Time
 
 	// Outbound only.
 	Topic    string
@@ -90,6 +110,17 @@ type Message struct {
 
 // Key returns the message's key.
 func (m *Message) Key() Key { return Key{m.Direction, m.ID} }
+
+// IsErased reports whether an operator has removed the payload for good.
+func (m *Message) IsErased() bool { return !m.ErasedAt.IsZero() }
+
+// ArrivedAt returns when the message came last, as a repeat too.
+func (m *Message) ArrivedAt() time.Time {
+	if m.RepeatedAt.After(m.StoredAt) {
+		return m.RepeatedAt
+	}
+	return m.StoredAt
+}
 
 // FullType returns the media type with its parameters, as a Content-Type has it.
 func (m *Message) FullType() string {

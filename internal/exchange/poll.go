@@ -59,7 +59,8 @@ func (x *Exchange) List(ctx context.Context, poll Poll, charge func(weight int64
 
 // Weight is about the bytes that a message takes in memory while it is listed.
 func (m *Message) Weight() int64 {
-	weight := 500 + len(m.Type) + len(m.ContentType) + len(m.TypeParameters) + len(m.Topic) + len(m.Group) + len(m.PartnerTopic) + len(m.PartnerReference)
+	weight := 500 + len(m.Type) + len(m.ContentType) + len(m.TypeParameters) + len(m.Topic) + len(m.Group) + len(m.PartnerTopic) + len(m.PartnerReference) +
+		len(m.FileName) + len(m.SentBy) + len(m.CollectedBy)
 	for name, value := range m.Metadata {
 		weight += 32 + len(name) + len(value)
 	}
@@ -88,7 +89,7 @@ func (x *Exchange) Next(ctx context.Context, poll Poll) (*Payload, error) {
 		m := &page.Messages[0]
 		if payload, err := x.OpenOutbound(ctx, poll.Partner, m.ID, nil); errors.Is(err, errBeingStored) {
 			return nil, ErrNothingNew
-		} else if !errors.Is(err, ErrNotFound) {
+		} else if !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrErased) {
 			return payload, err
 		}
 		poll.From = Position{m.Seq, m.ID}

@@ -22,6 +22,15 @@ const (
 	ThreatsFound   = ScanStatus(wire.ScanThreatsFound)
 )
 
+// The statuses of a message that has not come to the gate, or never will. They are in no
+// event and no receipt. As statuses they hold it back wherever the gate is asked.
+const (
+	// Waiting is a file that may be only the first part of what its sender has.
+	Waiting ScanStatus = "WAITING"
+	// Erased is a message that was erased while it was Waiting, ScanPending or ScanFailed.
+	Erased ScanStatus = "ERASED"
+)
+
 // Deliverable is the gate. A status that it does not know stays blocked.
 func (s ScanStatus) Deliverable(gateClosed bool) bool {
 	switch s {

@@ -28,7 +28,7 @@ type Write struct {
 	//
 	// Otherwise the row with that Seq must exist. An inbound row must also have
 	// ExpectStatus, and takes Type, ContentType, TypeParameters, PartnerTopic,
-	// PartnerReference, Size, Status, ScanReason, Route and RouteClosed. An
+	// PartnerReference, FileName, Door, SentBy, Size, Status, ScanReason, Route and RouteClosed. An
 	// outbound row keeps all but its age.
 	//
 	// A row written as ScanPending is due for a scan at once. StoredAt is the
@@ -37,6 +37,8 @@ type Write struct {
 	ExpectStatus ScanStatus
 	// Renew restarts an updated row's age. StoredAt never moves back.
 	Renew bool
+	// Erase sets an updated row's ErasedAt, unless that is set.
+	Erase bool
 
 	// Step, if set, joins the scan history of the inbound row that is updated.
 	Step *ScanStep
@@ -45,7 +47,7 @@ type Write struct {
 	Audit *audit.Entry
 }
 
-// Poll asks for one partner's outbound messages in ascending sequence. Empty
+// Poll asks for one partner's outbound messages in ascending sequence, less the erased ones. Empty
 // filters select everything; the others are exact.
 type Poll struct {
 	Partner PartnerID
@@ -132,8 +134,8 @@ type Store interface {
 	// there is no replica, if that fails, or if it has no row.
 	MessageGetLagging(ctx context.Context, key Key) (Record, error)
 	MessageWrite(ctx context.Context, write Write) error
-	// MessageCollected sets the row's CollectedAt unless it is set.
-	MessageCollected(ctx context.Context, direction Direction, seq int64) error
+	// MessageCollected sets the row's CollectedAt and CollectedBy, unless they are set.
+	MessageCollected(ctx context.Context, direction Direction, seq int64, by string) error
 	// MessageAck sets an outbound row's AckedAt and commits the event. A
 	// repeat changes nothing and adds no event. A missing row is ErrStale.
 	MessageAck(ctx context.Context, seq int64, acknowledged wire.Event) error

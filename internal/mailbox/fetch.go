@@ -111,12 +111,13 @@ type Deliver func(Download) error
 type Download struct {
 	*exchange.Payload
 	exchange *exchange.Exchange
+	by       string
 }
 
 // Delivered notes that the client has been sent the last byte, which only the door
 // can know. It does so even if the client has left since.
 func (d Download) Delivered(ctx context.Context) error {
-	return d.exchange.Collected(context.WithoutCancel(ctx), &d.Message)
+	return d.exchange.Collected(context.WithoutCancel(ctx), &d.Message, d.by)
 }
 
 func (v view) download(deliver Deliver, open func() (*exchange.Payload, error)) error {
@@ -130,5 +131,5 @@ func (v view) download(deliver Deliver, open func() (*exchange.Payload, error)) 
 		return err
 	}
 	defer payload.Close()
-	return deliver(Download{payload, v.parts.Exchange})
+	return deliver(Download{payload, v.parts.Exchange, v.principal.Subject})
 }

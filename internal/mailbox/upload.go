@@ -84,6 +84,7 @@ func (v view) store(ctx context.Context, right Right, upload *Upload) (Stored, e
 	if upload.XML {
 		upload.Message.ContentType = TypeXML
 	}
+	upload.Message.SentBy = v.principal.Subject
 	if err := v.admit(ctx, right, upload); err != nil {
 		return Stored{}, err
 	}

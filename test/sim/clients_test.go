@@ -92,7 +92,7 @@ func (n *node) fetch(got transfer, open func() (*exchange.Payload, error)) answe
 		h.downloads = append(h.downloads, got)
 	})
 	if got.answer == served {
-		_ = n.hub.Exchange.Collected(n.life, &payload.Message) // the client has its bytes either way
+		_ = n.hub.Exchange.Collected(n.life, &payload.Message, "reader") // the client has its bytes either way
 	}
 	return got.answer
 }

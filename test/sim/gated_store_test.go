@@ -70,9 +70,9 @@ func (s gatedStore) MessageAck(ctx context.Context, seq int64, acknowledged wire
 	})
 }
 
-func (s gatedStore) MessageCollected(ctx context.Context, direction exchange.Direction, seq int64) error {
+func (s gatedStore) MessageCollected(ctx context.Context, direction exchange.Direction, seq int64, by string) error {
 	return s.change(ctx, "MessageCollected", fmt.Sprint(direction, " ", seq), func(ctx context.Context, db store.Store) error {
-		return db.MessageCollected(ctx, direction, seq)
+		return db.MessageCollected(ctx, direction, seq, by)
 	})
 }
 

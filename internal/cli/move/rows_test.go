@@ -61,7 +61,7 @@ func (d databases) fillSample(t *testing.T) {
 	clean := putMessage(t, db, 1, exchange.Message{Direction: exchange.Inbound, Size: 7, Status: exchange.NoThreatsFound, PartnerTopic: "t", PartnerReference: "r",
 		TypeParameters: "charset=latin1", Route: &exchange.Route{Name: "Order", Target: "bank", Path: "/orders"}, RouteClosed: true})
 	check(t, db.ScanNote(ctx, clean.Seq, exchange.ScanStep{Kind: exchange.StepRescan, Status: exchange.ScanFailed, Reason: "too large"}))
-	check(t, db.MessageCollected(ctx, exchange.Inbound, clean.Seq))
+	check(t, db.MessageCollected(ctx, exchange.Inbound, clean.Seq, "erp"))
 	putMessage(t, db, 2, exchange.Message{Direction: exchange.Inbound, Size: 7, Status: exchange.ScanPending})
 	putMessage(t, db, 3, exchange.Message{Direction: exchange.Inbound, Size: 7, Status: exchange.ThreatsFound, ScanReason: "Eicar"})
 	check(t, db.EventsSkip(ctx, 1<<40))

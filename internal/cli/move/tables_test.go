@@ -32,6 +32,7 @@ var (
 		"progress":                   "the target begins a new epoch",
 		"job":                        "the audit trail has what the operators' bulk actions did",
 		"job_result":                 "the audit trail has what the operators' bulk actions did",
+		"staged":                     "its files are no messages, and their senders have not been told otherwise",
 		"goose_db_version":           "each database has its own migrations",
 	}
 	unlistedInPostgres = map[string]string{
@@ -47,6 +48,7 @@ var (
 		"waybill_job_results":          "see SQLite's job_result",
 		"waybill_ledger_waiting":       "its triggers count the rows as they arrive",
 		"waybill_lookup_turns":         "it only paces a running hub",
+		"waybill_staged":               "see SQLite's staged",
 		"waybill_barriers":             "it holds no data",
 		"waybill_origin":               "it is about the target's own tables",
 		"waybill_migrations":           "each database has its own migrations",

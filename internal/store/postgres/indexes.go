@@ -62,6 +62,20 @@ var followUpIndexes = []index{
 	{"waybill_ledger", "waybill_ledger_reversible", `(target, reversal, ` + schema.ReversalDue + `) WHERE ` + schema.EntryReversible, false},
 }
 
+// fileIndexes are migration 21. Only a message that has a name, or was erased, has an entry in them.
+var fileIndexes = []index{
+	{inbound.name, "waybill_inbound_file", `("bpId" COLLATE "C", "messageType" COLLATE "C", waybill_file_name COLLATE "C", (` + arrivedAt + `), "sequenceId") WHERE ` + hasName, false},
+	{outbound.name, "waybill_outbound_file", `(waybill_file_name COLLATE "C", "bpId" COLLATE "C", "sequenceId") WHERE ` + namedAndUnconfirmed, false},
+	{inbound.name, "waybill_inbound_erased", `(("sequenceId" + 0)) WHERE waybill_erased_at IS NOT NULL`, false},
+	{outbound.name, "waybill_outbound_erased", `(("sequenceId" + 0)) WHERE waybill_erased_at IS NOT NULL`, false},
+}
+
+const (
+	arrivedAt           = `greatest("createdAt", waybill_repeated_at AT TIME ZONE 'UTC')`
+	hasName             = `waybill_file_name IS NOT NULL`
+	namedAndUnconfirmed = hasName + ` AND num_nulls(waybill_acked_at, waybill_erased_at) = 2`
+)
+
 func byLabel(name, column, condition string) index {
 	return index{table: outbound.name, name: name, definition: `(` + column + ` COLLATE "C", "bpId" COLLATE "C", "sequenceId") WHERE ` + condition}
 }

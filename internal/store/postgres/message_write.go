@@ -98,6 +98,7 @@ var putArguments = slices.Concat(
 		column.Int("expect_version", func(w *exchange.Write) *exchange.Version { return &w.Expect }),
 		column.Name("expect_status", func(w *exchange.Write) *exchange.ScanStatus { return &w.ExpectStatus }),
 		column.Bool("renew", func(w *exchange.Write) *bool { return &w.Renew }),
+		column.Bool("erase", func(w *exchange.Write) *bool { return &w.Erase }),
 	},
 	prefixed("new_", column.Within(func(w *exchange.Write) *exchange.Claim { return w.Claim }, schema.Claim...)),
 	prefixed("row_", column.Within(func(w *exchange.Write) *exchange.Message { return w.Message }, slices.Concat(
@@ -162,13 +163,13 @@ func eventArgs(e *wire.Event) ([]any, error) {
 }
 
 // MessageCollected implements [exchange.Store].
-func (s *Store) MessageCollected(ctx context.Context, direction exchange.Direction, seq int64) error {
+func (s *Store) MessageCollected(ctx context.Context, direction exchange.Direction, seq int64, by string) error {
 	return s.submitMessage(ctx, &messageWrite{direction: direction, seq: seq, statement: query(tableOf(direction).sql(`
 		WITH collected AS (
-			UPDATE {table} SET waybill_collected_at = clock_timestamp()
+			UPDATE {table} SET waybill_collected_at = clock_timestamp(), waybill_collected_by = nullif($2::text, '')
 			WHERE "sequenceId" = $1::bigint AND waybill_collected_at IS NULL
 		)
-		SELECT true`), seq)})
+		SELECT true`), seq, printable(by))})
 }
 
 // MessageAck implements [exchange.Store].

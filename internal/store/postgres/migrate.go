@@ -40,6 +40,7 @@ func migrations(schema schemaName) []*goose.Migration {
 		goose.NewGoMigration(4, schema.buildIndexes(messageIndexes), nil),
 		goose.NewGoMigration(11, schema.buildIndexes(queryIndexes), nil),
 		goose.NewGoMigration(16, schema.buildIndexes(followUpIndexes), nil),
+		goose.NewGoMigration(21, schema.buildIndexes(fileIndexes), nil),
 	}
 	names, _ := fs.Glob(scripts, "migrations/*.sql") // the pattern is well formed
 	for _, name := range names {

@@ -134,7 +134,7 @@ var frequentUses = []use{
 			return err
 		}
 		seq := record.Message.Seq
-		return errors.Join(s.MessageCollected(ctx, exchange.Outbound, seq), s.MessageAck(ctx, seq, *write.Event))
+		return errors.Join(s.MessageCollected(ctx, exchange.Outbound, seq, "erp"), s.MessageAck(ctx, seq, *write.Event))
 	}},
 	{"upload and verdict", "inbound_message_messageid_idx", func(ctx context.Context, s *Store) error {
 		write := upload("acme", newID())

@@ -43,7 +43,7 @@ func TestReplica(t *testing.T) {
 		return standby.number(`SELECT (pg_get_wal_replay_pause_state() = 'paused')::integer`) == 1
 	})
 	second, third := publish(t, s, "acme"), publish(t, s, "acme")
-	check(t, s.MessageCollected(ctx, exchange.Outbound, 1))
+	check(t, s.MessageCollected(ctx, exchange.Outbound, 1, "erp"))
 
 	wantPoll := func(poll exchange.Poll, want ...exchange.MessageID) {
 		t.Helper()

@@ -23,6 +23,11 @@ var (
 		column.Name("partner_topic", func(m *message) *string { return &m.PartnerTopic }).InPostgres("partnerTopic").OrNull(),
 		column.Name("partner_reference", func(m *message) *string { return &m.PartnerReference }).InPostgres("partnerExternalReference").OrNull(),
 		column.Time("collected_at", func(m *message) *time.Time { return &m.CollectedAt }).InPostgres("waybill_collected_at").OrNull().Managed(),
+		column.Prose("collected_by", func(m *message) *string { return &m.CollectedBy }).InPostgres("waybill_collected_by").OrNull().Managed(),
+		column.Name("file_name", func(m *message) *string { return &m.FileName }).InPostgres("waybill_file_name").OrNull(),
+		column.Name("door", func(m *message) *exchange.Door { return &m.Door }).InPostgres("waybill_door").OrNull(),
+		column.Prose("sent_by", func(m *message) *string { return &m.SentBy }).InPostgres("waybill_sent_by").OrNull(),
+		column.Time("erased_at", func(m *message) *time.Time { return &m.ErasedAt }).InPostgres("waybill_erased_at").OrNull().Managed(),
 	}
 	messageType = column.Name("type", func(m *message) *string { return &m.Type }).InPostgres("messageType")
 	contentType = column.Name("content_type", func(m *message) *string { return &m.ContentType }).InPostgres("contentType")
@@ -41,6 +46,7 @@ var Inbound = slices.Concat(bothDirections, column.List[message]{
 	messageDocument("route", func(m *message) **exchange.Route { return &m.Route }, func(m *message) bool { return m.Route == nil }).
 		InPostgres("waybill_route"),
 	column.Bool("route_closed", func(m *message) *bool { return &m.RouteClosed }).InPostgres("waybill_route_closed"),
+	column.Time("repeated_at", func(m *message) *time.Time { return &m.RepeatedAt }).InPostgres("waybill_repeated_at").OrNull().Managed(),
 })
 
 // Outbound is a message that an application has published.

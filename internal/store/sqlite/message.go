@@ -101,6 +101,9 @@ func (s *Store) MessageWrite(ctx context.Context, write exchange.Write) error {
 				return exchange.ErrStale
 			}
 			c.noteScan(write.Message.Seq, write.Step)
+			if write.Erase {
+				c.exec(`UPDATE `+tableOf(write.Key.Direction).name+` SET erased_at = ? WHERE seq = ? AND erased_at = 0`, c.now, write.Message.Seq)
+			}
 		}
 		if write.Claim != nil {
 			putClaim.exec(c, write.Claim, write.Key.Direction, write.Key.ID)
@@ -132,8 +135,8 @@ func (c *conn) writeMessage(write *exchange.Write) bool {
 }
 
 // MessageCollected implements exchange.Store.
-func (s *Store) MessageCollected(ctx context.Context, direction exchange.Direction, seq int64) error {
-	return s.update(ctx, nil, `UPDATE `+tableOf(direction).name+` SET collected_at = ? WHERE seq = ? AND collected_at = 0`, ago(0), seq)
+func (s *Store) MessageCollected(ctx context.Context, direction exchange.Direction, seq int64, by string) error {
+	return s.update(ctx, nil, `UPDATE `+tableOf(direction).name+` SET collected_at = ?, collected_by = ? WHERE seq = ? AND collected_at = 0`, ago(0), by, seq)
 }
 
 // MessageAck implements exchange.Store.

@@ -59,7 +59,7 @@ func (c *conn) pollWindow(poll *exchange.Poll, after, highest int64) (messages [
 			where.add("+acked_at = 0")
 		}
 	}
-	where.add("seq <= ?", highest)
+	where.add("seq <= ? AND +erased_at = 0", highest)
 	messages = outbound.page(c, from, where, "seq", poll.Limit)
 	if len(messages) == poll.Limit {
 		return messages, exchange.Position{} // a full page has not reached the window's end

@@ -104,7 +104,7 @@ func onlyUncollectedExpiryIsAnnounced(f *fixture) {
 	for n := range expiries {
 		expiries[n].Event = announcement(wire.EventMessageExpired, n)
 	}
-	f.ok(f.store.MessageCollected(f.ctx, exchange.Outbound, expiries[0].Message.Seq))
+	f.ok(f.store.MessageCollected(f.ctx, exchange.Outbound, expiries[0].Message.Seq, "erp"))
 	f.ok(f.store.MessageAck(f.ctx, expiries[1].Message.Seq, *announcement(wire.EventMessageAcknowledged, 1)))
 	expiries[2].Expect++
 	equal(f, "deleted", f.delete(expiries), 3)

@@ -139,7 +139,7 @@ func newestOfSeveralInboundRows(f *fixture) {
 
 func inboundUpdateTakesItsMembers(f *fixture) {
 	row := f.put(inbound(1, withStatus(""), storedAt(longAgo)))
-	f.ok(f.store.MessageCollected(f.ctx, exchange.Inbound, row.Seq))
+	f.ok(f.store.MessageCollected(f.ctx, exchange.Inbound, row.Seq, "erp"))
 	want := f.record(row.Key()).Message
 	want.Type, want.ContentType, want.PartnerTopic, want.PartnerReference = "Order", "text/xml", "orders", "ref"
 	want.Size, want.Status, want.ScanReason = 99, exchange.ThreatsFound, "Worm"
@@ -180,11 +180,11 @@ func renewNeverMovesBack(f *fixture) {
 func firstCollectionStays(f *fixture) {
 	for _, message := range directions {
 		start, row, other := f.now(), f.put(message(1)), f.put(message(2))
-		f.ok(f.store.MessageCollected(f.ctx, row.Direction, row.Seq))
+		f.ok(f.store.MessageCollected(f.ctx, row.Direction, row.Seq, "erp"))
 		first := f.record(row.Key()).Message
 		f.since("CollectedAt", first.CollectedAt, start)
 		tick()
-		f.ok(f.store.MessageCollected(f.ctx, row.Direction, row.Seq))
+		f.ok(f.store.MessageCollected(f.ctx, row.Direction, row.Seq, "erp"))
 		equal(f, "after a repeat", f.record(row.Key()).Message, first)
 		equal(f, "another row", f.record(other.Key()).Message, other)
 	}

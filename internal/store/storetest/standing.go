@@ -24,7 +24,7 @@ var standingChecks = checks{
 		f.put(inbound(6))
 		f.ok(f.store.MessageAck(f.ctx, published[0].Seq, *announcement(wire.EventMessageSent, 0)))
 		for _, collected := range published[1:3] {
-			f.ok(f.store.MessageCollected(f.ctx, exchange.Outbound, collected.Seq))
+			f.ok(f.store.MessageCollected(f.ctx, exchange.Outbound, collected.Seq, "erp"))
 		}
 		count := func(limit int, partners ...exchange.PartnerID) []standing.Mailbox {
 			return must(f.store.MailboxesCount(f.ctx, partners, limit))(f)
