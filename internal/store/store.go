@@ -11,6 +11,7 @@ import (
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/auth/control"
+	"github.com/waybill/waybill/internal/auth/websession"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
@@ -28,6 +29,7 @@ type Store interface {
 	guidrule.Store
 	approval.Store
 	account.Store
+	websession.Store
 	standing.Store
 	// Check reports whether the primary answers and takes writes.
 	Check(ctx context.Context) error

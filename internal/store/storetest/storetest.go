@@ -33,7 +33,7 @@ func RunOnFakeClock(t *testing.T, open func(*testing.T) store.Store) {
 func each(t *testing.T, run func(*testing.T, func(*fixture))) {
 	for _, subject := range []checks{
 		messageChecks, pollChecks, scanChecks, expiryChecks, entryChecks, moveChecks, entryListChecks, openOutcomeChecks,
-		eventChecks, sinkChecks, controlChecks, raceChecks, lifecycleChecks,
+		eventChecks, sinkChecks, controlChecks, webSessionChecks, raceChecks, lifecycleChecks,
 		operatorChecks, accountChecks, approvalChecks, standingChecks, guidRuleChecks, fieldChecks,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(subject)) {
