@@ -2,9 +2,6 @@ package exchange
 
 import (
 	"context"
-	"crypto/sha256"
-	"hash"
-	"io"
 	"time"
 
 	"github.com/waybill/waybill/internal/exchange/blob"
@@ -38,52 +35,4 @@ func (x *Exchange) Intact(ctx context.Context, record Record) (blob.Info, error)
 		err = ErrAltered
 	}
 	return info, err
-}
-
-// verifier reads an object and checks its digest. On a mismatch it withholds
-// the last bytes, so that no reader takes the content for whole.
-type verifier struct {
-	io.ReadCloser
-	want Digest
-	left int64
-	// sum is nil for an object whose store vouches for the digest.
-	sum      hash.Hash
-	verified bool
-	err      error
-}
-
-// verify returns a reader of the claim's bytes. Where the object is known to hold
-// others before it is read, the error is ErrAltered, and the caller closes body.
-func verify(body io.ReadCloser, size int64, claim *Claim) (*verifier, error) {
-	v := &verifier{ReadCloser: body, want: claim.Digest, left: claim.Size}
-	known, authenticated := body.(blob.Authenticated)
-	if size != claim.Size || authenticated && known.SHA256() != claim.Digest {
-		return nil, ErrAltered
-	}
-	if !authenticated {
-		v.sum = sha256.New()
-	}
-	return v, nil
-}
-
-func (v *verifier) Read(p []byte) (n int, err error) {
-	if v.err != nil {
-		return 0, v.err
-	}
-	if v.left > 0 {
-		n, err = v.ReadCloser.Read(p[:min(int64(len(p)), v.left)])
-		v.left -= int64(n)
-		if v.sum != nil {
-			v.sum.Write(p[:n])
-		}
-	}
-	switch {
-	case v.left == 0 && (v.sum == nil || Digest(v.sum.Sum(nil)) == v.want):
-		v.verified, v.err = true, io.EOF
-	case v.left == 0, err == io.EOF:
-		n, v.err = 0, ErrAltered
-	default:
-		v.err = err
-	}
-	return n, v.err
 }

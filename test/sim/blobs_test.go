@@ -35,6 +35,10 @@ type object struct {
 	writtenAt time.Time
 }
 
+type memoryReader struct{ *bytes.Reader }
+
+func (memoryReader) Close() error { return nil }
+
 func newMemoryBlobs() *memoryBlobs { return &memoryBlobs{objects: map[blob.Key]object{}} }
 
 func readContent(content blob.Content) ([]byte, error) {
@@ -88,7 +92,7 @@ func (m *memoryBlobs) with(key blob.Key, use func(object)) error {
 }
 
 func (m *memoryBlobs) Open(_ context.Context, key blob.Key) (body io.ReadCloser, info blob.Info, err error) {
-	err = m.with(key, func(o object) { body, info = io.NopCloser(bytes.NewReader(o.data)), o.info })
+	err = m.with(key, func(o object) { body, info = memoryReader{bytes.NewReader(o.data)}, o.info })
 	return body, info, err
 }
 

@@ -51,6 +51,16 @@ type Authenticated interface {
 	SHA256() [32]byte
 }
 
+// MoveTo makes a reader that Open has returned go on at offset. Beyond the end, it gives io.EOF.
+func MoveTo(body io.Reader, offset int64) error {
+	seeker, ok := body.(io.Seeker)
+	if !ok {
+		return errors.New("the payload's reader cannot seek")
+	}
+	_, err := seeker.Seek(offset, io.SeekStart)
+	return err
+}
+
 // Tags are an object's S3 tags.
 type Tags map[string]string
 
@@ -93,6 +103,8 @@ type Store interface {
 	// Replace writes the object, present or not, and restarts its age.
 	Replace(ctx context.Context, key Key, content Content, attributes Attributes) (ETag, error)
 	// Open returns the version that was current at the call, or ErrNotFound.
+	// The reader is also an io.Seeker: see [MoveTo]. After a move it gives the same
+	// version, or fails.
 	Open(ctx context.Context, key Key) (io.ReadCloser, Info, error)
 	// Stat returns ErrNotFound only if the object is surely absent, never for
 	// a missing bucket or a refused request.

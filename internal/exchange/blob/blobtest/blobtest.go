@@ -28,6 +28,8 @@ func Run(t *testing.T, open func(*testing.T) blob.Store) {
 		"a failed write changes nothing":           atSizes(failedWrite, 100_000, Large),
 		"a cancelled write changes nothing":        cancelledWrite,
 		"a reader keeps the version it opened":     readerKeepsVersion,
+		"a reader moves forwards and backwards":    atSizes(readerMoves, 0, 1, 1_500_000),
+		"a move reaches no other version":          moveKeepsVersion,
 		"readers see whole versions":               wholeVersions,
 		"content in a file outlives that file":     contentIn(spool.New),
 		"so does content in an encrypted file":     contentIn(spool.NewEncrypted),

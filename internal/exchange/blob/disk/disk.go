@@ -61,8 +61,7 @@ type body interface {
 	io.ReaderAt
 }
 
-// Open implements blob.Store. The reader can seek, and that of an encrypted
-// object is blob.Authenticated.
+// Open implements blob.Store. The reader of an encrypted object is blob.Authenticated.
 func (s *Store) Open(ctx context.Context, key blob.Key) (io.ReadCloser, blob.Info, error) {
 	path, err := s.path(key)
 	if err != nil {

@@ -22,7 +22,8 @@ func (s *Store) Open(ctx context.Context, key blob.Key) (io.ReadCloser, blob.Inf
 	if err != nil {
 		return nil, blob.Info{}, readFailure(ctx, at.bucket, err)
 	}
-	return out.Body, describe(out.ContentLength, out.ETag, out.ContentType), nil
+	info := describe(out.ContentLength, out.ETag, out.ContentType)
+	return &reader{ctx: ctx, client: s.client, object: at, info: info, body: out.Body}, info, nil
 }
 
 // Stat implements blob.Store.
