@@ -32,7 +32,8 @@ type Options struct {
 	// a transfer that keeps moving; the context does. Zero means [DefaultTimeout].
 	Timeout time.Duration
 	// Retries is how often a read, an upload or a confirmation is repeated after a
-	// transient fault. Zero means [DefaultRetries], and a negative number none.
+	// transient fault. A download that has got further starts the count again. Zero
+	// means [DefaultRetries], and a negative number none.
 	Retries int
 	// ResendFor is how long [Client.Relay] and [Client.Submit] go on resending, from
 	// their first try. To outlast a backend's timeout, it must be above the target's

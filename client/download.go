@@ -3,26 +3,21 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/waybill/waybill/client/wire"
 )
 
-// ErrDigestMismatch reports a download whose content does not have the digest that was asked for.
+// ErrDigestMismatch reports a download whose content does not have the digest that
+// was asked for, or the one that the hub has named.
 var ErrDigestMismatch = errors.New("the message does not have the expected SHA-256")
 
 // Download names a message to fetch.
@@ -33,8 +28,12 @@ type Download struct {
 	// that signs in to its account may leave it blank too.
 	Partner string
 	// SHA256, if set, is the digest that the content must have, in hexadecimal.
-	// With or without it, the hub checks the content against the digest that it stored.
-	SHA256   string
+	// With or without it, the content is checked against the digest that the hub has stored.
+	SHA256 string
+	// Resume lets [Client.DownloadFile] go on from where an earlier call or process was
+	// cut off. What has come stays until then in a hidden file beside the path.
+	Resume bool
+
 	Progress ProgressFunc
 }
 
@@ -43,6 +42,11 @@ type Message struct {
 	ID          wire.MessageID
 	ContentType string
 	Size        int64
+	// SHA256 is the content's digest in hexadecimal.
+	SHA256 string
+	// FileName is what the sender called the file, or blank. It has no folders and no
+	// control characters, but may be taken, hidden, or one that the system forbids.
+	FileName string
 	// PartnerTopic, Reference and Metadata are set only for a partner.
 	PartnerTopic string
 	Reference    string
@@ -51,40 +55,9 @@ type Message struct {
 
 // Download writes a message to w. What is written cannot be taken back, so the
 // message goes to a temporary file first, and to w only once it is whole and checked.
+// A try that breaks off is continued by the next.
 func (c *Client) Download(ctx context.Context, download Download, w io.Writer) (Message, error) {
-	return writeWhole(w, func(file *os.File) (Message, error) { return c.download(ctx, download, file) })
-}
-
-// DownloadFile puts a message at path, whole and durably or not at all. It replaces a file that is there.
-func (c *Client) DownloadFile(ctx context.Context, download Download, path string) (Message, error) {
-	mode := os.FileMode(0o666)
-	if old, err := os.Stat(path); err == nil {
-		if !old.Mode().IsRegular() {
-			return Message{}, inputError("%s is not a plain file", path)
-		}
-		// What is replaced keeps its links, and is no more public than before.
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return Message{}, err
-		}
-		mode = old.Mode().Perm()
-	}
-	dir := filepath.Dir(path)
-	part, err := os.OpenFile(filepath.Join(dir, ".waybill-"+rand.Text()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return Message{}, fmt.Errorf("%s cannot be written: %w", path, cmp.Or(errors.Unwrap(err), err))
-	}
-	defer discard(part)
-	message, err := c.download(ctx, download, part)
-	if err != nil {
-		return Message{}, err
-	}
-	if err := cmp.Or(part.Sync(), part.Close()); err != nil {
-		return Message{}, err
-	}
-	if err := os.Rename(part.Name(), path); err != nil {
-		return Message{}, err
-	}
-	return message, syncDir(dir)
+	return writeWhole(w, func(part *partial) (Message, error) { return c.download(ctx, download, part) })
 }
 
 // NextQuery selects the outbound message that follows another. A blank filter selects all.
@@ -110,7 +83,7 @@ func (c *Client) Next(ctx context.Context, query NextQuery, w io.Writer) (messag
 	}
 	r.wait = query.Wait
 	r.query = url.Values{"topicName": {query.Topic}, "partnerTopic": {query.PartnerTopic}, "partnerExternalReference": {query.Reference}}
-	message, err = writeWhole(w, func(file *os.File) (Message, error) { return c.fetch(ctx, r, Download{}, file) })
+	message, err = writeWhole(w, func(part *partial) (Message, error) { return c.fetch(ctx, r, Download{}, part) })
 	if response, ok := errors.AsType[*ResponseError](err); ok && response.Code == wire.ProblemNothingNew {
 		return Message{}, false, nil
 	}
@@ -118,13 +91,13 @@ func (c *Client) Next(ctx context.Context, query NextQuery, w io.Writer) (messag
 }
 
 // writeWhole lets fill make a temporary file, and copies that to w if it succeeds.
-func writeWhole(w io.Writer, fill func(*os.File) (Message, error)) (Message, error) {
+func writeWhole(w io.Writer, fill func(*partial) (Message, error)) (Message, error) {
 	file, err := temporaryFile()
 	if err != nil {
 		return Message{}, err
 	}
 	defer discard(file)
-	message, err := fill(file)
+	message, err := fill(&partial{file: file})
 	if err != nil {
 		return Message{}, err
 	}
@@ -132,13 +105,13 @@ func writeWhole(w io.Writer, fill func(*os.File) (Message, error)) (Message, err
 	return message, err
 }
 
-func (c *Client) download(ctx context.Context, download Download, into *os.File) (Message, error) {
+func (c *Client) download(ctx context.Context, download Download, into *partial) (Message, error) {
 	id, err := parseID(download.ID)
 	if err != nil {
 		return Message{}, err
 	}
 	download.ID = id
-	r := request{method: http.MethodGet, path: internalMessages + "/" + string(id)}
+	r := request{method: http.MethodGet, path: internalMessages + "/" + string(id), header: http.Header{}}
 	if download.Partner != "" {
 		r.path, r.header = partnerMessages+"/"+string(id), http.Header{headerPartner: {download.Partner}}
 	}
@@ -151,29 +124,24 @@ func (c *Client) download(ctx context.Context, download Download, into *os.File)
 }
 
 // fetch makes the answer to r the file's content. After an error the file may hold a part.
-func (c *Client) fetch(ctx context.Context, r request, download Download, into *os.File) (Message, error) {
+func (c *Client) fetch(ctx context.Context, r request, download Download, into *partial) (Message, error) {
 	var message Message
+	r.continues = into
 	r.read = func(response *http.Response, body io.Reader) (err error) {
 		if message, err = describe(response.Header, download.ID); err != nil {
 			return err
 		}
-		if err := into.Truncate(0); err != nil {
-			return err
-		}
-		digest := sha256.New()
-		if download.SHA256 != "" {
-			body = io.TeeReader(body, digest)
-		}
-		body = &meter{reader: body, moved: func(done int64) { download.Progress.report(done, response.ContentLength) }}
-		if message.Size, err = io.Copy(io.NewOffsetWriter(into, 0), body); err != nil {
-			return err
-		}
-		if download.SHA256 != "" && !strings.EqualFold(download.SHA256, hex.EncodeToString(digest.Sum(nil))) {
-			return ErrDigestMismatch
-		}
-		return nil
+		return into.receive(response, body, download.Progress)
 	}
 	err := c.do(ctx, r)
+	if err == nil {
+		message.Size = into.size
+		message.SHA256, err = into.check(download.SHA256)
+	}
+	if into.isToBlame(err) {
+		*into = partial{file: into.file, neverResume: true}
+		return c.fetch(ctx, r, download, into)
+	}
 	return message, err
 }
 
@@ -183,23 +151,14 @@ func describe(header http.Header, id wire.MessageID) (Message, error) {
 	if err != nil {
 		return Message{}, fmt.Errorf("the hub names the message %.60q, which is %w", header.Get(headerMessageID), err)
 	}
-	message := Message{ID: id, ContentType: header.Get("Content-Type"), PartnerTopic: header.Get(headerPartnerTopic), Reference: header.Get(headerReference)}
+	message := Message{
+		ID: id, ContentType: header.Get("Content-Type"), FileName: fileNameIn(header),
+		PartnerTopic: header.Get(headerPartnerTopic), Reference: header.Get(headerReference),
+	}
 	if encoded := header.Get(headerMetadata); encoded != "" {
 		if err := json.NewDecoder(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded))).Decode(&message.Metadata); err != nil {
 			return Message{}, fmt.Errorf("the message's metadata cannot be read: %w", err)
 		}
 	}
 	return message, nil
-}
-
-// syncDir makes a rename in dir durable. Windows cannot sync a folder.
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

@@ -126,3 +126,9 @@ func AwaitsScan(err error) bool {
 	response, ok := errors.AsType[*ResponseError](err)
 	return ok && response.Code == wire.ProblemBlocked && response.Retryable
 }
+
+// IsGone reports whether err says that an operator has erased the message. It will never be served again.
+func IsGone(err error) bool {
+	response, ok := errors.AsType[*ResponseError](err)
+	return ok && response.Code == wire.ProblemGone
+}

@@ -37,12 +37,17 @@ type request struct {
 	signInByKey bool
 	// sent is told how much of the body has left.
 	sent ProgressFunc
-	// read takes a successful answer, and starts afresh on each try. Reading from
-	// body keeps the try alive, and a fault there fails the try.
+	// continues is what a download has received so far. Each try asks for the rest.
+	continues *partial
+	// read takes each try's successful answer. Reading from body keeps the try
+	// alive, and a fault there fails the try.
 	read func(response *http.Response, body io.Reader) error
 }
 
 func (r request) succeededWith(status int) bool {
+	if status == http.StatusPartialContent && r.continues != nil {
+		return r.continues.size > 0
+	}
 	return r.want == anyStatus || status == cmp.Or(r.want, http.StatusOK) || r.mayWait && status == http.StatusAccepted
 }
 
@@ -121,6 +126,9 @@ func (c *Client) prepare(ctx context.Context, r request) (*http.Request, error) 
 			}
 		}
 	}
+	if r.continues != nil {
+		r.continues.askForRest(out.Header)
+	}
 	switch {
 	case c.options.Token == "":
 	case r.signInByKey:
@@ -133,8 +141,8 @@ func (c *Client) prepare(ctx context.Context, r request) (*http.Request, error) 
 }
 
 // ProgressFunc is told how many bytes of a transfer have moved. The total is
-// negative if it is not known, and a retry counts from zero again. It may be
-// called from another goroutine.
+// negative if it is not known, and a retry counts from zero again, unless it
+// continues a download. It may be called from another goroutine.
 type ProgressFunc func(done, total int64)
 
 func (p ProgressFunc) report(done, total int64) {

@@ -18,6 +18,9 @@ const (
 func (c *Client) do(ctx context.Context, r request) error {
 	for failures := 1; ; failures++ {
 		err := c.try(ctx, r)
+		if r.continues != nil && r.continues.hasGrown() {
+			failures = 1 // a link that keeps breaking still brings a download to its end
+		}
 		switch {
 		case err == nil:
 			return nil

@@ -25,6 +25,9 @@ type Upload struct {
 	// Type is the message's type, such as "Order".
 	Type        string
 	ContentType string
+	// FileName, if set, is the name that the recipient is told. It loses its folders. It
+	// is no part of a derived id, and a message that the hub has already keeps its first.
+	FileName string
 	// Body is read to its end, 8 GiB at most, before anything is sent. A
 	// *bytes.Reader, *strings.Reader or *io.SectionReader is read in place and not
 	// advanced, and its bytes must not change during the call. Any other reader is
@@ -104,6 +107,7 @@ func (c *Client) put(ctx context.Context, upload Upload, r request) (Stored, err
 	for name, value := range map[string]string{
 		headerPartner: upload.Partner, headerType: upload.Type, headerPartnerTopic: upload.PartnerTopic, headerReference: upload.Reference,
 		"Content-Type": upload.ContentType, "Content-Digest": "sha-256=:" + base64.StdEncoding.EncodeToString(content.digest) + ":",
+		headerDisposition: dispositionOf(upload.FileName),
 	} {
 		r.header[name] = []string{value}
 	}
