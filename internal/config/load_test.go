@@ -82,10 +82,11 @@ func TestEveryKeyIsRead(t *testing.T) {
 	beside := func(name string) string { return filepath.Join("testdata", name) }
 	equal(t, "base_path", c.BasePath, "/message-exchange")
 	equal(t, "data", c.Data, beside("state"))
+	equal(t, "sftp", *c.SFTP, SFTP{"127.0.0.1:2222", beside("sftp.key"), true})
 	equal(t, "database", c.Database, Database{"postgres://hub:hunter2@127.0.0.1/hub", "postgres://hub:hunter2@127.0.0.1:5433/hub", "data", 8})
 	equal(t, "s3", *c.Storage.S3, S3{"https://127.0.0.1:9100", "eu-central-2", "in", "out", "hub", "hunter2", "alias/waybill"})
 	equal(t, "key_files", c.Encryption.KeyFiles, []string{beside("new.key"), beside("old.key")})
-	equal(t, "exchange", c.Exchange, Exchange{[]string{"application/xml", "application/json"}, 50_000_000, 1 << 30, 20, 10, 30 * Day, 0, false, true})
+	equal(t, "exchange", c.Exchange, Exchange{[]string{"application/xml", "application/json"}, 50_000_000, 1 << 30, 20, 10, 30 * Day, 400 * Day, false, true})
 	equal(t, "sasl", *c.Events.Kafka.SASL, SASL{"PLAIN", "hub", "hunter2"})
 	equal(t, "issuer", c.Auth.Issuers[0], Issuer{
 		Issuer: "http://127.0.0.1:7100", JWKSURL: "http://127.0.0.1:7100/jwks", Contexts: []string{"B2B"}, Algorithms: []string{"RS512"},

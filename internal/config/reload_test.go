@@ -15,7 +15,8 @@ var keptUntilRestart = strings.Fields(`
 	storage.s3.endpoint storage.s3.region storage.s3.partner_bucket storage.s3.internal_bucket
 	storage.s3.access_key storage.s3.secret_key storage.s3.kms_key_id
 	exchange.media_types exchange.max_body exchange.spool_quota exchange.max_uploads exchange.max_uploads_per_partner
-	exchange.retention exchange.housekeeping exchange.legacy_tags
+	exchange.retention exchange.record_retention exchange.housekeeping exchange.legacy_tags
+	sftp.listen sftp.host_key_file sftp.legacy_algorithms portal
 	scan.enabled scan.max_wait scan.clamd.address scan.sqs.queue_url scan.sqs.endpoint scan.sqs.region scan.sqs.max_receives
 	auth.system auth.audience auth.accounts_only auth.local.enabled auth.local.key_file
 	auth.issuers[].issuer auth.issuers[].discover auth.issuers[].jwks_url auth.issuers[].contexts auth.issuers[].algorithms

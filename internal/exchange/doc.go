@@ -13,6 +13,8 @@
 //   - download.go and status.go, for the gate;
 //   - verdict.go, for the one way in which a status changes, which scan.go and
 //     report.go feed;
-//   - poll.go, for partners' lists and cursors;
+//   - poll.go, for partners' lists and cursors, and files.go for messages by name;
+//   - waiting.go and staged.go, for files that are not whole, or are no messages;
+//   - erase.go, for a payload that goes before its time;
 //   - legacy.go, for the seam behind which package mes keeps what MES left.
 package exchange

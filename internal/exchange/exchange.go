@@ -85,6 +85,8 @@ type Exchange struct {
 	scanTurn atomic.Pointer[PartnerID] // where the next lease starts; nil at the first partner
 	scanning sync.Map                  // MessageID: this node's scans under way
 	health   scannerHealth
+	// withdrawals counts the erasures and threats that this node has committed.
+	withdrawals atomic.Uint64
 
 	cleanup      chore.Trigger
 	cleanupLimit rate.Sometimes
@@ -100,7 +102,9 @@ func New(options Options) *Exchange {
 
 // Chores returns the exchange's background work.
 func (x *Exchange) Chores() []chore.Chore {
-	chores := x.scanChores()
+	chores := append(x.scanChores(),
+		chore.Chore{Name: "finish erasures", Every: time.Hour, Do: x.finishErasures},
+		chore.Chore{Name: "expire staged files", Every: time.Minute, Do: x.expireStaged})
 	if x.Housekeeping {
 		chores = append(chores, chore.Chore{Name: "housekeeping", Every: time.Hour, Trigger: x.cleanup, Do: x.KeepHouse})
 	}

@@ -16,6 +16,7 @@ const (
 	StepVerdict StepKind = "verdict" // a scanner's verdict, or the end of the wait for one
 	StepRescan  StepKind = "rescan"  // the result of an operator's rescan
 	StepRelease StepKind = "release" // an operator's release
+	StepWhole   StepKind = "whole"   // the proof that a file which waited is whole
 	StepVoid    StepKind = "void"    // a verdict that could not be applied
 )
 

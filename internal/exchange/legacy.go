@@ -95,7 +95,9 @@ func (x *Exchange) overObject(ctx context.Context, upload *Upload) (*Upload, err
 	}
 	m := earlier.storedAgain(&upload.Message)
 	m.StoredAt = time.Time{} // the object is written anew, and its row must outlive it
-	m.RouteClosed = false    // it may be this very upload, whose row failed to commit
+	// It may be this very upload, whose row failed to commit. No tag keeps any of these.
+	sent := &upload.Message
+	m.RouteClosed, m.FileName, m.Door, m.SentBy = sent.RouteClosed, sent.FileName, sent.Door, sent.SentBy
 	if m.ContentType == upload.Message.ContentType {
 		m.TypeParameters = upload.Message.TypeParameters // MES keeps none
 	}
@@ -119,7 +121,7 @@ func (x *Exchange) adoptReported(ctx context.Context, report Report) (verdictLef
 		return false, err
 	case !report.covers(claim.ETag) || described != claim.ETag:
 		return false, otherVersion(report.ETag, claim.ETag)
-	case x.Check(&m) != nil:
+	case x.Check(&m) != nil, m.Status == Waiting:
 		return false, ErrReportEarly
 	}
 	changes, announced := m.Status.takes(report.Verdict.Status)

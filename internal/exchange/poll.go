@@ -101,10 +101,17 @@ func (x *Exchange) Next(ctx context.Context, poll Poll) (*Payload, error) {
 // Acknowledge records that a partner has an outbound message. A repeat changes nothing.
 func (x *Exchange) Acknowledge(ctx context.Context, partner PartnerID, id MessageID) error {
 	record, err := x.owned(ctx, partner, Key{Outbound, id})
-	if err != nil || !record.Message.AckedAt.IsZero() {
+	if err != nil {
 		return err
 	}
-	if err := x.Store.MessageAck(ctx, record.Message.Seq, *record.Message.announce(wire.EventMessageAcknowledged)); errors.Is(err, ErrStale) {
+	return x.acknowledge(ctx, record.Message)
+}
+
+func (x *Exchange) acknowledge(ctx context.Context, m *Message) error {
+	if !m.AckedAt.IsZero() {
+		return nil
+	}
+	if err := x.Store.MessageAck(ctx, m.Seq, *m.announce(wire.EventMessageAcknowledged)); errors.Is(err, ErrStale) {
 		return ErrNotFound
 	} else if err != nil {
 		return err

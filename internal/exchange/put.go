@@ -28,6 +28,7 @@ type Upload struct {
 	Message     Message
 	Content     blob.Content
 	TraceParent string
+	Wholeness   Wholeness
 	// RepeatOnly makes it ErrNotFound, and no new message, if the id is free.
 	RepeatOnly bool
 	// Admit, if set, can refuse a new message. It is not asked about a repeat, and may be asked twice.
@@ -47,6 +48,7 @@ func (x *Exchange) Receive(ctx context.Context, upload Upload) (earlier *Message
 	m := &upload.Message
 	if m.Direction == Inbound {
 		m.Size, m.Status = upload.Content.Size(), x.initialStatus()
+		upload.Wholeness.mark(m)
 	}
 	if err := x.Check(m); err != nil {
 		return nil, err
@@ -106,6 +108,9 @@ func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error
 		}
 		return x.create(ctx, upload, record)
 	}
+	if record.Message != nil && record.Message.IsErased() {
+		return x.putErased(ctx, upload, record)
+	}
 	if err := upload.conflict(record); err != nil {
 		return err
 	}
@@ -132,6 +137,10 @@ func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error
 	if errors.Is(err, blob.ErrNotFound) || errors.Is(err, ErrAltered) || err == nil && digest != record.Claim.Digest {
 		return x.replace(ctx, upload, record)
 	} else if err != nil && !x.hiddenUntilClean(record.Message, err) {
+		return err
+	}
+	if record.Message.Status == Waiting && upload.Wholeness == Whole {
+		_, err := x.endWait(ctx, record, StepWhole, nil)
 		return err
 	}
 	return x.checkUnchanged(ctx, upload.Message.Key(), record)
@@ -191,7 +200,7 @@ func (x *Exchange) replace(ctx context.Context, upload *Upload, record Record) e
 	m := upload.Message
 	write := Write{Key: m.Key(), Expect: record.version(), Claim: new(upload.claim()), Renew: true}
 	if row := record.Message; row != nil {
-		m = row.storedAgain(&upload.Message)
+		m = row.storedAgain(x.besideRow(upload, row))
 		write.Message, write.ExpectStatus = &m, row.Status
 	}
 	claim, err := x.write(ctx, write)

@@ -65,7 +65,7 @@ func (x *Exchange) apply(ctx context.Context, report Report) (Record, error) {
 			return record, err
 		}
 	}
-	if record.Message == nil || record.unfinished() {
+	if record.Message == nil || record.unfinished() && !record.Message.IsErased() {
 		return record, ErrReportEarly
 	}
 	if record, err = x.adopt(ctx, record); err == nil {

@@ -22,6 +22,9 @@ func (x *Exchange) scan(ctx context.Context, id MessageID, intent *audit.Intent)
 	if err != nil {
 		return Message{}, Verdict{}, err
 	}
+	if scanned.Message.Status == Waiting {
+		return Message{}, Verdict{}, &RefusedError{"it is not known to be whole, and is scanned once it is, or has been released"}
+	}
 	verdict, err := x.askScanner(ctx, scanned)
 	if errors.Is(err, errNoPayload) {
 		return Message{}, Verdict{}, err

@@ -60,7 +60,7 @@ func (s ScanStatus) takes(verdict ScanStatus) (changes, announced bool) {
 	case NotScanned:
 		// It was delivered already: only a revocation is news.
 		return verdict != ScanFailed, verdict == ThreatsFound
-	case NoThreatsFound:
+	case NoThreatsFound, Waiting:
 		return verdict == ThreatsFound, verdict == ThreatsFound
 	default:
 		return false, false

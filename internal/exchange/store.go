@@ -127,6 +127,7 @@ type DueScan struct {
 // committed. Reads use the primary unless they say otherwise.
 type Store interface {
 	ScanStore
+	FileStore
 
 	// MessageGet returns an empty Record, and no error, for an unknown key.
 	MessageGet(ctx context.Context, key Key) (Record, error)

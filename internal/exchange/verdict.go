@@ -28,6 +28,9 @@ func (x *Exchange) applyVerdict(ctx context.Context, record Record, verdict Verd
 		m.Status, m.ScanReason = verdict.Status, verdict.Reason
 		return m, x.setStatus(ctx, record, &m, kind, announced, entry)
 	}
+	if m.Status == Waiting {
+		return m, x.keepVerdict(ctx, record, verdict)
+	}
 	if entry == nil && verdict.Status == m.Status {
 		return m, nil // a repeat
 	}
@@ -53,6 +56,9 @@ func (x *Exchange) setStatus(ctx context.Context, record Record, m *Message, kin
 	if _, err := x.write(ctx, write); err != nil {
 		return err
 	}
+	if m.Status == ThreatsFound {
+		x.withdrawals.Add(1)
+	}
 	if m.Status == ThreatsFound || m.Status == ScanFailed {
 		x.Log.Warn("a message is held at the gate", "messageId", m.ID, "bpId", m.Partner, "scanStatus", m.Status, "reason", m.ScanReason)
 	}
@@ -60,7 +66,7 @@ func (x *Exchange) setStatus(ctx context.Context, record Record, m *Message, kin
 	return nil
 }
 
-// Release lets a message through that is Releasable.
+// Release lets a message through that is Releasable. One that is Waiting only comes to the gate.
 func (x *Exchange) Release(ctx context.Context, id MessageID, intent audit.Intent) (Message, error) {
 	return retryRaces(ctx, func() (Message, error) {
 		record, err := x.readStored(ctx, id)
@@ -72,7 +78,10 @@ func (x *Exchange) Release(ctx context.Context, id MessageID, intent audit.Inten
 			return m, err
 		}
 		if !x.Releasable(m.Status) {
-			return m, &RefusedError{fmt.Sprintf("it is %s, and only a SCAN_FAILED message can be released, or a pending one where scan.enabled is false", m.Status)}
+			return m, &RefusedError{fmt.Sprintf("it is %s, and only a SCAN_FAILED or WAITING message can be released, or a pending one where scan.enabled is false", m.Status)}
+		}
+		if m.Status == Waiting {
+			return x.endWait(ctx, record, StepRelease, intent.Entry(audit.MessageRelease, string(id), fmt.Sprintf("SHA-256 %s, which was not known to be whole", record.Claim.Digest)))
 		}
 		why := "whose scan failed: " + m.ScanReason
 		if m.Status == ScanPending {
@@ -84,7 +93,10 @@ func (x *Exchange) Release(ctx context.Context, id MessageID, intent audit.Inten
 	})
 }
 
-var errNoPayload = &RefusedError{"its payload has expired, or is being stored again"}
+var (
+	errNoPayload     = &RefusedError{"its payload has expired, or is being stored again"}
+	errErasedPayload = &RefusedError{"its payload has been erased"}
+)
 
 // readStored returns an inbound message's record with a stored claim.
 func (x *Exchange) readStored(ctx context.Context, id MessageID) (Record, error) {
@@ -94,6 +106,9 @@ func (x *Exchange) readStored(ctx context.Context, id MessageID) (Record, error)
 	}
 	if record.Message == nil {
 		return record, ErrNotFound
+	}
+	if record.Message.IsErased() {
+		return record, errErasedPayload
 	}
 	record, err = x.adopt(ctx, record)
 	if errors.Is(err, blob.ErrNotFound) || err == nil && !record.Claim.Stored {
@@ -106,7 +121,7 @@ func (x *Exchange) readStored(ctx context.Context, id MessageID) (Record, error)
 // While the gate is open a pending message is served anyway, and lacks only the
 // event that routes and applications wait for.
 func (x *Exchange) Releasable(status ScanStatus) bool {
-	return status == ScanFailed || status == ScanPending && x.GateOpen
+	return status == ScanFailed || status == Waiting || status == ScanPending && x.GateOpen
 }
 
 // VoidVerdict gives an inbound row the claim of other bytes, and sends it back to

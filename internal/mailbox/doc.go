@@ -13,4 +13,8 @@
 // Start with access.go, which says who may do what and in which order requests are
 // refused. limits.go adds what an account's record narrows. Then upload.go has the way
 // in, and fetch.go and feed.go the ways out.
+//
+// Doors that know files and no ids have more. file.go makes a message of a file. For SFTP,
+// which cannot say when a file is whole, read path.go, draft.go and closed.go, in that order.
+// files.go shows what waits for a partner as files.
 package mailbox

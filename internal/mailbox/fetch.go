@@ -42,7 +42,7 @@ func (p Partner) Next(ctx context.Context, poll exchange.Poll, wait Wait, delive
 	}
 	poll = p.own(poll, wait)
 	found, err := p.await(ctx, wait, func() (bool, error) {
-		err := p.download(deliver, func() (*exchange.Payload, error) { return p.parts.Exchange.Next(ctx, poll) })
+		err := p.download(ctx, deliver, func() (*exchange.Payload, error) { return p.parts.Exchange.Next(ctx, poll) })
 		if errors.Is(err, exchange.ErrNothingNew) {
 			return false, nil
 		}
@@ -59,7 +59,7 @@ func (p Partner) Download(ctx context.Context, id exchange.MessageID, accepts ex
 	if err := p.admit(ctx, PartnerFetches, nil); err != nil {
 		return err
 	}
-	return p.download(deliver, func() (*exchange.Payload, error) {
+	return p.download(ctx, deliver, func() (*exchange.Payload, error) {
 		return p.parts.Exchange.OpenOutbound(ctx, p.partner, id, accepts)
 	})
 }
@@ -77,7 +77,7 @@ func (a App) Collect(ctx context.Context, id exchange.MessageID, accepts exchang
 	if err := a.admit(ctx, AppCollects, nil); err != nil {
 		return err
 	}
-	return a.download(deliver, func() (*exchange.Payload, error) { return a.openInbound(ctx, id, accepts) })
+	return a.download(ctx, deliver, func() (*exchange.Payload, error) { return a.openInbound(ctx, id, accepts) })
 }
 
 // openInbound tells an application nothing of a message that is outside its limits, not even that the gate holds it.
@@ -100,36 +100,4 @@ func (a App) openInbound(ctx context.Context, id exchange.MessageID, accepts exc
 		}
 	}
 	return payload, err
-}
-
-// Deliver sends a message to the client. The message stays open, and takes one of the
-// node's places for downloads, until Deliver returns. Its error is passed on.
-// After a wait it runs on another goroutine, while the caller's stands still.
-type Deliver func(Download) error
-
-// Download is a message on its way to a client.
-type Download struct {
-	*exchange.Payload
-	exchange *exchange.Exchange
-	by       string
-}
-
-// Delivered notes that the client has been sent the last byte, which only the door
-// can know. It does so even if the client has left since.
-func (d Download) Delivered(ctx context.Context) error {
-	return d.exchange.Collected(context.WithoutCancel(ctx), &d.Message, d.by)
-}
-
-func (v view) download(deliver Deliver, open func() (*exchange.Payload, error)) error {
-	place := v.service.downloads.For(v.user)
-	if err := place.Add(1); err != nil {
-		return err
-	}
-	defer place.Free()
-	payload, err := open()
-	if err != nil {
-		return err
-	}
-	defer payload.Close()
-	return deliver(Download{payload, v.parts.Exchange, v.principal.Subject})
 }

@@ -141,7 +141,7 @@ func TestNoUserTakesMoreThanHalf(t *testing.T) {
 		try   func(Partner) error // ErrNotFound means that it was admitted
 	}{
 		{h.downloads, 512, func(p Partner) error {
-			return p.download(nil, func() (*exchange.Payload, error) { return nil, exchange.ErrNotFound })
+			return p.download(t.Context(), nil, func() (*exchange.Payload, error) { return nil, exchange.ErrNotFound })
 		}},
 		{h.waits, 6000, func(p Partner) error {
 			return second(p.await(t.Context(), Wait{For: time.Minute, SignIn: signedIn}, func() (bool, error) { return false, exchange.ErrNotFound }))

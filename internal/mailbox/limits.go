@@ -96,16 +96,22 @@ func (r records) checkNew(m *exchange.Message, size int64) error {
 	return nil
 }
 
+// maxBody is the size of the largest new message that the sender may store.
+func (v view) maxBody() int64 {
+	hubs := v.limits.MaxBody.Bytes()
+	if sender := v.records.partner; sender != nil && sender.Limits.MaxBody > 0 {
+		return min(hubs, sender.Limits.MaxBody)
+	}
+	return hubs
+}
+
 // screen refuses an upload by its limits before the body is read, and returns how long
 // that may be. One whose id is in use passes: it may be the retry of what was stored under
 // wider limits, and a refusal would tell its sender that nothing was.
 func (v view) screen(ctx context.Context, upload *Upload) (maxBody int64, _ error) {
 	m, hubs := &upload.Message, v.limits.MaxBody.Bytes()
-	maxBody, askRate := hubs, false
+	maxBody, askRate := v.maxBody(), false
 	if sender := v.records.partner; sender != nil {
-		if sender.Limits.MaxBody > 0 {
-			maxBody = min(hubs, sender.Limits.MaxBody)
-		}
 		// For a small body, asking first would cost more than it could spare.
 		askRate = sender.Limits.Rate.Count > 0 && (upload.Size < 0 || upload.Size > spool.MemoryLimit)
 	}

@@ -24,8 +24,12 @@ func (p Partner) Receipt(ctx context.Context, id exchange.MessageID) (wire.Recei
 	receipt := wire.Receipt{
 		MessageID: id, MessageType: m.Type, Size: m.Size, ReceivedAt: m.StoredAt, ScanStatus: wire.ScanStatus(m.Status),
 		Collected: !m.CollectedAt.IsZero(), CollectedAt: m.CollectedAt,
+		FileName: m.FileName, Waiting: m.Status == exchange.Waiting, RepeatedAt: m.RepeatedAt, ErasedAt: m.ErasedAt,
 	}
-	if record.Claim != nil {
+	if m.Status == exchange.Waiting || m.Status == exchange.Erased {
+		receipt.ScanStatus = ""
+	}
+	if record.Digest() != (exchange.Digest{}) {
 		receipt.SHA256 = record.Claim.Digest.String()
 	}
 	receipt.Route, err = p.parts.Routes.Progress(ctx, p.parts.Store, record)
@@ -33,4 +37,16 @@ func (p Partner) Receipt(ctx context.Context, id exchange.MessageID) (wire.Recei
 		receipt.RoutedAs = p.parts.Routes.Alike(m.Type, p.partner)
 	}
 	return receipt, err
+}
+
+// Uploads returns the partner's uploads before that sequence number, or from the
+// latest on if it is zero. It gives at most MaxListed, and fewer only at the end.
+func (p Partner) Uploads(ctx context.Context, beforeSeq int64, limit int) ([]exchange.Message, error) {
+	if err := p.admit(ctx, PartnerReadsReceipts, nil); err != nil {
+		return nil, err
+	}
+	if app := p.records.app; app != nil && len(app.Limits.Types) > 0 {
+		return nil, errTypedApp
+	}
+	return p.parts.Exchange.Uploads(ctx, p.partner, beforeSeq, min(limit, MaxListed))
 }

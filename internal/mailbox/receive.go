@@ -1,6 +1,7 @@
 package mailbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"mime"
@@ -9,6 +10,7 @@ import (
 	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/lib/mimepart"
 	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/lib/xmlcheck"
@@ -16,8 +18,7 @@ import (
 
 // receive reads the body of an upload that was admitted, and stores the message in it.
 func (v view) receive(ctx context.Context, upload *Upload, limit int64) (Stored, error) {
-	spooled := v.service.spooled
-	room := spoolShare{Reservation: spooled.For(v.user), share: spooled.Share(), spool: v.parts.Spool, limit: limit}
+	room := v.spoolShare(limit)
 	defer room.release()
 	sent, err := room.read(upload.Body, upload.Size)
 	if err != nil {
@@ -28,13 +29,16 @@ func (v view) receive(ctx context.Context, upload *Upload, limit int64) (Stored,
 			return Stored{}, err
 		}
 	}
+	if upload.isFile {
+		return v.storeFile(ctx, upload.Message, sent, exchange.Whole)
+	}
 	if upload.Wrapping != nil {
 		if err := upload.Wrapping.Verify(sent); err != nil {
 			return Stored{}, wrappingError{err}
 		}
 	}
 	stored := Stored{Message: upload.Message}
-	content, err := v.unwrap(&room, upload, &stored.Message, sent)
+	content, err := v.unwrap(room, upload, &stored.Message, sent)
 	if err == nil && upload.XML {
 		err = checkXML(&stored.Message, content)
 	}
@@ -73,6 +77,7 @@ func (v view) unwrap(room *spoolShare, upload *Upload, m *exchange.Message, sent
 	}
 	if inner != nil {
 		m.ContentType, m.TypeParameters = inner.Type, inner.Parameters
+		m.FileName = cmp.Or(m.FileName, filename.Clean(inner.FileName))
 	}
 	// A hub that is configured to take forms takes any file in them.
 	if upload.isForm() && !slices.Contains(v.limits.MediaTypes, TypeForm) {

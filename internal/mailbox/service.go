@@ -42,6 +42,8 @@ type Options struct {
 type Routes interface {
 	Progress(context.Context, route.Store, exchange.Record) (*wire.RouteProgress, error)
 	Alike(messageType string, partner exchange.PartnerID) string
+	TypesFor(partner exchange.PartnerID) []string
+	OfClosedFile(messageType string, partner exchange.PartnerID) exchange.Wholeness
 }
 
 // Guard knows whether the hub's stores are its own, as an identity.Guard does.

@@ -21,6 +21,11 @@ type spoolShare struct {
 	bodies []*spool.Body
 }
 
+func (v view) spoolShare(limit int64) *spoolShare {
+	spooled := v.service.spooled
+	return &spoolShare{Reservation: spooled.For(v.user), share: spooled.Share(), spool: v.parts.Spool, limit: limit}
+}
+
 // read charges a declared length at once, and any other body as it comes.
 func (s *spoolShare) read(source io.Reader, declared int64) (*spool.Body, error) {
 	charged := &chargedReader{source: source, share: s, before: s.Held()}

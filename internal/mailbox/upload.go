@@ -8,6 +8,7 @@ import (
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/filename"
 )
 
 // The media types that uploads treat apart.
@@ -36,6 +37,9 @@ type Upload struct {
 	// SignIn, if set, is called once Body has been read, and before anything is stored.
 	// It checks the sender's credential again, which may have been removed meanwhile.
 	SignIn func(context.Context) error
+
+	// isFile makes the id follow from the content, once that is known.
+	isFile bool
 }
 
 // Wrapping is what a transport puts around a message: digests, compression, a form.
@@ -52,6 +56,8 @@ type Wrapping interface {
 type Unpacked struct {
 	io.Reader
 	Type, Parameters string
+	// FileName is a form's name for its file. It counts if the upload has none of its own.
+	FileName string
 }
 
 // isForm reports an upload whose real type is known only once it is unpacked.
@@ -84,7 +90,7 @@ func (v view) store(ctx context.Context, right Right, upload *Upload) (Stored, e
 	if upload.XML {
 		upload.Message.ContentType = TypeXML
 	}
-	upload.Message.SentBy = v.principal.Subject
+	upload.Message.SentBy, upload.Message.FileName = v.principal.Subject, filename.Clean(upload.Message.FileName)
 	if err := v.admit(ctx, right, upload); err != nil {
 		return Stored{}, err
 	}
@@ -101,11 +107,15 @@ func (v view) store(ctx context.Context, right Right, upload *Upload) (Stored, e
 	}
 	defer place.Free()
 	stored, err := v.receive(ctx, upload, limit)
+	v.noteOutcome(ctx, stored, err)
+	return stored, err
+}
+
+func (v view) noteOutcome(ctx context.Context, stored Stored, err error) {
 	if sender := v.records.partner; err == nil && sender != nil && stored.Earlier == nil {
 		sender.NoteSent(time.Now())
 	}
 	if err != nil && !isMistake(err) && !isBusy(err) && ctx.Err() == nil {
 		v.parts.Exchange.CleanUpSoon() // the fault may be a full disk, which expired messages would free
 	}
-	return stored, err
 }

@@ -19,7 +19,7 @@ func (p Payloads) Open(ctx context.Context, entry *relay.Entry, policy *relay.Po
 	payload, err := p.Exchange.OpenInbound(ctx, exchange.MessageID(entry.GUID), nil)
 	blocked, isBlocked := errors.AsType[*exchange.BlockedError](err)
 	switch {
-	case isBlocked && blocked.Status == exchange.ThreatsFound:
+	case isBlocked && blocked.Status == exchange.ThreatsFound, errors.Is(err, exchange.ErrErased):
 		return nil, 0, &relay.Barred{Reason: "cancelled: " + err.Error()}
 	case errors.Is(err, exchange.ErrNotFound):
 		return nil, 0, p.missing(ctx, entry)

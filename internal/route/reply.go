@@ -82,7 +82,7 @@ func replyTo(entry *relay.Entry) (exchange.Upload, error) {
 		Message: exchange.Message{
 			Direction: exchange.Outbound, ID: ReplyID(entry.GUID), Partner: exchange.PartnerID(entry.Routing.Partner),
 			Type: entry.Routing.ReplyType, Topic: entry.Routing.ReplyTopic, ContentType: contentType, TypeParameters: parameters,
-			Metadata: metadata,
+			Metadata: metadata, Door: exchange.DoorRoute, SentBy: string(entry.Caller),
 		},
 		Content:     spool.FromBytes(body),
 		TraceParent: entry.Request.Header.Get("Traceparent"),

@@ -60,6 +60,27 @@ func (routes Routes) HasType(messageType string) bool {
 	return slices.ContainsFunc(routes, func(r Route) bool { return r.MessageType == messageType })
 }
 
+// TypesFor returns the types that routes take from a partner.
+func (routes Routes) TypesFor(partner exchange.PartnerID) (types []string) {
+	for _, r := range routes {
+		if r.Covers(string(partner)) {
+			types = append(types, r.MessageType)
+		}
+	}
+	return types
+}
+
+// OfClosedFile says what a file is worth of which only its client's close is known.
+func (routes Routes) OfClosedFile(messageType string, partner exchange.PartnerID) exchange.Wholeness {
+	switch i := slices.IndexFunc(routes, func(r Route) bool { return r.Takes(messageType, string(partner)) }); {
+	case i < 0:
+		return exchange.Unchecked
+	case routes[i].TrustClose:
+		return exchange.Whole
+	}
+	return exchange.Unproven
+}
+
 // Alike returns a type that a route takes from the partner, and that differs from
 // messageType only in case or punctuation. Without one it returns "".
 func (routes Routes) Alike(messageType string, partner exchange.PartnerID) string {

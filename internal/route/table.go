@@ -33,6 +33,16 @@ func (t *Table) Alike(messageType string, partner exchange.PartnerID) string {
 	return t.routes.Load().Alike(messageType, partner)
 }
 
+// TypesFor is [Routes.TypesFor] of the present routes.
+func (t *Table) TypesFor(partner exchange.PartnerID) []string {
+	return t.routes.Load().TypesFor(partner)
+}
+
+// OfClosedFile is [Routes.OfClosedFile] of the present routes.
+func (t *Table) OfClosedFile(messageType string, partner exchange.PartnerID) exchange.Wholeness {
+	return t.routes.Load().OfClosedFile(messageType, partner)
+}
+
 // Progress is [Routes.Progress] of the present routes.
 func (t *Table) Progress(ctx context.Context, store Store, record exchange.Record) (*wire.RouteProgress, error) {
 	return t.routes.Load().Progress(ctx, store, record)

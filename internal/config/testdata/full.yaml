@@ -1,6 +1,8 @@
 # Every key, each with a value other than its default.
 listen: 127.0.0.1:8443
 admin_listen: 127.0.0.1:9090
+sftp: {listen: 127.0.0.1:2222, host_key_file: sftp.key, legacy_algorithms: true}
+portal: true
 tls: {cert_file: hub.pem, key_file: hub.key, client_certs: true}
 base_path: message-exchange/
 data: ./state
@@ -29,6 +31,7 @@ exchange:
   max_uploads: 20
   max_uploads_per_partner: 10
   retention: 30d
+  record_retention: 400d
   housekeeping: false
   legacy_tags: true
 scan:
@@ -150,4 +153,4 @@ relay:
         confirmed: {codes: ["00", "25"]}
         after: 10m
 routes:
-  - {name: pay, message_type: Transfer, partners: [acme], target: bank, path: /transfers, reply_type: Paid, reply_topic: payments}
+  - {name: pay, message_type: Transfer, partners: [acme], target: bank, path: /transfers, reply_type: Paid, reply_topic: payments, trust_close: true}

@@ -75,10 +75,7 @@ func (s *Store) MessagesAssigned(ctx context.Context, afterSeq int64, limit int)
 	// The sum keeps the planner off the primary key, which on an empty table costs the same.
 	return inbound.records.all(ctx, s.primary.read, inbound.sql(`FROM (
 			SELECT * FROM {table} WHERE `+assigned+` AND "sequenceId" + 0 > $1::bigint ORDER BY "sequenceId" + 0 LIMIT $2::bigint
-		) m LEFT JOIN LATERAL (
-			SELECT * FROM {schema}.waybill_claims WHERE direction = 'inbound' AND message_id = m."messageId"::text COLLATE "C" OFFSET 0
-		) c ON true
-		ORDER BY m."sequenceId"`), afterSeq, limit)
+		) m`+withClaims(exchange.Inbound)+`ORDER BY m."sequenceId"`), afterSeq, limit)
 }
 
 // MessageRouted implements [exchange.Store].
