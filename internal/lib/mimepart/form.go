@@ -12,6 +12,8 @@ import (
 type File struct {
 	// Type and Parameters are as from SplitType. A file without a type is application/octet-stream.
 	Type, Parameters string
+	// Name is as from FileName.
+	Name string
 
 	content io.Reader
 	form    *partList
@@ -47,7 +49,7 @@ func FormFile(body io.Reader, parameters string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.content = &partReader{content: content}
+	f.Name, f.content = FileName(part.Header.Get("Content-Disposition")), &partReader{content: content}
 	return f, nil
 }
 

@@ -19,18 +19,13 @@ import (
 	"github.com/waybill/waybill/internal/lib/ascii"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/server/problem"
+	"github.com/waybill/waybill/internal/server/transfer"
 )
 
 const (
 	idHeader     = "X-Request-Id"
 	maxRequestID = 128
-)
-
-// Shared header values spare each answer an allocation. Nothing appends to them.
-var (
-	noCache  = []string{"no-cache, no-store, max-age=0, must-revalidate"}
-	noSniff  = []string{"nosniff"}
-	noFrames = []string{"DENY"}
+	stallTimeout = transfer.StallTimeout
 )
 
 // call is one request and its answer.
@@ -43,7 +38,7 @@ type call struct {
 	session   signin.Session
 	span      Span
 	in        input
-	body      pacedBody
+	body      transfer.Body
 	// relayed marks a call at one of the relay's paths, whether or not an endpoint is there.
 	relayed bool
 	// policy is set for a call to a target that exists.
@@ -62,7 +57,7 @@ type call struct {
 
 func newCall(w http.ResponseWriter, r *http.Request) *call {
 	c := &call{ResponseWriter: w, request: r, began: time.Now()}
-	c.in.call, c.body.call = c, c
+	c.in.call, c.body = c, transfer.BodyOf(c, r)
 	c.setID(r.Header.Get(idHeader))
 	return c
 }
@@ -109,21 +104,8 @@ func (c *call) Write(p []byte) (int, error) {
 	return c.ResponseWriter.Write(p)
 }
 
-// begin starts one of the hub's own answers.
-func (c *call) begin(status int, contentType string, length int64) {
-	header := c.Header()
-	header["Cache-Control"], header["X-Content-Type-Options"], header["X-Frame-Options"] = noCache, noSniff, noFrames
-	if contentType != "" {
-		header["Content-Type"] = []string{contentType}
-	}
-	if status != http.StatusNoContent {
-		header["Content-Length"] = []string{strconv.FormatInt(length, 10)}
-	}
-	c.WriteHeader(status)
-}
-
 func (c *call) send(status int, contentType string, body []byte) error {
-	c.begin(status, contentType, int64(len(body)))
+	transfer.Begin(c, status, contentType, int64(len(body)))
 	_, _ = c.Write(body) // a client that has gone cannot be told
 	return nil
 }
@@ -154,8 +136,8 @@ func (s *Server) conclude(c *call, err error) {
 			return // its sender has had its time
 		}
 	}
-	if c.body.mayBeStillComing() {
-		c.body.discard(s.draining)
+	if c.body.MayBeStillComing() {
+		c.body.Discard(s.draining)
 	}
 }
 
@@ -171,7 +153,7 @@ func (c *call) refuse(p *problem.Problem) {
 		// Stripe's clients go by this before the status, and retry neither 408 nor 429 without it.
 		header.Set("Stripe-Should-Retry", strconv.FormatBool(p.Retryable))
 	}
-	if c.body.mayBeStillComing() {
+	if c.body.MayBeStillComing() {
 		header.Set("Connection", "close")
 		_ = c.control().EnableFullDuplex() // HTTP/2 is that anyway
 	}

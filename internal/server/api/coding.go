@@ -72,7 +72,7 @@ func (c *call) readPlain(limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	sent, err := c.body.readAll(limit)
+	sent, err := c.body.ReadAll(limit)
 	if err != nil {
 		return nil, err
 	}

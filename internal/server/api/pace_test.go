@@ -13,8 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/mailbox"
+	"github.com/waybill/waybill/internal/server/transfer"
 )
 
 // pipeListener hands a server connections that follow a synctest bubble's clock.
@@ -93,7 +93,7 @@ func TestPaceOfUploads(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				conn, began := connect(t, func(c *call) error {
-					if _, err := c.body.readAll(size); err != nil {
+					if _, err := c.body.ReadAll(size); err != nil {
 						return err
 					}
 					return c.send(http.StatusCreated, "", nil)
@@ -142,7 +142,7 @@ func TestABodyThatIsNotNeededIsTakenAllTheSame(t *testing.T) {
 	}
 	for name, protocol := range map[string]string{"keep-alive": "HTTP/1.1", "close": "HTTP/1.1\r\nConnection: close", "HTTP 1.0": "HTTP/1.0"} {
 		for status, serve := range answers {
-			for _, size := range []int{1, readByServer - 1, readByServer, 2 * readByServer} {
+			for _, size := range []int{1, transfer.ReadByServer - 1, transfer.ReadByServer, 2 * transfer.ReadByServer} {
 				t.Run(fmt.Sprint(name, " ", status, " ", size), func(t *testing.T) {
 					synctest.Test(t, func(t *testing.T) {
 						conn, sent := connect(t, serve), make(chan error, 1)
@@ -160,32 +160,6 @@ func TestABodyThatIsNotNeededIsTakenAllTheSame(t *testing.T) {
 				})
 			}
 		}
-	}
-}
-
-func TestPaceOfDownloads(t *testing.T) {
-	const size = 1 << 20
-	for rate, want := range map[int64]bool{5 << 10: true, 2 << 10: false, 0: false} {
-		synctest.Test(t, func(t *testing.T) {
-			whole := make(chan bool, 1)
-			conn := connect(t, func(c *call) error {
-				sent, err := c.stream(&exchange.Payload{ReadCloser: io.NopCloser(strings.NewReader(strings.Repeat("x", size))), Size: size})
-				whole <- sent
-				return err
-			})
-			io.WriteString(conn, "GET / HTTP/1.1\r\nHost: hub\r\n\r\n")
-			began := time.Now()
-			go func() {
-				for n := rate; n > 0; time.Sleep(time.Second) {
-					n, _ = io.CopyN(io.Discard, conn, rate)
-				}
-			}()
-			if got := <-whole; got != want {
-				t.Errorf("at %d bytes a second: whole=%t", rate, got)
-			} else if !got {
-				wantTook(t, began, 30*time.Second)
-			}
-		})
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/problem"
+	"github.com/waybill/waybill/internal/server/transfer"
 )
 
 const (
@@ -71,7 +72,7 @@ func (c *call) sendList(v version, messages []exchange.Message) error {
 	for i, m := range messages {
 		list.Messages[i] = wire.ListedMessage{
 			MessageID: m.ID, MessageType: m.Type, Group: m.Group, PartnerTopic: m.PartnerTopic,
-			ContentType: m.ContentType, Reference: m.PartnerReference, Metadata: m.Metadata,
+			ContentType: m.ContentType, Reference: m.PartnerReference, Metadata: m.Metadata, FileName: m.FileName,
 		}
 	}
 	if v == v4 {
@@ -100,7 +101,7 @@ func (s *Server) next(c *call, r pollRequest) error {
 	defer watch.Stop()
 	return s.Mailboxes.Partner(c.principal, r.Partner).Next(c.context(), r.Poll, wait, func(download mailbox.Download) error {
 		c.setLabels(&download.Message, v)
-		return s.deliver(c, download)
+		return s.deliver(c, transfer.Download{Source: &download, NeedsIfRange: true})
 	})
 }
 

@@ -26,7 +26,7 @@ func (s *Server) relay(c *call) error {
 	if parent := c.span.TraceParent(); parent != "" {
 		admission.Header["Traceparent"] = []string{parent}
 	}
-	body, err := admission.ReadBody(c.body.readAll)
+	body, err := admission.ReadBody(c.body.ReadAll)
 	if err != nil {
 		return err
 	}

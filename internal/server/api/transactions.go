@@ -10,6 +10,7 @@ import (
 	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/server/transfer"
 )
 
 // transaction tells a caller what became of one of its GUIDs.
@@ -44,7 +45,8 @@ func (s *Server) storedAnswer(c *call) error {
 		answer := *stored.Answer
 		answer.Header = relay.Header{}
 		maps.Copy(answer.Header, stored.Answer.Header)
-		answer.Header["Cache-Control"], stored.Answer = noCache, &answer
+		transfer.ForbidCaching(http.Header(answer.Header))
+		stored.Answer = &answer
 	}
 	return s.tell(c, stored.GUID, stored.Summary)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/lib/mimepart"
 	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/problem"
@@ -68,8 +69,12 @@ func (s *Server) publish(c *call, upload mailbox.Upload) error {
 func (in *input) upload() mailbox.Upload {
 	size := in.request.ContentLength
 	return mailbox.Upload{
-		Message: exchange.Message{ID: in.messageID(), Partner: in.partner(), Type: in.requiredHeader("message-type")},
-		Body:    &in.body, Size: size, BodyFlaw: in.checkRange(size), Wrapping: wrapping{in.call}, TraceParent: in.span.TraceParent(),
+		Message: exchange.Message{
+			ID: in.messageID(), Partner: in.partner(), Type: in.requiredHeader("message-type"), Door: exchange.DoorHTTP,
+			// Not read by in.header, since a name is never a reason to refuse.
+			FileName: filename.Clean(mimepart.FileName(in.request.Header.Get("Content-Disposition"))),
+		},
+		Body: &in.body, Size: size, BodyFlaw: in.checkRange(size), Wrapping: wrapping{in.call}, TraceParent: in.span.TraceParent(),
 	}
 }
 
@@ -108,6 +113,7 @@ func (c *call) markRepeat(earlier, repeat *exchange.Message) {
 	}
 	// A row of an earlier release has lost its parameters.
 	sameParameters := earlier.TypeParameters == "" || strings.EqualFold(earlier.TypeParameters, repeat.TypeParameters)
+	// The name is not compared: commands fail on any label that differs, and a copy of a file is no mistake.
 	var differ []string
 	for name, same := range map[string]bool{
 		"message-type":               earlier.Type == repeat.Type,

@@ -9,6 +9,7 @@ import (
 	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/mailbox"
+	"github.com/waybill/waybill/internal/server/transfer"
 )
 
 // waiting returns a wait that ends with the call's session. The caller stops the watch.
@@ -59,14 +60,16 @@ func (b watchedBody) Read(p []byte) (int, error) {
 		return n, err
 	}
 	// A sender that goes on is still read from for a while, so that it gets to see the refusal.
-	b.call.body.ended = err == io.EOF //nolint:errorlint // a Reader returns io.EOF itself
+	if err != io.EOF { //nolint:errorlint // a Reader returns io.EOF itself
+		b.call.body.ExpectMore()
+	}
 	b.watch.Stop()
 	return 0, b.call.cutOff(b.watch.Err())
 }
 
 // watchDownload breaks a download off when its session ends. The caller stops the watch.
-func (s *Server) watchDownload(c *call, download mailbox.Download) *signin.Watch {
-	if download.Size <= downloadChunk {
+func (s *Server) watchDownload(c *call, download *mailbox.Download) *signin.Watch {
+	if download.Size <= transfer.Chunk {
 		return nil // it is one write
 	}
 	var partner exchange.PartnerID

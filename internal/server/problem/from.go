@@ -36,6 +36,7 @@ var plain = []struct {
 	{Forbidden, as[*relay.ForbiddenError]},
 	{Forbidden, is(admin.ErrNotOperator)},
 	{Forbidden, is(admin.ErrOtherIssuer)},
+	{Gone, is(exchange.ErrErased)},
 	{NothingNew, is(exchange.ErrNothingNew)},
 	{UnknownCursor, is(exchange.ErrUnknownCursor)},
 	{NotFound, is(exchange.ErrNotFound)},

@@ -16,32 +16,34 @@ type Code = wire.ProblemCode
 
 // The codes outside the relay's. Package wire explains them.
 const (
-	InvalidRequest   = wire.ProblemInvalidRequest
-	InvalidXML       = wire.ProblemInvalidXML
-	Unauthenticated  = wire.ProblemUnauthenticated
-	Forbidden        = wire.ProblemForbidden
-	Blocked          = wire.ProblemBlocked
-	NotFound         = wire.ProblemNotFound
-	NothingNew       = wire.ProblemNothingNew
-	UnknownCursor    = wire.ProblemUnknownCursor
-	MethodNotAllowed = wire.ProblemMethodNotAllowed
-	NotAcceptable    = wire.ProblemNotAcceptable
-	TooSlow          = wire.ProblemTooSlow
-	Conflict         = wire.ProblemConflict
-	Refused          = wire.ProblemRefused
-	TooLarge         = wire.ProblemTooLarge
-	UnsupportedType  = wire.ProblemUnsupportedMediaType
-	TooMany          = wire.ProblemTooManyRequests
-	Altered          = wire.ProblemPayloadAltered
-	BadGateway       = wire.ProblemBadGateway
-	Overloaded       = wire.ProblemOverloaded
-	Unavailable      = wire.ProblemUnavailable
+	InvalidRequest      = wire.ProblemInvalidRequest
+	InvalidXML          = wire.ProblemInvalidXML
+	Unauthenticated     = wire.ProblemUnauthenticated
+	Forbidden           = wire.ProblemForbidden
+	Blocked             = wire.ProblemBlocked
+	NotFound            = wire.ProblemNotFound
+	Gone                = wire.ProblemGone
+	NothingNew          = wire.ProblemNothingNew
+	UnknownCursor       = wire.ProblemUnknownCursor
+	MethodNotAllowed    = wire.ProblemMethodNotAllowed
+	NotAcceptable       = wire.ProblemNotAcceptable
+	TooSlow             = wire.ProblemTooSlow
+	Conflict            = wire.ProblemConflict
+	Refused             = wire.ProblemRefused
+	TooLarge            = wire.ProblemTooLarge
+	UnsupportedType     = wire.ProblemUnsupportedMediaType
+	RangeNotSatisfiable = Code("range_not_satisfiable")
+	TooMany             = wire.ProblemTooManyRequests
+	Altered             = wire.ProblemPayloadAltered
+	BadGateway          = wire.ProblemBadGateway
+	Overloaded          = wire.ProblemOverloaded
+	Unavailable         = wire.ProblemUnavailable
 )
 
 var statuses = map[Code]int{
 	InvalidRequest: 400, InvalidXML: 400, Unauthenticated: 401, Forbidden: 403, Blocked: 403,
 	NotFound: 404, NothingNew: 404, UnknownCursor: 404, MethodNotAllowed: 405, NotAcceptable: 406,
-	TooSlow: 408, Conflict: 409, Refused: 409, TooLarge: 413, UnsupportedType: 415, TooMany: 429,
+	TooSlow: 408, Conflict: 409, Refused: 409, Gone: 410, TooLarge: 413, UnsupportedType: 415, RangeNotSatisfiable: 416, TooMany: 429,
 	Altered: 500, BadGateway: 502, Overloaded: 503, Unavailable: 503,
 
 	Code(relay.CodeUnknown): 504, Code(relay.CodeNotExecuted): 503, Code(relay.CodeInProgress): 409,
