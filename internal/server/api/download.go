@@ -23,7 +23,7 @@ func (v version) parseMessage(in *input) messageRequest {
 // collect serves a partner's message to an application.
 func (s *Server) collect(c *call, id exchange.MessageID) error {
 	return s.Mailboxes.App(c.principal).Collect(c.context(), id, c.accepts, func(download mailbox.Download) error {
-		return s.deliver(c, transfer.Download{Source: &download})
+		return s.deliver(c, transfer.Download{Source: download})
 	})
 }
 
@@ -35,7 +35,7 @@ func (s *Server) download(c *call, r messageRequest) error {
 		if r.version == v4 {
 			c.setLabels(&download.Message, v4)
 		}
-		return s.deliver(c, transfer.Download{Source: &download})
+		return s.deliver(c, transfer.Download{Source: download})
 	})
 }
 

@@ -101,7 +101,7 @@ func (s *Server) next(c *call, r pollRequest) error {
 	defer watch.Stop()
 	return s.Mailboxes.Partner(c.principal, r.Partner).Next(c.context(), r.Poll, wait, func(download mailbox.Download) error {
 		c.setLabels(&download.Message, v)
-		return s.deliver(c, transfer.Download{Source: &download, NeedsIfRange: true})
+		return s.deliver(c, transfer.Download{Source: download, NeedsIfRange: true})
 	})
 }
 

@@ -68,7 +68,7 @@ func (b watchedBody) Read(p []byte) (int, error) {
 }
 
 // watchDownload breaks a download off when its session ends. The caller stops the watch.
-func (s *Server) watchDownload(c *call, download *mailbox.Download) *signin.Watch {
+func (s *Server) watchDownload(c *call, download mailbox.Download) *signin.Watch {
 	if download.Size <= transfer.Chunk {
 		return nil // it is one write
 	}

@@ -20,7 +20,7 @@ var chunks = sync.Pool{New: func() any { return new([Chunk]byte) }}
 
 // Download is a message as the answer to a GET or a HEAD.
 type Download struct {
-	Source *mailbox.Download
+	Source mailbox.Download
 	// Name is the name to save it under, or empty.
 	Name string
 	// NeedsIfRange is for an address that may stand for another message next time. Only
