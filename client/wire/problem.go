@@ -42,6 +42,7 @@ const (
 	ProblemRefused              ProblemCode = "refused"                // the item's state does not allow an operator's action
 	ProblemTooLarge             ProblemCode = "too_large"              // the body is above the limit
 	ProblemUnsupportedMediaType ProblemCode = "unsupported_media_type" // the body's type or coding is not taken
+	ProblemRangeNotSatisfiable  ProblemCode = "range_not_satisfiable"  // the range begins beyond the message's end
 	ProblemTooManyRequests      ProblemCode = "too_many_requests"      // too many of the sender's requests are in progress, or it is beyond its rate
 	ProblemPayloadAltered       ProblemCode = "payload_altered"        // the stored payload does not match its digest
 	ProblemBadGateway           ProblemCode = "bad_gateway"            // a read-through to a backend failed

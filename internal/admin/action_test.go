@@ -264,8 +264,9 @@ func (h *hub) must(err error) {
 	}
 }
 
-func (*hub) Duplicate(exchange.PartnerID) {}
-func (*hub) Judged(string, time.Duration) {}
+func (*hub) Duplicate(exchange.PartnerID)             {}
+func (*hub) Stored(exchange.Direction, exchange.Door) {}
+func (*hub) Judged(string, time.Duration)             {}
 
 func (*hub) Scan(_ context.Context, payload io.Reader) (exchange.Verdict, error) {
 	body, err := io.ReadAll(payload)

@@ -16,7 +16,7 @@ func (h *Hub) newExchange(cfg config.Config, parts *Parts, observer exchange.Obs
 	messages := exchange.Options{
 		Store: parts.Store, Audit: parts.Store, Blobs: parts.Blobs, Scanner: parts.Scanner, Reported: cfg.Scan.SQS != nil,
 		Scanning: cfg.Scan.Enabled, GateOpen: cfg.Scan.SwitchedOff(), MaxWait: cfg.Scan.MaxWait.Std(), Retention: cfg.Exchange.Retention.Std(),
-		Housekeeping: cfg.Exchange.Housekeeping, Legacy: Legacy(cfg, parts.Blobs, log),
+		RecordRetention: cfg.Exchange.RecordRetention.Std(), Housekeeping: cfg.Exchange.Housekeeping, Legacy: Legacy(cfg, parts.Blobs, log),
 		Routes: h.Routes, Announced: h.Watcher.Trigger, Observer: observer, Log: log,
 	}
 	if cfg.Storage.S3 != nil {

@@ -37,6 +37,8 @@ func (e *RefusedError) Error() string { return e.Reason }
 
 // Observer is told what the metrics count.
 type Observer interface {
+	// Stored reports a new message. A repeat is none.
+	Stored(direction Direction, door Door)
 	// Duplicate reports an inbound upload that found its id in use.
 	Duplicate(partner PartnerID)
 	// Judged reports a verdict in the scanner's own word, and its message's age.
@@ -62,9 +64,11 @@ type Options struct {
 	MaxWait  time.Duration
 	// Retention is how long outbound rows are kept; objects and inbound rows
 	// stay one and two days longer.
-	Retention    time.Duration
-	Housekeeping bool
-	Legacy       Legacy
+	Retention time.Duration
+	// RecordRetention is how long a message's record outlives its row. With zero none is kept, and none is purged.
+	RecordRetention time.Duration
+	Housekeeping    bool
+	Legacy          Legacy
 	// Routes may be nil.
 	Routes Routes
 	// Announced fires when an event has committed.

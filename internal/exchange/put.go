@@ -71,6 +71,9 @@ func (x *Exchange) Receive(ctx context.Context, upload Upload) (earlier *Message
 	if err != nil {
 		return nil, err
 	}
+	if earlier == nil {
+		x.Observer.Stored(m.Direction, m.Door)
+	}
 	if m.Status == ScanPending && x.Scanner != nil {
 		x.scans.Fire()
 	}

@@ -26,8 +26,9 @@ func (s *notingScanner) Scan(_ context.Context, payload io.Reader) (exchange.Ver
 
 type unobserved struct{}
 
-func (unobserved) Duplicate(exchange.PartnerID) {}
-func (unobserved) Judged(string, time.Duration) {}
+func (unobserved) Duplicate(exchange.PartnerID)             {}
+func (unobserved) Stored(exchange.Direction, exchange.Door) {}
+func (unobserved) Judged(string, time.Duration)             {}
 
 func TestPartnersTakeTurnsAtTheScanner(t *testing.T) {
 	db := must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "waybill.db")))

@@ -107,6 +107,8 @@ type Expiry struct {
 	// Event, if set, commits with the delete if the row is by then neither
 	// collected nor acknowledged.
 	Event *wire.Event
+	// KeepRecord copies the row as it then is, with its claim's digest and size, to the kept records.
+	KeepRecord bool
 }
 
 // Backlog counts the inbound messages of one status.

@@ -37,6 +37,12 @@ func (p Partner) Begin(ctx context.Context, path Path) (*Draft, error) {
 	if err := p.admitFile(ctx, path); err != nil {
 		return nil, err
 	}
+	// If this upload fails and its client renames all the same, no earlier draft may stand in for it.
+	if path.kind() == exchange.StagedDraft {
+		if err := p.discard(ctx, path); err != nil && !errors.Is(err, exchange.ErrNotFound) {
+			return nil, err
+		}
+	}
 	limit, err := p.screenFile(ctx, path)
 	if err != nil {
 		return nil, err

@@ -82,8 +82,9 @@ func (h *hub) Allows(_ context.Context, work identity.Work) error {
 	return nil
 }
 
-func (*hub) Duplicate(exchange.PartnerID) {}
-func (*hub) Judged(string, time.Duration) {}
+func (*hub) Duplicate(exchange.PartnerID)             {}
+func (*hub) Stored(exchange.Direction, exchange.Door) {}
+func (*hub) Judged(string, time.Duration)             {}
 
 func (h *hub) user(roles ...string) *auth.Principal { return h.principal("userroles", roles) }
 

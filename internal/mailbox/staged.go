@@ -149,9 +149,13 @@ func (p Partner) Discard(ctx context.Context, path Path) error {
 	if err := p.admitTo(ctx, path.Type); err != nil {
 		return err
 	}
-	file, err := p.stagedAt(ctx, path)
+	return p.discard(ctx, path)
+}
+
+func (v view) discard(ctx context.Context, path Path) error {
+	file, err := v.stagedAt(ctx, path)
 	if err != nil {
 		return err
 	}
-	return p.parts.Exchange.Unstage(ctx, file)
+	return v.parts.Exchange.Unstage(ctx, file)
 }

@@ -29,10 +29,10 @@ var (
 
 // messageMetrics keep MES's names and labels, so that its dashboards go on working.
 type messageMetrics struct {
-	duplicates, verdicts, dropped *prometheus.CounterVec
-	partners, results             firstFew
-	scans                         prometheus.Histogram
-	slowestScan                   peak
+	stored, duplicates, verdicts, dropped *prometheus.CounterVec
+	partners, results                     firstFew
+	scans                                 prometheus.Histogram
+	slowestScan                           peak
 }
 
 func newMessageMetrics(add promauto.Factory, cfg config.Config) *messageMetrics {
@@ -41,6 +41,7 @@ func newMessageMetrics(add promauto.Factory, cfg config.Config) *messageMetrics 
 		application["applicationName"] = cfg.Events.Kafka.Service
 	}
 	m := &messageMetrics{
+		stored:     counters(add, "waybill_messages_stored_total", "New messages, by the door through which they came.", "direction", "door"),
 		duplicates: counters(add, "jeap_mes_duplicated_message_id_received_total", "Uploads whose message id was in use, identical or not.", "bp_id"),
 		verdicts: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "jeap_mes_malware_scan_result_counter_total", Help: "Verdicts, in the scanner's words.", ConstLabels: application,
@@ -64,6 +65,11 @@ func newMessageMetrics(add promauto.Factory, cfg config.Config) *messageMetrics 
 		m.dropped.WithLabelValues(string(reason))
 	}
 	return m
+}
+
+// Stored implements exchange.Observer.
+func (m *messageMetrics) Stored(direction exchange.Direction, door exchange.Door) {
+	m.stored.WithLabelValues(string(direction), string(door)).Inc()
 }
 
 // Duplicate implements exchange.Observer.

@@ -88,8 +88,9 @@ func (n *node) announce() { n.work("watch events", "deliver") }
 
 type unobserved struct{}
 
-func (unobserved) Duplicate(exchange.PartnerID) {}
-func (unobserved) Judged(string, time.Duration) {}
+func (unobserved) Duplicate(exchange.PartnerID)             {}
+func (unobserved) Stored(exchange.Direction, exchange.Door) {}
+func (unobserved) Judged(string, time.Duration)             {}
 
 // alarms is a node's log. The hub logs an error when it finds that at-most-once
 // may be broken, which nothing here gives it cause for.

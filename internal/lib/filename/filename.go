@@ -9,7 +9,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/cases"
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -60,3 +62,7 @@ var temporaryEndings = []string{".part", ".partial", ".filepart", ".tmp"}
 func IsTemporary(name string) bool {
 	return strings.HasPrefix(name, ".") || slices.Contains(temporaryEndings, strings.ToLower(path.Ext(name)))
 }
+
+// Key returns a name as searches compare it: without letter case, and composed, since
+// macOS takes accents apart. It is a stored format.
+func Key(name string) string { return norm.NFC.String(cases.Fold().String(norm.NFD.String(name))) }

@@ -124,8 +124,9 @@ func (h *hub) work() {
 	h.t.Cleanup(running.Wait)
 }
 
-func (*hub) Duplicate(exchange.PartnerID) {}
-func (*hub) Judged(string, time.Duration) {}
+func (*hub) Duplicate(exchange.PartnerID)             {}
+func (*hub) Stored(exchange.Direction, exchange.Door) {}
+func (*hub) Judged(string, time.Duration)             {}
 
 func (h *hub) Scan(_ context.Context, payload io.Reader) (exchange.Verdict, error) {
 	body, err := io.ReadAll(payload)

@@ -7,6 +7,9 @@ import (
 	"github.com/waybill/waybill/internal/store"
 )
 
+// notErased is written so that the planner takes it for nearly always true, also without statistics.
+const notErased = `num_nulls(waybill_erased_at) <> 0`
+
 // withClaims joins the rows m of a direction with their claims, one look-up for each.
 func withClaims(direction exchange.Direction) string {
 	return ` LEFT JOIN LATERAL (
@@ -43,7 +46,7 @@ func (s *Store) MessageRepeated(ctx context.Context, seq int64) error {
 func (s *Store) MessagesUnconfirmed(ctx context.Context, partner exchange.PartnerID, name string, afterSeq int64, limit int) ([]exchange.Record, error) {
 	if name == "" {
 		return s.recordsAlongIndex(ctx, outbound, `
-			WHERE ("bpId", "sequenceId") > ($1::text, $2::bigint) AND "bpId" <= $1::text AND waybill_acked_at IS NULL AND num_nulls(waybill_erased_at) = 1
+			WHERE ("bpId", "sequenceId") > ($1::text, $2::bigint) AND "bpId" <= $1::text AND waybill_acked_at IS NULL AND `+notErased+`
 			ORDER BY "bpId", "sequenceId" LIMIT $3::bigint`, printable(partner), afterSeq, limit)
 	}
 	return s.recordsAlongIndex(ctx, outbound, `

@@ -120,7 +120,7 @@ func pollPage(poll exchange.Poll, page *exchange.Page) statement {
 	index, sufficient := poll.Index()
 	read := conditions{args: []any{printable(poll.Partner), printable(poll.After), poll.From.Seq, string(poll.From.ID)}}
 	order := read.followIndex(index, &poll)
-	read.add(`num_nulls(waybill_erased_at) = 1`) // as a function, it does not sway the choice of the index
+	read.add(notErased)
 	window := exchange.PollWindow
 	if sufficient {
 		window = poll.Limit

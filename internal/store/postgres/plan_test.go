@@ -42,11 +42,11 @@ var grow = fmt.Sprintf(`
 	-- Each has the field amount=1, and as its account its GUID. These are the keys' stored format.
 	UPDATE waybill_ledger SET field_keys = substring(sha256('amount\0001'::bytea) FOR 8) || substring(sha256('account\000'::bytea || upper(guid)::bytea) FOR 8)
 		WHERE guid LIKE 'id%%';
-	INSERT INTO b2bhub_db_table ("messageId", "bpId", "topicName", "groupId", "messageType", "datePublished", waybill_acked_at)
-		SELECT id, CASE WHEN n = 200 THEN 'quiet' ELSE 'busy' END, 'invoices', 'march', 'Invoice', at AT TIME ZONE 'UTC',
+	INSERT INTO b2bhub_db_table ("messageId", "bpId", "topicName", "groupId", "messageType", "datePublished", waybill_file_name, waybill_acked_at)
+		SELECT id, CASE WHEN n = 200 THEN 'quiet' ELSE 'busy' END, 'invoices', 'march', 'Invoice', at AT TIME ZONE 'UTC', 'daily.csv',
 			CASE WHEN NOT unfinished THEN at END FROM series;
-	INSERT INTO inbound_message ("messageId", "bpId", "contentLength", "createdAt", "scanStatus")
-		SELECT id, 'busy', 1, at AT TIME ZONE 'UTC', CASE WHEN unfinished THEN 'SCAN_PENDING' ELSE 'NO_THREATS_FOUND' END FROM series;
+	INSERT INTO inbound_message ("messageId", "bpId", "contentLength", "createdAt", "messageType", waybill_file_name, "scanStatus")
+		SELECT id, 'busy', 1, at AT TIME ZONE 'UTC', 'Order', 'daily.csv', CASE WHEN unfinished THEN 'SCAN_PENDING' ELSE 'NO_THREATS_FOUND' END FROM series;
 	INSERT INTO waybill_claims SELECT direction, id, 'busy', '', 1, true, false, '', '', 7, at FROM series, unnest(ARRAY['inbound', 'outbound']) direction;
 	INSERT INTO waybill_cursors SELECT 'gone' || n, 'busy', -n, at FROM series;
 	INSERT INTO waybill_events (seq, created_at, message_id, body) SELECT (SELECT seq FROM waybill_event_head) + n, at, id, '{}' FROM series;
@@ -116,6 +116,14 @@ var frequentUses = []use{
 	{"resolve", byUnfinished, listing(relay.Filter{State: relay.Unknown, Target: "bank", Due: true, OldestFirst: true})},
 	{"recover", byUnfinished, listing(relay.Filter{State: relay.Sent, Due: true, OldestFirst: true, PastSeq: 5})},
 	{"pending replies", byUnfinished, listing(relay.Filter{ReplyPending: true, Due: true, OldestFirst: true})},
+	{"a partner's files", "waybill_outbound_unacked", func(ctx context.Context, s *Store) error { return only(s.MessagesUnconfirmed(ctx, "busy", "", 0, 20)) }},
+	{"a file by its name", "waybill_outbound_file", func(ctx context.Context, s *Store) error {
+		return only(s.MessagesUnconfirmed(ctx, "busy", "daily.csv", 0, 1))
+	}},
+	{"the upload that has a name", "waybill_inbound_file", func(ctx context.Context, s *Store) error {
+		return only(s.MessageSentAs(ctx, exchange.SentFile{Partner: "busy", Type: "Order", Name: "daily.csv"}))
+	}},
+	{"erased messages", "waybill_inbound_erased", func(ctx context.Context, s *Store) error { return only(s.MessagesErased(ctx, exchange.Inbound, 0, 20)) }},
 	{"empty poll", byPartner, polling(exchange.Poll{Partner: "busy", After: lastID})},
 	{"empty poll of a topic", byPartner, polling(exchange.Poll{Partner: "busy", After: lastID, Topic: "invoices"})},
 	{"poll of a rare topic", "waybill_outbound_topic", polling(exchange.Poll{Partner: "busy", Topic: "a"})},

@@ -47,7 +47,7 @@ func (s *Store) StagedList(ctx context.Context, partner exchange.PartnerID, mess
 
 // StagedUsage implements [exchange.FileStore].
 func (s *Store) StagedUsage(ctx context.Context, partner exchange.PartnerID, left time.Duration) (exchange.StagedUsage, error) {
-	return structOf[exchange.StagedUsage](ctx, s.primary.read, `SELECT count(*), coalesce(sum(size), 0)::bigint `+fromStaged+`
+	return structOf[exchange.StagedUsage](ctx, s.primary.read, `SELECT count(*) AS count, coalesce(sum(size), 0)::bigint AS bytes `+fromStaged+`
 		WHERE partner = $1::text AND `+livesLonger("$2"), printable(partner), left)
 }
 

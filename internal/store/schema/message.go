@@ -7,6 +7,7 @@ import (
 
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/blob"
+	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/store/column"
 )
 
@@ -25,9 +26,16 @@ var (
 		column.Time("collected_at", func(m *message) *time.Time { return &m.CollectedAt }).InPostgres("waybill_collected_at").OrNull().Managed(),
 		column.Prose("collected_by", func(m *message) *string { return &m.CollectedBy }).InPostgres("waybill_collected_by").OrNull().Managed(),
 		column.Name("file_name", func(m *message) *string { return &m.FileName }).InPostgres("waybill_file_name").OrNull(),
+		nameKey.InPostgres("waybill_name_key").OrNull(),
 		column.Name("door", func(m *message) *exchange.Door { return &m.Door }).InPostgres("waybill_door").OrNull(),
 		column.Prose("sent_by", func(m *message) *string { return &m.SentBy }).InPostgres("waybill_sent_by").OrNull(),
 		column.Time("erased_at", func(m *message) *time.Time { return &m.ErasedAt }).InPostgres("waybill_erased_at").OrNull().Managed(),
+	}
+	// nameKey is only for searches, since neither database ignores the case of every letter.
+	nameKey = column.Column[message]{
+		Spec: column.Spec{Name: "name_key", Kind: column.KindName},
+		Get:  func(m *message) column.Value { return column.Value{Text: filename.Key(m.FileName)} },
+		Set:  func(*message, column.Value) error { return nil },
 	}
 	messageType = column.Name("type", func(m *message) *string { return &m.Type }).InPostgres("messageType")
 	contentType = column.Name("content_type", func(m *message) *string { return &m.ContentType }).InPostgres("contentType")

@@ -37,6 +37,7 @@ func messageComesBackAsWritten(f *fixture) {
 	full := func(m *exchange.Message) {
 		m.Partner, m.Type, m.ContentType = "p"+awkward, "t"+awkward, "c"+awkward
 		m.PartnerTopic, m.PartnerReference = "pt"+awkward, "pr"+awkward
+		m.FileName, m.Door, m.SentBy = "n"+awkward, exchange.DoorSFTP, "s"+awkward
 	}
 	in, out := inbound(1, full), outbound(1, full)
 	in.Size, in.Status, in.ScanReason = math.MaxInt32, exchange.ScanFailed, awkward
@@ -183,8 +184,9 @@ func firstCollectionStays(f *fixture) {
 		f.ok(f.store.MessageCollected(f.ctx, row.Direction, row.Seq, "erp"))
 		first := f.record(row.Key()).Message
 		f.since("CollectedAt", first.CollectedAt, start)
+		equal(f, "CollectedBy", first.CollectedBy, "erp")
 		tick()
-		f.ok(f.store.MessageCollected(f.ctx, row.Direction, row.Seq, "erp"))
+		f.ok(f.store.MessageCollected(f.ctx, row.Direction, row.Seq, "archive"))
 		equal(f, "after a repeat", f.record(row.Key()).Message, first)
 		equal(f, "another row", f.record(other.Key()).Message, other)
 	}

@@ -34,7 +34,7 @@ func each(t *testing.T, run func(*testing.T, func(*fixture))) {
 	for _, subject := range []checks{
 		messageChecks, pollChecks, scanChecks, expiryChecks, entryChecks, moveChecks, entryListChecks, openOutcomeChecks,
 		eventChecks, sinkChecks, controlChecks, webSessionChecks, raceChecks, lifecycleChecks,
-		operatorChecks, accountChecks, approvalChecks, standingChecks, guidRuleChecks, fieldChecks,
+		operatorChecks, accountChecks, approvalChecks, standingChecks, guidRuleChecks, fieldChecks, fileChecks,
 	} {
 		for _, name := range slices.Sorted(maps.Keys(subject)) {
 			t.Run(name, func(t *testing.T) { run(t, subject[name]) })

@@ -1,6 +1,7 @@
 -- Neither of these rewrites a table, so the locks are brief.
 ALTER TABLE b2bhub_db_table
     ADD COLUMN IF NOT EXISTS waybill_file_name    text,
+    ADD COLUMN IF NOT EXISTS waybill_name_key     text,
     ADD COLUMN IF NOT EXISTS waybill_door         text,
     ADD COLUMN IF NOT EXISTS waybill_sent_by      text,
     ADD COLUMN IF NOT EXISTS waybill_collected_by text,
@@ -8,6 +9,7 @@ ALTER TABLE b2bhub_db_table
 
 ALTER TABLE inbound_message
     ADD COLUMN IF NOT EXISTS waybill_file_name    text,
+    ADD COLUMN IF NOT EXISTS waybill_name_key     text,
     ADD COLUMN IF NOT EXISTS waybill_door         text,
     ADD COLUMN IF NOT EXISTS waybill_sent_by      text,
     ADD COLUMN IF NOT EXISTS waybill_collected_by text,
@@ -46,7 +48,7 @@ CREATE FUNCTION waybill_message_put(
     row_size bigint, row_status text, row_scan_reason text,
     row_topic text, row_group text, row_metadata jsonb,
     row_type_parameters text, row_route jsonb, row_route_closed boolean,
-    row_file_name text, row_door text, row_sent_by text,
+    row_file_name text, row_name_key text, row_door text, row_sent_by text,
     event_id text, event_body json,
     audit text[]
 ) RETURNS boolean LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -68,10 +70,10 @@ BEGIN
         IF key_direction = 'outbound' AND row_seq = 0 THEN
             INSERT INTO b2bhub_db_table ("messageId", "bpId", "topicName", "groupId", "messageType",
                 "datePublished", "partnerTopic", "contentType", "partnerExternalReference", "metadata", waybill_type_parameters,
-                waybill_file_name, waybill_door, waybill_sent_by)
+                waybill_file_name, waybill_name_key, waybill_door, waybill_sent_by)
             VALUES (key_id, row_partner, row_topic, nullif(row_group, ''), row_type,
                 stored_at, nullif(row_partner_topic, ''), row_content_type, nullif(row_reference, ''), row_metadata,
-                nullif(row_type_parameters, ''), nullif(row_file_name, ''), nullif(row_door, ''), nullif(row_sent_by, ''))
+                nullif(row_type_parameters, ''), nullif(row_file_name, ''), nullif(row_name_key, ''), nullif(row_door, ''), nullif(row_sent_by, ''))
             ON CONFLICT DO NOTHING;
         ELSIF key_direction = 'outbound' THEN
             UPDATE b2bhub_db_table SET "datePublished" = greatest("datePublished", renewed), waybill_erased_at = coalesce(waybill_erased_at, erased)
@@ -80,11 +82,11 @@ BEGIN
             INSERT INTO inbound_message ("messageId", "bpId", "contentLength", "createdAt", "messageType",
                 "partnerTopic", "partnerExternalReference", "contentType",
                 "scanStatus", waybill_scan_reason, waybill_scan_due, waybill_type_parameters, waybill_route, waybill_route_closed,
-                waybill_file_name, waybill_door, waybill_sent_by)
+                waybill_file_name, waybill_name_key, waybill_door, waybill_sent_by)
             VALUES (key_id, row_partner, row_size, stored_at, nullif(row_type, ''),
                 nullif(row_partner_topic, ''), nullif(row_reference, ''), nullif(row_content_type, ''),
                 nullif(row_status, ''), nullif(row_scan_reason, ''), scan_due, nullif(row_type_parameters, ''), row_route, row_route_closed,
-                nullif(row_file_name, ''), nullif(row_door, ''), nullif(row_sent_by, ''))
+                nullif(row_file_name, ''), nullif(row_name_key, ''), nullif(row_door, ''), nullif(row_sent_by, ''))
             ON CONFLICT DO NOTHING;
         ELSE
             UPDATE inbound_message SET
@@ -96,6 +98,7 @@ BEGIN
                 "contentType" = nullif(row_content_type, ''),
                 waybill_type_parameters = nullif(row_type_parameters, ''),
                 waybill_file_name = nullif(row_file_name, ''),
+                waybill_name_key = nullif(row_name_key, ''),
                 waybill_door = nullif(row_door, ''),
                 waybill_sent_by = nullif(row_sent_by, ''),
                 waybill_erased_at = coalesce(waybill_erased_at, erased),
