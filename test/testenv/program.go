@@ -26,6 +26,16 @@ func Program(t TB, name string) string {
 	return ""
 }
 
+// Paramiko returns the path of a Python that has paramiko: Debian's, or the one that `make tools` has installed.
+func Paramiko(t TB) string {
+	t.Helper()
+	const debian = "/usr/bin/python3"
+	if exec.Command(debian, "-c", "import importlib.util as u, sys; sys.exit(not u.find_spec('paramiko'))").Run() == nil {
+		return debian
+	}
+	return Program(t, "paramiko")
+}
+
 // NodeProject returns the folder in which `make tools` has installed the npm
 // packages that test/testenv/NAME locks, once it has the given one.
 func NodeProject(t TB, name, npmPackage string) string {
