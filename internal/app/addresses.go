@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -21,12 +22,19 @@ const (
 type address struct {
 	url      string
 	listener net.Listener
-	server   *http.Server
+	server   server
+}
+
+// server is an *http.Server, or the SFTP door.
+type server interface {
+	Serve(net.Listener) error
+	Shutdown(context.Context) error
+	Close() error
 }
 
 // listen opens the node's addresses: listen, and then admin_listen if that is set.
-// Secure is nil for plain HTTP.
-func listen(cfg config.Config, secure *tls.Config, door *api.Server) ([]address, error) {
+// Secure is nil for plain HTTP. OnShutdown is called once the first takes no more requests.
+func listen(cfg config.Config, secure *tls.Config, door *api.Server, onShutdown func()) ([]address, error) {
 	forClients := secure
 	if cfg.TLS.ClientCerts {
 		// An account's certificate is pinned, so no authority is asked. The handshake still proves that the client has its key.
@@ -37,15 +45,20 @@ func listen(cfg config.Config, secure *tls.Config, door *api.Server) ([]address,
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
+	serveMain := func(server *http.Server) {
+		server.RegisterOnShutdown(onShutdown)
+		main.server = server
+	}
 	if cfg.AdminListen == "" {
-		main.server = door.HTTPServer(api.Everyone)
+		serveMain(door.HTTPServer(api.Everyone))
 		return []address{main}, nil
 	}
 	staff, err := openAddress(cfg.AdminListen, cfg.BasePath, maxAdminConnections, secure)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("admin_listen: %w", err), main.listener.Close())
 	}
-	main.server, staff.server = door.HTTPServer(api.Clients), door.HTTPServer(api.Staff)
+	serveMain(door.HTTPServer(api.Clients))
+	staff.server = door.HTTPServer(api.Staff)
 	return []address{main, staff}, nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/waybill/waybill/internal/lib/chore"
 	"github.com/waybill/waybill/internal/lib/ratelog"
 	"github.com/waybill/waybill/internal/server/api"
+	"github.com/waybill/waybill/internal/server/sftp"
 	"github.com/waybill/waybill/internal/store/identity"
 	"github.com/waybill/waybill/internal/telemetry"
 )
@@ -91,8 +92,9 @@ func (n *Node) Serve(ctx context.Context, listening func(url string)) (err error
 		hub.Chores = append(hub.Chores, parts.Guard.While(identity.ChangeMessages, untilStopped("read verdicts", verdicts.Run))...)
 	}
 	mailboxes := hub.newMailboxes(cfg, parts, uploads)
+	signIn := hub.newSignIn(cfg, verifier)
 	handler := api.New(api.Options{
-		Config: cfg, Mailboxes: mailboxes, Hub: hub.Service, SignIn: hub.newSignIn(cfg, verifier),
+		Config: cfg, Mailboxes: mailboxes, Hub: hub.Service, SignIn: signIn,
 		Ready: ready.Check, Telemetry: instruments, Metrics: instruments.Handler(), Log: log, RefusalLog: refusals, RequestLog: unbounded,
 	})
 	handler.Console = newConsole(cfg, hub, verifier, handler, log)
@@ -101,7 +103,7 @@ func (n *Node) Serve(ctx context.Context, listening func(url string)) (err error
 	if err != nil {
 		return err
 	}
-	addresses, err := listen(cfg, certificate.tlsConfig(), handler)
+	addresses, err := listen(cfg, certificate.tlsConfig(), handler, mailboxes.Drain)
 	if err != nil {
 		return err
 	}
@@ -110,11 +112,19 @@ func (n *Node) Serve(ctx context.Context, listening func(url string)) (err error
 	if len(addresses) > 1 {
 		facts = append(facts, "adminUrl", addresses[1].url)
 	}
+	if cfg.SFTP != nil {
+		door := sftp.Options{SignIn: signIn, Mailboxes: mailboxes, Telemetry: instruments.SFTP(), Log: log, RefusalLog: refusals, RequestLog: unbounded}
+		files, keys, err := listenSFTP(cfg, door)
+		if err != nil {
+			return errors.Join(err, closeListeners(addresses))
+		}
+		addresses = append(addresses, files)
+		facts = append(facts, "sftp", files.listener.Addr().String(), "hostKey", keys.String())
+	}
 	log.Info("listening", facts...)
 	if listening != nil {
 		listening(main.url)
 	}
-	main.server.RegisterOnShutdown(mailboxes.Drain)
 	started := func(crew *chore.Crew) {
 		n.setRunning(&running{cfg: cfg, hub: hub, parts: parts, crew: crew, certificate: certificate, provider: verifier.Provider(), instruments: instruments})
 		endStart()

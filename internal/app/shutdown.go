@@ -71,7 +71,7 @@ func (h *Hub) run(ctx context.Context, addresses []address, life lifecycle, log 
 	})
 	for _, at := range addresses {
 		work.Go(func() error {
-			if err := at.server.Serve(at.listener); !errors.Is(err, http.ErrServerClosed) {
+			if err := at.server.Serve(at.listener); err != nil && !errors.Is(err, http.ErrServerClosed) {
 				stop()
 				return fmt.Errorf("serve: %w", err)
 			}

@@ -19,7 +19,7 @@ import (
 // Operator is the subject of the token that Node.Operate uses.
 const Operator = "on-call"
 
-var listening = regexp.MustCompile(`listening(?: url=|","url":")([^ "]+)(?:.*adminUrl(?:=|":")([^ "\n]+))?`)
+var listening = regexp.MustCompile(`listening(?: url=|","url":")([^ "]+)(?:.*adminUrl(?:=|":")([^ "\n]+))?(?:.*[ "]sftp(?:=|":")([^ "\n]+))?`)
 
 // Node is one "waybill serve" process. It keeps its address over restarts, and
 // is killed when the test ends.
@@ -30,6 +30,8 @@ type Node struct {
 	Address, URL string
 	// AdminURL is that of admin_listen, which may name the port 0.
 	AdminURL string
+	// SFTPAddress is the "HOST:PORT" of sftp.listen, which may name the port 0.
+	SFTPAddress string
 
 	args    []string
 	log     *os.File
@@ -83,8 +85,8 @@ func (n *Node) Start() {
 		default:
 		}
 		found := listening.FindStringSubmatch(n.Log()[before:])
-		if found != nil && (n.URL != found[1] || n.AdminURL != found[2]) {
-			n.URL, n.AdminURL = found[1], found[2]
+		if found != nil && (n.URL != found[1] || n.AdminURL != found[2] || n.SFTPAddress != found[3]) {
+			n.URL, n.AdminURL, n.SFTPAddress = found[1], found[2], found[3]
 		}
 		return found != nil
 	})

@@ -51,6 +51,9 @@ func checksOf(cfg config.Config) []check {
 	if cfg.Auth.Local.Enabled {
 		checks = append(checks, tokenKey)
 	}
+	if cfg.SFTP != nil {
+		checks = append(checks, sftpDoor)
+	}
 	for i, issuer := range cfg.Auth.Issuers {
 		checks = append(checks, answers(fmt.Sprintf("auth.issuers[%d]", i), "it publishes a usable key", "check its jwks_url or discovery, and its algorithms",
 			func(ctx context.Context) error { return issuerKeys(ctx, cfg, issuer) }))
