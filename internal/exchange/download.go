@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,9 @@ func (x *Exchange) open(ctx context.Context, record Record, m Message, etag blob
 		return nil, ErrNotFound
 	}
 	body, info, err := x.Blobs.Open(ctx, m.Object())
-	if err != nil {
+	if errors.Is(err, blob.ErrNotFound) {
+		return nil, cmp.Or(x.checkUnchanged(ctx, m.Key(), record), err) // it may have been erased meanwhile
+	} else if err != nil {
 		return nil, err
 	}
 	switch err = x.checkUnchanged(ctx, m.Key(), record); {
@@ -152,7 +155,7 @@ func (x *Exchange) OpenOutbound(ctx context.Context, partner PartnerID, id Messa
 		if record.Message == nil {
 			return nil, ErrNotFound
 		}
-		if record.Message.Partner != partner || record.unfinished() {
+		if record.Message.Partner != partner || record.unfinished() || record.Message.IsErased() {
 			// The replica may be behind.
 			if err := x.checkUnchanged(ctx, Key{Outbound, id}, record); err != nil {
 				return nil, err

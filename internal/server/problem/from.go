@@ -57,6 +57,7 @@ var plain = []struct {
 	{Refused, as[*account.TakenError]},
 	{Refused, as[*account.OtherCaseError]},
 	{Unavailable, as[*exchange.NoVerdictError]},
+	{Unavailable, as[*exchange.UndeletedError]},
 	{Overloaded, is(spool.ErrFull)},
 	{Overloaded, is(exchange.ErrContended)},
 	{Overloaded, is(exchange.ErrStillSearching)},

@@ -32,7 +32,7 @@ const (
 	Refused             = wire.ProblemRefused
 	TooLarge            = wire.ProblemTooLarge
 	UnsupportedType     = wire.ProblemUnsupportedMediaType
-	RangeNotSatisfiable = Code("range_not_satisfiable")
+	RangeNotSatisfiable = wire.ProblemRangeNotSatisfiable
 	TooMany             = wire.ProblemTooManyRequests
 	Altered             = wire.ProblemPayloadAltered
 	BadGateway          = wire.ProblemBadGateway

@@ -46,6 +46,8 @@ func TestFrom(t *testing.T) {
 		{&exchange.UnacceptableError{ContentType: "a/b"}, 406, "not_acceptable", false},
 		{&spool.ReadError{Err: os.ErrDeadlineExceeded}, 408, "too_slow", true},
 		{&exchange.ConflictError{Cause: "x"}, 409, "conflict", false},
+		{&exchange.BlockedError{Status: exchange.Waiting}, 403, "blocked", true},
+		{&exchange.UndeletedError{Cause: io.ErrClosedPipe}, 503, "unavailable", true},
 		{exchange.ErrErased, 410, "gone", false},
 		{&exchange.RefusedError{Reason: "x"}, 409, "refused", false},
 		{&quota.ExceededError{Share: true}, 429, "too_many_requests", true},
