@@ -35,7 +35,7 @@ func (w wrapping) Unpack(sent *spool.Body, mediaType, parameters string, limit i
 	if err != nil {
 		return nil, err
 	}
-	return &mailbox.Unpacked{Reader: file, Type: file.Type, Parameters: file.Parameters}, nil
+	return &mailbox.Unpacked{Reader: file, Type: file.Type, Parameters: file.Parameters, FileName: file.Name}, nil
 }
 
 // formProblem words what is wrong with an upload's form, which may show only as its

@@ -9,7 +9,6 @@ import (
 
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
-	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/lib/mimepart"
 	"github.com/waybill/waybill/internal/mailbox"
 	"github.com/waybill/waybill/internal/server/problem"
@@ -72,7 +71,7 @@ func (in *input) upload() mailbox.Upload {
 		Message: exchange.Message{
 			ID: in.messageID(), Partner: in.partner(), Type: in.requiredHeader("message-type"), Door: exchange.DoorHTTP,
 			// Not read by in.header, since a name is never a reason to refuse.
-			FileName: filename.Clean(mimepart.FileName(in.request.Header.Get("Content-Disposition"))),
+			FileName: mimepart.FileName(in.request.Header.Get("Content-Disposition")),
 		},
 		Body: &in.body, Size: size, BodyFlaw: in.checkRange(size), Wrapping: wrapping{in.call}, TraceParent: in.span.TraceParent(),
 	}
