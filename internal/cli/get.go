@@ -17,15 +17,21 @@ const maxOnScreen = 1 << 20
 
 // downloaded is the result of get with --output.
 type downloaded struct {
-	ID   wire.MessageID `json:"messageId"`
-	File string         `json:"file"`
-	Size int64          `json:"size"`
+	ID     wire.MessageID `json:"messageId"`
+	File   string         `json:"file"`
+	Size   int64          `json:"size"`
+	SHA256 string         `json:"sha256,omitempty"`
+	// FileName is the sender's name for the message.
+	FileName string `json:"fileName,omitempty"`
 }
 
 func getCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "get ID [--output FILE]", Short: "Download one message",
-		Long: `Download one message, whole or not at all.
+		Long: `Download one message, whole or not at all, and check its SHA-256.
+
+A download that breaks off goes on from where it was. With --output, so does the
+same command when it is run again: what has come waits in a hidden file beside FILE.
 
 An application's token gets what a partner has sent. A partner's token gets what
 was published for it.`,
@@ -39,7 +45,7 @@ was published for it.`,
 	command.MarkFlagsMutuallyExclusive("inbound", "partner")
 	command.MarkFlagsMutuallyExclusive("inbound", "ack")
 	return aboutMessage(command, func(s *session, id exchange.MessageID) (err error) {
-		download := client.Download{ID: id}
+		download := client.Download{ID: id, Resume: true}
 		if *confirm || flags.Changed("partner") || !*inbound && len(partnersIn(s.token)) > 0 {
 			if download.Partner, err = partner(s); err != nil {
 				return err
@@ -53,7 +59,9 @@ was published for it.`,
 			if *file == "-" {
 				err = s.printMessage(download)
 			} else {
-				result.Size, err = s.save(download, *file)
+				var message client.Message
+				message, err = s.saveMessage(download, *file)
+				result.Size, result.SHA256, result.FileName = message.Size, message.SHA256, message.FileName
 			}
 			return !client.AwaitsScan(err), err
 		})
@@ -69,10 +77,14 @@ was published for it.`,
 
 // save puts a message in a file, and returns its size.
 func (s *session) save(download client.Download, file string) (int64, error) {
+	message, err := s.saveMessage(download, file)
+	return message.Size, err
+}
+
+func (s *session) saveMessage(download client.Download, file string) (client.Message, error) {
 	download.Progress = s.progress.start("Receiving")
 	defer s.progress.stop()
-	message, err := s.hub.DownloadFile(s.ctx, download, file)
-	return message.Size, err
+	return s.hub.DownloadFile(s.ctx, download, file)
 }
 
 // printMessage keeps every byte, unless it prints on a terminal, which a stranger's bytes could command.
