@@ -33,6 +33,9 @@ func backupCommand() *cobra.Command {
 			if taken.TokenKey {
 				s.say("It also holds the token key: whoever can read it can make an operator's token.")
 			}
+			if taken.HostKey {
+				s.say("It also holds the SFTP host key: whoever can read it can pose as the hub.")
+			}
 			if taken.Encryption != nil {
 				s.backupEncryption(cfg, *taken.Encryption)
 			}
@@ -122,6 +125,9 @@ func (s *session) restored(cfg config.Config, report backup.Report) {
 	if report.OtherKeyKept {
 		s.say("The token key %s is not the backup's, and was kept.", cfg.TokenKeyName())
 	}
+	if report.OtherHostKeyKept {
+		s.say("The SFTP host key %s is not the backup's, and was kept: partners who know the other refuse this hub.", cfg.HostKeyFile())
+	}
 	s.afterRestore(report, moment(report.Backup.TakenAt))
 }
 
@@ -161,6 +167,7 @@ func (s *session) afterRestore(report backup.Report, since string) {
 	s.say("  - A token that was revoked after that time works again: revoke it once more.")
 	s.say("  - A credential that was removed after that time works again, and so does an account that was disabled: remove and disable them once more.")
 	s.say("  - An account or a credential that was added after that time is gone, and an account has its earlier limits.")
+	s.say("  - A message that was erased after that time is back, or can be sent again: erase it once more.")
 	if len(report.Paused) > 0 {
 		s.say("")
 		s.say("Every target is paused. Start the hub, compare each backend's book with the ledger, and then run:")

@@ -20,7 +20,10 @@ import (
 	"github.com/waybill/waybill/internal/store/sqlite"
 )
 
-const keyName = "token.key"
+const (
+	keyName     = "token.key"
+	hostKeyName = "sftp_host.key"
+)
 
 var errPostgres = errors.New("database.url is set, and this command is for the embedded store: use PostgreSQL's own tools, and after its restore `waybill restore --in-place`")
 
@@ -105,6 +108,13 @@ func fill(ctx context.Context, cfg config.Config, draft app.Folder) (m Manifest,
 	m.TokenKey = err == nil
 	if durable.IgnoreAbsent(err) != nil {
 		return m, fmt.Errorf("copy the token key: %w", err)
+	}
+	// A host key that lies elsewhere is the machine's, as the config is.
+	if _, inside := entryIn(cfg.Data, cfg.HostKeyFile()); inside {
+		_, err = auth.CopyKey(cfg.HostKeyFile(), filepath.Join(string(draft), hostKeyName))
+		if m.HostKey = err == nil; durable.IgnoreAbsent(err) != nil {
+			return m, fmt.Errorf("copy the SFTP host key: %w", err)
+		}
 	}
 	return m, m.seal(ctx, string(draft))
 }

@@ -102,17 +102,20 @@ func countUnreadable(ctx context.Context, cfg config.Config, db encryption.Sourc
 
 // keyEntries returns the names in the data folder that are key files, or folders with one below them.
 func keyEntries(cfg config.Config) (names []string) {
-	folder, err := filepath.Abs(cfg.Data)
-	if err != nil {
-		return nil
-	}
 	for _, file := range cfg.Encryption.KeyFiles {
-		path, _ := filepath.Abs(file) // it fails only as the folder's has
-		if inside, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(inside) {
-			name, _, _ := strings.Cut(filepath.ToSlash(inside), "/")
+		if name, inside := entryIn(cfg.Data, file); inside {
 			names = append(names, name)
 		}
 	}
 	// A restore replaces that folder whole.
-	return slices.DeleteFunc(names, func(name string) bool { return name == filepath.Base(app.Folder(folder).Payloads()) })
+	return slices.DeleteFunc(names, func(name string) bool { return name == filepath.Base(app.Folder(cfg.Data).Payloads()) })
+}
+
+// entryIn returns the name in a folder that is the file, or a folder above it.
+func entryIn(folder, file string) (name string, inside bool) {
+	folder, badFolder := filepath.Abs(folder)
+	file, badFile := filepath.Abs(file)
+	path, apart := filepath.Rel(folder, file)
+	name, _, _ = strings.Cut(filepath.ToSlash(path), "/")
+	return name, errors.Join(badFolder, badFile, apart) == nil && filepath.IsLocal(path)
 }

@@ -36,6 +36,7 @@ type Manifest struct {
 	Payloads     int       `json:"payloads"`
 	PayloadsInS3 bool      `json:"payloadsInS3"`
 	TokenKey     bool      `json:"tokenKey"`
+	HostKey      bool      `json:"sftpHostKey,omitempty"`
 	// Encryption is nil for a hub without keys.
 	Encryption *Encryption `json:"encryption,omitempty"`
 }

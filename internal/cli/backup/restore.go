@@ -50,6 +50,8 @@ type Report struct {
 	Unreadable int64 `json:"unreadablePayloads,omitempty"`
 	// OtherKeyKept is true if a token key was in place that is not the backup's.
 	OtherKeyKept bool `json:"otherKeyKept"`
+	// OtherHostKeyKept is the same for the SFTP host key.
+	OtherHostKeyKept bool `json:"otherHostKeyKept,omitempty"`
 }
 
 // Restore fills an empty data folder from a backup. Until it has succeeded, no
@@ -93,6 +95,11 @@ func Restore(ctx context.Context, cfg config.Config, request Request) (report Re
 			return report, fmt.Errorf("restore the token key: %w", err)
 		}
 	}
+	if report.Backup.HostKey {
+		if report.OtherHostKeyKept, err = auth.CopyKey(filepath.Join(request.Dir, hostKeyName), cfg.HostKeyFile()); err != nil {
+			return report, fmt.Errorf("restore the SFTP host key: %w", err)
+		}
+	}
 	if err := os.Remove(folder.RestoreMark()); err != nil {
 		return report, err
 	}
@@ -133,7 +140,8 @@ func begin(cfg config.Config) error {
 		return err
 	}
 	database := folder.Database()
-	for _, path := range []string{database, database + "-wal", database + "-shm", database + "-journal", folder.Payloads(), filepath.Join(string(folder), keyName)} {
+	for _, path := range []string{database, database + "-wal", database + "-shm", database + "-journal", folder.Payloads(),
+		filepath.Join(string(folder), keyName), filepath.Join(string(folder), hostKeyName)} {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
@@ -145,7 +153,7 @@ func begin(cfg config.Config) error {
 func copyFiles(ctx context.Context, dir string, folder app.Folder) error {
 	folders := map[string]bool{}
 	err := eachListed(dir, func(name, sum string) error {
-		if name == manifestName || name == keyName {
+		if name == manifestName || name == keyName || name == hostKeyName {
 			return nil
 		}
 		path := filepath.Join(string(folder), name)

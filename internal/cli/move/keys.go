@@ -2,8 +2,12 @@ package move
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/encryption"
+	"github.com/waybill/waybill/internal/lib/durable"
 )
 
 // openKeys refuses a config whose keys do not open the hub. A move makes no data
@@ -20,6 +24,21 @@ func (m *mover) openKeys(ctx context.Context) error {
 	m.allSealed = encryption.AllSealed(stored)
 	m.keys, err = encryption.Load(ctx, keys, encryption.Listed(stored))
 	return err
+}
+
+// copyHostKey carries the old folder's SFTP host key over, since partners' programs refuse another.
+func (m *mover) copyHostKey() error {
+	if m.cfg.SFTP == nil {
+		return nil
+	}
+	otherKept, err := auth.CopyKey(config.Config{Data: m.From}.HostKeyFile(), m.cfg.HostKeyFile())
+	if durable.IgnoreAbsent(err) != nil {
+		return fmt.Errorf("copy the SFTP host key: %w", err)
+	}
+	if otherKept {
+		m.Log.Warn("the config's SFTP host key is not the old folder's, and was kept: partners who know the old one refuse this hub", "file", m.cfg.HostKeyFile())
+	}
+	return nil
 }
 
 // warnOfClear says, before a move begins, what will arrive in clear although the config encrypts.

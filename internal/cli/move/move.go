@@ -123,6 +123,9 @@ func (m *mover) carryOut(ctx context.Context) (otherKeyKept bool, err error) {
 			return false, fmt.Errorf("copy the token key: %w", err)
 		}
 	}
+	if err := m.copyHostKey(); err != nil {
+		return false, err
+	}
 	return otherKeyKept, using(ctx, m.hub.open, func(hub openDatabase) error {
 		if m.record.Checked == nil {
 			if err := m.begin(ctx, hub, payloads); err != nil {
