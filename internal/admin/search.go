@@ -147,7 +147,7 @@ func (r *Reader) findMessageIDs(ctx context.Context, c *Candidates) error {
 	for _, spelling := range spellings(c.Text) {
 		if first, last, isID := idRange(spelling); isID {
 			rows, err := bothDirections(func(d exchange.Direction) ([]search.Message, error) {
-				return r.Store.MessagesByID(ctx, d, first, last, MaxCandidates+1)
+				return r.Store.MessagesByID(ctx, search.Table{Direction: d}, first, last, MaxCandidates+1)
 			})
 			c.Messages = mapped(rows, listedMessage)
 			return err

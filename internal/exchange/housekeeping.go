@@ -86,7 +86,7 @@ func (x *Exchange) expiries(ctx context.Context, records []Record) ([]Expiry, er
 	expiries := make([]Expiry, 0, len(records))
 	for _, record := range records {
 		m := record.Message
-		expiry := Expiry{Message: *m, Expect: record.version()}
+		expiry := Expiry{Message: *m, Expect: record.version(), KeepRecord: x.RecordRetention > 0}
 		if m.Direction == Inbound {
 			if _, err := x.Blobs.Stat(ctx, m.Object()); err == nil {
 				continue // the bucket is late, and the verdict must outlive the object

@@ -6,6 +6,7 @@ package search
 import (
 	"context"
 	"time"
+	"unicode"
 
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
@@ -92,7 +93,15 @@ type Messages struct {
 	Partner   exchange.PartnerID
 	// Reference is the partner's own. The case of ASCII letters does not count.
 	Reference string
-	// Status and Unseen are for inbound messages only.
+	// Records selects the kept records of messages that have expired, in place of the messages.
+	Records bool
+	// Name is a file's whole name, and NamePrefix its beginning, which no index serves.
+	// Both are compared as filename.Key has them.
+	Name, NamePrefix string
+	Door             exchange.Door
+	// OlderThan selects those that were stored longer ago, by the database's clock.
+	OlderThan time.Duration
+	// Status and Unseen are for inbound messages only. Unseen leaves out the erased ones too.
 	Status exchange.ScanStatus
 	Unseen bool
 }
@@ -103,7 +112,23 @@ type Message struct {
 	// Seen is true if the audit trail has an audit.MessageSeen entry about the
 	// message, from since it was stored, whose Detail is its present status.
 	Seen bool
+	// Digest and ExpiredAt are set in a kept record, which has a Size in both directions.
+	// The digest is zero if the message had no claim.
+	Digest    exchange.Digest
+	ExpiredAt time.Time
 }
+
+// Table is the messages of one direction, or with Records their kept records.
+type Table struct {
+	Direction exchange.Direction
+	Records   bool
+}
+
+// Table returns the one that the filter looks through.
+func (m Messages) Table() Table { return Table{m.Direction, m.Records} }
+
+// AfterName returns a text that follows, in byte order, every name that begins with prefix.
+func AfterName(prefix string) string { return prefix + string(unicode.MaxRune) }
 
 // Store answers operators' searches from the primary. Entries come without the
 // headers and bodies of their Request and Answer.
@@ -116,7 +141,11 @@ type Store interface {
 	// EntriesByPrefix returns the first entries, in byte order, whose GUID begins with prefix.
 	EntriesByPrefix(ctx context.Context, prefix string, limit int) ([]relay.Entry, error)
 	// MessagesByID returns the first messages, by id, from first to last inclusive.
-	MessagesByID(ctx context.Context, direction exchange.Direction, first, last exchange.MessageID, limit int) ([]Message, error)
+	// Of the records of one id, the newest come first.
+	MessagesByID(ctx context.Context, table Table, first, last exchange.MessageID, limit int) ([]Message, error)
+	// MessagesByName returns the messages whose name begins with prefix and is longer, as filename.Key
+	// has both. They come in falling order of that key, so that of dated names the latest are first.
+	MessagesByName(ctx context.Context, table Table, prefix string, limit int) ([]Message, error)
 	// PartnersList returns up to limit partners that have messages, reading one row for each.
 	PartnersList(ctx context.Context, direction exchange.Direction, limit int) ([]exchange.PartnerID, error)
 }

@@ -103,8 +103,8 @@ func (m *mover) checkFilledPayloads(ctx context.Context) error {
 // Why a message has no payload to move, and no fault.
 var (
 	errExpired = errors.New("its payload has expired")
-	// The hub serves nothing of it, and its sender's retry stores it again.
-	errNotStored = errors.New("its upload was not finished")
+	// The hub serves nothing of it. A file that a crash has left of it stays behind.
+	errNotStored = errors.New("it is erased, or its upload was not finished")
 )
 
 // lostError reports a payload that should be there, and is missing or damaged.

@@ -65,6 +65,8 @@ var tables = []table{
 		columns: columnsOf(schema.ScanStep, other("id", "id", column.KindInt), other("seq", "seq", column.KindInt))},
 	{from: "outbound", to: "b2bhub_db_table", key: "id", order: "seq", numbered: "sequenceId", highest: autoincrement("outbound"),
 		columns: columnsOf(schema.Outbound)},
+	{from: "inbound_record", to: "waybill_inbound_records", key: "id", order: "seq", columns: columnsOf(schema.InboundRecord)},
+	{from: "outbound_record", to: "waybill_outbound_records", key: "id", order: "seq", columns: columnsOf(schema.OutboundRecord)},
 	{from: "expired_cursor", to: "waybill_cursors", key: "id", order: "seq", columns: []column.Spec{
 		other("seq", "seq", column.KindInt),
 		other("id", "message_id", column.KindName),

@@ -51,9 +51,12 @@ func (s *Store) IdentityNewest(ctx context.Context) ([]identity.Message, error) 
 	return append(in, out...), err
 }
 
+// newestOf knows an erased message by its claim, since the schema may not be migrated yet.
 func newestOf(table *messageTable, into *[]identity.Message) statement {
 	return collect(query(table.sql(`SELECT m."messageId", m."bpId", `+since(`{storedAt} AT TIME ZONE 'UTC'`)+`
-		FROM {table} m ORDER BY m."sequenceId" DESC LIMIT $1::bigint`), identity.NewestMessages,
+		FROM (SELECT * FROM {table} ORDER BY "sequenceId" DESC LIMIT $1::bigint) m
+		WHERE (SELECT stored FROM {schema}.waybill_claims WHERE direction = $2::text AND message_id = m."messageId"::text COLLATE "C") IS NOT FALSE
+		ORDER BY m."sequenceId" DESC`), identity.NewestMessages, string(table.direction),
 	), into, func(row pgx.CollectableRow) (message identity.Message, err error) {
 		key, partner := exchange.Key{Direction: table.direction}, exchange.PartnerID("")
 		err = row.Scan(&key.ID, &partner, &message.Age)

@@ -50,13 +50,18 @@ func (s *Store) expire(expiry exchange.Expiry, age time.Duration) (*messageWrite
 	if err != nil {
 		return nil, err
 	}
+	sql := `SELECT ` + expireRow
+	if expiry.KeepRecord {
+		sql = expireKeepingRecord[m.Direction]
+	}
 	return &messageWrite{
 		locks: []lockID{s.messageLock(m.ID)}, direction: m.Direction, seq: m.Seq,
-		statement: query(`SELECT {schema}.waybill_message_expire(event_id => $1, event_body => $2,
-			key_direction => $3, key_id => $4, expect_version => $5, row_seq => $6, age => $7)`,
-			append(announce, string(m.Direction), string(m.ID), int64(expiry.Expect), m.Seq, age)...),
+		statement: query(sql, append(announce, string(m.Direction), string(m.ID), int64(expiry.Expect), m.Seq, age)...),
 	}, nil
 }
+
+const expireRow = `{schema}.waybill_message_expire(event_id => $1, event_body => $2,
+	key_direction => $3, key_id => $4, expect_version => $5, row_seq => $6, age => $7)`
 
 // ClaimsPurge implements [exchange.Store]. A write that adds a row also renews
 // the claim, so locking the claim decides a race with it.

@@ -11,9 +11,11 @@ import (
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/fieldindex"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // EntriesFind implements [search.Store].
@@ -83,38 +85,61 @@ func selectEntries(filter search.Entries, terms []fieldindex.Term) selection {
 const wasSeen = `EXISTS (SELECT FROM {schema}.waybill_audit a WHERE a.subject = m."messageId" AND a.action = '` + string(audit.MessageSeen) + `'
 	AND a.detail = m."scanStatus" AND a.created_at >= m."createdAt" AT TIME ZONE 'UTC' OFFSET 0)`
 
-// listed reads a table's messages, and whether an operator has seen those that are held.
-func (t *messageTable) listed() reader[search.Message] {
-	seen := `false`
-	if t.direction == exchange.Inbound {
-		seen = `CASE WHEN m."scanStatus" IN ('SCAN_FAILED', 'THREATS_FOUND') THEN ` + wasSeen + ` ELSE false END`
-	}
-	return reading(append(column.Within(func(m *search.Message) *exchange.Message { return &m.Message }, t.messages.list...),
-		column.Bool("seen", func(m *search.Message) *bool { return &m.Seen })).Computing(column.SQL{"seen": seen}))
+// searchedTable is a table of messages or of kept records.
+type searchedTable struct {
+	*messageTable
+	listed reader[search.Message]
+}
+
+var searched = map[search.Table]searchedTable{
+	{Direction: exchange.Inbound}: {inbound, reading(append(schema.Listed(inbound.messages.list), schema.Seen).Computing(column.SQL{
+		"seen": `CASE WHEN m."scanStatus" IN ('SCAN_FAILED', 'THREATS_FOUND') THEN ` + wasSeen + ` ELSE false END`,
+	}))},
+	{Direction: exchange.Outbound}:                {outbound, reading(schema.Listed(outbound.messages.list))},
+	{Direction: exchange.Inbound, Records: true}:  recordsOf(inbound),
+	{Direction: exchange.Outbound, Records: true}: recordsOf(outbound),
 }
 
 // MessagesFind implements [search.Store].
 func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page search.Page) (search.Found[search.Message], error) {
-	return find(ctx, s.primary, selectMessages(filter), page, tableOf(filter.Direction).listed())
+	return find(ctx, s.primary, selectMessages(filter), page, searched[filter.Table()].listed)
 }
 
 func selectMessages(filter search.Messages) selection {
-	table := tableOf(filter.Direction)
+	table := searched[filter.Table()]
 	// The index that yields the fewest rows comes first.
 	chosen := selection{table: table.sql("{table}"), seq: `m."sequenceId"`, time: table.storedAt, zone: ` AT TIME ZONE 'UTC'`, renewed: true}
+	if filter.Name != "" {
+		chosen.serve(nameKey, "?::text", hasNameKey, filename.Key(filter.Name))
+	}
 	if filter.Reference != "" {
 		chosen.serve(folded(`m."partnerExternalReference"`), folded("?::text"), hasReference, filter.Reference)
 	}
-	if filter.Status != "" && !filter.Status.Deliverable(true) {
+	switch status := filter.Status; {
+	case status == "":
+	case !filter.Records && (status == exchange.ScanPending || status == exchange.ScanFailed || status == exchange.ThreatsFound):
 		chosen.serve(table.status, "?::text", `m."scanStatus" IN ('SCAN_PENDING', 'SCAN_FAILED', 'THREATS_FOUND')`, string(filter.Status))
-	} else if filter.Status != "" {
+	case !filter.Records && (status == exchange.Waiting || status == exchange.Erased):
+		chosen.serve(table.status, "?::text", waitingOrErased, string(filter.Status))
+	default:
 		chosen.check(table.status+" = ?::text", printable(filter.Status))
 	}
 	if filter.Partner != "" {
 		chosen.serve(`m."bpId"`, "?::text", "", string(filter.Partner))
 	}
+	if filter.NamePrefix != "" {
+		// strpos keeps the planner off the index of names, which would have to be sorted.
+		chosen.check("strpos("+nameKey+", ?::text) = 1", printable(filename.Key(filter.NamePrefix)))
+	}
+	if filter.Door != "" {
+		chosen.check("m.waybill_door = ?::text", printable(filter.Door))
+	}
 	if filter.Unseen {
-		chosen.check("NOT "+wasSeen, nil)
+		chosen.check("m.waybill_erased_at IS NULL AND NOT "+wasSeen, nil)
+	}
+	if filter.OlderThan != 0 {
+		// IS TRUE keeps the planner off the index on the time.
+		chosen.check("("+table.storedAt+" < "+ago("?")+" AT TIME ZONE 'UTC') IS TRUE", filter.OlderThan)
 	}
 	return chosen
 }
@@ -140,10 +165,20 @@ func (s *Store) EntriesByPrefix(ctx context.Context, prefix string, limit int) (
 
 // MessagesByID implements [search.Store]. MES's index has the database's collation,
 // under which ids keep their order because they all have the same shape.
-func (s *Store) MessagesByID(ctx context.Context, direction exchange.Direction, first, last exchange.MessageID, limit int) ([]search.Message, error) {
-	table := tableOf(direction)
-	return table.listed().all(ctx, s.primary.search, table.sql(`FROM {table} m
-		WHERE m."messageId" BETWEEN $1::text AND $2::text ORDER BY m."messageId" LIMIT $3::bigint`), printable(first), printable(last), limit)
+func (s *Store) MessagesByID(ctx context.Context, in search.Table, first, last exchange.MessageID, limit int) ([]search.Message, error) {
+	table, order := searched[in], `m."messageId"`
+	if in.Records {
+		order += ", {storedAt} DESC"
+	}
+	return table.listed.all(ctx, s.primary.search, table.sql(`FROM {table} m
+		WHERE m."messageId" BETWEEN $1::text AND $2::text ORDER BY `+order+` LIMIT $3::bigint`), printable(first), printable(last), limit)
+}
+
+// MessagesByName implements [search.Store].
+func (s *Store) MessagesByName(ctx context.Context, in search.Table, prefix string, limit int) ([]search.Message, error) {
+	table, key := searched[in], printable(filename.Key(prefix))
+	return table.listed.all(ctx, s.primary.search, table.sql(`FROM {table} m WHERE `+nameKey+` > $1::text AND `+nameKey+` < $2::text AND `+hasNameKey+`
+		ORDER BY `+nameKey+` DESC, m."sequenceId" DESC LIMIT $3::bigint`), key, search.AfterName(key), limit)
 }
 
 // PartnersList implements [search.Store].

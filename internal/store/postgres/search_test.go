@@ -23,7 +23,11 @@ func TestSearchesReadFewRows(t *testing.T) {
 	admin := connect(t, url)
 	admin.exec(grow)
 	admin.exec(`UPDATE inbound_message SET "partnerExternalReference" = 'PO-' || "sequenceId", "bpId" = CASE "sequenceId" WHEN 200 THEN 'quiet' ELSE 'busy' END;
-		UPDATE b2bhub_db_table SET "partnerExternalReference" = 'PO-' || "sequenceId"; ANALYZE`)
+		UPDATE b2bhub_db_table SET "partnerExternalReference" = 'PO-' || "sequenceId";
+		UPDATE inbound_message SET waybill_name_key = 'file' || "sequenceId", "scanStatus" = CASE "sequenceId" % 100 WHEN 7 THEN 'WAITING' ELSE "scanStatus" END;
+		INSERT INTO waybill_inbound_records ("sequenceId", "messageId", "bpId", "createdAt", "contentLength", "partnerExternalReference", waybill_name_key, expired_at)
+			SELECT "sequenceId", "messageId", "bpId", "createdAt", 1, "partnerExternalReference", waybill_name_key, "createdAt" FROM inbound_message;
+		ANALYZE`)
 	for _, setting := range []string{
 		"session_preload_libraries = auto_explain", "auto_explain.log_min_duration = 0", "auto_explain.log_level = notice",
 		"auto_explain.log_format = json", "auto_explain.log_analyze = on", "auto_explain.log_timing = off",
@@ -68,10 +72,24 @@ func TestSearchesReadFewRows(t *testing.T) {
 		{"unseen ones", "waybill_audit_subject", messages(search.Messages{Direction: exchange.Inbound, Status: exchange.ScanPending, Unseen: true}, page)},
 		{"an inbound reference", "waybill_inbound_reference_folded", messages(search.Messages{Direction: exchange.Inbound, Reference: "po-7"}, page)},
 		{"an outbound reference", "waybill_outbound_reference_folded", messages(search.Messages{Direction: exchange.Outbound, Reference: "po-7"}, page)},
+		{"a name", "waybill_inbound_name", messages(search.Messages{Direction: exchange.Inbound, Name: "FILE7", Partner: "busy"}, page)},
+		{"a name's beginning, and a door", "inbound_message_pkey", messages(search.Messages{Direction: exchange.Inbound, NamePrefix: "x", Door: exchange.DoorSFTP}, page)},
+		{"longer names", "waybill_inbound_name", func(ctx context.Context, s *Store) error {
+			return only(s.MessagesByName(ctx, search.Table{Direction: exchange.Inbound}, "FILE", 20))
+		}},
+		{"files that wait", "waybill_inbound_waiting", messages(search.Messages{Direction: exchange.Inbound, Status: exchange.Waiting, OlderThan: time.Hour}, page)},
+		{"their count", "waybill_inbound_waiting", func(ctx context.Context, s *Store) error { return only(s.WaitingCount(ctx)) }},
+		{"a record's name", "waybill_inbound_records_name", messages(search.Messages{Direction: exchange.Inbound, Records: true, Name: "FILE7"}, page)},
+		{"a record's reference", "waybill_inbound_records_reference", messages(search.Messages{Direction: exchange.Inbound, Records: true, Reference: "po-7"}, page)},
+		{"a partner's records", "waybill_inbound_records_partner", messages(search.Messages{Direction: exchange.Inbound, Records: true, Partner: "quiet"}, page)},
+		{"a record's id", "waybill_inbound_records_key", func(ctx context.Context, s *Store) error {
+			return only(s.MessagesByID(ctx, search.Table{Direction: exchange.Inbound, Records: true}, "id5000", "id5999", 20))
+		}},
+		{"old records", "waybill_inbound_records_expiry", func(ctx context.Context, s *Store) error { return only(s.RecordsPurge(ctx, exchange.Inbound, day, 20)) }},
 		{"the trail of a subject", "waybill_audit_subject", func(ctx context.Context, s *Store) error { return only(s.AuditFind(ctx, "id500", page)) }},
 		{"a GUID's beginning", "waybill_ledger_guid_key", func(ctx context.Context, s *Store) error { return only(s.EntriesByPrefix(ctx, "id5", 20)) }},
 		{"an id's beginning", "inbound_message_messageid_idx", func(ctx context.Context, s *Store) error {
-			return only(s.MessagesByID(ctx, exchange.Inbound, "id5000", "id5999", 20))
+			return only(s.MessagesByID(ctx, search.Table{Direction: exchange.Inbound}, "id5000", "id5999", 20))
 		}},
 		{"partners", "", func(ctx context.Context, s *Store) error { return only(s.PartnersList(ctx, exchange.Inbound, 20)) }},
 	} {

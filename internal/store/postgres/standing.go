@@ -14,7 +14,7 @@ import (
 
 // unconfirmed selects the rows of the partner g. With "=" in place of the range,
 // the planner may walk the primary key through every other partner's rows.
-const unconfirmed = ` FROM {table} m WHERE "bpId" >= g.partner AND "bpId" <= g.partner AND waybill_acked_at IS NULL`
+const unconfirmed = ` FROM {table} m WHERE "bpId" >= g.partner AND "bpId" <= g.partner AND waybill_acked_at IS NULL AND waybill_erased_at IS NULL`
 
 var countMailboxes = outbound.sql(`
 	SELECT newest.*, (SELECT {storedAt} AT TIME ZONE 'UTC'` + unconfirmed + ` ORDER BY "bpId", "sequenceId" LIMIT 1)
@@ -34,6 +34,12 @@ func (s *Store) MailboxesCount(ctx context.Context, partners []exchange.PartnerI
 		}
 		return m, err
 	})))
+}
+
+// WaitingCount implements [standing.Store].
+func (s *Store) WaitingCount(ctx context.Context) (files standing.WaitingFiles, _ error) {
+	return store.Result(&files, s.primary.read(ctx, query(inbound.sql(`
+		SELECT count(*), `+since(`min({storedAt}) AT TIME ZONE 'UTC'`)+` FROM {table} m WHERE "scanStatus" = 'WAITING'`)).into(&files.Count, &files.Oldest)))
 }
 
 // CallersBacklog implements [standing.Store].

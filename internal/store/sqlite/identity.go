@@ -44,12 +44,14 @@ func (s *Store) IdentityNewest(ctx context.Context) ([]identity.Message, error) 
 	return readResult(ctx, s, (*conn).newestMessages)
 }
 
+// newestMessages knows an erased message by its claim, since the file may not be migrated yet.
 func (c *conn) newestMessages() (newest []identity.Message) {
 	for _, direction := range []exchange.Direction{exchange.Inbound, exchange.Outbound} {
 		newest = append(newest, list(c, func(r *row) identity.Message {
 			key, partner := exchange.Key{Direction: direction, ID: exchange.MessageID(r.text())}, exchange.PartnerID(r.text())
 			return identity.Message{Object: key.Object(partner), Age: c.now.since(r.instant())}
-		}, `SELECT id, partner, stored_at FROM `+string(direction)+` ORDER BY seq DESC`+limitClause, identity.NewestMessages)...)
+		}, `SELECT id, partner, stored_at FROM (SELECT * FROM `+string(direction)+` ORDER BY seq DESC`+limitClause+`) AS m
+			WHERE NOT EXISTS (SELECT 1 FROM claim WHERE direction = ? AND id = m.id AND NOT stored) ORDER BY seq DESC`, identity.NewestMessages, direction)...)
 	}
 	return newest
 }

@@ -38,6 +38,9 @@ func (c *conn) expire(expiry *exchange.Expiry, age time.Duration) bool {
 	if m == nil || c.claimVersion(key) != expiry.Expect {
 		return false
 	}
+	if expiry.KeepRecord {
+		c.keepRecord(m)
+	}
 	c.exec(`DELETE FROM `+table.name+` WHERE seq = ?`, m.Seq)
 	if !c.exists(`SELECT 1 FROM `+table.name+` WHERE id = ?`, m.ID) {
 		c.exec(`DELETE FROM claim WHERE direction = ? AND id = ?`, key.Direction, key.ID)

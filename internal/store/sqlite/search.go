@@ -7,8 +7,11 @@ import (
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/relay"
+	"github.com/waybill/waybill/internal/store/column"
 	"github.com/waybill/waybill/internal/store/fieldindex"
+	"github.com/waybill/waybill/internal/store/schema"
 )
 
 // EntriesFind implements search.Store.
@@ -74,43 +77,59 @@ func selectEntries(filter search.Entries, terms []fieldindex.Term) selection {
 const wasSeen = `EXISTS (SELECT 1 FROM audit INDEXED BY audit_subject
 	WHERE subject = id AND action = '` + string(audit.MessageSeen) + `' AND detail = status AND at >= stored_at)`
 
+// searchedTable is a table of messages or of kept records.
+type searchedTable struct {
+	name string
+	reader[search.Message]
+}
+
+var searched = map[search.Table]searchedTable{
+	{Direction: exchange.Inbound}: {inbound.name, reading(append(schema.Listed(schema.Inbound), schema.Seen).Computing(column.SQL{
+		"seen": `CASE WHEN status IN ('SCAN_FAILED', 'THREATS_FOUND') THEN ` + wasSeen + ` ELSE 0 END`,
+	}))},
+	{Direction: exchange.Outbound}:                {outbound.name, reading(schema.Listed(schema.Outbound))},
+	{Direction: exchange.Inbound, Records: true}:  {"inbound_record", reading(schema.InboundRecord)},
+	{Direction: exchange.Outbound, Records: true}: {"outbound_record", reading(schema.OutboundRecord)},
+}
+
 // MessagesFind implements search.Store.
 func (s *Store) MessagesFind(ctx context.Context, filter search.Messages, page search.Page) (search.Found[search.Message], error) {
 	return readResult(ctx, s, func(c *conn) search.Found[search.Message] {
-		found := find(c, selectMessages(filter), page, tableOf(filter.Direction).reader)
-		return search.Found[search.Message]{Rows: c.withSeen(found.Rows), Count: found.Count, StoppedAt: found.StoppedAt}
+		return find(c, selectMessages(filter), page, searched[filter.Table()].reader)
 	})
 }
 
 func selectMessages(filter search.Messages) selection {
-	table := tableOf(filter.Direction)
+	table := searched[filter.Table()]
 	chosen := selection{timeline: timeline{table.name, "stored_at"}, renewed: true}
+	if filter.Name != "" {
+		chosen.serve(" INDEXED BY "+table.name+"_name", "name_key <> '' AND name_key = ?", filename.Key(filter.Name))
+	}
 	if filter.Reference != "" {
 		chosen.serve(" INDEXED BY "+table.name+"_reference_folded",
 			"partner_reference <> '' AND lower(substr(partner_reference, 1, 200)) = lower(substr(?, 1, 200))", filter.Reference)
 	}
-	blocked := filter.Status != "" && !filter.Status.Deliverable(true)
+	blocked := filter.Status != "" && !filter.Status.Deliverable(true) && !filter.Records
 	if blocked { // such rows are fewer than a partner's
 		chosen.serve(" INDEXED BY inbound_status", "status = ?", filter.Status)
 	}
 	if filter.Partner != "" {
 		chosen.serve(" INDEXED BY "+table.name+"_partner", "partner = ?", filter.Partner)
 	}
-	if filter.Status != "" && !blocked {
+	if filter.Records {
+		addSet(&chosen.checked, "status = ?", filter.Status)
+	} else if filter.Status != "" && !blocked {
 		chosen.serve(" INDEXED BY inbound_status", "status = ?", filter.Status)
 	}
+	addSet(&chosen.checked, "instr(name_key, ?) = 1", filename.Key(filter.NamePrefix))
+	addSet(&chosen.checked, "door = ?", filter.Door)
 	if filter.Unseen {
-		chosen.checked.add("NOT " + wasSeen)
+		chosen.checked.add("erased_at = 0 AND NOT " + wasSeen)
+	}
+	if filter.OlderThan != 0 {
+		chosen.checked.add("+stored_at < ?", ago(filter.OlderThan))
 	}
 	return chosen
-}
-
-func (c *conn) withSeen(messages []exchange.Message) (listed []search.Message) {
-	for _, m := range messages {
-		held := m.Status == exchange.ThreatsFound || m.Status == exchange.ScanFailed
-		listed = append(listed, search.Message{Message: m, Seen: held && c.exists(`SELECT 1 FROM inbound WHERE seq = ? AND `+wasSeen, m.Seq)})
-	}
-	return listed
 }
 
 // AuditFind implements search.Store.
@@ -132,11 +151,19 @@ func (s *Store) EntriesByPrefix(ctx context.Context, prefix string, limit int) (
 }
 
 // MessagesByID implements search.Store.
-func (s *Store) MessagesByID(ctx context.Context, direction exchange.Direction, first, last exchange.MessageID, limit int) ([]search.Message, error) {
-	return readResult(ctx, s, func(c *conn) []search.Message {
-		table := tableOf(direction)
-		return c.withSeen(table.all(c, table.from+` WHERE id BETWEEN ? AND ? ORDER BY id`+limitClause, first, last, limit))
-	})
+func (s *Store) MessagesByID(ctx context.Context, in search.Table, first, last exchange.MessageID, limit int) ([]search.Message, error) {
+	table, order := searched[in], "id"
+	if in.Records {
+		order = "id, stored_at DESC"
+	}
+	return table.read(ctx, s, `FROM `+table.name+` WHERE id BETWEEN ? AND ? ORDER BY `+order+limitClause, first, last, limit)
+}
+
+// MessagesByName implements search.Store.
+func (s *Store) MessagesByName(ctx context.Context, in search.Table, prefix string, limit int) ([]search.Message, error) {
+	table, key := searched[in], filename.Key(prefix)
+	return table.read(ctx, s, `FROM `+table.name+` INDEXED BY `+table.name+`_name
+		WHERE name_key <> '' AND name_key > ? AND name_key < ? ORDER BY name_key DESC, seq DESC`+limitClause, key, search.AfterName(key), limit)
 }
 
 // PartnersList implements search.Store.

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	unconfirmed  = ` FROM outbound INDEXED BY outbound_unacked WHERE partner = ?1 AND acked_at = 0 ORDER BY seq`
+	unconfirmed  = ` FROM outbound INDEXED BY outbound_unacked WHERE partner = ?1 AND acked_at = 0 AND erased_at = 0 ORDER BY seq`
 	countMailbox = `SELECT count(*), sum(collected_at = 0), (SELECT stored_at` + unconfirmed + ` LIMIT 1)
 		FROM (SELECT collected_at` + unconfirmed + ` DESC LIMIT max(?2, 0))`
 )
@@ -24,6 +24,16 @@ func (s *Store) MailboxesCount(ctx context.Context, partners []exchange.PartnerI
 			}
 		}
 		return mailboxes
+	})
+}
+
+// WaitingCount implements standing.Store.
+func (s *Store) WaitingCount(ctx context.Context) (standing.WaitingFiles, error) {
+	return readResult(ctx, s, func(c *conn) (files standing.WaitingFiles) {
+		for r := range c.rows(`SELECT count(*), coalesce(min(stored_at), ?) FROM inbound INDEXED BY inbound_status WHERE status = ?`, c.now, exchange.Waiting) {
+			files = standing.WaitingFiles{Count: r.int(), Oldest: c.now.since(r.instant())}
+		}
+		return files
 	})
 }
 

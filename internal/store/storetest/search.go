@@ -18,6 +18,9 @@ var operatorChecks = checks{
 	"AFindStopsAndGoesOn":       aFindStopsAndGoesOn,
 	"AFindGoesByTime":           aFindGoesByTime,
 	"MessagesFindFilters":       messagesFindFilters,
+	"NamesAreFoundInAnyCase":    namesAreFoundInAnyCase,
+	"FilesThatWaitAreCounted":   filesThatWaitAreCounted,
+	"ErasedMessagesNeedNobody":  erasedMessagesNeedNobody,
 	"ASeenMarkIsForOneStatus":   aSeenMarkIsForOneStatus,
 	"PrefixesAndPartners":       prefixesAndPartners,
 	"AJobIsInsertedOnce":        aJobIsInsertedOnce,
@@ -176,8 +179,8 @@ func prefixesAndPartners(f *fixture) {
 		f.put(inbound(n, ofPartner(partner)))
 	}
 	f.put(outbound(1, ofPartner("d")))
-	lists(f, "ids", listedIDs(must(f.store.MessagesByID(f.ctx, exchange.Inbound, id(1), id(2), many))(f)), ids(1, 2)...)
-	lists(f, "outbound ids", listedIDs(must(f.store.MessagesByID(f.ctx, exchange.Outbound, id(0), id(3), many))(f)), id(1))
+	lists(f, "ids", listedIDs(must(f.store.MessagesByID(f.ctx, search.Table{Direction: exchange.Inbound}, id(1), id(2), many))(f)), ids(1, 2)...)
+	lists(f, "outbound ids", listedIDs(must(f.store.MessagesByID(f.ctx, search.Table{Direction: exchange.Outbound}, id(0), id(3), many))(f)), id(1))
 	lists(f, "partners", must(f.store.PartnersList(f.ctx, exchange.Inbound, many))(f), "a", "b", "c")
 	lists(f, "two partners", must(f.store.PartnersList(f.ctx, exchange.Inbound, 2))(f), "a", "b")
 	lists(f, "outbound partners", must(f.store.PartnersList(f.ctx, exchange.Outbound, many))(f), "d")
