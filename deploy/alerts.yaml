@@ -158,6 +158,12 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "Messages whose scan failed wait for an operator."}
 
+      - alert: WaybillFilesWait
+        expr: max by (job) (waybill_files_waiting_oldest_seconds) > 3600
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "A file has waited over an hour, and is not known to be whole."}
+
       - alert: WaybillThreatFound
         expr: sum by (job) (increase(jeap_mes_malware_scan_result_counter_total{scanResult="THREATS_FOUND"}[15m])) > 0
         labels: {severity: warning}

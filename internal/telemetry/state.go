@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/waybill/waybill/internal/admin/standing"
 	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
@@ -29,6 +30,7 @@ type Store interface {
 	EntriesBacklog(ctx context.Context) ([]relay.Backlog, error)
 	EntriesCount(ctx context.Context) (int, error)
 	MessagesBacklog(ctx context.Context) ([]exchange.Backlog, error)
+	WaitingCount(ctx context.Context) (standing.WaitingFiles, error)
 	SinksList(ctx context.Context) ([]outbox.Progress, error)
 	SwitchesGet(ctx context.Context) (control.Switches, error)
 }
@@ -63,6 +65,8 @@ var (
 	pendingReplies = describe("waybill_route_replies_pending", "Routed transactions that are DONE and whose reply is not published yet.", "target")
 	heldMessages   = describe("waybill_messages_held", "Inbound messages without a clean verdict.", "status")
 	oldestMessage  = describe("waybill_messages_oldest_seconds", "The age of the oldest inbound message of a status, or 0.", "status")
+	waitingFiles   = describe("waybill_files_waiting", "Uploads that are not known to be whole.")
+	oldestWaiting  = describe("waybill_files_waiting_oldest_seconds", "The age of the oldest of them, or 0.")
 	outboxWaiting  = describe("waybill_outbox_waiting", "Events that a sink has yet to take.", "sink")
 	outboxLag      = describe("waybill_outbox_lag_seconds", "The age of the oldest event that a sink has yet to take, or 0.", "sink")
 	outboxParked   = describe("waybill_outbox_parked", "Events that a sink has refused for good.", "sink")
@@ -143,7 +147,7 @@ func (s *state) reading(targets []relay.TargetHealth) gauges {
 // read returns nothing after an error: a zero would say that all is well.
 func (s *state) read(ctx context.Context, targets []relay.TargetHealth) (gauges, error) {
 	var g gauges
-	for _, add := range []func(context.Context, Store, []relay.TargetHealth) error{g.addLedger, g.addPauses, g.addMessages, g.addSinks} {
+	for _, add := range []func(context.Context, Store, []relay.TargetHealth) error{g.addLedger, g.addPauses, g.addMessages, g.addWaitingFiles, g.addSinks} {
 		if err := add(ctx, s.store, targets); err != nil {
 			return nil, err
 		}
@@ -200,6 +204,13 @@ func (g *gauges) addMessages(ctx context.Context, store Store, _ []relay.TargetH
 		g.add(heldMessages, float64(b.Count), string(status))
 		g.add(oldestMessage, b.Oldest.Seconds(), string(status))
 	}
+	return err
+}
+
+func (g *gauges) addWaitingFiles(ctx context.Context, store Store, _ []relay.TargetHealth) error {
+	files, err := store.WaitingCount(ctx)
+	g.add(waitingFiles, float64(files.Count))
+	g.add(oldestWaiting, files.Oldest.Seconds())
 	return err
 }
 

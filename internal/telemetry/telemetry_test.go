@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/waybill/waybill/internal/admin/standing"
 	"github.com/waybill/waybill/internal/auth/control"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
@@ -119,6 +120,10 @@ func (*countingStore) EntriesCount(context.Context) (int, error)                
 func (*countingStore) MessagesBacklog(context.Context) ([]exchange.Backlog, error) { return nil, nil }
 func (*countingStore) SwitchesGet(context.Context) (control.Switches, error) {
 	return control.Switches{}, nil
+}
+
+func (*countingStore) WaitingCount(context.Context) (standing.WaitingFiles, error) {
+	return standing.WaitingFiles{}, nil
 }
 
 func (*countingStore) SinksList(context.Context) ([]outbox.Progress, error) {

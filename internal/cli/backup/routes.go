@@ -18,7 +18,7 @@ import (
 // had yet to take. When the route comes to it, it finds that one and sends nothing.
 func (a *amendment) markUnroutedUnknown(ctx context.Context) error {
 	routes := route.From(a.cfg.Routes)
-	for _, status := range []exchange.ScanStatus{exchange.ScanPending, exchange.ScanFailed} {
+	for _, status := range []exchange.ScanStatus{exchange.Waiting, exchange.ScanPending, exchange.ScanFailed} {
 		if err := a.markHeld(ctx, routes, status); err != nil {
 			return err
 		}

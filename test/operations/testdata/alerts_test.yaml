@@ -106,6 +106,16 @@ tests:
             exp_annotations: {summary: "Messages whose scan failed wait for an operator."}
   - interval: 1m
     input_series:
+      - {series: 'waybill_files_waiting_oldest_seconds{job="waybill", instance="a"}', values: 0+60x100}
+    alert_rule_test:
+      - {alertname: WaybillFilesWait, eval_time: 55m}
+      - alertname: WaybillFilesWait
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {job: waybill, severity: warning}
+            exp_annotations: {summary: "A file has waited over an hour, and is not known to be whole."}
+  - interval: 1m
+    input_series:
       - {series: 'jeap_mes_malware_scan_result_counter_total{job="waybill", instance="a", scanResult="THREATS_FOUND"}', values: 0x85 1x20}
     alert_rule_test:
       - {alertname: WaybillThreatFound, eval_time: 20m}
