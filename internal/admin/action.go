@@ -87,6 +87,8 @@ type invocation struct {
 	checked *Message
 	// askedAt is set for an approved action, by this node's clock.
 	askedAt time.Time
+	// progress is set for an approved action without rows, which may tell how far it has come.
+	progress func(words string)
 }
 
 // checkedRequest is an action whose request has passed its check.
@@ -162,7 +164,7 @@ func bound[Checked, Out any](step func(context.Context, invocation, Checked) (Ou
 // has one RowAction. A job does the same work on each row that is still as it was chosen.
 func defineOnSubject[Out any](a Action, run func(context.Context, invocation) (Out, error)) Typed[*WithReason, Out] {
 	a.Rows[0].apply = func(ctx context.Context, v invocation) (job.Result, error) {
-		if err := v.checkRow(ctx); err != nil {
+		if err := v.checkRow(ctx, v.action.Rows[0]); err != nil {
 			return job.Result{}, err
 		}
 		out, err := run(ctx, v)

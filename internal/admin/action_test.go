@@ -72,6 +72,13 @@ var samples = map[job.Action]func(*hub, admin.WithReason) admin.RequestedAction{
 	"rescan":  func(h *hub, r admin.WithReason) admin.RequestedAction { return admin.Rescan.With(h.failedScan(), &r) },
 	"release": func(h *hub, r admin.WithReason) admin.RequestedAction { return admin.Release.With(h.failedScan(), &r) },
 	"seen":    func(h *hub, r admin.WithReason) admin.RequestedAction { return admin.MarkSeen.With(h.failedScan(), &r) },
+	"erase": func(h *hub, r admin.WithReason) admin.RequestedAction {
+		return admin.Erase.With(h.failedScan(), &admin.EraseRequest{Direction: "inbound", WithReason: r})
+	},
+	"rescan-span": func(h *hub, r admin.WithReason) admin.RequestedAction {
+		h.failedScan()
+		return admin.RescanSpan.With("", &admin.RescanRequest{Since: "1h", WithReason: r})
+	},
 	"retry-sink": func(h *hub, r admin.WithReason) admin.RequestedAction {
 		return admin.RetrySink.With("", &admin.SinkRequest{Sink: string(h.parked()[0].Sink), WithReason: r})
 	},
@@ -141,7 +148,7 @@ func TestAnActionCanBeStoredAndRunLater(t *testing.T) {
 }
 
 func TestNoActionRunsWithoutTheRoleOrWithABadReason(t *testing.T) {
-	needReason := " cancel settle reverse release job "
+	needReason := " cancel settle reverse release erase job "
 	forEveryAction(t, func(h *hub, action *admin.Action, sample func(string) admin.RequestedAction) {
 		for _, kind := range []auth.Kind{auth.Partner, auth.App, auth.Auditor} {
 			if _, err := h.Do(h.t.Context(), h.principal(kind), sample("why"), problem.Explain); !errors.Is(err, admin.ErrNotOperator) {
@@ -230,6 +237,8 @@ type hub struct {
 	t      *testing.T
 	config config.Config
 	work   func()
+	// scan, if set, takes the scanner's place.
+	scan atomic.Pointer[func(body string) (exchange.Verdict, error)]
 }
 
 func newHub(t *testing.T, moreSettings ...string) *hub {
@@ -268,8 +277,11 @@ func (*hub) Duplicate(exchange.PartnerID)             {}
 func (*hub) Stored(exchange.Direction, exchange.Door) {}
 func (*hub) Judged(string, time.Duration)             {}
 
-func (*hub) Scan(_ context.Context, payload io.Reader) (exchange.Verdict, error) {
+func (h *hub) Scan(_ context.Context, payload io.Reader) (exchange.Verdict, error) {
 	body, err := io.ReadAll(payload)
+	if scan := h.scan.Load(); scan != nil && err == nil {
+		return (*scan)(string(body))
+	}
 	if bytes.Contains(body, []byte("encrypted")) {
 		return exchange.Verdict{Status: exchange.ScanFailed}, err
 	}

@@ -111,6 +111,11 @@ func oneOf[T ~string](name, text string, choices ...T) (T, error) {
 	return "", invalid("%s must be one of %v", name, choices)
 }
 
+// Texts returns choices as a form or a flag offers them.
+func Texts[T ~string](choices []T) []string {
+	return mapped(choices, func(choice *T) string { return string(*choice) })
+}
+
 // Content is a body in JSON: text where it is UTF-8, and Base64 otherwise.
 type Content struct {
 	Body       string `json:"body,omitempty"`

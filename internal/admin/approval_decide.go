@@ -168,6 +168,7 @@ func (r *Reader) runOf(record *approval.Record, explain Explain) (*jobRun, error
 		})
 	}
 	if len(p.Rows) == 0 {
+		v.progress = run.progressNotes()
 		run.add("", func(ctx context.Context) (job.Result, error) {
 			done, err := action.runPinned(ctx, v, p.Pinned)
 			return job.Result{Detail: done}, err

@@ -116,6 +116,8 @@ type ApprovalDetail struct {
 	Rows   []ApprovalRow `json:"rows,omitempty"`
 	// Result is that of an action without rows.
 	Result *job.Result `json:"result,omitempty"`
+	// Progress says how far a long one has come, while it has no Result.
+	Progress string `json:"progress,omitempty"`
 	// CannotApprove says why the reader may not approve it, although it waits.
 	CannotApprove string `json:"cannotApprove,omitempty"`
 }
@@ -142,10 +144,13 @@ func (r *Reader) Approval(ctx context.Context, id approval.ID) (ApprovalDetail, 
 		detail.Rows = append(detail.Rows, ApprovalRow{PlannedRow: row})
 	}
 	for _, result := range record.Results {
-		if result.Row < len(detail.Rows) {
+		switch {
+		case result.Row < len(detail.Rows):
 			detail.Rows[result.Row].Result = &result
-		} else {
+		case result.Effect != job.UnderWay:
 			detail.Result = &result
+		case detail.Result == nil:
+			detail.Progress = result.Detail
 		}
 	}
 	if record.Waits() {

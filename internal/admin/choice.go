@@ -126,10 +126,8 @@ func (r *Reader) addMessage(c *Choice, action RowAction, m Message) bool {
 	case r.Fits(action, m):
 	case action.Name == MarkSeen.Name && m.Seen:
 		whyNot = "it is marked as seen already"
-	case m.ScanStatus == "":
-		whyNot = "it has no scan status"
 	default:
-		whyNot = "it is " + string(m.ScanStatus)
+		whyNot = m.stateInWords()
 	}
 	return take(r, c, &c.Messages, action, m, whyNot)
 }
@@ -143,7 +141,7 @@ func (r *Reader) ChooseMessages(ctx context.Context, action RowAction, query Mes
 	// Without a status, an action on held messages would have to read every clean one.
 	statuses := []exchange.ScanStatus{filter.Status}
 	if filter.Status == "" && filter.Direction == exchange.Inbound && action.OnlyHeld {
-		statuses = slices.DeleteFunc([]exchange.ScanStatus{exchange.ScanPending, exchange.ScanFailed, exchange.ThreatsFound}, func(status exchange.ScanStatus) bool {
+		statuses = slices.DeleteFunc([]exchange.ScanStatus{exchange.Waiting, exchange.ScanPending, exchange.ScanFailed, exchange.ThreatsFound}, func(status exchange.ScanStatus) bool {
 			return !action.fitsMessage(r.service, Message{ScanStatus: status})
 		})
 	}
@@ -166,10 +164,10 @@ func (r *Reader) ChooseMessages(ctx context.Context, action RowAction, query Mes
 	return c, nil
 }
 
-// PickMessages returns the inbound messages of these ids.
-func (r *Reader) PickMessages(ctx context.Context, action RowAction, ids []exchange.MessageID) (c Choice, err error) {
+// PickMessages returns the messages of these ids.
+func (r *Reader) PickMessages(ctx context.Context, action RowAction, direction exchange.Direction, ids []exchange.MessageID) (c Choice, err error) {
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		m, err := r.message(ctx, exchange.Inbound, id)
+		m, err := r.message(ctx, direction, id)
 		switch {
 		case err != nil:
 			return c, err

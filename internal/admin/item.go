@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/waybill/waybill/client/wire"
+	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/outbox"
@@ -23,16 +24,18 @@ type ItemDetail struct {
 	Outbound    *Message           `json:"outbound,omitempty"`
 	Transaction *TransactionDetail `json:"transaction,omitempty"`
 	// Reply is the outbound message that answers a routed one.
-	Reply  *Message        `json:"reply,omitempty"`
-	Events []wire.Event    `json:"events"`
-	Parked []outbox.Parked `json:"parked"`
+	Reply *Message `json:"reply,omitempty"`
+	// Records are the kept records of messages that had this id and have expired, newest first.
+	Records []Message       `json:"records,omitempty"`
+	Events  []wire.Event    `json:"events"`
+	Parked  []outbox.Parked `json:"parked"`
 	// Scans and ParkedSteps come oldest first, and Audit newest first.
 	Scans       []exchange.ScanStep `json:"scans"`
 	ParkedSteps []outbox.ParkedStep `json:"parkedSteps"`
 	Audit       []audit.Entry       `json:"audit"`
 }
 
-// Item returns exchange.ErrNotFound if the id is neither a message's nor a transaction's.
+// Item returns exchange.ErrNotFound if the id is not that of a message, a kept record or a transaction.
 func (r *Reader) Item(ctx context.Context, id string) (ItemDetail, error) {
 	guid, err := relay.ParseGUID(id)
 	if err != nil {
@@ -49,7 +52,7 @@ func (r *Reader) Item(ctx context.Context, id string) (ItemDetail, error) {
 			return ItemDetail{}, err
 		}
 	}
-	if item.Inbound == nil && item.Outbound == nil && item.Transaction == nil {
+	if item.Inbound == nil && item.Outbound == nil && item.Transaction == nil && len(item.Records) == 0 {
 		return ItemDetail{}, exchange.ErrNotFound
 	}
 	item.Audit, err = orEmpty(r.Store.AuditList(ctx, audit.Filter{Subject: item.ID, Limit: MaxItemList}))
@@ -57,6 +60,11 @@ func (r *Reader) Item(ctx context.Context, id string) (ItemDetail, error) {
 		m.Seen = slices.ContainsFunc(item.Audit, func(e audit.Entry) bool {
 			return e.Action == audit.MessageSeen && e.Detail == string(m.ScanStatus) && !e.At.Before(m.StoredAt)
 		})
+	}
+	item.Inbound.addEraser(item.Audit)
+	item.Outbound.addEraser(item.Audit)
+	for i := range item.Records {
+		item.Records[i].addEraser(item.Audit)
 	}
 	return item, err
 }
@@ -93,6 +101,13 @@ func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) error {
 			return err
 		}
 	}
+	records, err := bothDirections(func(d exchange.Direction) ([]search.Message, error) {
+		return r.Store.MessagesByID(ctx, search.Table{Direction: d, Records: true}, id, id, MaxItemList)
+	})
+	if err != nil {
+		return err
+	}
+	item.Records = newestFirst(mapped(records, listedMessage))
 	if item.ParkedSteps, err = orEmpty(r.Store.ParkedSteps(ctx, id)); err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (r *JobRequest) check(badReason error) (*JobRequest, error) {
 		if err := cmp.Or(checkText("subject", row.Subject), action.checkMembers(row)); err != nil {
 			return nil, invalid("rows[%d]: %v", i, err)
 		}
-		key := job.Row{Subject: strings.TrimSpace(row.Subject), Cursor: row.Cursor}
+		key := job.Row{Subject: strings.TrimSpace(row.Subject), Direction: row.Direction, Cursor: row.Cursor}
 		if named[key] {
 			return nil, invalid("rows[%d] is named twice", i)
 		}

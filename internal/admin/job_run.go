@@ -114,6 +114,8 @@ type jobRun struct {
 	report reportFunc
 	// reportedAt is when the latest report began that the database has taken.
 	reportedAt atomic.Pointer[time.Time]
+	// note is the next report's, if it is set.
+	note atomic.Pointer[job.Result]
 }
 
 // reportFunc stores results, and tells other nodes that the run is alive.
@@ -134,6 +136,24 @@ func newJobRun(v invocation, id string, report reportFunc) *jobRun {
 func (r *jobRun) add(subject string, do func(context.Context) (job.Result, error)) {
 	r.rows = append(r.rows, rowWork{subject, do})
 }
+
+// progressNotes returns the function by which the run's only row tells how far it has come.
+// Each note is stored, so they come ever more seldom: some two hundred in a day.
+func (r *jobRun) progressNotes() func(words string) {
+	began, notes := time.Now(), 0
+	var due time.Duration
+	return func(words string) {
+		if spent := time.Since(began); spent >= due {
+			notes, due = notes+1, spent+spent/20
+			r.note.Store(&job.Result{Row: notes, Effect: job.UnderWay, Detail: words})
+		}
+	}
+}
+
+// unfinishedError reports work of which only a part was done, in words for its operator.
+type unfinishedError struct{ words string }
+
+func (e *unfinishedError) Error() string { return e.words }
 
 // start takes over the caller's place among the running jobs. Its channel closes at the end.
 func (r *jobRun) start(ctx context.Context) <-chan struct{} {
@@ -175,6 +195,9 @@ func (r *jobRun) carryOut(ctx context.Context) {
 		for range len(results) {
 			unreported = append(unreported, *<-results)
 		}
+		if note := r.note.Swap(nil); note != nil {
+			unreported = append(unreported, *note)
+		}
 		began := time.Now()
 		err := r.report(ctx, unreported, ended)
 		if err != nil {
@@ -207,6 +230,9 @@ func (r *jobRun) resultOf(ctx context.Context, row rowWork) job.Result {
 	if err == nil {
 		result.Effect = job.Applied
 		return result
+	}
+	if unfinished, partly := errors.AsType[*unfinishedError](err); partly {
+		return job.Result{Effect: job.Broken, Status: statusUnavailable, Detail: unfinished.words}
 	}
 	result = job.Result{Effect: job.LeftOut}
 	result.Status, result.Detail = r.explain(err)

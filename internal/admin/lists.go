@@ -87,12 +87,24 @@ func (r *Reader) entries(ctx context.Context, filters ...search.Entries) source[
 	return source[relay.Entry]{find, func(e *relay.Entry) int64 { return e.Seq }}
 }
 
+// ScanStatuses are those by which messages can be listed.
+var ScanStatuses = []exchange.ScanStatus{
+	exchange.ScanPending, exchange.ScanFailed, exchange.NotScanned, exchange.NoThreatsFound, exchange.ThreatsFound, exchange.Waiting, exchange.Erased,
+}
+
+// Doors are those by which messages can be listed.
+var Doors = []exchange.Door{exchange.DoorHTTP, exchange.DoorSFTP, exchange.DoorPortal, exchange.DoorRoute}
+
 // MessageQuery selects the messages of one direction, by default the inbound ones.
 type MessageQuery struct {
 	Direction, Partner, Status string
 	// Reference is the partner's own, in any letter case.
 	Reference string
-	// Unseen leaves out what an operator has marked as seen.
+	// Name is a file's, in any letter case. With a * at its end it is the beginning of one.
+	Name, Door string
+	// Records lists the kept records of messages that have expired.
+	Records bool
+	// Unseen leaves out what an operator has marked as seen, or erased.
 	Unseen bool
 	Page
 }
@@ -121,18 +133,26 @@ func (r *Reader) Messages(ctx context.Context, query MessageQuery) (MessageList,
 
 func (q MessageQuery) filter() (search.Messages, error) {
 	direction, badDirection := ParseDirection(q.Direction)
-	status, badStatus := oneOf("status", q.Status,
-		exchange.ScanPending, exchange.ScanFailed, exchange.NotScanned, exchange.NoThreatsFound, exchange.ThreatsFound)
-	if err := cmp.Or(badDirection, badStatus, checkText("bpId", q.Partner), checkText("partnerExternalReference", q.Reference)); err != nil {
+	status, badStatus := oneOf("status", q.Status, ScanStatuses...)
+	door, badDoor := oneOf("door", q.Door, Doors...)
+	badText := cmp.Or(checkText("bpId", q.Partner), checkText("partnerExternalReference", q.Reference), checkText("fileName", q.Name))
+	if err := cmp.Or(badDirection, badStatus, badDoor, badText); err != nil {
 		return search.Messages{}, err
 	}
 	if direction == exchange.Outbound && (status != "" || q.Unseen) {
 		return search.Messages{}, invalid("outbound messages have no scan status, and are not marked as seen")
 	}
-	return search.Messages{
-		Direction: direction, Partner: exchange.PartnerID(strings.TrimSpace(q.Partner)), Reference: strings.TrimSpace(q.Reference),
-		Status: status, Unseen: q.Unseen,
-	}, nil
+	if q.Records && q.Unseen {
+		return search.Messages{}, invalid("kept records are not marked as seen")
+	}
+	filter := search.Messages{
+		Direction: direction, Records: q.Records, Partner: exchange.PartnerID(strings.TrimSpace(q.Partner)), Reference: strings.TrimSpace(q.Reference),
+		Name: strings.TrimSpace(q.Name), Door: door, Status: status, Unseen: q.Unseen,
+	}
+	if prefix, open := strings.CutSuffix(filter.Name, "*"); open && prefix != "" {
+		filter.Name, filter.NamePrefix = "", prefix
+	}
+	return filter, nil
 }
 
 func (r *Reader) messages(ctx context.Context, filter search.Messages) source[search.Message] {
@@ -146,7 +166,10 @@ func (r *Reader) messages(ctx context.Context, filter search.Messages) source[se
 
 func listedMessage(row *search.Message) Message {
 	message := messageOf(&row.Message, nil)
-	message.Seen = row.Seen
+	message.Seen, message.ExpiredAt = row.Seen, row.ExpiredAt
+	if row.Digest != (exchange.Digest{}) {
+		message.SHA256 = row.Digest.String()
+	}
 	return message
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
@@ -12,21 +13,26 @@ import (
 // ExampleID stands for a message id in the commands' help.
 const ExampleID = "0b9f6c1e-5d0a-4c57-9a43-6f2f0c7d8e11"
 
-var messageActions = []*Action{Rescan.Action, Release.Action, MarkSeen.Action}
+var messageActions = []*Action{Rescan.Action, RescanSpan.Action, Release.Action, MarkSeen.Action, Erase.Action}
 
 // Rescan asks the scanner about an inbound message again.
 var Rescan = defineOnSubject(Action{
 	Name: "rescan", Path: "/messages/{messageId}/rescan", On: OnMessage, Audit: audit.MessageRescan, Past: "had it scanned again",
 	Approve: []config.ApprovalWord{config.ApproveRescan},
 	Command: Command{
-		Group: "messages", Use: "rescan ID", Short: "Ask the scanner about an inbound message again",
-		Example: "  waybill messages rescan " + ExampleID + ` --reason "raised MaxFileSize"`,
+		Group: "messages", Use: "rescan (ID | --since D)", Short: "Ask the scanner again about an inbound message, or about all of a span of time",
+		Long: `Ask the scanner again about an inbound message, or about all of a span of time that still have a payload.
+
+A span is scanned from its oldest message on. The command counts the verdicts and names the threats.
+It exits with 6 if some scan gave no verdict, and then says how to go on.`,
+		Example: "  waybill messages rescan " + ExampleID + ` --reason "raised MaxFileSize"
+  waybill messages rescan --since 3d --reason "new signatures"`,
 	},
 	Rows: []RowAction{{
 		Title: "Rescan", LetsThrough: true, Label: "{verdict}", Done: "The scanner says {verdict}, and the message is {status}. {detail}",
 		Effect: "The scanner is asked again. A clean verdict lets the message through; a threat blocks it for good.",
 		fitsMessage: func(s *Service, m Message) bool {
-			return s.Scanner().CanRescan && m.ScanStatus != exchange.ThreatsFound
+			return s.Scanner().CanRescan && m.ScanStatus != exchange.ThreatsFound && !m.Waits()
 		},
 	}},
 }, func(ctx context.Context, v invocation) (Rescanned, error) {
@@ -34,23 +40,77 @@ var Rescan = defineOnSubject(Action{
 	return Rescanned{messageOf(&m, nil), verdict.Status, verdict.Reason}, err
 })
 
-// Release lets an inbound message through whose scan has failed.
-var Release = defineOnSubject(Action{
+// Release lets an inbound message through whose scan has failed, or accepts a file
+// that waits as whole.
+var Release = defineOnRows(Action{
 	Name: "release", Path: "/messages/{messageId}/release", On: OnMessage, NeedsReason: true, Audit: audit.MessageRelease, Past: "released it",
 	Approve: []config.ApprovalWord{config.ApproveRelease},
 	Command: Command{
-		Group: "messages", Use: "release ID --reason TEXT", Short: "Let a message without a verdict through unscanned", Done: "{subject} is released, as {status}.",
-		Example: "  waybill messages release " + ExampleID + ` --reason "checked offline, ticket 4711"`,
+		Group: "messages", Use: "release ID --reason TEXT", Short: "Let a message without a verdict through unscanned, or accept a waiting file as whole",
+		Long: `Let a message without a verdict through unscanned, as NOT_SCANNED.
+
+A file that is WAITING is accepted as whole instead, and goes on like any upload: to the scanner, if scanning is on.`,
+		Example: "  waybill messages release " + ExampleID + ` --reason "checked offline, ticket 4711"`, Done: "{subject} is released, as {status}.",
 	},
 	Rows: []RowAction{{
 		Title: "Release unscanned", Final: true, OnlyHeld: true, LetsThrough: true, Label: "Released", Done: "The message is released.",
 		Effect:      "The message becomes NOT_SCANNED. Applications and routes get it without a verdict, so it may hold malware.",
-		fitsMessage: func(s *Service, m Message) bool { return s.Exchange.Releasable(m.ScanStatus) },
+		fitsMessage: func(s *Service, m Message) bool { return !m.Waits() && s.Exchange.Releasable(m.ScanStatus) },
+		apply:       releaseRow(releaseUnscanned),
+	}, {
+		Name: "release-waiting", Title: "Release as whole", Final: true, OnlyHeld: true, LetsThrough: true,
+		Label: "Released", Done: "The file is released, and is now {status}.",
+		Effect:      "The file counts as whole, and goes on like any upload: to the scanner, if scanning is on, and then to its route. If it was cut short, the backend gets only a part.",
+		fitsMessage: func(_ *Service, m Message) bool { return m.Waits() },
+		apply:       releaseRow(releaseWaiting),
 	}},
-}, func(ctx context.Context, v invocation) (Message, error) {
+}, func(request *WithReason, _ error) (*WithReason, error) {
+	return request, nil
+}, func(ctx context.Context, v invocation, _ *WithReason) (Message, error) {
+	return v.release(ctx)
+}, func(ctx context.Context, v invocation, _ *WithReason) (draft, error) {
+	m, err := v.chosenMessage(ctx, RowAction{})
+	if err != nil {
+		return draft{}, err
+	}
+	return v.pinNamed(ctx, v.action.Rows[releaseFormOf(m)], []job.Row{v.Row}, nil)
+})
+
+// releaseForm is a place in the Rows of Release.
+type releaseForm int
+
+const (
+	releaseUnscanned releaseForm = iota
+	releaseWaiting
+)
+
+func releaseFormOf(m *Message) releaseForm {
+	if m.Waits() {
+		return releaseWaiting
+	}
+	return releaseUnscanned
+}
+
+// releaseRow refuses a row of the other form, since the operator has agreed to another effect.
+func releaseRow(form releaseForm) func(context.Context, invocation) (job.Result, error) {
+	return func(ctx context.Context, v invocation) (job.Result, error) {
+		action := v.action.Rows[form]
+		m, err := v.chosenMessage(ctx, action)
+		if err != nil {
+			return job.Result{}, err
+		}
+		if releaseFormOf(m) != form {
+			return job.Result{}, refused("%s, and %s does not apply to it", m.stateInWords(), action.Name)
+		}
+		released, err := v.release(ctx)
+		return ResultOf(released), err
+	}
+}
+
+func (v invocation) release(ctx context.Context) (Message, error) {
 	m, err := v.Exchange.Release(ctx, v.messageID(), v.intent)
 	return messageOf(&m, nil), err
-})
+}
 
 // MarkSeen takes a threat or a failed scan off the overview, until its status
 // changes. The gate goes on holding it.
@@ -67,7 +127,7 @@ var MarkSeen = defineOnSubject(Action{
 		fitsMessage: func(_ *Service, m Message) bool { return canBeSeen(m.ScanStatus) && !m.Seen },
 	}},
 }, func(ctx context.Context, v invocation) (Message, error) {
-	m, err := v.inbound(ctx)
+	m, err := v.chosenMessage(ctx, v.action.Rows[0])
 	if err != nil {
 		return Message{}, err
 	}
@@ -93,16 +153,23 @@ type Rescanned struct {
 
 func (v invocation) messageID() exchange.MessageID { return exchange.MessageID(v.Subject) }
 
-// inbound returns the subject, unless its scan status has changed since it was chosen.
-func (v invocation) inbound(ctx context.Context) (*Message, error) {
+// chosenMessage returns the subject, unless its scan status has changed since it was chosen.
+func (v invocation) chosenMessage(ctx context.Context, action RowAction) (*Message, error) {
 	if v.checked != nil {
 		return v.checked, nil
 	}
-	m, err := v.message(ctx, exchange.Inbound, v.messageID())
-	if m == nil {
+	m, err := v.message(ctx, cmp.Or(v.Direction, exchange.Inbound), v.messageID())
+	if err == nil && action.EitherDirection && v.Direction == "" {
+		var outbound *Message
+		if outbound, err = v.message(ctx, exchange.Outbound, v.messageID()); outbound != nil && m != nil {
+			return nil, refused("an inbound and an outbound message have this id: name the direction")
+		}
+		m = cmp.Or(m, outbound)
+	}
+	if err != nil || m == nil {
 		return nil, cmp.Or(err, exchange.ErrNotFound)
 	}
-	if v.ScanStatus != "" && v.ScanStatus != m.ScanStatus {
+	if v.ScanStatus != "" && v.ScanStatus != m.ScanStatus && !m.Erased() {
 		return nil, refused("it was chosen as %.32s, but has become %s: look at it again", v.ScanStatus, m.ScanStatus)
 	}
 	return m, nil

@@ -13,6 +13,10 @@ import (
 // MaxPreview is how much of a message's body an operator is shown.
 const MaxPreview = 256 << 10
 
+// WaitingAdvice says what to do about a file that waits.
+const WaitingAdvice = "Ask the partner whether the file is whole. It goes on by itself once a NAME.sha256 beside it matches. " +
+	"Otherwise release it if it is whole, or erase it and have it sent again."
+
 // Message is a message without its body.
 type Message struct {
 	ID               exchange.MessageID  `json:"messageId"`
@@ -20,6 +24,10 @@ type Message struct {
 	Partner          exchange.PartnerID  `json:"bpId"`
 	Type             string              `json:"messageType"`
 	ContentType      string              `json:"contentType"`
+	FileName         string              `json:"fileName,omitempty"`
+	Door             exchange.Door       `json:"door,omitempty"`
+	SentBy           string              `json:"sentBy,omitempty"`
+	CollectedBy      string              `json:"collectedBy,omitempty"`
 	ScanStatus       exchange.ScanStatus `json:"scanStatus,omitempty"`
 	ScanReason       string              `json:"scanReason,omitempty"`
 	Topic            string              `json:"topicName,omitempty"`
@@ -31,12 +39,47 @@ type Message struct {
 	Route string `json:"route,omitempty"`
 	// Seen marks a threat or a failed scan that an operator has dealt with.
 	Seen bool `json:"seen,omitempty"`
-	// Size is missing from lists of outbound messages, and SHA256 from all lists.
+	// Size is missing from lists of outbound messages, and SHA256 from all lists, but for those of kept records.
 	Size           int64     `json:"size,omitempty"`
 	SHA256         string    `json:"sha256,omitempty"`
 	StoredAt       time.Time `json:"storedAt"`
 	CollectedAt    time.Time `json:"collectedAt,omitzero"`
 	AcknowledgedAt time.Time `json:"acknowledgedAt,omitzero"`
+	// RepeatedAt is when its sender last sent the same file again.
+	RepeatedAt time.Time `json:"repeatedAt,omitzero"`
+	// ErasedBy and ErasedReason are missing from lists.
+	ErasedAt     time.Time `json:"erasedAt,omitzero"`
+	ErasedBy     string    `json:"erasedBy,omitempty"`
+	ErasedReason string    `json:"erasedReason,omitempty"`
+	// ExpiredAt is set in a kept record, which is all that is left of the message. It has no Metadata.
+	ExpiredAt time.Time `json:"expiredAt,omitzero"`
+}
+
+// Erased reports whether an operator has erased the payload.
+func (m Message) Erased() bool { return !m.ErasedAt.IsZero() }
+
+// Expired reports a kept record.
+func (m Message) Expired() bool { return !m.ExpiredAt.IsZero() }
+
+// HasPayload reports whether there may still be a payload to act on.
+func (m Message) HasPayload() bool { return !m.Erased() && !m.Expired() }
+
+// Waits reports a file that is not known to be whole.
+func (m Message) Waits() bool { return m.ScanStatus == exchange.Waiting }
+
+// stateInWords says why an action does not fit.
+func (m Message) stateInWords() string {
+	switch {
+	case m.Expired():
+		return "it has expired"
+	case m.Erased():
+		return "it is erased"
+	case m.Direction == exchange.Outbound:
+		return "it is outbound"
+	case m.ScanStatus == "":
+		return "it has no scan status"
+	}
+	return "it is " + string(m.ScanStatus)
 }
 
 func messageOf(m *exchange.Message, claim *exchange.Claim) Message {
@@ -44,7 +87,8 @@ func messageOf(m *exchange.Message, claim *exchange.Claim) Message {
 		ID: m.ID, Direction: m.Direction, Partner: m.Partner, Type: m.Type, ContentType: m.ContentType,
 		ScanStatus: m.Status, ScanReason: m.ScanReason, Topic: m.Topic, Group: m.Group, PartnerTopic: m.PartnerTopic,
 		PartnerReference: m.PartnerReference, Metadata: m.Metadata, Size: m.Size,
-		StoredAt: m.StoredAt, CollectedAt: m.CollectedAt, AcknowledgedAt: m.AckedAt,
+		StoredAt: m.StoredAt, CollectedAt: m.CollectedAt, AcknowledgedAt: m.AckedAt, RepeatedAt: m.RepeatedAt, ErasedAt: m.ErasedAt,
+		FileName: m.FileName, Door: m.Door, SentBy: m.SentBy, CollectedBy: m.CollectedBy,
 	}
 	if m.Route != nil {
 		message.Route = m.Route.Name

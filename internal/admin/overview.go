@@ -19,6 +19,9 @@ const (
 	// What the store keeps no count of is counted up to summaryCount items, among summaryRead rows.
 	summaryCount = 1000
 	summaryRead  = 10_000
+
+	// WaitingTooLong is how long a file may wait unremarked for proof that it is whole.
+	WaitingTooLong = time.Hour
 )
 
 // Overview is what needs a person, and how the hub's parts are doing.
@@ -32,12 +35,14 @@ type Overview struct {
 	Failed       Summary[Transaction] `json:"failed"`
 	StuckPending Summary[Transaction] `json:"stuckPending"`
 	StuckRoutes  Summary[Transaction] `json:"stuckRoutes"`
-	// FailedScans and Threats list the newest first, and leave out what is marked as seen.
+	// FailedScans and Threats list the newest first, and leave out what is marked as seen or erased.
 	FailedScans Summary[Message] `json:"failedScans"`
 	Threats     Summary[Message] `json:"threats"`
 	// Unscanned are the pending messages while scanning is off, when no verdict will come.
-	Unscanned Summary[Message]       `json:"unscanned"`
-	Parked    Summary[outbox.Parked] `json:"parked"`
+	Unscanned Summary[Message] `json:"unscanned"`
+	// WaitingFiles have been WAITING for longer than WaitingTooLong, and list the oldest first.
+	WaitingFiles Summary[Message]       `json:"waitingFiles"`
+	Parked       Summary[outbox.Parked] `json:"parked"`
 	AccountTroubles
 	// ApprovalsWaiting counts the actions that wait for a second person.
 	ApprovalsWaiting int `json:"approvalsWaiting"`
@@ -70,7 +75,7 @@ func (r *Reader) Overview(ctx context.Context) (o Overview, err error) {
 	if o.Targets, err = r.Targets(ctx); err != nil {
 		return Overview{}, err
 	}
-	for _, add := range []func(context.Context, *Overview) error{r.addUnknown, r.addFailed, r.addStuckPending, r.addStuckRoutes, r.addScans, r.addOutbox} {
+	for _, add := range []func(context.Context, *Overview) error{r.addUnknown, r.addFailed, r.addStuckPending, r.addStuckRoutes, r.addScans, r.addWaitingFiles, r.addOutbox} {
 		if err := add(ctx, &o); err != nil {
 			return Overview{}, err
 		}
@@ -191,6 +196,12 @@ func (r *Reader) addScans(ctx context.Context, o *Overview) error {
 			o.PendingScans = Waiting{b.Count, b.Oldest.Seconds()}
 		}
 	}
+	return err
+}
+
+func (r *Reader) addWaitingFiles(ctx context.Context, o *Overview) (err error) {
+	waiting := r.messages(ctx, search.Messages{Direction: exchange.Inbound, Status: exchange.Waiting, OlderThan: WaitingTooLong})
+	o.WaitingFiles, err = summaryOf(waiting, true, listedMessage)
 	return err
 }
 

@@ -70,15 +70,22 @@ func (t Transaction) planned(action RowAction) PlannedRow {
 func clipped(text string) string { return fmt.Sprintf("%.200s", text) }
 
 func (v invocation) pinMessage(ctx context.Context, action RowAction) (PlannedRow, error) {
-	m, err := v.inbound(ctx)
+	m, err := v.chosenMessage(ctx, action)
 	if err != nil {
 		return PlannedRow{}, err
 	}
 	row, fits := m.fit(v.service, action)
-	if !fits {
-		return PlannedRow{}, refused("it is %s, and %s does not apply to it on this hub", m.ScanStatus, action.Name)
+	// A repeated erasure deletes a payload that a fault has left behind.
+	if !fits && action.Name != eraseName {
+		return PlannedRow{}, refused("%s, and %s does not apply to it on this hub", m.stateInWords(), action.Name)
 	}
 	about := fmt.Sprintf("%s from %s, %s", m.Type, m.Partner, m.ScanStatus)
+	if m.Direction == exchange.Outbound {
+		about = fmt.Sprintf("%s to %s", m.Type, m.Partner)
+	}
+	if m.FileName != "" {
+		about = fmt.Sprintf("%q, %s", m.FileName, about)
+	}
 	version := strconv.FormatInt(m.StoredAt.UnixMicro(), 10)
 	if m.ScanStatus != exchange.ScanPending && m.ScanReason != "" {
 		about, version = about+": "+clipped(m.ScanReason), version+" "+clipped(m.ScanReason)

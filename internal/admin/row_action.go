@@ -73,6 +73,8 @@ type RowAction struct {
 	// OnlyHeld marks one that fits only messages which the gate holds, and no
 	// longer afterwards. LetsThrough marks one that can end that hold.
 	OnlyHeld, LetsThrough bool
+	// EitherDirection marks one that works on outbound messages too.
+	EitherDirection bool
 
 	// At most one of these says which items it fits. An action on events without
 	// fitsSink is for parked events.
@@ -135,7 +137,11 @@ func (s *Service) Fits(a RowAction, item Item) bool {
 }
 
 func (m Message) fit(s *Service, a RowAction) (job.Row, bool) {
-	return job.Row{Subject: string(m.ID), ScanStatus: m.ScanStatus}, m.Direction == exchange.Inbound && a.fitsMessage != nil && a.fitsMessage(s, m)
+	row := job.Row{Subject: string(m.ID), ScanStatus: m.ScanStatus}
+	if a.EitherDirection {
+		row.Direction = m.Direction
+	}
+	return row, m.HasPayload() && (a.EitherDirection || m.Direction == exchange.Inbound) && a.fitsMessage != nil && a.fitsMessage(s, m)
 }
 
 func (t Target) fit(_ *Service, a RowAction) (job.Row, bool) {
@@ -166,8 +172,11 @@ func (a RowAction) checkMembers(row job.Row) error {
 		return errors.New("attempt is missing: name the one that the backend was asked about")
 	case row.Cursor == 0 && a.On == OnEvent:
 		return errors.New("cursor is missing")
-	case row.Attempt != nil && a.On != OnTransaction, row.ScanStatus != "" && a.On != OnMessage, row.Cursor != 0 && a.On != OnEvent:
+	case row.Attempt != nil && a.On != OnTransaction, row.ScanStatus != "" && a.On != OnMessage, row.Cursor != 0 && a.On != OnEvent,
+		row.Direction != "" && !a.EitherDirection:
 		return fmt.Errorf("it has a member that does not apply to the action %s", a.Name)
+	case row.Direction != "" && row.Direction != exchange.Inbound && row.Direction != exchange.Outbound:
+		return errors.New("direction must be inbound or outbound")
 	}
 	return nil
 }
@@ -190,10 +199,10 @@ func (a RowAction) applyTo(ctx context.Context, v invocation) (result job.Result
 //
 // A transaction's attempt is checked a moment before the ledger reads the entry.
 // An attempt that begins and fails in between was not executed either.
-func (v *invocation) checkRow(ctx context.Context) (err error) {
+func (v *invocation) checkRow(ctx context.Context, action RowAction) (err error) {
 	switch v.action.On {
 	case OnMessage:
-		v.checked, err = v.inbound(ctx)
+		v.checked, err = v.chosenMessage(ctx, action)
 		return err
 	case OnTransaction:
 		entry, err := v.Store.EntryGet(ctx, v.guid())

@@ -12,6 +12,7 @@ import (
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/lib/plaintext"
 	"github.com/waybill/waybill/internal/relay"
 )
@@ -36,6 +37,9 @@ type Candidates struct {
 	WithField []Transaction `json:"withField"`
 	// Referenced are the newest messages that have the text as their partner's reference.
 	Referenced []Message `json:"referenced"`
+	// Named are the newest messages that have the text as their name, and then some whose name
+	// begins with it. Like Messages and Referenced, they include kept records.
+	Named []Message `json:"named"`
 	// Partners have messages, and the text in their id. The best match comes first.
 	Partners []exchange.PartnerID `json:"partners"`
 	// Accounts have the text in their name, or as a credential's id. The best match comes first.
@@ -50,15 +54,19 @@ func (r *Reader) Search(ctx context.Context, text string) (Candidates, error) {
 	if err := checkText("q", text); err != nil {
 		return Candidates{}, err
 	}
-	c := Candidates{Text: Visible(text), Transactions: []Transaction{}, Messages: []Message{}, Referenced: []Message{}, Partners: []exchange.PartnerID{}}
+	c := Candidates{Text: Visible(text), Transactions: []Transaction{}, Messages: []Message{}, Referenced: []Message{}, Named: []Message{}, Partners: []exchange.PartnerID{}}
 	if c.Text == "" {
-		return Candidates{}, invalid("q is missing: give an id or its beginning, an index field's value, a partner or a partner's reference")
+		return Candidates{}, invalid("q is missing: give an id or its beginning, an index field's value, a file's name, a partner or a partner's reference")
 	}
 	for _, add := range []func(context.Context, *Candidates) error{r.findWholeID, r.findGUIDs, r.findFields, r.findMessageIDs, r.findReferences, r.findPartners, r.findAccounts} {
 		if err := add(ctx, &c); err != nil {
 			return Candidates{}, err
 		}
 	}
+	if err := r.findNames(ctx, &c, text); err != nil {
+		return Candidates{}, err
+	}
+	c.Named = cut(c.Named, &c.More)
 	c.Transactions, c.Messages = cut(c.Transactions, &c.More), cut(c.Messages, &c.More)
 	c.Referenced, c.Partners = cut(c.Referenced, &c.More), cut(c.Partners, &c.More)
 	c.Accounts, c.WithField = cut(c.Accounts, &c.More), cut(c.WithField, &c.More)
@@ -67,7 +75,7 @@ func (r *Reader) Search(ctx context.Context, text string) (Candidates, error) {
 
 // Empty reports that nothing was found.
 func (c Candidates) Empty() bool {
-	return c.ID == "" && len(c.Transactions)+len(c.WithField)+len(c.Messages)+len(c.Referenced)+len(c.Partners)+len(c.Accounts) == 0
+	return c.ID == "" && len(c.Transactions)+len(c.WithField)+len(c.Messages)+len(c.Referenced)+len(c.Named)+len(c.Partners)+len(c.Accounts) == 0
 }
 
 func cut[T any](items []T, more *bool) []T {
@@ -142,18 +150,46 @@ func bothDirections[Row any](find func(exchange.Direction) ([]Row, error)) ([]Ro
 	return append(inbound, outbound...), err
 }
 
+// everyTable returns the rows of messages, and then those of kept records.
+func everyTable(find func(search.Table) ([]search.Message, error)) (all []Message, _ error) {
+	for _, records := range []bool{false, true} {
+		rows, err := bothDirections(func(d exchange.Direction) ([]search.Message, error) {
+			return find(search.Table{Direction: d, Records: records})
+		})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, mapped(rows, listedMessage)...)
+	}
+	return orEmpty(all, nil)
+}
+
+func newestFirst(messages []Message) []Message {
+	slices.SortStableFunc(messages, func(a, b Message) int { return b.StoredAt.Compare(a.StoredAt) })
+	return messages
+}
+
+// newest returns the latest matches of a filter among all messages and kept records.
+func (r *Reader) newest(ctx context.Context, filter search.Messages) ([]Message, error) {
+	messages, err := everyTable(func(table search.Table) ([]search.Message, error) {
+		filter.Direction, filter.Records = table.Direction, table.Records
+		found, err := r.Store.MessagesFind(ctx, filter, search.Page{Limit: MaxCandidates + 1, Read: readStep})
+		return found.Rows, err
+	})
+	return newestFirst(messages), err
+}
+
 // findMessageIDs takes the first spelling that can begin an id: the others give the same digits.
-func (r *Reader) findMessageIDs(ctx context.Context, c *Candidates) error {
+func (r *Reader) findMessageIDs(ctx context.Context, c *Candidates) (err error) {
 	for _, spelling := range spellings(c.Text) {
 		if first, last, isID := idRange(spelling); isID {
-			rows, err := bothDirections(func(d exchange.Direction) ([]search.Message, error) {
-				return r.Store.MessagesByID(ctx, search.Table{Direction: d}, first, last, MaxCandidates+1)
+			c.Messages, err = everyTable(func(table search.Table) ([]search.Message, error) {
+				return r.Store.MessagesByID(ctx, table, first, last, MaxCandidates+1)
 			})
-			c.Messages = mapped(rows, listedMessage)
-			return err
+			break
 		}
 	}
-	return nil
+	return err
 }
 
 // idRange returns the least and the greatest message id that begin with these
@@ -173,13 +209,27 @@ func idRange(prefix string) (first, last exchange.MessageID, isID bool) {
 	return first, last, err == nil
 }
 
-func (r *Reader) findReferences(ctx context.Context, c *Candidates) error {
-	rows, err := bothDirections(func(d exchange.Direction) ([]search.Message, error) {
-		found, err := r.Store.MessagesFind(ctx, search.Messages{Direction: d, Reference: c.Text}, search.Page{Limit: MaxCandidates + 1, Read: readStep})
-		return found.Rows, err
+func (r *Reader) findReferences(ctx context.Context, c *Candidates) (err error) {
+	c.Referenced, err = r.newest(ctx, search.Messages{Reference: c.Text})
+	return err
+}
+
+// findNames takes the text as it was typed, since a name may hold invisible characters.
+// Like a sender's, it loses its folders.
+func (r *Reader) findNames(ctx context.Context, c *Candidates, text string) error {
+	name := filename.Clean(text)
+	if name == "" {
+		return nil
+	}
+	whole, err := r.newest(ctx, search.Messages{Name: name})
+	if err != nil {
+		return err
+	}
+	longer, err := everyTable(func(table search.Table) ([]search.Message, error) {
+		return r.Store.MessagesByName(ctx, table, cmp.Or(strings.TrimSuffix(name, "*"), name), MaxCandidates+1)
 	})
-	c.Referenced = mapped(rows, listedMessage)
-	slices.SortStableFunc(c.Referenced, func(a, b Message) int { return b.StoredAt.Compare(a.StoredAt) })
+	longer = slices.DeleteFunc(longer, func(m Message) bool { return filename.Key(m.FileName) == filename.Key(name) })
+	c.Named = append(whole, newestFirst(longer)...)
 	return err
 }
 

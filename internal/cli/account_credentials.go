@@ -50,7 +50,9 @@ func addCredentialCommand() *cobra.Command {
 		Long: `Give an account one more way to sign in. Several are valid at once, so a rotation has no gap.
 
 --api-key prints the new key alone, once: the hub keeps only its hash. Of a file only the public key or the
-certificate is sent, and a file that holds a private key is refused.`,
+certificate is sent, and a file that holds a private key is refused.
+
+A partner signs in at SFTP with an SSH key, or with an API key as the password, and at the portal with an API key.`,
 		Example: `  waybill credentials add --partner acme --api-key --ttl 365d > acme.key
   waybill credentials add --partner acme --cert acme.pem
   waybill credentials add --partner acme --ssh-key id_ed25519.pub

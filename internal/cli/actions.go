@@ -25,6 +25,8 @@ var ownFlags = map[job.Action]func(*cobra.Command, *admin.WithReason) work{
 	admin.Reverse.Name:   reverseCommand,
 	admin.Purge.Name:     purgeCommand,
 	admin.Settle.Name:    settleCommand,
+	admin.Rescan.Name:    rescanCommand,
+	admin.Erase.Name:     eraseCommand,
 	admin.RetrySink.Name: outboxRetryCommand,
 	admin.DropSink.Name:  outboxDropCommand,
 	admin.ParkEvent.Name: outboxParkCommand,
@@ -82,8 +84,8 @@ func orWaiting(ask work) work {
 	}
 }
 
-// actOnSubject runs an action that takes one argument and a reason.
-func (s *session) actOnSubject(action *admin.Action, argument string, reason *admin.WithReason) error {
+// actOnSubject runs an action that takes one argument.
+func (s *session) actOnSubject(action *admin.Action, argument string, request admin.Request) error {
 	subject, err := action.On.Parse(argument)
 	if action.On == admin.OnMessage {
 		_, err = parseID(argument) // in the words of all commands that take one
@@ -91,7 +93,7 @@ func (s *session) actOnSubject(action *admin.Action, argument string, reason *ad
 	if err != nil {
 		return err
 	}
-	result, err := s.admin.Do(s.ctx, action, subject, reason)
+	result, err := s.admin.Do(s.ctx, action, subject, request)
 	return show(s, result, err, func() {
 		if done := action.Command.Done; done != "" {
 			s.say("%s", done.For(subject, admin.ResultOf(result)))

@@ -63,7 +63,8 @@ func (s *session) approval(a *admin.ApprovalDetail) {
 	if a.DecidedBy == "" {
 		facts = append(facts, fact{"Expires", moment(a.ExpiresAt)}, fact{"Not for you", a.CannotApprove})
 	}
-	s.facts(append(facts, fact{"Decided by", a.DecidedBy}, fact{"Decided", moment(a.DecidedAt)}, fact{"Because", a.DecisionReason}, fact{"Result", resultInWords("", "", a.Result)}))
+	s.facts(append(facts, fact{"Decided by", a.DecidedBy}, fact{"Decided", moment(a.DecidedAt)}, fact{"Because", a.DecisionReason}, fact{"Progress", a.Progress},
+		fact{"Result", resultInWords("", "", a.Result)}))
 	section(s, "Rows", "ROW,ACTION,AT THE ASKING,RESULT", a.Rows, func(row admin.ApprovalRow) []string {
 		return []string{rowName(row.Row), string(row.Action), row.About, resultInWords(row.Action, row.Subject, row.Result)}
 	})
@@ -88,6 +89,8 @@ func rowName(row job.Row) string {
 	switch {
 	case row.Attempt != nil:
 		return fmt.Sprintf("%s, attempt %d", row.Subject, *row.Attempt)
+	case row.Direction != "":
+		return fmt.Sprintf("%s, %s", row.Subject, row.Direction)
 	case row.Cursor != 0:
 		return fmt.Sprintf("%s, event %s", row.Subject, row.Cursor)
 	}
@@ -128,7 +131,10 @@ then 1 if other rows were applied, and 5 if none was.`,
 			if !backoff.Sleep(s.ctx, time.Second) {
 				return s.ctx.Err()
 			}
-			a, err = s.admin.Approval(s.ctx, a.ID)
+			told := a.Progress
+			if a, err = s.admin.Approval(s.ctx, a.ID); a.Progress != told && a.Progress != "" {
+				s.note("%s", a.Progress)
+			}
 		}
 		if err != nil {
 			return err
@@ -154,6 +160,9 @@ func (s *session) approved(a *admin.ApprovalDetail) error {
 			leftOut++
 		}
 		s.note("%s: %s", rowName(row.Row), cmp.Or(resultInWords(row.Action, row.Subject, row.Result), "in doubt: its node stopped before it told the result"))
+	}
+	if a.Progress != "" {
+		s.note("%s", a.Progress)
 	}
 	var incomplete error
 	switch of := count(len(rows), "row"); {

@@ -13,14 +13,24 @@ const defaultLimit = 1000
 
 // listFlags adds the flags that bound an operators' list.
 func listFlags(command *cobra.Command) (page func() admin.Page) {
+	span := spanFlags(command)
+	limit := command.Flags().Uint32("limit", defaultLimit, "show the newest `N`, or all with 0")
+	return func() admin.Page {
+		page := span()
+		page.Size = int(*limit)
+		return page
+	}
+}
+
+// spanFlags adds the flags that give a span of time.
+func spanFlags(command *cobra.Command) (span func() admin.Page) {
 	since := durationFlag(command, "since", 0, "only what is younger than this, such as 2h or 7d")
 	var from, to timeFlag
 	command.Flags().Var(&from, "from", "only from this time on: RFC 3339, or a date in UTC")
 	command.Flags().Var(&to, "to", "only before this time: RFC 3339, or a date in UTC")
-	limit := command.Flags().Uint32("limit", defaultLimit, "show the newest `N`, or all with 0")
 	command.MarkFlagsMutuallyExclusive("since", "from")
 	return func() admin.Page {
-		return admin.Page{Since: since.Std(), From: from.Time, To: to.Time, Size: int(*limit)}
+		return admin.Page{Since: since.Std(), From: from.Time, To: to.Time}
 	}
 }
 

@@ -44,6 +44,9 @@ type Row struct {
 	Attempt *int `json:"attempt,omitempty"`
 	// ScanStatus is the message's as the operator saw it.
 	ScanStatus exchange.ScanStatus `json:"scanStatus,omitempty"`
+	// Direction is the message's, for an action that works on both. It may be left
+	// out unless both have the id.
+	Direction exchange.Direction `json:"direction,omitempty"`
 	// Cursor names an event of the sink.
 	Cursor wire.Cursor `json:"cursor,omitzero"`
 }
@@ -66,6 +69,9 @@ const (
 	LeftOut Effect = "left_out"
 	// Broken means that a part of the hub failed, so the row may or may not have been changed.
 	Broken Effect = "broken"
+	// UnderWay is no row's result, but a note on how far an approved action without rows has
+	// come. Such notes follow that action's one result, and have the rows from 1 on.
+	UnderWay Effect = "under_way"
 )
 
 // Result is what became of one row.

@@ -34,7 +34,7 @@ func Get[Answer any](ctx context.Context, c *Client, path string, query url.Valu
 var errOldHub = errors.New("the hub is older than this command, and would ignore a filter: upgrade it, or leave the filter out")
 
 // newerFilters came with the totals of lists.
-var newerFilters = []string{"caller", "trouble", "field", "partnerExternalReference", "seen", "from", "to"}
+var newerFilters = []string{"caller", "trouble", "field", "partnerExternalReference", "seen", "from", "to", "fileName", "door", "records"}
 
 // listPage is a page of any of the lists, each of which has its own name for its items.
 type listPage[Item any] struct {
@@ -103,6 +103,11 @@ func (c *Client) Transactions(ctx context.Context, query admin.TransactionQuery)
 // Messages lists up to query.Size messages, or all if that is zero.
 func (c *Client) Messages(ctx context.Context, query admin.MessageQuery) (list admin.MessageList, err error) {
 	filters := url.Values{"direction": {query.Direction}, "bpId": {query.Partner}, "partnerExternalReference": {query.Reference}, "status": {query.Status}}
+	filters.Set("fileName", query.Name)
+	filters.Set("door", query.Door)
+	if query.Records {
+		filters.Set("records", "true")
+	}
 	if query.Unseen {
 		filters.Set("seen", "false")
 	}
@@ -191,5 +196,22 @@ func (c *Client) DoPages(ctx context.Context, action admin.Typed[*admin.LedgerRe
 			return all, err
 		}
 		request.After = page.Next
+	}
+}
+
+// RescanSpan asks for page after page, and shows progress the sum so far before each further
+// one. With an error it returns that sum too.
+func (c *Client) RescanSpan(ctx context.Context, request admin.RescanRequest, progress func(*admin.Rescans)) (all admin.Rescans, _ error) {
+	for {
+		page, err := Do(ctx, c, admin.RescanSpan, &request)
+		if err != nil {
+			return all, err
+		}
+		if all.Add(page); page.Next <= request.After {
+			return all, nil
+		}
+		progress(&all)
+		// The span stays where the first page has fixed it.
+		request.Since, request.From, request.To, request.After = "", page.From.Format(time.RFC3339Nano), page.To.Format(time.RFC3339Nano), page.Next
 	}
 }

@@ -59,9 +59,10 @@ func (s *Server) adminEndpoints() (rows []endpoint) {
 	add("GET", "/messages", querying((*admin.Reader).Messages, func(in *input) admin.MessageQuery {
 		return admin.MessageQuery{
 			Direction: in.param("direction"), Partner: in.param("bpId"), Reference: in.param("partnerExternalReference"),
+			Name: in.param("fileName"), Door: in.param("door"), Records: in.flag("records", "true"),
 			Status: in.param("status"), Unseen: in.flag("seen", "false"), Page: in.page(),
 		}
-	}), paged("direction", "bpId", "partnerExternalReference", "status", "seen")...)
+	}), paged("direction", "bpId", "partnerExternalReference", "fileName", "door", "records", "status", "seen")...)
 	add("GET", "/messages/{messageId}", querying((*admin.Reader).Item, func(in *input) string { return string(in.messageID()) }))
 	add("GET", "/messages/{messageId}/body", querying((*admin.Reader).Preview, func(in *input) exchange.Key {
 		return exchange.Key{ID: in.messageID(), Direction: in.direction()}

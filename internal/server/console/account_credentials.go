@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/account"
 	"github.com/waybill/waybill/internal/server/problem"
 )
@@ -14,9 +15,9 @@ import (
 var credentialKinds = []account.CredentialKind{account.APIKey, account.Certificate, account.SSHKey, account.Subject}
 
 var credentialEffects = map[account.CredentialKind]string{
-	account.APIKey:      "The hub makes a key, shows it once on the next page, and keeps only its hash.",
+	account.APIKey:      "The hub makes a key, shows it once on the next page, and keeps only its hash. A partner's key also signs in at the portal, and at SFTP as the password.",
 	account.Certificate: "Whoever has this certificate's private key signs in as the account, until the certificate expires.",
-	account.SSHKey:      "The hub keeps the key's fingerprint for this account. No HTTP request signs in with it.",
+	account.SSHKey:      "Whoever has this key's private half signs in at SFTP as the partner, with the partner's id as the user. The hub keeps the key's fingerprint.",
 	account.Subject:     "That issuer's tokens for this subject sign in as the account, whatever roles they carry.",
 }
 
@@ -37,6 +38,9 @@ func (v *call) prepareCredential(form *accountForm, kind account.CredentialKind)
 	}
 	if kind == account.Certificate && !v.Hub.SignIn.ClientCerts {
 		form.Notes = append(form.Notes, "This needs tls.client_certs in the hub's config, which is off.")
+	}
+	if kind == account.SSHKey && form.Account.Kind != auth.Partner {
+		form.Notes = append(form.Notes, "Only partners use SFTP, so an application's SSH key signs in nowhere.")
 	}
 	form.request = func(why admin.WithReason) (_ admin.Request, err error) {
 		request := &admin.CredentialRequest{AccountName: form.Account.AccountName, TTL: strings.TrimSpace(v.field("ttl")), WithReason: why}

@@ -126,7 +126,7 @@ func (v *call) act() error {
 			return v.redirect(view.Back)
 		}
 	}
-	view.Notes = v.notesFor(&form, view.Subject)
+	view.Notes = v.notesFor(&form, view.Row)
 	return render(v, p, view)
 }
 
@@ -168,7 +168,7 @@ func (v *call) rowOfLink(form *actionForm) (row job.Row, err error) {
 	damaged := func(what string) error {
 		return problem.New(problem.InvalidRequest, "the page's address is damaged, and names no %s: start from the page that offers this action", what)
 	}
-	row = job.Row{Subject: v.query("subject"), ScanStatus: exchange.ScanStatus(v.query("scan"))}
+	row = job.Row{Subject: v.query("subject"), ScanStatus: exchange.ScanStatus(v.query("scan")), Direction: exchange.Direction(v.query("direction"))}
 	unfit := func(r rune) bool { return !unicode.IsGraphic(r) }
 	if row.Subject == "" || len(row.Subject) > admin.MaxText || !utf8.ValidString(row.Subject) || strings.ContainsFunc(row.Subject, unfit) {
 		return row, damaged(string(form.On))
@@ -187,8 +187,8 @@ func (v *call) rowOfLink(form *actionForm) (row job.Row, err error) {
 }
 
 // notesFor leaves out what it cannot read: the form, or its refusal, matters more.
-func (v *call) notesFor(form *actionForm, subject string) (notes []string) {
-	switch {
+func (v *call) notesFor(form *actionForm, row job.Row) (notes []string) {
+	switch subject := row.Subject; {
 	case form.On == admin.OnTarget:
 		pauses, _ := v.reader.Pauses(v.context(), subject)
 		for _, pause := range pauses {
@@ -207,10 +207,32 @@ func (v *call) notesFor(form *actionForm, subject string) (notes []string) {
 		if t, _ := v.reader.Transaction(v.context(), relay.GUID(subject), false); t.Reversing {
 			notes = append(notes, "Its reversal has begun. Go on only if the backend has said, after the latest reversal, that the request still stands.")
 		}
+	case form.Name == admin.Erase.Name:
+		item, _ := v.reader.Item(v.context(), row.Subject)
+		notes = notesOnErasure(&item, row.Direction)
 	case form.LetsThrough:
 		if item, _ := v.reader.Item(v.context(), subject); item.Inbound != nil && item.Inbound.Route != "" && item.Transaction == nil {
 			notes = append(notes, "Once it is let through, the route "+item.Inbound.Route+" sends it to its backend.")
 		}
+	}
+	return notes
+}
+
+// notesOnErasure name the message, and the copies of it that are out of reach.
+func notesOnErasure(item *admin.ItemDetail, direction exchange.Direction) (notes []string) {
+	m, way := item.Inbound, " from "
+	if direction == exchange.Outbound || m == nil {
+		m, way = item.Outbound, " to "
+	}
+	if m == nil {
+		return nil
+	}
+	notes = append(notes, "This is "+cmp.Or(m.FileName, "a message")+" ("+m.Type+", "+size(m.Size)+")"+way+string(m.Partner)+".")
+	if !m.CollectedAt.IsZero() {
+		notes = append(notes, "It was collected "+age(m.CollectedAt)+" ago, and that copy stays.")
+	}
+	if t := item.Transaction; t != nil && t.Route != "" && t.Attempts > 0 && m == item.Inbound {
+		notes = append(notes, "Its route has tried to send it, and the transaction is "+string(t.State)+". Erasing undoes nothing at the backend.")
 	}
 	return notes
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,6 +33,13 @@ func (v *call) buttonsFor(item admin.Item) (buttons []button) {
 func (v *call) adviseOnScan(m *admin.Message) []advice {
 	var a advice
 	switch {
+	case m.Erased():
+		return nil
+	case m.Waits():
+		a = advice{busy, "The file is not known to be whole", "A route would take it, but " + m.ScanReason + ". So it is neither scanned nor served. " + admin.WaitingAdvice, nil}
+		if time.Since(m.StoredAt) > admin.WaitingTooLong {
+			a.Tone = warn
+		}
 	case m.ScanStatus == exchange.ThreatsFound:
 		a = advice{bad, "The scanner found a threat", "The message is never served again, not to operators either. Tell the partner, and whoever collected it before the verdict.", nil}
 	case m.ScanStatus == exchange.ScanFailed:
@@ -48,6 +56,21 @@ func (v *call) adviseOnScan(m *admin.Message) []advice {
 	}
 	a.Buttons = v.buttonsFor(*m)
 	return []advice{a}
+}
+
+// adviseOnErasure says who has erased a message, when and why.
+func adviseOnErasure(m *admin.Message) []advice {
+	if m == nil || !m.Erased() {
+		return nil
+	}
+	detail := "Erased by " + cmp.Or(m.ErasedBy, "an operator") + " at " + stamp(m.ErasedAt) + " UTC"
+	if m.ErasedReason != "" {
+		detail += ": " + m.ErasedReason
+	}
+	if detail = sentence(detail); m.ScanStatus == exchange.Erased {
+		detail += " It had not passed the gate, and never will."
+	}
+	return []advice{{plain, "The " + string(m.Direction) + " message is erased", detail + " A download gets 410, and its sender's retry stores nothing.", nil}}
 }
 
 func (v *call) adviseOnTransaction(t *admin.Transaction) []advice {

@@ -62,13 +62,34 @@ func outcomeBadge(state relay.State, outcome relay.Class) badge {
 
 var (
 	stateTones = map[relay.State]tone{relay.Done: plain, relay.Unknown: warn, relay.Failed: bad}
-	scanTones  = map[exchange.ScanStatus]tone{exchange.NoThreatsFound: good, exchange.ScanPending: busy, exchange.ScanFailed: warn, exchange.ThreatsFound: bad}
+	scanTones  = map[exchange.ScanStatus]tone{
+		exchange.NoThreatsFound: good, exchange.Waiting: busy, exchange.ScanPending: busy, exchange.ScanFailed: warn, exchange.ThreatsFound: bad,
+	}
 )
 
 func stateTone(state relay.State) tone { return cmp.Or(stateTones[state], busy) }
 
 func scanBadge(status exchange.ScanStatus) badge {
 	return badge{Tone: cmp.Or(scanTones[status], plain), Label: cmp.Or(string(status), "no status")}
+}
+
+// messageBadge says where a message stands. One that is gone needs nobody, and has no colour.
+func messageBadge(m admin.Message) badge {
+	b := badge{Tone: busy, Label: "Published"}
+	switch {
+	case m.Direction == exchange.Inbound:
+		b = scanBadge(m.ScanStatus)
+	case !m.AcknowledgedAt.IsZero():
+		b = badge{Tone: good, Label: "Confirmed"}
+	case !m.CollectedAt.IsZero():
+		b = badge{Tone: good, Label: "Downloaded"}
+	case m.Erased():
+		b.Label = "Erased"
+	}
+	if !m.HasPayload() {
+		b.Tone = plain
+	}
+	return b
 }
 
 func pausedBy(pause control.Pause) string {

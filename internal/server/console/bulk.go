@@ -174,7 +174,14 @@ func (v *call) chooseMessages(action admin.RowAction, picks []string) (none admi
 			return none, errBadPick
 		}
 	}
-	return v.reader.PickMessages(v.context(), action, ids)
+	direction, err := admin.ParseDirection(query.Direction)
+	if err != nil {
+		return none, err
+	}
+	if query.Records { // a message that has the id now is another one
+		return none, errBadPick
+	}
+	return v.reader.PickMessages(v.context(), action, direction, ids)
 }
 
 // chooseParked takes picks of the form CURSOR:SINK.

@@ -159,12 +159,16 @@ func (v *call) transactionQuery(others ...string) (query admin.TransactionQuery,
 }
 
 func (v *call) messageQuery(others ...string) (admin.MessageQuery, error) {
-	part, err := v.listPage(append(others, "direction", "partner", "reference", "status", "seen")...)
-	seen := v.query("seen")
+	part, err := v.listPage(append(others, "direction", "partner", "name", "reference", "door", "status", "seen", "records")...)
+	seen, records := v.query("seen"), v.query("records")
 	if err == nil && seen != "" && seen != "false" {
 		err = problem.New(problem.InvalidRequest, "seen can only be false, or be left out")
 	}
+	if err == nil && records != "" && records != "true" {
+		err = problem.New(problem.InvalidRequest, "records can only be true, or be left out")
+	}
 	return admin.MessageQuery{
+		Name: v.query("name"), Door: v.query("door"), Records: records != "",
 		Direction: v.query("direction"), Partner: v.name("partner"), Reference: v.name("reference"), Status: v.query("status"), Unseen: seen != "", Page: part,
 	}, err
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -28,7 +29,7 @@ type itemView struct {
 	// Facts are the transaction's.
 	Facts []admin.Fact
 	// An item that needs nobody has no advice, and its actions stand in its card.
-	InboundOffers, TransactionOffers []admin.Offer
+	InboundOffers, OutboundOffers, TransactionOffers []admin.Offer
 }
 
 // askForBodies answers with a link that only this session can have made. Going
@@ -67,7 +68,7 @@ func (v *call) item() error {
 		if view.Advice == nil {
 			view.InboundOffers = v.Hub.Offers(*m)
 		}
-		if m.ScanStatus == "" || m.ScanStatus.Deliverable(!v.Hub.Scanner().GateOpen) {
+		if !m.Erased() && (m.ScanStatus == "" || m.ScanStatus.Deliverable(!v.Hub.Scanner().GateOpen)) {
 			view.Readable = append(view.Readable, option{Value: string(exchange.Inbound), Label: "Show the partner's message"})
 		}
 	}
@@ -79,7 +80,9 @@ func (v *call) item() error {
 		view.Advice, view.Facts = append(view.Advice, next...), t.Facts(admin.InConsole)
 		view.Readable = append(view.Readable, option{Value: "transaction", Label: "Show the request and answer"})
 	}
-	if view.Outbound != nil {
+	view.Advice = slices.Concat(adviseOnErasure(view.Inbound), adviseOnErasure(view.Outbound), view.Advice)
+	if m := view.Outbound; m != nil && !m.Erased() {
+		view.OutboundOffers = v.Hub.Offers(*m)
 		view.Readable = append(view.Readable, option{Value: string(exchange.Outbound), Label: "Show the message to the partner"})
 	}
 	for _, parked := range view.Parked {
@@ -87,12 +90,25 @@ func (v *call) item() error {
 		view.Advice = append(view.Advice, advice{warn, "An event is parked at " + string(parked.Sink), sentence(parked.Reason), buttons})
 	}
 	if !v.reader.CanAct() {
-		view.Readable, view.InboundOffers, view.TransactionOffers = nil, nil, nil
+		view.Readable, view.InboundOffers, view.OutboundOffers, view.TransactionOffers = nil, nil, nil, nil
 		for i := range view.Advice {
 			view.Advice[i].Buttons = nil
 		}
 	}
 	return render(v, p, view)
+}
+
+// Unreadable says why the page offers no body.
+func (view itemView) Unreadable() string {
+	switch m := cmp.Or(view.Inbound, view.Outbound); {
+	case m == nil:
+		return "The payload has expired, and only its record is kept."
+	case m.Erased():
+		return "The payload is erased."
+	case m.Waits():
+		return "A file that waits has not been scanned, so operators are not shown it either."
+	}
+	return "The gate holds this message back from operators too."
 }
 
 type body struct{ Title, Header, Text, Note string }

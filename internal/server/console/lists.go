@@ -129,10 +129,18 @@ func (v *call) messages() error {
 			view.Notes = append(view.Notes, "Outbound messages are not scanned, so the filter by scan is left out.")
 		}
 	}
+	if v.query("records") != "" {
+		view.Noun = strings.Replace(view.Noun, "message", "record", 1)
+		if v.dropFilter("seen") {
+			view.Notes = append(view.Notes, "Kept records are not marked as seen, so that filter is left out.")
+		}
+	}
 	view.Filters = []filter{
-		v.choice("direction", "Direction", "inbound", "outbound"), v.text("partner", "Partner"), v.text("reference", "Reference"),
-		v.choice("status", "Scan (inbound)", "any status", "SCAN_PENDING", "SCAN_FAILED", "THREATS_FOUND", "NO_THREATS_FOUND", "NOT_SCANNED"),
+		v.choice("direction", "Direction", "inbound", "outbound"), v.text("partner", "Partner"), v.text("name", "Name"), v.text("reference", "Reference"),
+		v.choice("door", "Door", "any door", admin.Texts(admin.Doors)...),
+		v.choice("status", "Scan (inbound)", "any status", admin.Texts(admin.ScanStatuses)...),
 		v.labelledChoice("seen", "Seen", option{Label: "or not"}, option{Value: "false", Label: "not yet"}),
+		v.labelledChoice("records", "Show", option{Label: "messages"}, option{Value: "true", Label: "kept records"}),
 	}
 	query, err := v.messageQuery()
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/exchange"
 )
 
 type overviewView struct {
@@ -59,6 +60,9 @@ func (v *call) troublesOf(o *admin.Overview) []trouble {
 			"Blocked for good, and listed until they are marked as seen."),
 		troubleOf(o.Unscanned, admin.OnMessage, "unscanned", "Never scanned", warn, v.link("messages", "status", "SCAN_PENDING"),
 			"Scanning is off, so no verdict will come. They are not announced or routed until they are released."),
+		troubleOf(o.WaitingFiles, admin.OnMessage, "waiting-files", "Files that wait", warn,
+			v.link("messages", "status", string(exchange.Waiting), "to", time.Now().Add(-admin.WaitingTooLong).UTC().Format(time.RFC3339Nano)),
+			"Not known to be whole, for over an hour: ask the partner, then release or erase them. Oldest first."),
 		troubleOf(o.StuckRoutes, admin.OnTransaction, "stuck-routes", "Stuck routes", warn, v.link("transactions", "trouble", string(admin.StuckRoute)),
 			"The message does not reach its backend, or the reply does not get out."),
 		troubleOf(o.Parked, admin.OnEvent, "parked", "Parked events", warn, v.link("sinks")+"#parked",
@@ -84,7 +88,7 @@ func (v *call) overview() error {
 	// Many hubs never meet these, so their tiles come last, and only when they count something.
 	var rare []trouble
 	for _, t := range view.Sections {
-		if t.ID != "unscanned" && t.ID != "stuck-pending" {
+		if t.ID != "unscanned" && t.ID != "stuck-pending" && t.ID != "waiting-files" {
 			view.Tiles = append(view.Tiles, t)
 		} else if t.Count > 0 {
 			rare = append(rare, t)

@@ -84,7 +84,7 @@ func (c *console) functions() template.FuncMap {
 			return []string{"transactions", "messages", "targets", "sinks", "accounts", "approvals", "audit"}
 		},
 		"capital": capital, "count": count, "age": age, "seconds": seconds, "stamp": stamp, "number": number, "size": size, "sentence": sentence,
-		"stateBadge": stateBadge, "scanBadge": scanBadge, "approvalBadge": approvalBadge,
+		"stateBadge": stateBadge, "messageBadge": messageBadge, "approvalBadge": approvalBadge,
 		"targetHealth": targetHealth, "sinkHealth": sinkHealth,
 	}
 }
@@ -162,7 +162,7 @@ func (c *console) actionLink(action, subject string, more ...string) string {
 // offerLink names the row as the operator sees it. A decision is about that attempt
 // or that scan status, which may have been on the screen for long, and not about a later one.
 func (c *console) offerLink(offer admin.Offer) string {
-	row, more := offer.Row, []string{"scan", string(offer.Row.ScanStatus)}
+	row, more := offer.Row, []string{"scan", string(offer.Row.ScanStatus), "direction", string(offer.Row.Direction)}
 	if row.Attempt != nil {
 		more = append(more, "attempt", strconv.Itoa(*row.Attempt))
 	}

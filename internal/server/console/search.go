@@ -2,8 +2,10 @@ package console
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/waybill/waybill/internal/admin"
+	"github.com/waybill/waybill/internal/lib/filename"
 )
 
 type searchView struct {
@@ -11,10 +13,12 @@ type searchView struct {
 	// Partner is the one that the text surely means. Inbound and Outbound are its latest messages.
 	Partner           string
 	Inbound, Outbound []admin.Message
+	// NamePattern is the filter of a list that has all the Named.
+	NamePattern string
 }
 
 // search goes straight to an item whose whole id was given, unless that is also
-// a partner's id or reference, or a value of another transaction.
+// a partner's id or reference, a file's name, or a value of another transaction.
 func (v *call) search() (err error) {
 	var view searchView
 	p := page{Template: "search", Title: "Search"}
@@ -24,13 +28,15 @@ func (v *call) search() (err error) {
 	if view.Candidates, err = v.reader.Search(v.context(), v.query("q")); err != nil {
 		return err
 	}
+	view.NamePattern = strings.TrimSuffix(filename.Clean(v.query("q")), "*") + "*"
 	for _, partner := range view.Partners {
 		if string(partner) == view.Text || len(view.Partners) == 1 {
 			view.Partner = string(partner)
 		}
 	}
 	other := func(t admin.Transaction) bool { return string(t.GUID) != view.ID }
-	if view.ID != "" && view.Partner != view.Text && len(view.Referenced) == 0 && !slices.ContainsFunc(view.WithField, other) {
+	otherMessage := func(m admin.Message) bool { return string(m.ID) != view.ID }
+	if view.ID != "" && view.Partner != view.Text && len(view.Referenced) == 0 && !slices.ContainsFunc(view.Named, otherMessage) && !slices.ContainsFunc(view.WithField, other) {
 		return v.redirect(v.itemLink(view.ID))
 	}
 	if view.Partner != "" {

@@ -59,6 +59,9 @@ func (c *console) timelineOf(item *admin.ItemDetail) []line {
 	if m := item.Reply; m != nil {
 		t.addOutbound(m, "Reply published", c.itemLink(string(m.ID)))
 	}
+	for _, record := range item.Records {
+		t.addRecord(&record)
+	}
 	t.addParked(item.ParkedSteps, item.Parked)
 	for _, entry := range slices.Backward(item.Audit) {
 		title := entry.Actor + " " + cmp.Or(past[entry.Action], string(entry.Action))
@@ -99,7 +102,8 @@ func (t *timeline) addInbound(m *admin.Message, scans []exchange.ScanStep, event
 	if len(scans) > 0 && scans[0].At.Before(uploadedAt) { // a later upload of the same bytes has renewed the row
 		uploadedAt = scans[0].At
 	}
-	t.add(uploadedAt, busy, "Uploaded by "+string(m.Partner), m.Type+", "+size(m.Size))
+	t.add(uploadedAt, busy, "Uploaded by "+string(m.Partner), describe(m))
+	t.add(m.RepeatedAt, plain, "Sent again by "+string(m.Partner), "The same name and bytes, and so no new message")
 	told := map[exchange.ScanStatus]int{}
 	for _, step := range scans {
 		t.addScan(step)
@@ -125,7 +129,26 @@ func (t *timeline) addInbound(m *admin.Message, scans []exchange.ScanStep, event
 		}
 		t.add(at, scanBadge(status).Tone, cmp.Or(verdicts[status], "Announced"), reason, audit.MessageRescan, audit.MessageRelease)
 	}
-	t.add(m.CollectedAt, good, "Collected by an application", "")
+	t.add(m.CollectedAt, good, "Collected by "+cmp.Or(m.CollectedBy, "an application"), "")
+}
+
+var doors = map[exchange.Door]string{
+	exchange.DoorHTTP: "by HTTP", exchange.DoorSFTP: "by SFTP", exchange.DoorPortal: "through the portal", exchange.DoorRoute: "from a route",
+}
+
+// describe leaves out what a message of an earlier release lacks.
+func describe(m *admin.Message) string {
+	parts := []string{m.FileName, m.Type, size(m.Size), doors[m.Door]}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+func (t *timeline) addRecord(m *admin.Message) {
+	if m.Direction == exchange.Inbound {
+		t.addInbound(m, nil, nil)
+	} else {
+		t.addOutbound(m, "Published", "")
+	}
+	t.add(m.ExpiredAt, plain, "Expired", "Only its record is kept")
 }
 
 func (t *timeline) addScan(step exchange.ScanStep) {
@@ -133,6 +156,10 @@ func (t *timeline) addScan(step exchange.ScanStep) {
 	switch {
 	case step.Kind == exchange.StepVoid:
 		title, tone = "A verdict was void", warn
+	case step.Kind == exchange.StepWhole:
+		title = "Known to be whole, and now " + string(step.Status)
+	case step.Kind == exchange.StepRelease && step.Status == exchange.ScanPending:
+		title = "Handed to the scanner"
 	case step.Status == "":
 		title, tone = "The rescan got no verdict", warn
 	case !step.Applied:
@@ -161,7 +188,7 @@ func (t *timeline) addParked(steps []outbox.ParkedStep, parked []outbox.Parked) 
 }
 
 func (t *timeline) addOutbound(m *admin.Message, title, link string) {
-	*t = append(*t, line{At: m.StoredAt, Tone: busy, Title: title + " to " + string(m.Partner), Detail: m.Type + ", " + size(m.Size), Link: link})
+	*t = append(*t, line{At: m.StoredAt, Tone: busy, Title: title + " to " + string(m.Partner), Detail: describe(m), Link: link})
 	t.add(m.CollectedAt, good, "Downloaded by "+string(m.Partner), "")
 	t.add(m.AcknowledgedAt, good, "Confirmed by "+string(m.Partner), "")
 }
