@@ -43,7 +43,7 @@ func TestNextWaitsForAMessageThatIsBeingRepaired(t *testing.T) {
 		db := must(sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "waybill.db")))
 		defer db.Close()
 		blobs := &interrupted{Store: must(disk.Open(t.TempDir()))}
-		x := exchange.New(exchange.Options{Store: db, Blobs: blobs, Legacy: mes.Legacy{Blobs: blobs}})
+		x := exchange.New(exchange.Options{Store: db, Blobs: blobs, Legacy: mes.Legacy{Blobs: blobs}, Observer: unobserved{}})
 		publish := func(id exchange.MessageID) error {
 			return x.Put(t.Context(), exchange.Upload{Content: spool.FromBytes([]byte("<invoice/>")), Message: exchange.Message{
 				Direction: exchange.Outbound, ID: id, Partner: "acme", Type: "Invoice", ContentType: "application/xml", Topic: "invoices",

@@ -66,8 +66,8 @@ func (x *Exchange) ProveWhole(ctx context.Context, file SentFile, digest Digest)
 func (x *Exchange) endWait(ctx context.Context, record Record, kind StepKind, entry *audit.Entry) (Message, error) {
 	m := *record.Message
 	m.Status, m.ScanReason = x.initialStatus(), ""
-	if x.Scanning && x.Reported {
-		// Such a scanner has seen the object when it was stored, and will not report again.
+	if x.Scanning {
+		// A scanner that reports has seen the object when it was stored, and will not look again.
 		steps, err := x.Store.ScanSteps(ctx, m.Seq)
 		if err != nil {
 			return m, err

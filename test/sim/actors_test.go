@@ -51,6 +51,11 @@ func uploader(s *scheduler, n *node) {
 	s.launch(n, fmt.Sprint("upload ", short(id), " ", kind, " by ", partner), func() { n.upload(partner, id, kind) })
 }
 
+func fileCloser(s *scheduler, n *node) {
+	id, kind := someID(s), pick(s, clean, clean, clean, other, infected, encrypted)
+	s.launch(n, fmt.Sprint("close ", short(id), " ", kind), func() { n.closeFile(id, kind) })
+}
+
 func publisher(s *scheduler, n *node) {
 	partner, id, kind := somePartner(s), numberedID(someNumber(s)+pick(s, 0, 0, 10)), pick(s, clean, clean, other)
 	s.launch(n, fmt.Sprint("publish ", short(id), " ", kind, " to ", partner), func() { n.publish(partner, id, kind) })
@@ -101,6 +106,7 @@ var (
 	downloader   = on("download", someID, func(n *node, id exchange.MessageID) { n.download(id) })
 	rescanner    = on("rescan", someID, (*node).rescan)
 	releaser     = on("release", someID, (*node).release)
+	prover       = on("checksum", someID, func(n *node, id exchange.MessageID) { n.sendChecksum(id, clean) })
 	acknowledger = on("acknowledge", someID, func(n *node, id exchange.MessageID) { n.acknowledge(acme, id) })
 	payer        = on("pay", someGUID, func(n *node, guid relay.GUID) { n.pay(guid) })
 	laterPayer   = on("pay later", someGUID, func(n *node, guid relay.GUID) { n.payLater(guid) })
@@ -128,6 +134,7 @@ func rarely(a actor) actor {
 
 var (
 	canceller = rarely(on("cancel", someGUID, (*node).cancel))
+	eraser    = rarely(on("erase", someID, func(n *node, id exchange.MessageID) { n.erase(exchange.Inbound, id); n.erase(exchange.Outbound, id) }))
 	pauser    = rarely(command("pause and resume", func(n *node) { n.pause(); n.resume() }))
 	// longPauser leaves time to settle a transaction whose reversal has begun.
 	longPauser = rarely(command("pause for long", func(n *node) { n.pause(); time.Sleep(2 * (timeout + maxProcessing)); n.resume() }))
@@ -155,6 +162,10 @@ var casts = []cast{
 	{"route", true, false, []actor{
 		uploader, uploader, reporter, scanWorker, rescanner, releaser, learner, poller, keeper,
 		routeWorker, routeWorker, routeWorker, routeWorker, routeWorker, routeWorker, ledgerWorker, ledgerWorker, settler, canceller,
+	}},
+	{"files", true, false, []actor{
+		fileCloser, fileCloser, fileCloser, rarely(uploader), prover, rarely(releaser), eraser, downloader, reporter, reporter, scanWorker,
+		publisher, poller, keeper, routeWorker, routeWorker, routeWorker, ledgerWorker,
 	}},
 	{"reversal", false, true, []actor{
 		payer, payer, payer, laterPayer, laterWorker, laterWorker, laterWorker, laterWorker, laterWorker, eventWorker,

@@ -129,6 +129,7 @@ func (h *history) checkGate() {
 }
 
 func (h *history) checkCleared(id exchange.MessageID, body string, left moment) {
+	h.checkProven(id, body, left)
 	digest := digestOf(body)
 	cleared := slices.ContainsFunc(h.clearances, func(c clearance) bool { return c.digest == digest && c.tick < left.tick })
 	released := slices.ContainsFunc(h.writes, func(w rowWrite) bool {
@@ -170,7 +171,7 @@ func (h *history) checkAnnounced(due announcement) {
 // checkCursors relies on every partner's having polled to the end.
 func (h *history) checkCursors() {
 	for _, w := range h.writes {
-		if w.key.Direction != exchange.Outbound || !w.stores || w.era != h.era || h.cursorWasReused(w.owner) {
+		if w.key.Direction != exchange.Outbound || !w.stores || w.era != h.era || h.cursorWasReused(w.owner) || h.everErased(w.key, h.now()) {
 			continue
 		}
 		if !slices.ContainsFunc(h.listings, func(l listing) bool { return l.partner == w.owner && slices.Contains(l.ids, w.key.ID) }) {

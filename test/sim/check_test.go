@@ -24,8 +24,9 @@ const (
 	truthful   promise = "P7"
 	settles    promise = "P8"
 
-	noAlarm    promise = "alarm"
-	asScripted promise = "script"
+	erasedForGood promise = "erasure"
+	noAlarm       promise = "alarm"
+	asScripted    promise = "script"
 )
 
 type finding struct {
@@ -48,6 +49,7 @@ func (h *history) judge() {
 	h.checkUploads()
 	h.checkDownloads()
 	h.checkGate()
+	h.checkErasures()
 	h.checkEvents()
 	h.checkCursors()
 	h.checkBookings()
@@ -112,7 +114,7 @@ func (w *world) unsettled() (left []string) {
 			note("%s keeps %d of the bank's slots", n.name, target.InFlight)
 		}
 	}
-	return left
+	return append(left, w.undeleted()...)
 }
 
 // needsOperator reports an open entry that the hub cannot end by itself, and shows as such.

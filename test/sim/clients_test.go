@@ -2,7 +2,6 @@ package sim
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/waybill/waybill/internal/audit"
@@ -27,17 +26,18 @@ var operator = audit.Intent{Actor: "operator", Reason: "asked the bank"}
 
 // upload sends a partner's message, of the type that the route takes if there is one.
 func (n *node) upload(partner exchange.PartnerID, id exchange.MessageID, kind content) answer {
-	return n.put(exchange.Message{Direction: exchange.Inbound, ID: id, Partner: partner, Type: routedType, ContentType: "text/plain"}, kind)
+	n.world.history.noteProof(id, digestOf(bodyFor(kind, id)))
+	return n.put(exchange.Message{Direction: exchange.Inbound, ID: id, Partner: partner, Type: routedType, ContentType: "text/plain"}, kind, exchange.Whole)
 }
 
 func (n *node) publish(partner exchange.PartnerID, id exchange.MessageID, kind content) answer {
-	return n.put(exchange.Message{Direction: exchange.Outbound, ID: id, Partner: partner, Type: "Notice", Topic: "notices", ContentType: "text/plain"}, kind)
+	return n.put(exchange.Message{Direction: exchange.Outbound, ID: id, Partner: partner, Type: "Notice", Topic: "notices", ContentType: "text/plain"}, kind, exchange.Whole)
 }
 
-func (n *node) put(m exchange.Message, kind content) answer {
+func (n *node) put(m exchange.Message, kind content, wholeness exchange.Wholeness) answer {
 	h := n.world.history
-	sent := transfer{span: span{began: h.now()}, key: m.Key(), partner: m.Partner, body: fmt.Sprint(kind, " ", short(m.ID)), answer: unanswered}
-	err := n.hub.Exchange.Put(n.life, exchange.Upload{Message: m, Content: spool.FromBytes([]byte(sent.body))})
+	sent := transfer{span: span{began: h.now()}, key: m.Key(), partner: m.Partner, body: bodyFor(kind, m.ID), answer: unanswered}
+	err := n.hub.Exchange.Put(n.life, exchange.Upload{Message: m, Content: spool.FromBytes([]byte(sent.body)), Wholeness: wholeness})
 	switch _, conflicts := errors.AsType[*exchange.ConflictError](err); {
 	case n.stopped():
 	case err == nil:
@@ -84,6 +84,8 @@ func (n *node) fetch(got transfer, open func() (*exchange.Payload, error)) answe
 		got.answer = blocked
 	case errors.Is(err, exchange.ErrNotFound):
 		got.answer = missing
+	case errors.Is(err, exchange.ErrErased):
+		got.answer = gone
 	case errors.Is(err, exchange.ErrAltered):
 		got.answer = altered
 	}
@@ -180,10 +182,14 @@ func (n *node) resolve() {
 func (n *node) pause()  { _ = n.hub.Control.Pause(n.life, bankName, operator) }
 func (n *node) resume() { _ = n.hub.Control.Resume(n.life, bankName, operator) }
 
-func (n *node) retryParked()                  { _, _ = n.hub.Outbox.Retry(n.life, sinkName, operator) }
-func (n *node) cancel(guid relay.GUID)        { _, _ = n.hub.Ledger.Cancel(n.life, guid, operator) }
-func (n *node) rescan(id exchange.MessageID)  { _, _, _ = n.hub.Exchange.Rescan(n.life, id, operator) }
-func (n *node) release(id exchange.MessageID) { _, _ = n.hub.Exchange.Release(n.life, id, operator) }
+func (n *node) retryParked()                 { _, _ = n.hub.Outbox.Retry(n.life, sinkName, operator) }
+func (n *node) cancel(guid relay.GUID)       { _, _ = n.hub.Ledger.Cancel(n.life, guid, operator) }
+func (n *node) rescan(id exchange.MessageID) { _, _, _ = n.hub.Exchange.Rescan(n.life, id, operator) }
+
+func (n *node) release(id exchange.MessageID) {
+	n.world.history.noteProof(id, exchange.Digest{})
+	_, _ = n.hub.Exchange.Release(n.life, id, operator)
+}
 
 func (n *node) acknowledge(partner exchange.PartnerID, id exchange.MessageID) {
 	_ = n.hub.Exchange.Acknowledge(n.life, partner, id)

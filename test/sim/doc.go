@@ -7,7 +7,8 @@
 //
 //	P1  An answer is given only for what is committed, and that is never lost or altered.
 //	P2  One message id has one owner and one content.
-//	P3  Bytes are served only after a clean verdict on them, or a release.
+//	P3  Bytes are served only after a clean verdict on them, or a release. A file
+//	    that may be half waits for its proof, and what is erased never comes back.
 //	P4  Every change that calls for an event is announced, and only after its commit.
 //	P5  A cursor never skips, and a listed message can be downloaded.
 //	P6  The bank executes a GUID at most once.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"github.com/waybill/waybill/internal/relay"
@@ -86,7 +87,7 @@ func leaveFailed(w *world, n *node) {
 
 var reversing = site{reversals: byItself}
 
-var flows = []flow{
+var flows = slices.Concat(fileFlows, []flow{
 	{name: "upload", served: 1, act: func(n *node) { uploadClean(n); n.announce() }},
 	{
 		name: "upload over an orphan", served: 1, act: uploadClean,
@@ -205,4 +206,4 @@ var flows = []flow{
 		},
 		act: func(n *node) { n.work("housekeeping", "purge") },
 	},
-}
+})

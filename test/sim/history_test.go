@@ -37,6 +37,7 @@ type history struct {
 
 	// What the clients saw.
 	uploads     []transfer
+	proofs      []proof
 	downloads   []transfer
 	listings    []listing
 	payments    []payment
@@ -69,6 +70,7 @@ const (
 	blocked    answer = "blocked"
 	missing    answer = "missing"
 	altered    answer = "altered"
+	gone       answer = "gone"
 )
 
 // transfer is an upload or a download.
@@ -164,6 +166,7 @@ type rowWrite struct {
 	// backdated marks a row that was backfilled for an object of an earlier era, and expires with that.
 	backdated bool
 	released  bool
+	erases    bool
 }
 
 // ledgerMove is an entry as a commit left it.
@@ -192,7 +195,7 @@ func (h *history) now() (at moment) {
 
 // noteWrite works out by itself which event a write calls for, and ignores the one that it brings.
 func (h *history) noteWrite(write exchange.Write) {
-	noted := rowWrite{key: write.Key}
+	noted := rowWrite{key: write.Key, erases: write.Erase}
 	if claim := write.Claim; claim != nil {
 		noted.owner, noted.digest = claim.Owner, claim.Digest
 		noted.stores = claim.Stored && write.Message != nil && (write.Message.Seq == 0 || write.Renew)
@@ -208,7 +211,7 @@ func (h *history) noteWrite(write exchange.Write) {
 		h.writes = append(h.writes, noted)
 	})
 	storedUnscanned := noted.stores && to == exchange.NotScanned
-	judged := !write.Renew && to != from && to != exchange.ScanPending
+	judged := !write.Renew && to != from && to != exchange.ScanPending && to != exchange.Waiting && to != exchange.Erased
 	deliveredAlready := from == exchange.NotScanned && to == exchange.NoThreatsFound
 	switch {
 	case write.Key.Direction == exchange.Outbound && noted.stores:

@@ -40,6 +40,10 @@ func TestRaces(t *testing.T) {
 		"a failed claim does not take another node's":         failedClaim,
 		"a routed message that is stored again runs once":     routedAgain,
 		"a new route sends no old message":                    newRoute,
+		"a report is not lost to the checksum that it meets":  verdictMeetsChecksum,
+		"a threat in a file that waits stands":                threatInWaitingFile,
+		"a late twin does not bring back what was erased":     twinAfterErasure,
+		"a download that meets an erasure is told so":         downloadMeetsErasure,
 		"two payments are booked once each":                   twoPayments,
 		"a paused target never denies what it was sent":       pausedResend,
 	} {

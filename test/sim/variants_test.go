@@ -19,7 +19,7 @@ type variant struct {
 	trial func(*testing.T, variant) (finding, bool)
 }
 
-var variants = []variant{
+var variants = slices.Concat(fileVariants, []variant{
 	{"send before claim", sendBeforeClaim, atMostOnce, faultsIn("relay")},
 	{"resend on UNKNOWN", spoilStore(func(s store.Store) store.Store { return unknownIsFailed{s} }), atMostOnce, faultsIn("relay")},
 	{"lookup without the wait", spoilStore(func(s store.Store) store.Store { return impatient{s} }), truthful, faultsIn("resolve as executed")},
@@ -44,7 +44,7 @@ var variants = []variant{
 	{"an expiry without its guard", spoilStore(func(s store.Store) store.Store { return blindExpiry{s} }), truthful, among(resendBeatsExpiry)},
 	{"an end without its event", spoilEvents(func(*wire.Event) *wire.Event { return nil }), announced, faultsIn("pending")},
 	{"an event with the wrong outcome", spoilEvents(callApproved), announced, faultsIn("reversal")},
-}
+})
 
 var twoPayments = race{site{}, func(w *world, a, _ *node) {
 	a.pay(rent)
