@@ -42,6 +42,8 @@ type Options struct {
 	Metrics   http.Handler
 	// Console, if set, serves /console and what is below it, with the base path still on.
 	Console http.Handler
+	// Portal, if set, serves /portal and what is below it.
+	Portal Portal
 	// Log takes the hub's own faults. RefusalLog takes what any stranger can
 	// cause, and RequestLog a line for each request where that is asked for.
 	Log, RefusalLog, RequestLog *slog.Logger
@@ -74,7 +76,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.serve(w, 
 // serve checks in MES's order: token, path, method, and then the endpoint's own rules.
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, at Audience) {
 	c := newCall(w, r)
-	e, allowed := s.match(c, at)
+	e, allowed := s.route(c, at)
 	c.span = s.Telemetry.Begin(r, e.pattern)
 	defer s.finish(c, e)
 	if s.leaving.Load() {
@@ -99,6 +101,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, at Audience) {
 		err = problem.New(problem.NotFound, "no such route: %s/openapi.json lists them", s.Config.BasePath)
 	}
 	s.conclude(c, err)
+}
+
+func (s *Server) route(c *call, at Audience) (_ *endpoint, allowed []string) {
+	if e := s.matchPortal(c); e != nil {
+		return e.servedAt(c, at), nil
+	}
+	return s.match(c, at)
 }
 
 func (s *Server) finish(c *call, e *endpoint) {
