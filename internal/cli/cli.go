@@ -52,7 +52,7 @@ func rootCommand(out io.Writer) *cobra.Command {
 	addGroup("Run a hub:", demoCommand(), serveCommand(), tokenCommand(), migrateCommand(), doctorCommand(), backupCommand(), restoreCommand())
 	addGroup("Operate a hub:", searchCommand(), ledgerCommand(), messagesCommand(), outboxCommand(), auditCommand())
 	addGroup("Control access:", slices.Concat(accountCommands(), approvalCommands(), encryptionCommands())...)
-	addGroup("Exchange messages:", sendCommand(), pollCommand(), publishCommand(), getCommand(), eventsCommand())
+	addGroup("Exchange messages:", sendCommand(), pollCommand(), publishCommand(), collectCommand(), getCommand(), eventsCommand())
 	root.AddCommand(versionCommand(), completionCommand())
 	root.SetHelpCommand(helpCommand())
 	return root

@@ -11,6 +11,7 @@ import (
 
 	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/client/wire"
+	"github.com/waybill/waybill/internal/lib/filename"
 )
 
 // collected is a message that poll has saved.
@@ -26,14 +27,19 @@ func pollCommand() *cobra.Command {
 		Long: `As a partner, list or collect the messages that wait for you.
 
 With --dir, each message is saved under its id and, once it is safe on disk,
-confirmed, so that the next run does not see it again.`,
+confirmed, so that the next run does not see it again.
+
+With --names it is saved under its own name, as collect saves: once, and over
+no other file. --follow then waits out every fault of the hub and the folder.`,
 		Example: `  waybill poll
   waybill poll --dir incoming
-  waybill poll --dir incoming --topic invoices --follow`,
+  waybill poll --dir incoming --topic invoices --follow
+  waybill poll --dir incoming --names --follow`,
 	}
 	var poll client.ListQuery
 	flags := command.Flags()
 	dir := flags.String("dir", "", "save the messages in this `folder`, and confirm them")
+	names := flags.Bool("names", false, "save them under their own names, and not under their ids")
 	flags.StringVar(&poll.Topic, "topic", "", "only this `topic`")
 	flags.StringVar(&poll.Group, "group", "", "only this `group`")
 	flags.StringVar(&poll.PartnerTopic, "partner-topic", "", "only this partner `topic`")
@@ -42,6 +48,9 @@ confirmed, so that the next run does not see it again.`,
 	cobra.CheckErr(command.MarkFlagDirname("dir"))
 	partner, stream := partnerFlag(command), streamFlags(command)
 	return remote(command, func(s *session, _ []string) (err error) {
+		if *names {
+			return s.pollByName(*dir, stream, poll, partner)
+		}
 		if poll.Partner, err = partner(s); err != nil {
 			return err
 		}
@@ -77,8 +86,12 @@ func (s *session) collector(partner, dir string, damaged *int) func(...wire.List
 	report := streamed(s, "FILE,TYPE,SIZE", func(m collected) []string { return []string{m.File, m.MessageType, size(m.Size)} })
 	return func(page ...wire.ListedMessage) error {
 		for _, m := range page {
-			file := filepath.Join(dir, string(m.MessageID)+extensionOf(m.ContentType))
+			file := filepath.Join(dir, string(m.MessageID)+filename.Extension(m.ContentType))
 			written, err := s.save(client.Download{ID: m.MessageID, Partner: partner}, file)
+			if client.IsGone(err) { // it was erased since it was listed, and is not listed again
+				s.note("%s: %v", m.MessageID, err)
+				continue
+			}
 			if isDamaged(err) {
 				s.note("%s: %v", m.MessageID, err)
 				*damaged++
@@ -91,7 +104,7 @@ func (s *session) collector(partner, dir string, damaged *int) func(...wire.List
 			if err := report(collected{m, file, written}); err != nil {
 				return err
 			}
-			if err := s.hub.Confirm(s.ctx, partner, m.MessageID); err != nil {
+			if err := s.hub.Confirm(s.ctx, partner, m.MessageID); err != nil && !client.IsGone(err) {
 				return err
 			}
 		}

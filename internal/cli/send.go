@@ -7,28 +7,34 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/client/wire"
 )
 
 func sendCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "send FILE... --type TYPE", Short: "As a partner, send files and print their message ids",
+		Use: "send (FILE... | --watch FOLDER) --type TYPE", Short: "As a partner, send files and print their message ids",
 		Long: `As a partner, send files and print their message ids.
 
 The id is derived from the partner, the type and the content, so sending a file
-again makes no second message. To send the same content anew, give a --key.`,
+again makes no second message. To send the same content anew, give a --key.` + watchHelp,
 		Example: `  waybill send order.xml --type Order
   waybill send outgoing/*.xml --type Order --wait 1m
   waybill send rent.csv --type Payment --key rent-2026-12
-  make-report | waybill send - --type Report --content-type text/csv`,
+  make-report | waybill send - --type Report --content-type text/csv
+  waybill send --watch outgoing --type Order --move-to sent`,
 	}
 	uploader, partner := uploadFlags(command), partnerFlag(command)
 	wait := durationFlag(command, "wait", 0, "wait this long for each file's scan, and for its reply if a route takes it")
+	command.MarkFlagsMutuallyExclusive("watch", "wait")
 	return remote(command, func(s *session, names []string) (err error) {
+		if uploader.watch.dir != "" {
+			return uploader.watchFolder(s, (*client.Client).Send, partner)
+		}
 		if uploader.Partner, err = partner(s); err != nil {
 			return err
 		}
-		return uploader.each(s, names, s.hub.Send, func(result *uploaded) error {
+		return uploader.each(s, names, (*client.Client).Send, func(result *uploaded) error {
 			if *wait == 0 {
 				return nil
 			}
@@ -84,14 +90,15 @@ func isFinal(receipt *wire.Receipt) (final bool, err error) {
 
 func publishCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "publish FILE... --partner ID --type TYPE --topic TOPIC", Short: "As an application, leave files for a partner and print their message ids",
+		Use: "publish (FILE... | --watch FOLDER) --partner ID --type TYPE --topic TOPIC", Short: "As an application, leave files for a partner and print their message ids",
 		Long: `As an application, leave files for a partner and print their message ids.
 
 The id is derived from the partner, the type, the topic and the content, so
 publishing a file again makes no second message. To publish the same content
-anew, give a --key.`,
+anew, give a --key.` + watchHelp,
 		Example: `  waybill publish invoice.xml --partner acme --type Invoice --topic invoices
-  waybill publish invoice.pdf --partner acme --type Invoice --topic invoices --metadata order=4711`,
+  waybill publish invoice.pdf --partner acme --type Invoice --topic invoices --metadata order=4711
+  waybill publish --watch invoices --partner acme --type Invoice --topic invoices`,
 	}
 	uploader, flags := uploadFlags(command), command.Flags()
 	flags.StringVar(&uploader.Partner, "partner", "", "the `id` of the partner who is to get it")
@@ -108,6 +115,9 @@ anew, give a --key.`,
 			}
 			uploader.Metadata[name] = value
 		}
-		return uploader.each(s, names, s.hub.Publish, func(*uploaded) error { return nil })
+		if uploader.watch.dir != "" {
+			return uploader.watchFolder(s, (*client.Client).Publish, func(*session) (string, error) { return uploader.Partner, nil })
+		}
+		return uploader.each(s, names, (*client.Client).Publish, func(*uploaded) error { return nil })
 	})
 }

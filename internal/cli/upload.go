@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/client/wire"
+	"github.com/waybill/waybill/internal/lib/filename"
 )
 
 // uploaded is the result of send and publish for one file.
@@ -27,13 +30,16 @@ type uploaded struct {
 }
 
 // uploader is what send and publish share.
-type uploader struct{ client.Upload }
+type uploader struct {
+	client.Upload
+	watch *watchFlags
+}
 
 // putFunc is the client's Send or Publish.
-type putFunc func(context.Context, client.Upload) (client.Stored, error)
+type putFunc func(*client.Client, context.Context, client.Upload) (client.Stored, error)
 
 func uploadFlags(command *cobra.Command) *uploader {
-	var u uploader
+	u := uploader{watch: addWatchFlags(command)}
 	flags := command.Flags()
 	flags.StringVar(&u.Type, "type", "", "the message's `type`, such as Order")
 	flags.StringVar((*string)(&u.ID), "id", "", "the message's `UUID` (default: derived, so that the same file is the same message)")
@@ -43,6 +49,9 @@ func uploadFlags(command *cobra.Command) *uploader {
 	flags.StringVar(&u.Reference, "reference", "", "the partner's own `reference`")
 	cobra.CheckErr(command.MarkFlagRequired("type"))
 	command.Args = func(_ *cobra.Command, args []string) error {
+		if err := u.watch.check(command, args); err != nil || u.watch.dir != "" {
+			return err
+		}
 		switch given, keyed := flags.Changed("id"), flags.Changed("key"); {
 		case len(args) == 0:
 			return errors.New("FILE is missing; give - for standard input")
@@ -121,6 +130,14 @@ func (u *uploader) tellRepeat(s *session, result *uploaded) error {
 		at, strings.Join(differ, " and "))
 }
 
+// labelled returns an upload's labels, for a file that begins with start.
+func (u *uploader) labelled(name string, start []byte) client.Upload {
+	upload := u.Upload
+	upload.Partner, upload.Type, upload.Topic, upload.Key = strings.TrimSpace(u.Partner), strings.TrimSpace(u.Type), strings.TrimSpace(u.Topic), strings.TrimSpace(u.Key)
+	upload.ContentType = cmp.Or(u.ContentType, mediaTypeOf(name, start))
+	return upload
+}
+
 func (u *uploader) upload(s *session, name string, put putFunc) (uploaded, error) {
 	source, err := s.openUpload(name)
 	if err != nil {
@@ -134,12 +151,14 @@ func (u *uploader) upload(s *session, name string, put putFunc) (uploaded, error
 	if name == "-" && len(start) == 0 {
 		return uploaded{}, usage("standard input is empty, and was not sent: has the command before the pipe failed?")
 	}
-	upload := u.Upload
-	upload.Partner, upload.Type, upload.Topic, upload.Key = strings.TrimSpace(u.Partner), strings.TrimSpace(u.Type), strings.TrimSpace(u.Topic), strings.TrimSpace(u.Key)
-	upload.ContentType = cmp.Or(u.ContentType, mediaTypeOf(name, start))
+	upload := u.labelled(name, start)
+	// Standard input has no name, and that of a pipe, such as /dev/fd/63, says nothing.
+	if info, err := os.Stat(name); name != "-" && err == nil && info.Mode().IsRegular() {
+		upload.FileName = filename.Clean(filepath.Base(name))
+	}
 	upload.Body, upload.Progress = io.MultiReader(bytes.NewReader(start), source), s.progress.start("Sending")
 	defer s.progress.stop()
-	stored, err := put(s.ctx, upload)
+	stored, err := put(s.hub, s.ctx, upload)
 	if refusal, ok := errors.AsType[*client.ResponseError](err); ok && refusal.Code == wire.ProblemConflict && u.Key != "" {
 		err = fmt.Errorf("another file was sent under this --key: %w", err)
 	}

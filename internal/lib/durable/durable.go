@@ -1,5 +1,5 @@
 // Package durable makes changes to files and folders that survive a power cut.
-// What it creates is for the owner alone.
+// What it creates is for the owner alone, unless the function's name says otherwise.
 package durable
 
 import (
@@ -24,16 +24,21 @@ func SyncDir(dir string) error {
 }
 
 // MkdirAll makes dir and its missing parents with mode 0700, durably.
-func MkdirAll(dir string) error {
+func MkdirAll(dir string) error { return mkdirAll(dir, 0o700) }
+
+// MkdirAllShared is MkdirAll for a folder that other programs use: the umask decides its mode.
+func MkdirAllShared(dir string) error { return mkdirAll(dir, 0o777) }
+
+func mkdirAll(dir string, mode fs.FileMode) error {
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
-		return os.MkdirAll(dir, 0o700) // Nothing to make, or it names the obstacle.
+		return os.MkdirAll(dir, mode) // Nothing to make, or it names the obstacle.
 	}
-	if err := MkdirAll(parent); err != nil {
+	if err := mkdirAll(parent, mode); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(dir, mode); err != nil {
 		return err
 	}
 	return SyncDir(parent)
