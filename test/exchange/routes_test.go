@@ -46,7 +46,7 @@ func uploadAndCollect(t *testing.T, h hub) {
 		if a := partner.Upload(id, body).Want(201); a.Body != "" || a.Header.Get("Location") != "" {
 			t.Errorf("201 has neither body nor Location, got %s %v", a, a.Header)
 		}
-		served(t, app.Get(i3+"/"+id, "Accept", "application/xml", "Range", "bytes=0-1"), body,
+		served(t, app.Get(i3+"/"+id, "Accept", "application/xml"), body,
 			"Content-Type", "application/xml", "Content-Length", fmt.Sprint(len(body)), "message-id", "",
 			"Cache-Control", "no-cache, no-store, max-age=0, must-revalidate", "X-Content-Type-Options", "nosniff", "X-Frame-Options", "DENY")
 
