@@ -74,12 +74,17 @@ func TestFromAnApplicationToAPartner(t *testing.T) {
 	partner, app := connect(t, node.Partner("acme"), client.Options{}), connect(t, node.App("erp"), client.Options{})
 	first, err := app.Publish(t.Context(), invoice("<first/>"))
 	must(t, err)
-	second, err := app.Publish(t.Context(), invoice("<second/>"))
+	named := invoice("<second/>")
+	named.FileName = "out/Rechnung März.xml"
+	second, err := app.Publish(t.Context(), named)
 	must(t, err)
 
 	var content strings.Builder
 	message, found, err := partner.Next(t.Context(), client.NextQuery{Partner: "acme", After: first.ID, Topic: "invoices"}, &content)
-	want := client.Message{ID: second.ID, ContentType: "application/xml", Size: 9, PartnerTopic: "billing", Reference: "4711", Metadata: map[string]string{"order": "é1"}}
+	want := client.Message{
+		ID: second.ID, ContentType: "application/xml", Size: 9, SHA256: second.SHA256, FileName: "Rechnung März.xml",
+		PartnerTopic: "billing", Reference: "4711", Metadata: map[string]string{"order": "é1"},
+	}
 	if err != nil || !found || content.String() != "<second/>" || !reflect.DeepEqual(message, want) {
 		t.Errorf("the next is %+v, %q: %v", message, &content, err)
 	}
