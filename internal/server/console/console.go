@@ -6,13 +6,12 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/server/problem"
+	"github.com/waybill/waybill/internal/server/web"
 )
 
 //go:embed templates static
@@ -25,17 +24,6 @@ const (
 	maxForm       = 256 << 10
 	maxSignInForm = 2 * auth.MaxTokenSize
 )
-
-var headers = map[string]string{
-	"Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-	"Cache-Control":                "no-store",
-	"Cross-Origin-Opener-Policy":   "same-origin",
-	"Cross-Origin-Resource-Policy": "same-origin",
-	"Referrer-Policy":              "same-origin", // no-referrer would also blank a form's Origin
-	"X-Content-Type-Options":       "nosniff",
-	"X-Frame-Options":              "DENY",
-}
 
 // Options are the parts of the console.
 type Options struct {
@@ -102,18 +90,12 @@ var generalPages = pages{
 var errNoPage = problem.New(problem.NotFound, "the console has no such page")
 
 func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	for name, value := range headers {
-		w.Header().Set(name, value)
-	}
-	below, inside := strings.CutPrefix(r.URL.Path, c.root)
-	// ServeMux would send an unclean path to its clean form, outside the console.
-	if !inside || !strings.HasPrefix(below, "/") || strings.Contains(below, "//") || strings.Contains(below, "/.") {
+	web.Confine(w, web.Policy)
+	if inner := web.Below(c.root, r); inner != nil {
+		c.mux.ServeHTTP(w, inner)
+	} else {
 		http.Redirect(w, r, c.root+"/", http.StatusSeeOther)
-		return
 	}
-	inner := r.WithContext(r.Context())
-	inner.URL = &url.URL{Path: below, RawQuery: r.URL.RawQuery}
-	c.mux.ServeHTTP(w, inner)
 }
 
 func (c *console) handle(pattern string, serve func(*call) error) {
@@ -132,13 +114,8 @@ func (c *console) handle(pattern string, serve func(*call) error) {
 }
 
 func (v *call) static() error {
-	content, err := files.ReadFile("static/" + v.request.PathValue("name"))
-	if err != nil {
+	if !web.ServeStatic(v, files, v.request.PathValue("name")) {
 		return errNoPage
 	}
-	// Windows takes media types from its registry, where a script may be text/plain.
-	_, extension, _ := strings.Cut(v.request.PathValue("name"), ".")
-	v.Header().Set("Content-Type", map[string]string{"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}[extension])
-	_, _ = v.Write(content) // a client that has gone cannot be told
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/waybill/waybill/internal/server/web"
 )
 
 const (
@@ -46,8 +48,7 @@ func (v *call) cookie(name, value string) *http.Cookie {
 // overTLS reports whether the browser uses HTTPS, if only as far as a proxy.
 func (v *call) overTLS() bool {
 	r := v.request
-	outermost, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Proto"), ",")
-	if r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://") || strings.EqualFold(strings.TrimSpace(outermost), "https") {
+	if web.OverTLS(r) {
 		return true
 	}
 	// A sign-in through the provider has no form, and so no Origin.
