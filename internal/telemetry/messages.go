@@ -27,7 +27,7 @@ var (
 	}
 )
 
-// messageMetrics keep MES's names and labels, so that its dashboards go on working.
+// messageMetrics keep the names and labels that they have in MES, so that its dashboards go on working.
 type messageMetrics struct {
 	stored, duplicates, verdicts, dropped *prometheus.CounterVec
 	partners, results                     firstFew
@@ -60,6 +60,13 @@ func newMessageMetrics(add promauto.Factory, cfg config.Config) *messageMetrics 
 	}).Set(oneIf(cfg.Scan.Enabled))
 	for _, result := range scanResults {
 		m.verdicts.WithLabelValues(result)
+	}
+	for direction, doors := range map[exchange.Direction][]exchange.Door{
+		exchange.Inbound: {exchange.DoorHTTP, exchange.DoorSFTP, exchange.DoorPortal}, exchange.Outbound: {exchange.DoorHTTP, exchange.DoorRoute},
+	} {
+		for _, door := range doors {
+			m.stored.WithLabelValues(string(direction), string(door))
+		}
 	}
 	for _, reason := range dropReasons {
 		m.dropped.WithLabelValues(string(reason))
