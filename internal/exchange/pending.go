@@ -120,6 +120,9 @@ func (x *Exchange) failIfOverdue(ctx context.Context, record Record, fault error
 	if record.Now.Sub(record.Message.StoredAt) < x.MaxWait {
 		return nil
 	}
+	if came, err := x.cameToGate(ctx, record.Message); err != nil || record.Now.Sub(came) < x.MaxWait {
+		return err
+	}
 	cause, err := x.whyNoVerdict(ctx, record, fault)
 	if err == nil {
 		_, err = x.applyVerdict(ctx, record, Verdict{ScanFailed, fmt.Sprintf("no verdict within %s: %s", x.MaxWait, cause)}, nil)

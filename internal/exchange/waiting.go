@@ -3,6 +3,7 @@ package exchange
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/waybill/waybill/internal/audit"
 )
@@ -86,6 +87,20 @@ func (x *Exchange) endWait(ctx context.Context, record Record, kind StepKind, en
 		x.scans.Fire()
 	}
 	return m, nil
+}
+
+// cameToGate returns when a message began to wait for its verdict: when it was stored, or known to be whole.
+func (x *Exchange) cameToGate(ctx context.Context, m *Message) (time.Time, error) {
+	if m.Door != DoorSFTP {
+		return m.StoredAt, nil
+	}
+	steps, err := x.Store.ScanSteps(ctx, m.Seq)
+	for _, step := range slices.Backward(steps) {
+		if step.Status == ScanPending && (step.Kind == StepWhole || step.Kind == StepRelease) {
+			return step.At, nil
+		}
+	}
+	return m.StoredAt, err
 }
 
 // keepVerdict notes a verdict on a Waiting message, for endWait. It renews the claim,

@@ -53,8 +53,8 @@ func checksumOf(name string) (checked string, isChecksum bool) {
 	return strings.TrimSuffix(name, ending), strings.EqualFold(ending, checksumEnding)
 }
 
-// checksumLine is a line of sha256sum, with or without --tag, or a digest by itself.
-var checksumLine = regexp.MustCompile(`(?i)^\\?(?:([0-9a-f]{64})(?:[\s,;]+\*?(.*))?|SHA2?-?256 ?\((.*)\) ?= ?([0-9a-f]{64}))$`)
+// checksumLine is a line of sha256sum, with or without --tag, or of Get-FileHash, or a digest by itself.
+var checksumLine = regexp.MustCompile(`(?i)^\\?(?:(?:SHA256\s+)?([0-9a-f]{64})(?:[\s,;]+\*?(.*))?|SHA2?-?256 ?\((.*)\) ?= ?([0-9a-f]{64}))$`)
 
 // parseChecksum returns the digest that a checksum file states for a file. A lone digest
 // counts whichever name it has, since files are often renamed after they were summed.

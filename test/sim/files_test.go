@@ -27,7 +27,7 @@ func (h *history) noteProof(id exchange.MessageID, digest exchange.Digest) {
 
 // closeFile uploads content that may be half a file, under a name that is its id.
 func (n *node) closeFile(id exchange.MessageID, kind content) answer {
-	m := exchange.Message{Direction: exchange.Inbound, ID: id, Partner: acme, Type: routedType, ContentType: "text/plain", FileName: string(id)}
+	m := exchange.Message{Direction: exchange.Inbound, ID: id, Partner: acme, Type: routedType, ContentType: "text/plain", FileName: string(id), Door: exchange.DoorSFTP}
 	return n.put(m, kind, exchange.Unproven)
 }
 
@@ -150,6 +150,19 @@ var verdictMeetsChecksum = race{site{verdicts: byReport}, func(w *world, a, b *n
 	b.applyReports()
 	checksum.finish(passes)
 	expect(w, "the status", w.status(first), exchange.NoThreatsFound)
+}}
+
+var lateChecksum = race{site{verdicts: byReport}, func(w *world, a, _ *node) {
+	a.closeFile(first, clean)
+	w.scanner.take(0)
+	maxWait := w.config().Scan.MaxWait.Std()
+	time.Sleep(2 * maxWait)
+	a.sendChecksum(first, clean)
+	for _, want := range []exchange.ScanStatus{exchange.ScanPending, exchange.ScanFailed} {
+		a.work("end overdue")
+		expect(w, "the status", w.status(first), want)
+		time.Sleep(maxWait)
+	}
 }}
 
 var threatInWaitingFile = race{site{verdicts: byReport}, func(w *world, a, b *node) {

@@ -41,6 +41,7 @@ func TestRaces(t *testing.T) {
 		"a routed message that is stored again runs once":     routedAgain,
 		"a new route sends no old message":                    newRoute,
 		"a report is not lost to the checksum that it meets":  verdictMeetsChecksum,
+		"the wait for a verdict counts from the checksum":     lateChecksum,
 		"a threat in a file that waits stands":                threatInWaitingFile,
 		"a late twin does not bring back what was erased":     twinAfterErasure,
 		"a download that meets an erasure is told so":         downloadMeetsErasure,
