@@ -16,7 +16,7 @@ const (
 
 var (
 	// notSettings belong to the client commands and the tests.
-	notSettings = regexp.MustCompile(`^WAYBILL_(CONFIG|URL|TOKEN|CA_FILE|CERT_FILE|KEY_FILE|TEST_.*)$`)
+	notSettings = regexp.MustCompile(`^WAYBILL_(CONFIG|URL|TOKEN|TOKEN_FILE|CA_FILE|CERT_FILE|KEY_FILE|TEST_.*)$`)
 	// serviceLinks are what Kubernetes sets in every pod beside a service whose name starts with "waybill".
 	serviceLinks = regexp.MustCompile(`^\w+(_SERVICE_(HOST|PORT\w*)=|_PORT=(tcp|udp|sctp)://|_PORT_\d+_(TCP|UDP|SCTP)\w*=)`)
 	// indexSyntax is 0 to 99, which bounds the items that one variable can add to a list.

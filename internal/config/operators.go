@@ -8,7 +8,7 @@ import (
 // ApprovalWord names, in operators.approve, a family of actions.
 type ApprovalWord string
 
-// The words. No action has ApproveErase or ApproveReconcile yet.
+// The words. No action has ApproveReconcile yet.
 const (
 	ApproveSettle      ApprovalWord = "settle"
 	ApproveReprocess   ApprovalWord = "reprocess"

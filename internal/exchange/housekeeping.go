@@ -55,11 +55,22 @@ func (x *Exchange) KeepHouse(ctx context.Context) error {
 		func() (int, error) { return x.Store.ClaimsPurge(ctx, Outbound, x.Retention+2*day, expiryBatch) },
 		func() (int, error) { return x.Store.ClaimsPurge(ctx, Inbound, x.Retention+2*day, expiryBatch) },
 		func() (int, error) { return x.Store.CursorsPurge(ctx, cursorLife, expiryBatch) },
+		func() (int, error) { return x.purgeRecords(ctx, Outbound) },
+		func() (int, error) { return x.purgeRecords(ctx, Inbound) },
 	} {
 		_, err := chore.InBatches(ctx, expiryBatch, purge)
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// purgeRecords goes by the present RecordRetention. Without one it purges nothing:
+// a config that has lost the key must not destroy what was kept for a dispute.
+func (x *Exchange) purgeRecords(ctx context.Context, direction Direction) (int, error) {
+	if x.RecordRetention == 0 {
+		return 0, nil
+	}
+	return x.Store.RecordsPurge(ctx, direction, x.RecordRetention, expiryBatch)
 }
 
 func (x *Exchange) expire(ctx context.Context, direction Direction, age time.Duration) (deleted int, err error) {

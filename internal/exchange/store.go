@@ -176,6 +176,8 @@ type Store interface {
 	MessagesDelete(ctx context.Context, age time.Duration, expiries []Expiry) (int, error)
 	// ClaimsPurge deletes up to limit claims older than age that have no row.
 	ClaimsPurge(ctx context.Context, direction Direction, age time.Duration, limit int) (int, error)
+	// RecordsPurge deletes up to limit kept records of messages that expired longer ago than age.
+	RecordsPurge(ctx context.Context, direction Direction, age time.Duration, limit int) (int, error)
 	// CursorsPurge forgets up to limit positions of messages that expired longer
 	// ago than age, but never a partner's highest.
 	CursorsPurge(ctx context.Context, age time.Duration, limit int) (int, error)

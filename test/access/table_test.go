@@ -56,6 +56,8 @@ const table = `
 	GET  /api/admin/v1/messages/{messageId}/body        -  x  x  x  x  x  x  -  x  Y
 	POST /api/admin/v1/messages/{messageId}/rescan      -  x  x  x  x  x  x  -  x  Y
 	POST /api/admin/v1/messages/{messageId}/release     -  x  x  x  x  x  x  -  x  Y
+	POST /api/admin/v1/messages/{messageId}/erase       -  x  x  x  x  x  x  -  x  Y
+	POST /api/admin/v1/messages/rescan                  -  x  x  x  x  x  x  -  x  Y
 	POST /api/admin/v1/messages/{messageId}/seen        -  x  x  x  x  x  x  -  x  Y
 	GET  /api/admin/v1/outbox                           -  x  x  x  x  x  x  -  Y  Y
 	POST /api/admin/v1/outbox/retry                     -  x  x  x  x  x  x  -  x  Y

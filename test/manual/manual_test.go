@@ -20,6 +20,7 @@ var walks = map[string]func(*reader){
 	"docs/example-rest.md":   followRESTExample,
 	"docs/example-soap.md":   followSOAPExample,
 	"docs/exchange.md":       followExchange,
+	"docs/folders.md":        followFolders,
 	"docs/monitoring.md":     followMonitoring,
 	"docs/moving.md":         followMoving,
 	"docs/relay.md":          followRelay,

@@ -41,6 +41,7 @@ func migrations(schema schemaName) []*goose.Migration {
 		goose.NewGoMigration(11, schema.buildIndexes(queryIndexes), nil),
 		goose.NewGoMigration(16, schema.buildIndexes(followUpIndexes), nil),
 		goose.NewGoMigration(21, schema.buildIndexes(fileIndexes), nil),
+		goose.NewGoMigration(23, schema.buildIndexes(searchIndexes), nil),
 	}
 	names, _ := fs.Glob(scripts, "migrations/*.sql") // the pattern is well formed
 	for _, name := range names {

@@ -1,6 +1,8 @@
 package storetest
 
 import (
+	"time"
+
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/exchange"
@@ -79,5 +81,14 @@ func anIDThatIsUsedAgainHasTwoRecords(f *fixture) {
 			equal(f, "deleted", f.expireKeepingRecords(key.Direction), 1)
 		}
 		lists(f, "owners", pluck(f.recordsOf(key), func(m search.Message) exchange.PartnerID { return m.Partner }), "third", "second", "first")
+	}
+	tick()
+	for _, message := range directions {
+		key := message(1).Key()
+		purge := func(age time.Duration, limit int) int {
+			return must(f.store.RecordsPurge(f.ctx, key.Direction, age, limit))(f)
+		}
+		lists(f, "purged by the time of their expiry", []int{purge(long, many), purge(0, 2), purge(0, 2), purge(0, 2)}, 0, 2, 1, 0)
+		lists(f, "left", f.recordsOf(key))
 	}
 }
