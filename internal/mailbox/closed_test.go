@@ -20,6 +20,7 @@ import (
 	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/lib/quota"
 	"github.com/waybill/waybill/internal/route"
 )
 
@@ -180,7 +181,7 @@ func TestTheSameFileIsTheSameMessage(t *testing.T) {
 	h, ctx := newHub(t), t.Context()
 	first := must(put(t, h.acme, "März.txt", payments))
 	// This is a stored format.
-	if first.ID != "PIN" || first.Repeated || !must(h.acme.Receipt(ctx, first.ID)).RepeatedAt.IsZero() {
+	if first.ID != "1849cc52-0741-8708-a124-7a90fe53ed42" || first.Repeated || !must(h.acme.Receipt(ctx, first.ID)).RepeatedAt.IsZero() {
 		t.Errorf("got %+v", first)
 	}
 	again := must(put(t, h.acme, "out\\M\xe4rz.txt", payments))
@@ -200,6 +201,7 @@ func TestTheSameFileIsTheSameMessage(t *testing.T) {
 
 func TestADraftIsNoMessageUntilItIsRenamed(t *testing.T) {
 	h, ctx := newHub(t).routeOrders(false), t.Context()
+	h.spooled = quota.New("large uploads", 16*mib, 16*mib) // its share bounds the drafts
 	large := "<a>" + strings.Repeat("x", spool.MemoryLimit) + "</a>"
 	for _, name := range []string{"a.xml.part", "a.xml.1f3e.partial", "a.xml.FILEPART", "a.tmp", ".a.xml"} {
 		if entry := must(put(t, h.acme, name, large)); entry.ID != "" || must(h.acme.Stat(ctx, at(name))).Size != int64(len(large)) {
