@@ -155,7 +155,7 @@ func TestNoUserTakesMoreThanHalf(t *testing.T) {
 		}
 		want := func(partner exchange.PartnerID, usedUp string) {
 			t.Helper()
-			if err := kind.try(h.Partner(nil, partner)); exceeded(err) != usedUp || usedUp == "" && !errors.Is(err, exchange.ErrNotFound) {
+			if err := kind.try(h.Partner(h.acme.principal, partner)); exceeded(err) != usedUp || usedUp == "" && !errors.Is(err, exchange.ErrNotFound) {
 				t.Errorf("%s: got %v, want %q used up", partner, err, usedUp)
 			}
 		}

@@ -33,7 +33,7 @@ func followExchange(r *reader) {
 	sent := r.next()
 	order := r.variable("ORDER")
 	r.shows(sent, order)
-	r.shows(r.next(), `"messageId":"`+order, `"scanStatus":"NOT_SCANNED"`, `"collected":false`)
+	r.shows(r.next(), `"messageId":"`+order, `"fileName":"order.xml"`, `"scanStatus":"NOT_SCANNED"`, `"collected":false`)
 
 	r.shows(r.next(), `"type":"message.received"`, order)
 	equal(r, "the download", r.file("received.xml"), r.file("order.xml"))
@@ -50,6 +50,9 @@ func followExchange(r *reader) {
 	equal(r, "the poll names the confirmed invoice", strings.Contains(r.next(), invoice), false)
 	equal(r, "the saved message", r.file("incoming/"+another+".xml"), "<another/>")
 	r.shows(partner.Get(partnerMessages+"?acked=false").Body, `"messages":[]`)
+
+	r.next()
+	equal(r, "the resumed download", r.file("broken.xml"), r.file("order.xml"))
 
 	events := app.Get(feed).Body
 	for kind, want := range map[string]int{"message.received": 1, "message.sent": 2, "message.acknowledged": 2} {
