@@ -12,6 +12,10 @@ data: /var/lib/waybill
 # Serve the console, the operators' API and the metrics at an address of their own:
 # admin_listen: 127.0.0.1:9090
 
+# Let partners connect by SFTP, and with a browser at /portal/ (see sftp.md and portal.md in the manual):
+# sftp: {listen: ":2222"}
+# portal: true
+
 # Encrypt what is stored. Read encryption.md in the manual first: a lost key cannot be replaced.
 # encryption: {key_files: [/etc/waybill/store.key]}
 
