@@ -10,6 +10,9 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 )
 
+// maxDispositionParameters bounds the memory that a long header takes. RFC 2183 has five.
+const maxDispositionParameters = 32
+
 // dispositionParameter matches a name and its value, which is quoted, or else runs to the next semicolon.
 var dispositionParameter = regexp.MustCompile(`([^\s;=]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))`)
 
@@ -21,7 +24,7 @@ var escapes = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 // The name is as it was meant, with any folders, and need not be UTF-8.
 func FileName(disposition string) string {
 	var plain, extended string
-	for _, found := range dispositionParameter.FindAllStringSubmatch(disposition, -1) {
+	for _, found := range dispositionParameter.FindAllStringSubmatch(disposition, maxDispositionParameters) {
 		value := escapes.Replace(found[2]) + strings.Trim(found[3], " \t\"")
 		switch strings.ToLower(found[1]) {
 		case "filename":
