@@ -89,7 +89,7 @@ func (in *Inbox) start(ctx context.Context, from source) error {
 	return err
 }
 
-func (in *Inbox) recover(context.Context) error {
+func (in *Inbox) recover() error {
 	if err := in.recoverFiles(); err != nil {
 		return err
 	}
@@ -190,17 +190,16 @@ func (in *Inbox) take(ctx context.Context, o *offer) (confirmed time.Time, _ err
 	if err != nil {
 		return confirmed, err
 	}
-	repeat := known.fate != "" && known.repeats(o)
 	switch {
-	case repeat && known.fate == infected:
+	case known.fate == infected && known.repeats(o):
 		return confirmed, nil
 	case o.ScanStatus == wire.ScanThreatsFound:
 		return confirmed, in.revoke(ctx, o, known)
-	case repeat && known.fate == saved:
+	case known.fate == saved && o.Time.Unix() <= known.at: // a later offer may be of other bytes
 	case o.ScanStatus == wire.ScanFailed:
 		return confirmed, in.skip(o, known, held, "its scan failed; it is collected if an operator lets it through")
 	default:
-		if isSaved, err := in.save(ctx, o, known); !isSaved {
+		if isSaved, err := in.save(ctx, o, known); !isSaved || err != nil {
 			return confirmed, err
 		}
 	}
@@ -218,11 +217,12 @@ func (in *Inbox) skip(o *offer, known received, why fate, detail string) error {
 	if known.fate == why && (o.Outbound || known.repeats(o)) {
 		return nil
 	}
-	in.Report(o.report(Skipped, detail))
-	if known.fate == saved {
-		return nil // the record of an earlier message's file is worth more
-	}
-	return in.records.put(o.record(why))
+	return in.tell(o.report(Skipped, detail), func() error {
+		if known.fate == saved {
+			return nil // the record of an earlier file is worth more
+		}
+		return in.records.put(o.record(why))
+	})
 }
 
 func (in *Inbox) findPending(id wire.MessageID) *pendingOffer {

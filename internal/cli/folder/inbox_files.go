@@ -50,13 +50,17 @@ func (in *Inbox) save(ctx context.Context, o *offer, known received) (isSaved bo
 	case err != nil:
 		return false, err
 	}
+	content := Content{message.Size, message.SHA256}
+	if known.fate == saved && known.repeats(o) && known.Content == content {
+		return true, os.Remove(in.partPath(o.ID))
+	}
 	if o.Outbound {
 		if _, err := in.keepPending(o); err != nil { // until it is confirmed
 			return false, err
 		}
 	}
 	record := o.record(placing)
-	record.Content = Content{message.Size, message.SHA256}
+	record.Content = content
 	name := cmp.Or(portable(cmp.Or(o.FileName, message.FileName)), string(o.ID)+filename.Extension(message.ContentType))
 	if err := in.place(record, name); err != nil {
 		return false, err
@@ -66,7 +70,8 @@ func (in *Inbox) save(ctx context.Context, o *offer, known received) (isSaved bo
 
 // place gives the part the first of its names that is free.
 func (in *Inbox) place(record *received, best string) error {
-	for name := range namesFor(best, record.id) {
+	for n := 0; ; n++ {
+		name := alternative(best, record.id, n)
 		if taken, err := in.isTaken(name); err != nil {
 			return err
 		} else if taken {
@@ -86,7 +91,6 @@ func (in *Inbox) place(record *received, best string) error {
 			return err
 		}
 	}
-	panic("the names never end")
 }
 
 func (in *Inbox) finishPlacing(record *received) error {
@@ -94,15 +98,17 @@ func (in *Inbox) finishPlacing(record *received) error {
 	if err := cmp.Or(in.state.sync(in.Dir), in.state.sync(in.partsDir())); err != nil {
 		return err
 	}
-	// Told first and recorded then: a crash between the two repeats the line, and never loses it.
-	in.succeed(Report{Kind: Saved, ID: record.id, File: in.path(record.name), Partner: record.partner, Type: record.kind, Content: &record.Content})
 	record.fate = saved
-	return in.records.put(record)
+	report := Report{Kind: Saved, ID: record.id, File: in.path(record.name), Partner: record.partner, Type: record.kind, Content: &record.Content}
+	return in.tell(report, func() error { return in.records.put(record) })
 }
 
 // recoverFiles ends a placing that was cut short, and removes what was left of downloads.
 func (in *Inbox) recoverFiles() error {
-	if err := durable.MkdirAll(in.partsDir()); err != nil {
+	if err := os.Mkdir(in.partsDir(), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := in.state.sync(in.state.dir); err != nil {
 		return err
 	}
 	begun, err := in.records.where(`fate = 'placing'`)
@@ -170,8 +176,7 @@ func (in *Inbox) revoke(ctx context.Context, o *offer, known received) error {
 			report.Kind, report.Detail = TooLate, "the scanner has found a threat in it, but the file is no longer there as it was saved: check what took it"
 		}
 	}
-	in.Report(report)
-	return in.records.put(o.record(infected))
+	return in.tell(report, func() error { return in.records.put(o.record(infected)) })
 }
 
 // takeBack removes a message's file, if its name still holds it.

@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -28,33 +27,35 @@ func portable(name string) string {
 		}
 		return r
 	}, filename.Clean(name))
-	// The second round is for a device's name that a cut has brought about.
+	return fit(name, filename.MaxBytes)
+}
+
+// alternative returns the nth name to try for a message's file: its own, then that with
+// the id before its extension, and then with a number too. It cuts the name to make room.
+func alternative(name string, id wire.MessageID, n int) string {
+	if n == 0 {
+		return name
+	}
+	mark := "." + string(id)
+	if n > 1 {
+		mark += "." + strconv.Itoa(n)
+	}
+	name = fit(name, filename.MaxBytes-len(mark))
+	extension := path.Ext(name)
+	return strings.TrimSuffix(name, extension) + mark + extension
+}
+
+// fit cuts a name to limit, and mends how it begins and ends.
+func fit(name string, limit int) string {
+	// The second round mends what a cut has brought about.
 	for range 2 {
 		name = strings.TrimRight(name, ". ")
 		if strings.IndexAny(name, ".-~") == 0 || device.MatchString(name) {
 			name = "_" + name
 		}
-		name = filename.Cut(name, filename.MaxBytes)
+		name = filename.Cut(name, limit)
 	}
-	return name
-}
-
-// namesFor yields the names under which a message's file may be put, the best first. It never ends.
-func namesFor(name string, id wire.MessageID) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		if !yield(name) || !yield(marked(name, string(id))) {
-			return
-		}
-		for n := 2; yield(marked(name, string(id)+"."+strconv.Itoa(n))); n++ {
-		}
-	}
-}
-
-// marked puts a mark before a name's extension, and cuts the name to make room.
-func marked(name, mark string) string {
-	name = filename.Cut(name, filename.MaxBytes-len(mark)-1)
-	extension := path.Ext(name)
-	return strings.TrimSuffix(name, extension) + "." + mark + extension
+	return strings.TrimRight(name, ". ")
 }
 
 // folded is the same for names that macOS or Windows take for one.

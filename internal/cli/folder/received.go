@@ -41,7 +41,7 @@ type received struct {
 	Content
 }
 
-// repeats reports whether an offer is of the recorded message.
+// repeats reports whether an offer has come too soon to be of a new message with the same bytes.
 func (r *received) repeats(o *offer) bool {
 	return o.Time.Before(time.Unix(r.at, 0).Add(repeatsWithin))
 }

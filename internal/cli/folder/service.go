@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/client"
+	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/lib/backoff"
 )
 
@@ -39,12 +40,14 @@ type Service struct {
 	toldAt   time.Time
 	// unreadable is set while Reconnect fails.
 	unreadable bool
+	// unrecorded is the message whose fate was told, but could not be recorded.
+	unrecorded wire.MessageID
 }
 
 // job is the work of a service.
 type job interface {
 	// recover finishes or undoes what the state says was begun.
-	recover(ctx context.Context) error
+	recover() error
 	// round does what is due, and says how long to rest before the next. It returns errDone to end the service.
 	round(ctx context.Context) (rest time.Duration, err error)
 }
@@ -103,7 +106,7 @@ func (s *Service) attempt(ctx context.Context, work job) (rest time.Duration, er
 	if s.state.isOpen() {
 		err = s.state.check()
 	} else if err = s.state.open(); err == nil {
-		err = work.recover(ctx)
+		err = work.recover()
 	}
 	if err == nil {
 		rest, err = work.round(ctx)
@@ -158,10 +161,19 @@ func (s *Service) resume() {
 	s.failures, s.told = 0, ""
 }
 
-// succeed reports a result, which also shows that any fault is over.
-func (s *Service) succeed(result Report) {
-	s.resume()
-	s.Report(result)
+// tell reports what became of a message, and then records it. So a crash between the two repeats
+// the line and never loses it. A full disk, at which the step is done over and over, does not repeat it.
+func (s *Service) tell(report Report, record func() error) error {
+	if report.ID != s.unrecorded {
+		s.resume()
+		s.Report(report)
+	}
+	s.unrecorded = report.ID
+	if err := record(); err != nil {
+		return err
+	}
+	s.unrecorded = ""
+	return nil
 }
 
 // retry spaces out the tries of one file or message.

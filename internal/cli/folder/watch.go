@@ -73,24 +73,24 @@ type watched struct {
 
 // Run works until ctx ends. Its only error is a *StartError.
 func (w *Watcher) Run(ctx context.Context) error {
-	if err := w.checkFolders(); err != nil {
+	if err := w.prepare(); err != nil {
 		return &StartError{err}
 	}
-	w.state.dir, w.state.name, w.state.tables = cmp.Or(w.StateDir, filepath.Join(w.Dir, stateFolder)), "sent", sentTables
-	w.records, w.files = sentFiles{&w.state}, map[string]*watched{}
 	return w.run(ctx, w, true)
 }
 
-func (w *Watcher) checkFolders() error {
-	watched, err := os.Stat(w.Dir)
+func (w *Watcher) prepare() error {
+	w.state.dir, w.state.name, w.state.tables = cmp.Or(w.StateDir, filepath.Join(w.Dir, stateFolder)), "sent", sentTables
+	w.records, w.files = sentFiles{&w.state}, map[string]*watched{}
+	dir, err := os.Stat(w.Dir)
 	if err != nil {
 		return err
 	}
-	if !watched.IsDir() {
+	if !dir.IsDir() {
 		return fmt.Errorf("%s is not a folder", w.Dir)
 	}
 	for _, other := range []string{w.MoveTo, w.StateDir} {
-		if info, err := os.Stat(other); err == nil && os.SameFile(info, watched) {
+		if info, err := os.Stat(other); err == nil && os.SameFile(info, dir) {
 			return fmt.Errorf("%s is the watched folder itself, so what is put there would be sent", other)
 		}
 	}
@@ -100,10 +100,12 @@ func (w *Watcher) checkFolders() error {
 	return nil
 }
 
-func (w *Watcher) recover(context.Context) error {
+func (w *Watcher) recover() error {
 	// The state may be another than before, and has the last word on every file.
 	for _, f := range w.files {
-		f.sent, f.done = false, false
+		if f.sent {
+			f.sent, f.done = false, false
+		}
 	}
 	w.folder, w.tidied, w.unfinished = origin{}, time.Time{}, nil
 	begun, err := w.records.where(`stage = ?`, moving)
@@ -158,6 +160,7 @@ func (w *Watcher) list() error {
 			return nil
 		}
 		if found++; found > maxWatched {
+			clear(w.files)
 			return fmt.Errorf("%s has more than %d files: move those that were sent away", w.Dir, maxWatched)
 		}
 		w.observe(entry)

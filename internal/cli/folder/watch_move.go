@@ -115,16 +115,15 @@ func (w *Watcher) deliverCopy(record *sentFile) error {
 }
 
 // place gives a file the first of its names that is free in dir, durably.
-func (w *Watcher) place(from, dir string, record *sentFile) (err error) {
-	for name := range namesFor(record.name, record.id) {
-		if err = renameNew(from, filepath.Join(dir, name)); !errors.Is(err, fs.ErrExist) {
-			break
+func (w *Watcher) place(from, dir string, record *sentFile) error {
+	for n := 0; ; n++ {
+		err := renameNew(from, filepath.Join(dir, alternative(record.name, record.id, n)))
+		if err == nil {
+			return w.state.sync(dir)
+		} else if !errors.Is(err, fs.ErrExist) {
+			return err
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return w.state.sync(dir)
 }
 
 // copyOut copies the hidden file to copyPath, and removes it only when the copy is durable.

@@ -134,10 +134,9 @@ func (w *Watcher) sendOnce(ctx context.Context, f *watched) (*sentFile, error) {
 		return nil, hubError{err}
 	}
 	w.uploads++
-	// Told first and recorded then: a crash between the two repeats the line, and never loses it.
-	w.succeed(Report{Kind: Sent, ID: record.id, File: w.path(f.name), Content: &Content{stored.Size, stored.SHA256}})
 	record.sha256 = stored.SHA256
-	if err := w.records.markSent(record); err != nil {
+	report := Report{Kind: Sent, ID: record.id, File: w.path(f.name), Content: &Content{stored.Size, stored.SHA256}}
+	if err := w.tell(report, func() error { return w.records.markSent(record) }); err != nil {
 		return nil, err
 	}
 	return record, nil
