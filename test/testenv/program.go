@@ -8,10 +8,19 @@ import (
 	"slices"
 )
 
-// Program returns the path of an installed program. It looks on PATH, in the
-// repository's .tools/bin, and where Debian keeps servers.
+// Program returns the path of a program without which the test cannot go on.
 func Program(t TB, name string) string {
 	t.Helper()
+	path := FindProgram(name)
+	if path == "" {
+		missing(t, name)
+	}
+	return path
+}
+
+// FindProgram returns the path of an installed program, or "". It looks on PATH, in the
+// repository's .tools/bin, and where Debian keeps servers.
+func FindProgram(name string) string {
 	if path, err := exec.LookPath(name); err == nil {
 		return path
 	}
@@ -22,7 +31,6 @@ func Program(t TB, name string) string {
 			return path
 		}
 	}
-	missing(t, name)
 	return ""
 }
 
