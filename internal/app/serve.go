@@ -98,6 +98,7 @@ func (n *Node) Serve(ctx context.Context, listening func(url string)) (err error
 		Ready: ready.Check, Telemetry: instruments, Metrics: instruments.Handler(), Log: log, RefusalLog: refusals, RequestLog: unbounded,
 	})
 	handler.Console = newConsole(cfg, hub, verifier, handler, log)
+	handler.Portal = newPortal(handler, parts.Store)
 
 	certificate, err := newServerCertificate(cfg.TLS)
 	if err != nil {
