@@ -123,6 +123,8 @@ func (r *Reader) PickTransactions(ctx context.Context, action RowAction, attempt
 func (r *Reader) addMessage(c *Choice, action RowAction, m Message) bool {
 	var whyNot string
 	switch {
+	case action.LetsThrough && m.ReplacedBy != "" && r.Fits(action, m):
+		whyNot = "a later file has taken its name, so it is probably a part of that one: open it to release it all the same"
 	case r.Fits(action, m):
 	case action.Name == MarkSeen.Name && m.Seen:
 		whyNot = "it is marked as seen already"
@@ -148,12 +150,17 @@ func (r *Reader) ChooseMessages(ctx context.Context, action RowAction, query Mes
 	// MES may have left rows of several partners under one id.
 	chosen := map[exchange.MessageID]bool{}
 	for _, filter.Status = range statuses {
-		complete, err := r.messages(ctx, filter).each(query.Page, func(m *search.Message) bool {
-			again := chosen[m.ID]
-			chosen[m.ID] = true
-			return again || r.addMessage(&c, action, listedMessage(m))
+		var unread error
+		complete, err := r.messages(ctx, filter).each(query.Page, func(row *search.Message) bool {
+			if chosen[row.ID] {
+				return true
+			}
+			chosen[row.ID] = true
+			m := listedMessage(row)
+			unread = r.addReplacement(ctx, &m)
+			return unread == nil && r.addMessage(&c, action, m)
 		})
-		if err != nil {
+		if err = cmp.Or(err, unread); err != nil {
 			return c, err
 		}
 		c.More = c.More || !complete

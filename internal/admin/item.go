@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -89,6 +90,7 @@ func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) error {
 	if err == nil && inbound.Message != nil {
 		item.Inbound = new(messageOf(inbound.Message, inbound.Claim))
 		item.Scans, err = orEmpty(r.Store.ScanSteps(ctx, inbound.Message.Seq))
+		err = cmp.Or(err, r.addReplacement(ctx, item.Inbound))
 	}
 	if err != nil {
 		return err
@@ -124,5 +126,9 @@ func (r *Reader) message(ctx context.Context, direction exchange.Direction, id e
 	if err != nil || record.Message == nil {
 		return nil, err
 	}
-	return new(messageOf(record.Message, record.Claim)), nil
+	m := messageOf(record.Message, record.Claim)
+	if err := r.addReplacement(ctx, &m); err != nil {
+		return nil, err
+	}
+	return &m, nil
 }

@@ -13,10 +13,6 @@ import (
 // MaxPreview is how much of a message's body an operator is shown.
 const MaxPreview = 256 << 10
 
-// WaitingAdvice says what to do about a file that waits.
-const WaitingAdvice = "Ask the partner whether the file is whole. It goes on by itself once a NAME.sha256 beside it matches. " +
-	"Otherwise release it if it is whole, or erase it and have it sent again."
-
 // Message is a message without its body.
 type Message struct {
 	ID               exchange.MessageID  `json:"messageId"`
@@ -47,6 +43,8 @@ type Message struct {
 	AcknowledgedAt time.Time `json:"acknowledgedAt,omitzero"`
 	// RepeatedAt is when its sender last sent the same file again.
 	RepeatedAt time.Time `json:"repeatedAt,omitzero"`
+	// ReplacedBy is a later file that has taken the name of one that waits. It is missing from lists.
+	ReplacedBy exchange.MessageID `json:"replacedBy,omitempty"`
 	// ErasedBy and ErasedReason are missing from lists.
 	ErasedAt     time.Time `json:"erasedAt,omitzero"`
 	ErasedBy     string    `json:"erasedBy,omitempty"`
@@ -63,9 +61,6 @@ func (m Message) Expired() bool { return !m.ExpiredAt.IsZero() }
 
 // HasPayload reports whether there may still be a payload to act on.
 func (m Message) HasPayload() bool { return !m.Erased() && !m.Expired() }
-
-// Waits reports a file that is not known to be whole.
-func (m Message) Waits() bool { return m.ScanStatus == exchange.Waiting }
 
 // stateInWords says why an action does not fit.
 func (m Message) stateInWords() string {

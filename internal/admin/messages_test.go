@@ -3,6 +3,7 @@ package admin_test
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -140,4 +141,21 @@ func TestTheOverviewHasFilesThatHaveWaitedAnHourUntilTheyAreErased(t *testing.T)
 	if overview, _ = h.reader().Overview(t.Context()); overview.WaitingFiles.Count != 0 {
 		t.Errorf("after the erasure: %+v", overview.WaitingFiles)
 	}
+}
+
+func TestAPartWhoseWholeFileHasComeIsNotReleasedUnawares(t *testing.T) {
+	h := newApprovingHub(t)
+	part := h.put(exchange.Message{FileName: "pay.csv"}, "a,", exchange.Unproven)
+	asked := h.ask(admin.Release.With(part, &why))
+	whole := h.put(exchange.Message{FileName: "pay.csv"}, "a,b", exchange.Unproven)
+	h.wantEffects(h.approve(asked.ApprovalID), job.LeftOut)
+	if advice := h.item(part).Inbound.WaitingAdvice(); !strings.Contains(advice, whole) {
+		t.Errorf("the advice is %q", advice)
+	}
+	choice, err := h.reader().ChooseMessages(t.Context(), admin.RowActionNamed("release-waiting"), admin.MessageQuery{})
+	h.must(err)
+	if len(choice.Rows) != 1 || choice.Rows[0].Subject != whole || choice.LeftOut != 1 {
+		t.Errorf("all that match are %+v, without %+v", choice.Rows, choice.Unfit)
+	}
+	h.wantEffects(h.approve(h.ask(admin.Release.With(part, &why)).ApprovalID), job.Applied)
 }

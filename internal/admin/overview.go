@@ -19,9 +19,6 @@ const (
 	// What the store keeps no count of is counted up to summaryCount items, among summaryRead rows.
 	summaryCount = 1000
 	summaryRead  = 10_000
-
-	// WaitingTooLong is how long a file may wait unremarked for proof that it is whole.
-	WaitingTooLong = time.Hour
 )
 
 // Overview is what needs a person, and how the hub's parts are doing.

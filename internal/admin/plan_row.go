@@ -90,6 +90,9 @@ func (v invocation) pinMessage(ctx context.Context, action RowAction) (PlannedRo
 	if m.ScanStatus != exchange.ScanPending && m.ScanReason != "" {
 		about, version = about+": "+clipped(m.ScanReason), version+" "+clipped(m.ScanReason)
 	}
+	if action.LetsThrough && m.ReplacedBy != "" {
+		about, version = about+"; the later file "+string(m.ReplacedBy)+" has taken its name", version+" "+string(m.ReplacedBy)
+	}
 	if action.LetsThrough && m.Route != "" {
 		about += "; the route " + m.Route + " sends it to its backend"
 	}

@@ -150,7 +150,7 @@ func (s *session) message(title string, m *admin.Message) {
 		{"Erased", moment(m.ErasedAt)}, {"Erased by", m.ErasedBy}, {"Erased because", m.ErasedReason}, {"Expired", moment(m.ExpiredAt)},
 	}
 	if m.Waits() && m.HasPayload() {
-		facts = append(facts, fact{"Next step", admin.WaitingAdvice})
+		facts = append(facts, fact{"Next step", m.WaitingAdvice()})
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Metadata)) {
 		facts = append(facts, fact{"Metadata", name + "=" + m.Metadata[name]})

@@ -211,7 +211,11 @@ func (v *call) notesFor(form *actionForm, row job.Row) (notes []string) {
 		item, _ := v.reader.Item(v.context(), row.Subject)
 		notes = notesOnErasure(&item, row.Direction)
 	case form.LetsThrough:
-		if item, _ := v.reader.Item(v.context(), subject); item.Inbound != nil && item.Inbound.Route != "" && item.Transaction == nil {
+		item, _ := v.reader.Item(v.context(), subject)
+		if item.Inbound != nil && item.Inbound.ReplacedBy != "" {
+			notes = append(notes, item.Inbound.WaitingAdvice())
+		}
+		if item.Inbound != nil && item.Inbound.Route != "" && item.Transaction == nil {
 			notes = append(notes, "Once it is let through, the route "+item.Inbound.Route+" sends it to its backend.")
 		}
 	}

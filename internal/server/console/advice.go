@@ -36,7 +36,7 @@ func (v *call) adviseOnScan(m *admin.Message) []advice {
 	case m.Erased():
 		return nil
 	case m.Waits():
-		a = advice{busy, "The file is not known to be whole", "A route would take it, but " + m.ScanReason + ". So it is neither scanned nor served. " + admin.WaitingAdvice, nil}
+		a = advice{busy, "The file is not known to be whole", "A route would take it, but " + m.ScanReason + ". So it is neither scanned nor served. " + m.WaitingAdvice(), nil}
 		if time.Since(m.StoredAt) > admin.WaitingTooLong {
 			a.Tone = warn
 		}
