@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,11 +49,7 @@ func (v invocation) rescanPage(ctx context.Context, span rescanSpan) (Rescans, e
 	if page.Next == 0 && halt == nil {
 		return page, nil
 	}
-	// Rows come by number, which follows their time only roughly.
-	page.RestFrom = span.From
-	if len(outcomes) > 0 {
-		page.RestFrom = later(span.From, outcomes[0].StoredAt.Add(-time.Minute))
-	}
+	page.RestFrom = restFrom(span, found)
 	if halt != nil {
 		_, page.Halted = v.explain(halt)
 		page.Next = 0
@@ -60,11 +57,14 @@ func (v invocation) rescanPage(ctx context.Context, span rescanSpan) (Rescans, e
 	return page, nil
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
+// restFrom returns a time before a page's rows and all that follow. Rows come by number,
+// which follows their time only roughly, and a few that were renewed say nothing of the rest.
+func restFrom(span rescanSpan, found search.Found[search.Message]) time.Time {
+	if len(found.Rows) == 0 || len(found.Rows) < MaxPage && found.StoppedAt != 0 {
+		return span.From
 	}
-	return b
+	oldest := slices.MinFunc(found.Rows, func(a, b search.Message) int { return a.StoredAt.Compare(b.StoredAt) })
+	return slices.MaxFunc([]time.Time{span.From, oldest.StoredAt.Add(-time.Minute)}, time.Time.Compare)
 }
 
 var errNoScanner = refused("no scanner can be asked: a rescan needs scan.clamd")

@@ -4,13 +4,16 @@ import (
 	"errors"
 	"maps"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/admin/job"
+	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/chore"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 // scanByBody makes the scanner find what a body names, and fail on "poison".
@@ -68,6 +71,35 @@ func TestASpanIsRescannedOnceAcrossPages(t *testing.T) {
 	if blocked, left := h.item(last).Inbound.ScanStatus, h.item(older).Inbound.ScanStatus; blocked != exchange.ThreatsFound || left != exchange.ScanPending {
 		t.Errorf("a threat within the span is %s, and one before it %s", blocked, left)
 	}
+
+	// An approved one tells its progress while the scanner holds its last page up.
+	goOn := make(chan struct{})
+	h.put(exchange.Message{}, "slow", exchange.Whole)
+	h.scan.Store(new(func(body string) (exchange.Verdict, error) {
+		if body == "slow" {
+			<-goOn
+		}
+		return exchange.Verdict{Status: exchange.NoThreatsFound}, nil
+	}))
+	h.Operators.Approve = admin.Rescan.Approve
+	id, reader := h.ask(admin.RescanSpan.With("", &admin.RescanRequest{Since: "1h"})).ApprovalID, h.reader()
+	var approving sync.WaitGroup
+	defer approving.Wait()
+	release := sync.OnceFunc(func() { close(goOn) })
+	defer release()
+	second := h.principalNamed(auth.Operator, "second")
+	approving.Go(func() { _, _ = h.approveAs(second, id) }) // the approval shows the outcome
+	await := func(what string, reached func(admin.ApprovalDetail) bool) {
+		testenv.Eventually(t, what, func() bool {
+			detail, err := reader.Approval(t.Context(), id)
+			return err == nil && reached(detail)
+		})
+	}
+	await("it tells its progress", func(a admin.ApprovalDetail) bool { return a.Result == nil && strings.HasPrefix(a.Progress, "So far: ") })
+	release()
+	await("its result takes the place of that", func(a admin.ApprovalDetail) bool {
+		return a.Result != nil && a.Result.Effect == job.Applied && a.Progress == ""
+	})
 }
 
 func TestARescanHaltsWhileTheScannerIsAwayAndSaysWhereToGoOn(t *testing.T) {
