@@ -78,7 +78,7 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	mobile.Do("POST", "/relay/bank/transfers", payment, "Idempotency-Key", longest).Want(504)
 	mobile.Do("POST", "/relay/cards/transfers", payment, "Idempotency-Key", "refused").Want(503)
 	acme.Upload(routed, payment, "message-type", "Transfer").Want(201)
-	acme.Upload(threat, testenv.MalwareMarker).Want(201)
+	acme.Upload(threat, testenv.MalwareMarker, "Content-Disposition", `attachment; filename="<img src=x onerror=alert(1)>`+longest+`.csv"`).Want(201)
 	acme.Upload(hubtest.NewID(), "<catalogue/>", "message-type", "Catalogue").Want(201)
 
 	b, console := s.newBrowser(t), s.console
@@ -104,6 +104,11 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	shows("/transactions", "tbody", "refused")
 	shows("/messages", "tbody", "THREATS_FOUND")
 	shows("/search?q=acme", "tbody", "TransferResult")
+	shows("/search?q=%3Cimg", "tbody", "<img src=x onerror=alert(1)>WWW")
+	shows("/do/erase?subject="+threat, "main", "This is <img")
+	b.confirm(200, "told the partner")
+	b.sees("main", "The inbound message is erased")
+	b.looksRight("an erased message")
 	shows("/targets", "main", "Last call failed")
 	shows("/sinks", "tbody", "422")
 	shows("/audit", "tbody", "message.read-body")

@@ -43,6 +43,7 @@ func TestMetricsTellWhatHappenedWithoutIDs(t *testing.T) {
 		bank, pki := startBank(t), testenv.Certificates(t)
 		node := site.Configure(`
 base_path: /hub
+sftp: {listen: "127.0.0.1:0"}
 operators: {approve: [settle]}
 scan: {clamd: {address: %q}}
 events: {webhooks: [{url: "http://%s/%s", secret: whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw}]}
@@ -55,6 +56,7 @@ encryption: {key_files: [%[7]q]}`,
 
 		node.Admin().Do("POST", "/api/admin/v1/accounts/add", `{"kind":"partner","name":"late","expectEvery":"1s"}`, "Content-Type", "application/json").Want(200)
 		node.Admin().Do("POST", "/api/admin/v1/credentials/add", `{"kind":"partner","name":"late","apiKey":true,"ttl":"1d"}`, "Content-Type", "application/json").Want(200)
+		node.AddSFTPPartner(t, "by-sftp").Connect(t, node.SFTPAddress)
 		partner.Upload(clean, "<order/>").Want(201)
 		partner.Upload(clean, "<other/>").Want(409)
 		partner.Upload(infected, testenv.MalwareMarker).Want(201)
@@ -73,6 +75,9 @@ encryption: {key_files: [%[7]q]}`,
 			`waybill_ledger_unfinished{state="UNKNOWN",target="bank"} 1`,
 			`waybill_ledger_unfinished{state="FAILED",target="bank"} 1`,
 			`waybill_ledger_oldest_seconds{state="RECEIVED",target="bank"} 0`,
+			`waybill_messages_stored_total{direction="inbound",door="http"} 2`,
+			`waybill_files_waiting 0`,
+			`waybill_sftp_request_duration_seconds_count{code="ok",operation="connect"} 1`,
 			`waybill_ledger_rows 3`,
 			`waybill_target_paused{target="bank"} 1`,
 			`waybill_database_up 1`,

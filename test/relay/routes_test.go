@@ -75,6 +75,8 @@ func TestRoutes(t *testing.T) {
 			scene{"every kind of answer becomes a reply", patient, routedAnswers},
 			scene{"only named partners and types are sent", patient, unnamedPartner},
 			scene{"a revoked message is cancelled", patient, revokedMessage},
+			scene{"an erased message is cancelled", patient, erasedBeforeItIsSent},
+			scene{"an erasure leaves what the backend has to finish", patient, erasedWhileTheBackendHasIt},
 			scene{"a stuck route shows, and a cancel is replied to", patient + throttles + `max_attempts: 1,`, stuckRoute},
 			scene{"a settlement is replied to", patient, settledRoute},
 			scene{"a message must hold its id where the backend reads it", patient + `guid_field: guid,`, routedGUIDField},

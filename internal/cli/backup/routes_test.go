@@ -29,6 +29,7 @@ func TestARestoredRoutedEntryIsBoundToItsMessagesBytes(t *testing.T) {
 		"00000000-0000-4000-8000-000000000001": exchange.ScanPending,
 		"00000000-0000-4000-8000-000000000002": exchange.ScanFailed,
 		"00000000-0000-4000-8000-000000000003": exchange.NoThreatsFound,
+		"00000000-0000-4000-8000-000000000004": exchange.Waiting,
 	}
 	for id, status := range messages {
 		m := &exchange.Message{Direction: exchange.Inbound, ID: id, Partner: "acme", Type: "Transfer", ContentType: "application/xml", Status: status}

@@ -70,8 +70,8 @@ func (d databases) fillSample(t *testing.T) {
 	putMessage(t, db, 5, exchange.Message{Direction: exchange.Outbound, Topic: "invoices"})
 	var expiries []exchange.Expiry
 	for n, direction := range []exchange.Direction{exchange.Inbound, exchange.Outbound} {
-		old := putMessage(t, db, 6+n, exchange.Message{Direction: direction, Topic: "invoices", Status: exchange.NotScanned, StoredAt: time.Now().Add(-48 * time.Hour)})
-		expiries = append(expiries, exchange.Expiry{Message: *old, Expect: 1 << 62})
+		old := putMessage(t, db, 6+n, exchange.Message{Direction: direction, Topic: "invoices", FileName: "Ü.csv", Status: exchange.NotScanned, StoredAt: time.Now().Add(-48 * time.Hour)})
+		expiries = append(expiries, exchange.Expiry{Message: *old, Expect: 1 << 62, KeepRecord: true})
 	}
 	if deleted := must(db.MessagesDelete(ctx, time.Hour, expiries))(t); deleted != 2 {
 		t.Fatalf("%d messages expired", deleted)
