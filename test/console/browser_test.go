@@ -4,88 +4,34 @@ package console_test
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
+	"github.com/waybill/waybill/test/chromium"
 	"github.com/waybill/waybill/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// browser is one tab. Its test fails if a page throws, breaks its content
-// security policy, or asks for anything but this machine's loopback address.
+// browser is one tab, which package chromium watches.
 type browser struct {
 	t   *testing.T
 	ctx context.Context
-
-	mu     sync.Mutex
-	faults []string
 }
 
 func newBrowser(t *testing.T, more ...chromedp.ExecAllocatorOption) *browser {
 	t.Helper()
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1360, 900), chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, stop := context.WithTimeout(context.Background(), 8*time.Minute)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewExecAllocator(ctx, append(options, more...)...)
-	t.Cleanup(stop)
-	return openTab(ctx, t)
+	return &browser{t, chromium.Start(t, more...)}
 }
 
 // newTab shares the browser's cookies.
 func (b *browser) newTab() *browser {
 	b.t.Helper()
-	return openTab(b.ctx, b.t)
-}
-
-func openTab(ctx context.Context, t *testing.T) *browser {
-	t.Helper()
-	ctx, stop := chromedp.NewContext(ctx)
-	t.Cleanup(stop)
-	b := &browser{t: t, ctx: ctx}
-	b.must(chromedp.Listen(ctx, b.watch))
-	t.Cleanup(func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		for _, fault := range b.faults {
-			t.Error(fault)
-		}
-	})
-	return b
-}
-
-var local = regexp.MustCompile(`^(https?://127\.0\.0\.1:|data:)`)
-
-func (b *browser) watch(event any) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch e := event.(type) {
-	case *runtime.EventExceptionThrown:
-		b.faults = append(b.faults, "a page threw: "+e.ExceptionDetails.Text)
-	case *log.EventEntryAdded:
-		if e.Entry.Source == "security" {
-			b.faults = append(b.faults, e.Entry.Text)
-		}
-	case *network.EventRequestWillBeSent:
-		// The browser draws its own date picker from data URLs.
-		if !local.MatchString(e.Request.URL) {
-			b.faults = append(b.faults, "a page asked for "+e.Request.URL)
-		}
-	}
+	return &browser{b.t, chromium.OpenTab(b.t, b.ctx)}
 }
 
 func (b *browser) must(err error) {

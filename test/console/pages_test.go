@@ -1,7 +1,6 @@
 package console_test
 
 import (
-	_ "embed"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -9,38 +8,16 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/waybill/waybill/test/chromium"
 	"github.com/waybill/waybill/test/hubtest"
 	"github.com/waybill/waybill/test/testenv"
 )
 
-//go:embed testdata/inspect.js
-var inspect string
-
-type look struct {
-	scheme string
-	width  int64
-}
-
-func (b *browser) wear(l look) {
-	b.t.Helper()
-	b.do(chromedp.EmulateViewport(l.width, 800))
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
-		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: l.scheme}}})
-	b.must(err)
-}
-
-// looksRight inspects the page, narrow in the dark and wide in the light.
 func (b *browser) looksRight(page string) {
 	b.t.Helper()
-	for _, l := range []look{{"dark", 320}, {"light", 1100}} {
-		b.wear(l)
-		for _, fault := range evaluate[[]string](b, inspect) {
-			b.t.Errorf("%s, %v: %s", page, l, fault)
-		}
-	}
+	chromium.Inspect(b.t, b.ctx, page)
 }
 
 // startPickyWebhook refuses the events of messages of the type Catalogue until it is mended.

@@ -58,4 +58,10 @@ func (c carrier) Body(watch *signin.Watch) io.Reader { return watchedBody{c.call
 func (c carrier) TraceParent() string                { return c.span.TraceParent() }
 func (c carrier) NoteWho(subject string)             { c.who = subject }
 func (c carrier) NoteMessage(id wire.MessageID)      { c.parameter = string(id) }
-func (c carrier) NoteRefusal(p *problem.Problem)     { c.refusal = p }
+
+// NoteRefusal keeps a fault of the hub's, whatever else the same request was refused.
+func (c carrier) NoteRefusal(p *problem.Problem) {
+	if c.refusal == nil || c.refusal.Cause == nil {
+		c.refusal = p
+	}
+}

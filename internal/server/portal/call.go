@@ -96,15 +96,16 @@ func (c *call) problemOf(err error) *problem.Problem {
 // refuse answers with the sign-in page, or with a page that says what went wrong.
 func (c *call) refuse(err error) {
 	p := c.problemOf(err)
-	if endsSession(p) {
-		c.askToSignIn()
-		return
-	}
 	view := errorView{Text: wordRefusal(err, p)}
 	if p.Cause != nil {
 		view.Reference = c.Header().Get(wire.HeaderRequestID)
 	}
-	if render(c, page{Template: "error", Title: "That did not work", Status: p.Status}, view) != nil {
+	if endsSession(p) {
+		err = c.askToSignIn()
+	} else {
+		err = render(c, page{Template: "error", Title: "That did not work", Status: p.Status}, view)
+	}
+	if err != nil {
 		http.Error(c, view.Text, p.Status)
 	}
 }

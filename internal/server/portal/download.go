@@ -21,7 +21,7 @@ func (c *call) download() error {
 	// A download marks its file as collected, so it is held to the rule for a form.
 	asForm := *c.request
 	if asForm.Method = http.MethodPost; c.portal.origins.Check(&asForm) != nil {
-		return c.redirect("/files")
+		return errOtherSite
 	}
 	id, err := c.messageID()
 	if err != nil {

@@ -53,7 +53,7 @@ func outcomeInMailbox(r *wire.Receipt) outcome {
 	case wire.ScanPending:
 		return outcome{busy, "Being checked for viruses", "It has arrived, and goes on once it has passed the check."}
 	case wire.ScanFailed:
-		return outcome{warn, "Could not be checked", "The virus check could not read it, as with a password. It is held, and may still be let through." + askFirst}
+		return outcome{warn, "Could not be checked", "The virus check could not finish, as happens with a file that has a password. It is held, and may still be let through." + askFirst}
 	case wire.ScanNoThreatsFound, wire.ScanNotScanned, "":
 		if r.RoutedAs != "" {
 			return outcome{warn, "Received, but not processed", "Only files of the kind “" + r.RoutedAs + "”, spelt just so, are processed automatically." + askFirst}

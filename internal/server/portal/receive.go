@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/mailbox"
 )
 
@@ -101,7 +103,8 @@ func (c *call) confirm() error {
 		return err
 	}
 	if err = c.mailbox.ConfirmCollected(c.context(), id); err == nil {
-		return c.renderReceivePage(http.StatusOK, notice{good, "You have confirmed the file, and it has left this list."})
+		name := cmp.Or(filename.Clean(form.Get("name")), "the file")
+		return c.renderReceivePage(http.StatusOK, notice{good, "You have confirmed that you have " + name + "."})
 	}
 	switch p := c.problemOf(err); {
 	case endsSession(p):

@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/waybill/waybill/client/wire"
-	"github.com/waybill/waybill/internal/auth"
 	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/server/problem"
@@ -57,8 +56,8 @@ func wordSignInRefusal(err error, p *problem.Problem) string {
 	switch {
 	case errors.Is(err, signin.ErrTooManyFailures):
 		return "Too many sign-ins have failed. Check your access key, wait a moment, and try again."
-	case endsSession(p) || errors.Is(err, auth.ErrInvalidToken):
-		return "This access key is not accepted. Check that you have copied all of it. If you have, it may have expired: ask your contact for a new one."
+	case endsSession(p):
+		return "This access key is not accepted. Check that you have copied all of it, or ask your contact for a new one."
 	}
 	return wordRefusal(err, p)
 }

@@ -56,7 +56,7 @@ func (c *call) sendPage() error {
 
 func (c *call) renderSendPage(status int, results []result) (err error) {
 	view := sendView{Results: results, Before: c.position("before")}
-	if !c.fromScript() { // it takes over only the lists
+	if view.Before == 0 && !c.fromScript() { // older pages have no form, and the script takes over only the lists
 		if view.Kinds.Listed, view.Kinds.Others, err = c.mailbox.SendTypes(c.context()); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (c *call) renderSendPage(status int, results []result) (err error) {
 	}
 	p := page{Template: "send", Title: "Send files", Status: status, Self: "/"}
 	if view.Before > 0 {
-		p.Self = fmt.Sprint("/?before=", view.Before)
+		p.Title, p.Self = "Older files you have sent", fmt.Sprint("/?before=", view.Before)
 	}
 	if p.Waiting, err = c.countWaiting(); err != nil {
 		return err

@@ -39,6 +39,8 @@ func TestAClerkSeesWhatBecameOfEachFile(t *testing.T) {
 	clerk.upload("Order", "slow.csv", "endless").want(200)
 	clerk.poll().says("slow.csv Being checked for viruses", "collected.csv Collected", "erased.csv Erased")
 	h.clerk("globex", noLimits).home().says("Nothing yet").lacks(".csv")
+	clerk.upload("Order", "empty.csv", "").want(200)
+	clerk.poll().says("empty.csv", "0 bytes")
 
 	h.awaitLog("msg=request", "route=/portal/upload", "status=200", "who=acme", "messageId="+string(sent[1].ID))
 	clerk.get(base + "/metrics").says(`waybill_http_request_duration_seconds_count{method="POST",route="/portal/upload",status="200"}`)
@@ -152,7 +154,7 @@ func TestListsPage(t *testing.T) {
 		h.publish("acme", name, "x")
 	}
 	sent := clerk.home().says("Files for you : 20+", "file-20", "file-01").lacks("file-00").lacks("Back to the")
-	sent.click("Older files").says("file-00").lacks("file-01").lacks("Older files").click("Back to the newest").says("file-20")
+	sent.click("Older files").says("file-00").lacks("file-01").lacks(`rel="next"`).click("Back to the newest").says("file-20")
 	waiting := clerk.get("/files").says("file-00", "file-19").lacks("file-20")
 	waiting.click("Newer files").says("20+", "file-20").lacks("file-19").lacks("Newer files").click("Back to the oldest").says("file-00")
 	for _, position := range []string{"-1", "x", "99999999999999999999"} {

@@ -28,18 +28,15 @@ func signedIn(serve func(*call) error) func(*call) error {
 	return func(c *call) error {
 		secret := secretOf(c.request)
 		if secret == "" {
-			c.askToSignIn()
-			return nil
+			return c.askToSignIn()
 		}
 		kept, err := c.resume(secret)
 		if err != nil {
 			return err
 		}
-		if c.fromScript() {
-			// Another tab may have signed in to another mailbox, which must not get this page's files.
-			if c.checkFormToken(c.request.Header.Get(formTokenHeader)) != nil {
-				return errOtherSession
-			}
+		// Another tab may have signed in to another mailbox, whose files must not show under this page's name.
+		if c.fromScript() && c.checkFormToken(c.request.Header.Get(formTokenHeader)) != nil {
+			return errOtherSession
 		}
 		if c.request.Header.Get(scriptHeader) != unattended {
 			if err := c.portal.Sessions.Use(c.context(), kept); err != nil {
@@ -86,6 +83,17 @@ func (c *call) maySend() bool { return c.session.Principal.CanPartner(auth.Inbou
 
 func (c *call) mayReceive() bool { return c.session.Principal.CanPartner(auth.OutboundRead, c.partner) }
 
+// checkMailbox asks the mailbox for nothing, to learn whether it opens. A token of several
+// partners signs in while any of them is enabled.
+func (c *call) checkMailbox() (err error) {
+	if c.maySend() {
+		_, err = c.mailbox.Uploads(c.context(), 0, 0)
+	} else {
+		_, err = c.mailbox.Files(c.context(), 0, 0)
+	}
+	return err
+}
+
 func (c *call) checkFormToken(token string) error {
 	if !hmac.Equal([]byte(token), []byte(c.secret.FormToken())) {
 		return errOtherSession
@@ -98,23 +106,26 @@ func endsSession(p *problem.Problem) bool {
 	return p.Status == http.StatusUnauthorized || p.Denied != nil
 }
 
-// askToSignIn ends what is left of the browser's session, so that enabling its partner again does not bring it back.
-func (c *call) askToSignIn() {
-	path := "/signin"
+// askToSignIn ends what is left of the browser's session, so that enabling its partner again does not
+// bring it back. The cookie stays: an answer that comes late would delete that of a newer sign-in.
+func (c *call) askToSignIn() error {
+	var why ending
 	if secret := secretOf(c.request); secret != "" {
 		_ = c.portal.Sessions.End(c.context(), secret) // every request checks the credential anyway
-		path += "?ended=" + string(timedOut)
+		why = timedOut
 	}
-	if c.request.Method == http.MethodPost {
-		path = "/signin?ended=" + string(interrupted)
+	c.secret = ""
+	switch {
+	case c.request.Method == http.MethodPost && !c.fromScript():
+		return c.redirect("/signin?ended=" + string(interrupted))
+	case c.fromScript() || c.request.PathValue("messageId") != "":
+		// A browser that resumes a download would follow a redirect, and save the page as the file.
+		return c.renderSignIn(http.StatusUnauthorized, signInView{Notice: endings[why]})
+	case why == "":
+		return c.redirect("/signin")
+	default:
+		return c.redirect("/signin?ended=" + string(why))
 	}
-	// The cookie stays: an answer that comes late would delete that of a newer sign-in.
-	if c.fromScript() {
-		c.Header().Set("WWW-Authenticate", errSessionEnded.Challenge())
-		c.send(http.StatusUnauthorized, "text/plain", nil)
-		return
-	}
-	_ = c.redirect(path) // it never fails
 }
 
 func secretOf(r *http.Request) websession.Secret {

@@ -72,6 +72,7 @@ func TestATokenOfSeveralPartnersOpensTheNamedMailboxWithItsRoles(t *testing.T) {
 	h.addAccount(auth.Partner, "acme", noLimits)
 	h.disable("acme")
 	sender.get("/").leadsToSignIn()
+	h.trySignIn(token, "acme").want(401).says("is not accepted")
 	receiver.home().says("for-globex.xml")
 }
 
@@ -117,6 +118,16 @@ func TestNeitherTheCookieNorTheDatabaseHasTheCredential(t *testing.T) {
 	h.stranger().post("/signin", url.Values{"key": {key}}, "X-Forwarded-Proto", "https").has("Set-Cookie", "; Secure")
 }
 
+func TestASessionThatIsMovedToAnotherPartnerOrDamagedHasEnded(t *testing.T) {
+	h := newHub(t)
+	token, db := h.tokenFor(map[string][]string{"acme": {roleSend}, "globex": {roleSend}}), h.database()
+	for _, change := range []string{`partner = 'globex'`, `proof = x'00'`} {
+		clerk := h.signIn(token, "acme")
+		must(db.Exec(`UPDATE web_session SET ` + change))
+		clerk.get("/").leadsToSignIn()
+	}
+}
+
 func TestACookieOpensNoOtherDoor(t *testing.T) {
 	h := newHub(t)
 	clerk, operator := h.clerk("acme", noLimits), h.stranger()
@@ -141,6 +152,7 @@ func TestSigningOutOrInAgainVoidsACopyOfTheCookie(t *testing.T) {
 	clerk.post("/signout", nil).has("Set-Cookie", "Max-Age=0").leadsToSignIn().says("You have signed out")
 	thief.get("/").leadsToSignIn().says("Your session has ended")
 	thief.poll().want(401)
+	thief.get("/files/"+string(h.publish("acme", "a.xml", "a")), "Range", "bytes=0-").want(401).says("Sign in")
 
 	thief = *colleague
 	colleague.get("/signin").says("You are signed in already", "acme")
@@ -197,7 +209,8 @@ func TestAnotherSiteOrSessionChangesNothing(t *testing.T) {
 		clerk.upload("Order", "a.xml", "<a/>", otherSite...).want(403).says("another website")
 		clerk.post("/signout", nil, otherSite...).want(403)
 		h.stranger().post("/signin", url.Values{"key": {key}}, otherSite...).want(403)
-		clerk.get("/files/"+id, otherSite...).follow().says("a.xml", "New")
+		clerk.get("/files/"+id, otherSite...).want(403)
+		clerk.get("/files", otherSite...).says("a.xml", "New")
 	}
 
 	clerk.get("/files/" + id).want(200)
@@ -216,7 +229,7 @@ func TestAnotherSiteOrSessionChangesNothing(t *testing.T) {
 func TestThePortalIsWhereItShouldBeAndIsConfined(t *testing.T) {
 	h := newHub(t)
 	v := h.stranger()
-	for _, path := range []string{"", "/", "/files", "/files/x", "//x", "/static/../x"} {
+	for _, path := range []string{"", "/", "/files", "//x", "/static/../x"} {
 		page := v.get(path)
 		for page.status == 303 {
 			page = page.has("Location", root+"/").follow()

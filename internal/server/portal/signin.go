@@ -50,7 +50,14 @@ func (c *call) signInPage() error {
 			view = signInView{Current: kept.Partner}
 		}
 	}
-	return render(c, page{Template: "signin", Title: "Sign in"}, view)
+	return c.renderSignIn(http.StatusOK, view)
+}
+
+func (c *call) renderSignIn(status int, view signInView) error {
+	if status == http.StatusUnauthorized {
+		c.Header().Set("WWW-Authenticate", errSessionEnded.Challenge())
+	}
+	return render(c, page{Template: "signin", Title: "Sign in", Status: status}, view)
 }
 
 func (c *call) signIn() error {
@@ -63,11 +70,7 @@ func (c *call) signIn() error {
 		return c.redirect("/")
 	}
 	p := c.problemOf(err)
-	if p.Status == http.StatusUnauthorized {
-		c.Header().Set("WWW-Authenticate", p.Challenge())
-	}
-	view := signInView{Notice: notice{bad, wordSignInRefusal(err, p)}, Name: account.WithoutKeys(name)}
-	return render(c, page{Template: "signin", Title: "Sign in", Status: p.Status}, view)
+	return c.renderSignIn(p.Status, signInView{Notice: notice{bad, wordSignInRefusal(err, p)}, Name: account.WithoutKeys(name)})
 }
 
 // pasted returns a credential without what comes along from a mail or a terminal.
@@ -103,6 +106,10 @@ func (c *call) beginSession(credential, name string) error {
 	c.NoteWho(session.Principal.Subject)
 	partner, err := choosePartner(session.Principal, name)
 	if err != nil {
+		return err
+	}
+	c.open(session, partner)
+	if err := c.checkMailbox(); err != nil {
 		return err
 	}
 	if earlier := secretOf(c.request); earlier != "" {

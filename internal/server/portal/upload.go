@@ -166,7 +166,7 @@ func (c *call) sendFile(file offer, limits sendLimits) (result, error) {
 	if stored.Earlier != nil {
 		return c.repeatedFile(name, stored.Earlier), nil
 	}
-	return result{Name: name, Tone: good, Label: "Arrived", Text: "The list below shows what becomes of it.", New: true, status: http.StatusOK}, nil
+	return result{Name: name, Tone: busy, Label: "Arrived", Text: "The list below shows what becomes of it.", New: true, status: http.StatusOK}, nil
 }
 
 func (c *call) refusedFile(name string, err error, limits sendLimits) result {

@@ -4,6 +4,7 @@
 const { root, self, formToken } = document.body.dataset;
 const shortestPause = 700;
 const longestPause = 10_000;
+const mostNews = 5;
 
 /** What the page is doing: `working` keeps the session alive, and `unfinished` keeps the page open when it ends. */
 export const page = { root, working: () => false, unfinished: () => false, ended: false };
@@ -31,8 +32,7 @@ export function finish(xhr, body) {
 export function endSession() {
   page.ended = true;
   if (!page.unfinished()) return location.replace(self);
-  for (const list of document.querySelectorAll("[data-live]")) list.replaceChildren();
-  byId("offline").hidden = true;
+  document.body.classList.add("ended");
   byId("ended").hidden = false;
   byId("ended").focus();
 }
@@ -89,6 +89,7 @@ export async function refresh(form) {
   const turn = ++latest;
   const xhr = form ? request("POST", form.action) : request("GET", self, page.working());
   xhr.responseType = "document";
+  xhr.overrideMimeType("text/html"); // a proxy's refusal would else be read as XML
   xhr.timeout = 30_000;
   await finish(xhr, form && new URLSearchParams(new FormData(form)));
   const fresh = xhr.response?.body?.dataset.self ? xhr.response : null;
@@ -100,7 +101,7 @@ export async function refresh(form) {
   byId("offline").hidden = fresh !== null;
   const changed = fresh ? [...document.querySelectorAll("[data-live]")].flatMap((list) => update(list, fresh.getElementById(list.id))) : [];
   const news = changed.map((item) => item.dataset.news).filter(Boolean);
-  if (news.length > 0) announce(news.join(". "));
+  if (news.length > 0) announce(news.length > mostNews ? "The list has changed." : news.join(". "));
   pause = changed.length > 0 ? shortestPause : Math.min(pause * 1.4, longestPause);
   timer = setTimeout(refreshIfSeen, pause);
   return fresh;

@@ -26,26 +26,34 @@ const countFiles = (count) => (count === 1 ? "1 file" : `${count} files`);
 function formatSize(bytes) {
   if (bytes < 1000) return bytes === 1 ? "1 byte" : `${bytes} bytes`;
   const power = Math.min(Math.floor(Math.log10(bytes) / 3), 4);
-  return `${Math.floor(bytes / 1000 ** power * 10) / 10} ${" kMGT"[power]}B`;
+  const round = bytes > maxSize ? Math.ceil : Math.floor; // or a file that is too large would look like the limit
+  return `${round(bytes / (1000 ** power / 10)) / 10} ${" kMGT"[power]}B`;
 }
 
 class Upload {
-  constructor(file) {
+  constructor(file, isFolder) {
     this.file = file;
+    this.isFolder = isFolder;
     this.name = file.name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "");
     this.item = byId("queued").content.firstElementChild.cloneNode(true);
     this.part("bdi").textContent = this.name;
-    this.part("progress").ariaLabel = this.name;
-    this.part(".retry").ariaLabel = `Try again: ${this.name}`;
+    this.part("progress").setAttribute("aria-label", this.name);
+    this.part(".retry").setAttribute("aria-label", `Try again: ${this.name}`);
     this.part(".retry").onclick = () => {
       this.queue(this.kind); // under another kind it would be another message
       this.part(".remove").focus();
       sendQueued();
     };
-    this.part(".remove").onclick = () => (this.state === "sending" ? this.xhr.abort() : this.remove());
+    this.part(".remove").onclick = (event) => {
+      if (event.detail > 1) return; // a double click's second would hit the file that has moved up
+      if (this.state === "sending") this.xhr.abort();
+      else this.remove();
+    };
     uploads.add(this);
     byId("queue").append(this.item);
-    this.show("chosen", { tone: "plain", label: "Not sent yet" });
+    if (isFolder) this.end(notSent("This is a folder. Open it, and choose the files in it."));
+    else if (file.size > maxSize) this.end(notSent(form.dataset.tooLarge));
+    else this.show("chosen", { tone: "plain", label: "Not sent yet" });
   }
 
   part(selector) {
@@ -56,20 +64,20 @@ class Upload {
     this.state = state;
     this.part(".badge").className = `badge ${tone}`;
     this.part(".badge").textContent = label;
-    this.part(".facts").textContent = [this.kind, formatSize(this.file.size)].filter(Boolean).join(" · ");
+    this.part(".facts").textContent = [this.kind, !this.isFolder && formatSize(this.file.size)].filter(Boolean).join(" · ");
     this.part(".text").textContent = text;
     this.part("progress").hidden = state !== "sending";
     this.part(".retry").hidden = !retry;
     const remove = this.part(".remove");
     remove.textContent = { sending: "Stop", ended: "Dismiss" }[state] ?? "Remove";
-    remove.ariaLabel = `${remove.textContent}: ${this.name}`;
+    remove.setAttribute("aria-label", `${remove.textContent}: ${this.name}`);
   }
 
   remove() {
     if (this.item.contains(document.activeElement)) picker.focus();
     this.item.remove();
     uploads.delete(this);
-    showButton();
+    showState();
   }
 
   queue(kind) {
@@ -90,8 +98,8 @@ class Upload {
   async send() {
     const xhr = (this.xhr = request("POST", `${page.root}/upload`));
     xhr.responseType = "json";
-    xhr.setRequestHeader("Portal-File-Name", encodeURIComponent(this.file.name.toWellFormed()));
-    xhr.setRequestHeader("Portal-File-Kind", encodeURIComponent(this.kind.toWellFormed()));
+    xhr.setRequestHeader("Portal-File-Name", encodeURIComponent(this.file.name));
+    xhr.setRequestHeader("Portal-File-Kind", encodeURIComponent(this.kind));
     let silence = "The connection broke off, or the file could not be read.";
     xhr.onabort = () => (silence = "You have stopped it.");
     xhr.upload.onprogress = ({ loaded, total }) => this.showProgress(total > 0 ? loaded / total : 1);
@@ -109,78 +117,76 @@ class Upload {
   }
 }
 
+/** How many files have arrived since the page was last at rest. */
+let arrived = 0;
+let sending = false;
+
+const chosenKind = () => form.elements.kind?.value || form.elements.other_kind?.value.trim();
+
 function choose(files, folders = new Set()) {
   if (page.ended) return;
-  if (!page.working()) summarise();
+  if (!sending) arrived = 0;
   for (const file of files) {
     const same = ({ file: other }) => other.name === file.name && other.size === file.size && other.lastModified === file.lastModified;
-    if (uploadsThatAre("chosen").some(same)) continue;
-    const upload = new Upload(file);
-    if (folders.has(file.name)) upload.end(notSent("This is a folder. Open it, and choose the files in it."));
-    else if (file.size > maxSize) upload.end(notSent(form.dataset.tooLarge));
+    if (!uploadsThatAre("chosen").some(same)) new Upload(file, folders.has(file.name));
   }
-  showButton();
-  const refused = uploadsThatAre("ended").length;
-  announce(`${countFiles(uploadsThatAre("chosen").length)} ready to send.${refused > 0 ? " The list of chosen files tells of others that were not sent." : ""}`);
+  showState();
+  announce(`${countFiles(uploadsThatAre("chosen").length)} ready to send.`);
 }
 
-function showButton() {
+/** Returns the tone and the text of what is said below the files. To have arrived is no success yet. */
+function summary() {
+  if (sending) return ["busy", "Sending. Keep this page open until all files have gone."];
+  const news = arrived > 0 ? `${countFiles(arrived)} ${arrived === 1 ? "has" : "have"} arrived. ` : "";
+  const noted = uploadsThatAre("ended").length;
+  if (noted > 0) return ["warn", `${news}${countFiles(noted)} ${noted === 1 ? "needs" : "need"} your attention.`];
+  return ["busy", news && `${news}The list below shows what happens next.`];
+}
+
+function showState() {
   const chosen = uploadsThatAre("chosen").length;
-  byId("start").textContent = `Send ${countFiles(chosen)}`;
-  byId("start").hidden = chosen === 0 || page.ended;
-}
-
-function summarise(tone = "", text = "") {
+  byId("start").textContent = `Send ${countFiles(chosen)}${chosenKind() ? ` as ${chosenKind()}` : ""}`;
+  byId("start").hidden = chosen === 0;
+  const [tone, text] = summary();
   byId("summary").className = `notice ${tone}`;
-  byId("summary").textContent = text;
+  if (byId("summary").textContent !== text) byId("summary").textContent = text; // a screen reader would say it again
 }
-
-let sending = false;
 
 async function sendQueued() {
   if (sending) return;
   sending = true;
-  let arrived = 0;
-  let others = 0;
+  showState();
   for (let upload; (upload = uploadsThatAre("queued")[0]); ) {
-    summarise("busy", "Sending. Keep this page open until all files have gone.");
     const result = page.ended ? null : await upload.send();
-    if (!result) {
-      if (!page.ended) endSession();
-      upload.end(notSent("Your session has ended."));
-      others++;
-    } else if (result.new) {
-      upload.remove();
+    if (!result && !page.ended) endSession();
+    if (result?.new) {
       arrived++;
+      upload.remove();
     } else {
-      upload.end(result);
-      others++;
+      upload.end(result ?? notSent("Your session has ended."));
     }
     if (uploadsThatAre("queued").length === 0) await refresh();
   }
   sending = false;
-  const news = arrived > 0 ? `${countFiles(arrived)} ${arrived === 1 ? "has" : "have"} arrived.` : "";
-  if (others === 0) summarise("good", `${news} The list of sent files shows what happens next.`);
-  else summarise("warn", `${news} Please read the ${others === 1 ? "note on the file" : `notes on the ${others} files`} above.`.trim());
-  showButton();
+  showState();
   expectNews();
 }
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const { kind, other_kind: other } = form.elements;
-  const chosenKind = kind?.value || other?.value.trim();
-  if (!chosenKind) {
+  if (!chosenKind()) {
+    const other = form.elements.other_kind;
     other.setCustomValidity("Type what kind of file it is.");
     other.reportValidity();
-    return other.setCustomValidity("");
+    other.setCustomValidity("");
+    return;
   }
   const chosen = uploadsThatAre("chosen");
   if (chosen.length === 0) return;
-  for (const upload of chosen) upload.queue(chosenKind);
+  for (const upload of chosen) upload.queue(chosenKind());
   sendQueued();
+  showState();
   byId("summary").focus({ preventScroll: true });
-  showButton();
 });
 
 picker.required = false;
@@ -203,10 +209,11 @@ addEventListener("drop", (event) => {
   form.classList.remove("dragging");
   const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry());
   choose([...event.dataTransfer.files], new Set(entries.filter((entry) => entry?.isDirectory).map((entry) => entry.name)));
-  byId("start").scrollIntoView({ block: "nearest" });
+  byId("queue").lastElementChild?.scrollIntoView({ block: "nearest" });
 });
 
 addEventListener("beforeunload", (event) => page.unfinished() && !page.ended && event.preventDefault());
 
+form.addEventListener("input", showState);
 form.classList.add("scripted");
-showButton();
+showState();

@@ -6,9 +6,10 @@
   if (document.querySelectorAll("h1").length != 1) faults.add("the page needs one h1");
   if (getComputedStyle(document.body).margin != "0px") faults.add("the style sheet is missing");
 
-  for (const e of document.querySelectorAll("a, button, select, textarea, svg, input:not([type=hidden])")) {
+  for (const e of document.querySelectorAll("a, button, select, textarea, svg:not([aria-hidden]), input:not([type=hidden])")) {
     const isField = e.matches("input, select, textarea");
-    const name = e.getAttribute("aria-label") ?? (isField ? e.labels[0]?.textContent : e.textContent);
+    const label = document.getElementById(e.getAttribute("aria-labelledby"));
+    const name = e.getAttribute("aria-label") ?? label?.textContent ?? (isField ? e.labels[0]?.textContent : e.textContent);
     if (!name?.trim()) faults.add("no accessible name: " + e.outerHTML);
   }
 
