@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"time"
-
-	"github.com/waybill/waybill/internal/auth/signin"
 )
 
 // DefaultLimits let a session last a working day, but not a lunch break.
@@ -27,21 +25,17 @@ func New(store Store, limits Limits) *Service { return &Service{store, limits} }
 // Session is a sign-in to one partner's mailbox.
 type Session struct {
 	Partner string
-	// Proof held when the session began, and may not hold now.
-	Proof signin.Proof
+	// Proof is the binary form of a signin.Proof. It held when the session began, and may not hold now.
+	Proof []byte
 
 	id   ID
 	idle time.Duration
 }
 
 // Begin stores a session for a proof that has just signed in.
-func (s *Service) Begin(ctx context.Context, partner string, proof signin.Proof) (Secret, error) {
-	plain, err := proof.MarshalBinary()
-	if err != nil {
-		return "", err
-	}
+func (s *Service) Begin(ctx context.Context, partner string, proof []byte) (Secret, error) {
 	secret := Secret(rand.Text())
-	row := Row{ID: secret.id(), Partner: partner, Proof: secret.cipher().Seal(nil, nil, plain, []byte(partner))}
+	row := Row{ID: secret.id(), Partner: partner, Proof: secret.cipher().Seal(nil, nil, proof, []byte(partner))}
 	if err := s.store.WebSessionInsert(ctx, row, s.limits); err != nil {
 		return "", fmt.Errorf("store a session: %w", err)
 	}
@@ -54,15 +48,11 @@ func (s *Service) Find(ctx context.Context, secret Secret) (Session, error) {
 	if err != nil {
 		return Session{}, err
 	}
-	session := Session{Partner: row.Partner, id: row.ID, idle: idle}
-	plain, err := secret.cipher().Open(nil, nil, row.Proof, []byte(row.Partner))
-	if err == nil {
-		err = session.Proof.UnmarshalBinary(plain)
-	}
+	proof, err := secret.cipher().Open(nil, nil, row.Proof, []byte(row.Partner))
 	if err != nil {
 		return Session{}, fmt.Errorf("%w: its row is damaged: %w", ErrEnded, err)
 	}
-	return session, nil
+	return Session{Partner: row.Partner, Proof: proof, id: row.ID, idle: idle}, nil
 }
 
 // Use starts the idle time of a session that has just been found anew.

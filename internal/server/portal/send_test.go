@@ -118,7 +118,7 @@ func TestAnUploadThatIsCutOffIsNoMessage(t *testing.T) {
 	contentType, form := clerk.form("Order", "a.txt", content)
 	start := strings.Index(form, content)
 	for end := start - 4; end < len(form)-len("--\r\n"); end++ {
-		clerk.begin("/", form[:end], len(form), "Content-Type", contentType).cut()
+		clerk.begin("/", form[:end], len(form), "Content-Type", contentType).cut().want(400).says("Not sent")
 		clerk.do("POST", "/", form[:end], "Content-Type", contentType).want(400) // as a proxy may pass it on
 	}
 	h.wantUploads("acme", 0)

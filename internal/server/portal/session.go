@@ -56,7 +56,11 @@ func (c *call) resume(secret websession.Secret) (websession.Session, error) {
 		return kept, err
 	}
 	c.NoteWho(kept.Partner)
-	session, err := c.portal.SignIn.SignIn(c.context(), kept.Proof, c.request.RemoteAddr)
+	var proof signin.Proof
+	if proof.UnmarshalBinary(kept.Proof) != nil {
+		return kept, errSessionEnded
+	}
+	session, err := c.portal.SignIn.SignIn(c.context(), proof, c.request.RemoteAddr)
 	if err == nil && !opens(session.Principal, kept.Partner) {
 		err = account.Deny(kept.Partner, "the session's credential is no longer this partner's")
 	}

@@ -95,8 +95,8 @@ func (c *call) beginSession(credential, name string) error {
 	if credential == "" {
 		return errNoKey
 	}
-	ctx, proof := c.context(), proofOf(credential)
-	session, err := c.portal.SignIn.SignIn(ctx, proof, c.request.RemoteAddr)
+	proof := proofOf(credential)
+	session, err := c.portal.SignIn.SignIn(c.context(), proof, c.request.RemoteAddr)
 	if denied, ok := errors.AsType[*account.DeniedError](err); ok {
 		c.NoteWho(denied.Name)
 	}
@@ -112,12 +112,21 @@ func (c *call) beginSession(credential, name string) error {
 	if err := c.checkMailbox(); err != nil {
 		return err
 	}
+	return c.keepSession(proof)
+}
+
+// keepSession replaces any session that the browser has.
+func (c *call) keepSession(proof signin.Proof) error {
+	kept, err := proof.MarshalBinary()
+	if err != nil {
+		return err
+	}
 	if earlier := secretOf(c.request); earlier != "" {
-		if err := c.portal.Sessions.End(ctx, earlier); err != nil {
+		if err := c.portal.Sessions.End(c.context(), earlier); err != nil {
 			return err
 		}
 	}
-	secret, err := c.portal.Sessions.Begin(ctx, partner, proof)
+	secret, err := c.portal.Sessions.Begin(c.context(), c.partner, kept)
 	if err == nil {
 		c.setSecret(secret)
 	}

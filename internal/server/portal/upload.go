@@ -193,9 +193,10 @@ func (c *call) watchUpload() *signin.Watch {
 	})
 }
 
-// endUpload keeps a connection whose deadline was used to interrupt it from being used again.
 func (c *call) endUpload(watch *signin.Watch) {
 	if watch.Stop(); watch.Err() != nil {
-		c.Header().Set("Connection", "close")
+		c.Header().Set("Connection", "close") // its deadline was used to interrupt it
 	}
+	// A read that has failed ends the request's context, though the browser may still wait for the answer.
+	c.request = c.request.WithContext(context.WithoutCancel(c.context()))
 }
