@@ -41,6 +41,7 @@ type Proxy struct {
 	links    map[*link]bool
 	faults   [2]fault // by Direction
 	cutsLeft [2]int   // by Direction
+	stallIn  [2]int   // by Direction, in bytes
 	hits     int
 	served   int
 }
@@ -94,6 +95,11 @@ func (p *Proxy) StallOnly(d Direction) {
 	p.change(func() { p.faults[d] = stalled })
 }
 
+// StallAfter is StallOnly once n more bytes, or one read more, have passed in that direction.
+func (p *Proxy) StallAfter(d Direction, n int) {
+	p.change(func() { p.stallIn[d] = n })
+}
+
 // CutOnly resets a connection in place of passing on its next bytes in one
 // direction. With [Answers], a request arrives but its answer does not.
 func (p *Proxy) CutOnly(d Direction) {
@@ -124,7 +130,7 @@ func (p *Proxy) Hits() int {
 func (p *Proxy) Heal() {
 	p.t.Helper()
 	p.change(func() {
-		p.faults, p.cutsLeft = [2]fault{}, [2]int{}
+		p.faults, p.cutsLeft, p.stallIn = [2]fault{}, [2]int{}, [2]int{}
 		if p.listener != nil {
 			return
 		}
@@ -215,7 +221,13 @@ func (p *Proxy) admit(l *link, d Direction, n int) bool {
 	for p.links[l] && p.faults[d] == stalled {
 		p.changed.Wait()
 	}
-	return p.links[l] && p.faults[d] == healthy
+	passes := p.links[l] && p.faults[d] == healthy
+	if p.stallIn[d] > 0 {
+		if p.stallIn[d] -= n; p.stallIn[d] <= 0 {
+			p.faults[d] = stalled
+		}
+	}
+	return passes
 }
 
 func (p *Proxy) resetAll() {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ import (
 	"github.com/waybill/waybill/internal/lib/durable"
 	"github.com/waybill/waybill/internal/lib/plaintext"
 )
+
+var keyBegins = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----`)
 
 // Keys are a server's private keys, at most one of each type.
 type Keys []ssh.Signer
@@ -90,6 +93,9 @@ func parse(content []byte) (keys Keys, err error) {
 			return nil, fmt.Errorf("it holds two keys of the type %s, and a server can show only one", keyType)
 		}
 		keys = append(keys, key)
+	}
+	if len(keys) < len(keyBegins.FindAllIndex(content, -1)) { // pem.Decode passes over what it cannot read
+		return nil, errors.New("a key is damaged or cut short")
 	}
 	if len(keys) == 0 {
 		return nil, errors.New("it holds no private key: give the file that ssh-keygen writes without .pub")

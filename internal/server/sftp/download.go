@@ -18,7 +18,7 @@ type download struct {
 	offset int64
 	given  spans
 	// confirmed is set if the file was removed while it was open.
-	confirmed bool
+	delivered, confirmed bool
 	// refusal is the answer to the first read that has failed, and to all later ones.
 	refusal error
 }
@@ -46,7 +46,7 @@ func (d *download) ReadAt(p []byte, offset int64) (int, error) {
 		return 0, d.refusal
 	}
 	if offset < 0 || offset >= d.content.Size {
-		return 0, io.EOF
+		return 0, d.readBeyondEnd()
 	}
 	p = p[:min(int64(len(p)), d.content.Size-offset)]
 	if err := d.session.work(func() error { return d.read(p, offset) }); err != nil {
@@ -54,6 +54,18 @@ func (d *download) ReadAt(p []byte, offset int64) (int, error) {
 		return 0, d.refusal
 	}
 	return len(p), nil
+}
+
+// readBeyondEnd stands in for the close of lftp, which ends its connection before the close of its
+// last file has left. Unlike other clients, it asks beyond the end only once the rest has come.
+func (d *download) readBeyondEnd() error {
+	if d.session.isLftp() {
+		if err := d.deliver(); err != nil {
+			d.refusal = d.session.conclude(d.request, err)
+			return d.refusal
+		}
+	}
+	return io.EOF
 }
 
 func (d *download) read(p []byte, offset int64) error {
@@ -81,18 +93,20 @@ func (d *download) read(p []byte, offset int64) error {
 // deliver notes the message as collected, if the client has been sent all of it from
 // where it began. One that resumes has the part before that from an earlier attempt.
 func (d *download) deliver() error {
-	if d.refusal != nil || d.content.Size > 0 && !d.given.reach(d.content.Size) {
+	if d.refusal != nil || d.delivered || d.content.Size > 0 && !d.given.reach(d.content.Size) {
 		return nil
 	}
 	if d.session.stream.flush() != nil {
 		return errBrokenOff
 	}
-	return d.session.work(func() error { return d.content.Delivered(d.session.ctx) })
+	err := d.session.work(func() error { return d.content.Delivered(d.session.ctx) })
+	d.delivered = err == nil
+	return err
 }
 
 // TransferError is how the library says that the Close which follows is not the client's.
 func (d *download) TransferError(error) {
-	if d.refusal == nil {
+	if d.refusal == nil && !d.delivered {
 		d.refusal = d.session.conclude(d.request, errBrokenOff)
 	}
 }

@@ -53,7 +53,7 @@ func (c client) statusOf(p *problem.Problem) status {
 // refuse returns the answer to a request that has failed, and sees to it that the user can read why.
 func (s *session) refuse(p *problem.Problem) error {
 	refusal := s.client.statusOf(p)
-	if s.client.showsStderr && p.Status != http.StatusNotFound {
+	if s.client.viaOpenSSH && p.Status != http.StatusNotFound {
 		_, _ = io.WriteString(s.stderr, spoken(p.Detail)) // The answer goes the same way, and fails too.
 	}
 	return refusal

@@ -8,10 +8,12 @@ import (
 )
 
 const (
-	// Each packet begins with its length, which does not count itself, and its type.
+	// Each packet begins with its length, which does not count itself, its type, and a
+	// number: the version in the first packet, and the request's id in all others.
 	lengthSize = 4
-	headSize   = lengthSize + 1
+	headSize   = lengthSize + 1 + 4
 
+	packetInit  = 1
 	packetRead  = 5
 	packetWrite = 6
 
@@ -38,7 +40,9 @@ type stream struct {
 	turn chan struct{}
 	// packetType is that of the request that is being served.
 	packetType byte
-	unwritten  int64
+	// version is the latest of the protocol that the client knows.
+	version   uint32
+	unwritten int64
 	// unread is only the reader's.
 	unread int64
 
@@ -57,21 +61,31 @@ func newStream(channel io.ReadWriter, arrived func()) *stream {
 // Read gives no byte of a request before its turn.
 func (s *stream) Read(p []byte) (int, error) {
 	if s.unread == 0 {
-		select {
-		case <-s.turn:
-		case <-s.closed:
-			return 0, io.ErrClosedPipe
-		}
-		head, err := s.in.Peek(headSize)
-		if err != nil {
+		if err := s.awaitRequest(); err != nil {
 			return 0, err
 		}
-		s.unread, s.packetType = packetSize(head), head[lengthSize]
-		s.arrived()
 	}
 	n, err := s.in.Read(p[:min(int64(len(p)), s.unread)])
 	s.unread -= int64(n)
 	return n, err
+}
+
+func (s *stream) awaitRequest() error {
+	select {
+	case <-s.turn:
+	case <-s.closed:
+		return io.ErrClosedPipe
+	}
+	head, err := s.in.Peek(headSize)
+	if err != nil {
+		return err
+	}
+	s.unread, s.packetType = packetSize(head), head[lengthSize]
+	if s.packetType == packetInit {
+		s.version = binary.BigEndian.Uint32(head[lengthSize+1:])
+	}
+	s.arrived()
+	return nil
 }
 
 // Write takes an answer, whose first part has at least its length.
