@@ -31,6 +31,7 @@ func TestEachRiskySettingHasOneWarning(t *testing.T) {
 		"":                                      func(*config.Config, *config.Target) {},
 		"admin_listen":                          func(c *config.Config, _ *config.Target) { c.AdminListen = ":9090" },
 		"listen":                                func(c *config.Config, _ *config.Target) { c.Listen = ":8080" },
+		"sftp.legacy_algorithms":                func(c *config.Config, _ *config.Target) { c.SFTP = &config.SFTP{LegacyAlgorithms: true} },
 		"scan":                                  func(c *config.Config, _ *config.Target) { c.Scan.Enabled = false },
 		"storage":                               func(c *config.Config, _ *config.Target) { c.Database.URL = "postgres://" },
 		"exchange.housekeeping":                 func(c *config.Config, _ *config.Target) { c.Exchange.Housekeeping = false },

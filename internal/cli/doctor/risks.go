@@ -28,6 +28,8 @@ func risks(cfg config.Config) (findings []Finding) {
 	adminHost, _, _ := net.SplitHostPort(cfg.AdminListen)
 	warnIf(cfg.AdminListen != "" && !cfg.TLS.Enabled() && !loopback(adminHost), "admin_listen", "operators' tokens and sessions cross the network in plain HTTP",
 		"set tls, unless a proxy in front ends TLS")
+	warnIf(cfg.SFTP != nil && cfg.SFTP.LegacyAlgorithms, "sftp.legacy_algorithms", "SFTP clients may use signatures and a key exchange with SHA-1",
+		"switch it off once every partner's client can do without; an ECDSA or Ed25519 key often suffices")
 	warnIf(!cfg.Scan.Enabled, "scan", "partners' messages are served without a malware scan", "set scan.clamd or scan.sqs, and leave scan.enabled on")
 	warnIf(cfg.Database.URL != "" && cfg.Storage.S3 == nil, "storage", "rows are in PostgreSQL, but payloads are on this node's disk",
 		"set storage.s3 before a second node starts, unless the hub only relays")
