@@ -27,6 +27,7 @@ portal: true
 base_path: ` + basePath + `
 admin_listen: 127.0.0.1:0
 auth: {local: {enabled: true, key_file: token.key}}
+encryption: {key_files: [%q]}
 scan: {clamd: {address: %q}}
 relay: {targets: {bank: {url: %q, timeout: 1m}}}
 routes: [{name: transfers, message_type: Transfer, partners: ["*"], target: bank, path: /transfers, reply_type: Result, reply_topic: results}]
@@ -34,7 +35,7 @@ routes: [{name: transfers, message_type: Transfer, partners: ["*"], target: bank
 	transfer = `{"account":"a","amount":10}`
 )
 
-// stage is two nodes on PostgreSQL with a real clamd, behind a front.
+// stage is two nodes on PostgreSQL, with encryption and a real clamd, behind a front.
 type stage struct {
 	*front
 	node *hubtest.Node
@@ -45,7 +46,7 @@ func TestInABrowser(t *testing.T) {
 	s, site := &stage{bank: samplebank.New(samplebank.Options{})}, hubtest.NewSite(t, hubtest.Cluster)
 	backend := httptest.NewServer(s.bank)
 	t.Cleanup(backend.Close)
-	site.Configure(settings, testenv.SharedClamd(t).Address, backend.URL)
+	site.Configure(settings, site.NewKeyFile("data.key"), testenv.SharedClamd(t).Address, backend.URL)
 	s.node = site.Start()
 	s.front = startFront(t, s.node, site.Start("--data", site.Data+"-2"))
 	firstTab := chromium.Start(t)
@@ -259,12 +260,12 @@ func (s *stage) lostAnswer(c *clerk) {
 	c.sees("#offline", "cannot reach the service")
 	c.looksRight("send-connection-lost")
 	s.down.Store(false)
+	c.until("the page is up to date again", func() bool { return c.text("#offline") == "" })
 
 	c.click("Another kind") // a second try must not follow it
 	c.click("Try again")
 	c.sees("#queue", "Sent before", "not sent again")
 	c.sees("#sent", "was not sent a second time")
-	c.until("the page is up to date again", func() bool { return c.text("#offline") == "" })
 	c.looksRight("send-repeat")
 	if got := s.bank.Total() - before; got != 1 {
 		c.t.Errorf("the bank has executed %d transfers", got)
@@ -321,7 +322,7 @@ func (s *stage) endedSession(c *clerk) {
 	c.looksRight("session-ended")
 	c.click("Sign in again")
 	c.sees("main", "Sign in to your mailbox", "Your session has ended")
-	if listed := s.operate(c, "messages", "list", "--partner", "leaving", "--json"); strings.Contains(listed, ".xml") {
+	if listed := s.operate(c, "messages", "list", "--partner", "leaving", "--json"); strings.Contains(listed, "leaving") {
 		c.t.Errorf("a file has arrived: %s", listed)
 	}
 }

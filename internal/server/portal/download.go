@@ -8,6 +8,7 @@ import (
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/lib/filename"
+	"github.com/waybill/waybill/internal/server/problem"
 	"github.com/waybill/waybill/internal/server/transfer"
 )
 
@@ -42,7 +43,7 @@ func (c *call) download() error {
 	})
 	defer func() { // Send panics when the session has ended
 		if ended := download.Watch.Err(); ended != nil {
-			c.problemOf(ended)
+			c.NoteRefusal(problem.From(ended))
 		}
 	}()
 	err = download.Send(c, c.request)
