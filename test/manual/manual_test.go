@@ -27,6 +27,7 @@ var walks = map[string]func(*reader){
 	"docs/routes.md":         followRoutes,
 	"docs/runbook.md":        followRunbook,
 	"docs/scanning.md":       followScanning,
+	"docs/sftp.md":           followSFTP,
 }
 
 // excuse names the blocks of a page that begin with start, and why no walk runs them.

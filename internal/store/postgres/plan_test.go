@@ -318,6 +318,14 @@ func TestCallsUseIndexes(t *testing.T) {
 			explain(frequentUses, false)
 			admin.exec(`ANALYZE`)
 			explain(uses, true)
+			// Beside many small partners a large one looks small too, and sorting all its rows looks cheap.
+			admin.exec(`UPDATE b2bhub_db_table SET waybill_acked_at = NULL, "bpId" = CASE WHEN "sequenceId" % 5 = 0 THEN 'busy' ELSE 'p' || "sequenceId" / 10 END`)
+			admin.exec(`VACUUM FULL ANALYZE b2bhub_db_table`)
+			explain([]use{
+				{"a large partner's files", "waybill_outbound_unacked", func(ctx context.Context, s *Store) error { return only(s.MessagesUnconfirmed(ctx, "busy", "", 0, 20)) }},
+				{"its poll", "", polling(exchange.Poll{Partner: "busy"})},
+				{"its poll of the unacknowledged", "", polling(exchange.Poll{Partner: "busy", Unacked: true})},
+			}, true)
 		})
 	}
 }

@@ -23,12 +23,15 @@ const (
 
 // settings is a statement whose parameter says whether they end with the
 // transaction. A plan that is made while a table is empty stays in use as the
-// table grows, so the planner is left no choice but the indexes. JIT is off
+// table grows, so the planner is left no choice but the indexes. With an
+// incremental sort, which PostgreSQL 12 lacks, it would read all of a partner's rows
+// for one page, from MES's index on the partner alone. JIT is off
 // because a ruled-out scan makes a plan look costly enough to compile. A role
 // that hides warnings would hide that a commit did not wait for its standby.
 const settings = `SELECT
 	set_config('enable_seqscan', 'off', $1),
 	set_config('enable_bitmapscan', 'off', $1),
+	CASE WHEN current_setting('enable_incremental_sort', true) IS NOT NULL THEN set_config('enable_incremental_sort', 'off', $1) END,
 	set_config('jit', 'off', $1),
 	set_config('plan_cache_mode', 'force_generic_plan', $1),
 	set_config('client_min_messages', 'notice', $1),
