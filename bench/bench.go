@@ -29,6 +29,11 @@ type bench struct {
 	// app and partners are the headers that sign a request in.
 	app      string
 	partners []string
+
+	appToken      string
+	operatorToken func() string
+	hostKey       func() sshKey
+	partnerKeys   []func() sshKey
 }
 
 const partnerCount = 20
@@ -47,17 +52,22 @@ func newBench(t testenv.TB, binary, released string, size scale) *bench {
 		_, _ = rand.NewChaCha8([32]byte{}).Read(body) // it cannot fail
 		return body
 	})
-	bearer := func(flag, name string) string {
+	token := func(flag, name string) string {
 		token, err := b.waybill(home, "token", flag, name).Output()
 		check(t, err)
-		return "Authorization: Bearer " + strings.TrimSpace(string(token)) + "\r\n"
+		return strings.TrimSpace(string(token))
 	}
-	b.app = bearer("--app", "bench")
+	newKey := func() sshKey { return newSSHKey(servers) }
+	b.appToken, b.operatorToken = token("--app", "bench"), sync.OnceValue(func() string { return token("--operator", "bench") })
+	b.app, b.hostKey = bearer(b.appToken), sync.OnceValue(newKey)
 	for i := range partnerCount {
-		b.partners = append(b.partners, bearer("--partner", partnerName(i))+"bp-id: "+partnerName(i)+"\r\n")
+		b.partners = append(b.partners, bearer(token("--partner", partnerName(i)))+"bp-id: "+partnerName(i)+"\r\n")
+		b.partnerKeys = append(b.partnerKeys, sync.OnceValue(newKey))
 	}
 	return b
 }
+
+func bearer(token string) string { return "Authorization: Bearer " + token + "\r\n" }
 
 // name says which work a contender was given.
 type name struct{ work, contender string }
@@ -68,11 +78,43 @@ type trial struct {
 	round func(testenv.TB) sample
 }
 
+// group is trials that take turns, and share what they set up.
+type group struct {
+	trials func(shared testenv.TB) []trial
+	// needs are the programs without which they are skipped.
+	needs []string
+}
+
+// skip is a trial that did not run, for lack of a program.
+type skip struct {
+	name
+	program string
+}
+
+// choose returns the selected trials: to run, or else as skipped.
+func (g group) choose(shared testenv.TB, selected *regexp.Regexp) (trials []trial, skipped []skip) {
+	trials = slices.DeleteFunc(g.trials(shared), func(t trial) bool { return !selected.MatchString(t.work + " / " + t.contender) })
+	lacking := slices.IndexFunc(g.needs, func(program string) bool { return testenv.FindProgram(program) == "" })
+	if lacking < 0 {
+		return trials, nil
+	}
+	for _, t := range trials {
+		skipped = append(skipped, skip{t.name, g.needs[lacking]})
+	}
+	return nil, skipped
+}
+
 // sample is one round's figures.
 type sample struct {
 	rate          float64 // operations a second
 	p50, p99, cpu time.Duration
 	memory        float64 // bytes
+}
+
+// each turns the figures for a batch of files into those for one file, but for the latencies.
+func (s sample) each(files int) sample {
+	s.rate, s.cpu = s.rate*float64(files), s.cpu/time.Duration(files)
+	return s
 }
 
 // result is all rounds of a trial.
@@ -83,11 +125,14 @@ type result struct {
 
 // run takes the trials of each group in turn, round after round, so that a
 // slow minute of the machine falls on all of them.
-func (b *bench) run(selected *regexp.Regexp, progress io.Writer) []result {
-	var results []result
-	for _, group := range []func(testenv.TB) []trial{b.relayTrials, b.exchangeTrials, b.growthTrials, b.memoryTrials} {
+func (b *bench) run(selected *regexp.Regexp, progress io.Writer) (results []result, skipped []skip) {
+	for _, g := range []group{
+		{trials: b.relayTrials}, {trials: b.exchangeTrials}, {trials: b.growthTrials}, {trials: b.memoryTrials},
+		{b.sftpTrials, []string{"sftp", "ssh-keygen", "sshd"}}, {b.listingTrials, []string{"sftp", "ssh-keygen"}},
+	} {
 		shared := within(b.t)
-		trials := slices.DeleteFunc(group(shared), func(t trial) bool { return !selected.MatchString(t.work + " / " + t.contender) })
+		trials, lacking := g.choose(shared, selected)
+		skipped = append(skipped, lacking...)
 		found := make([]result, len(trials))
 		for round := range b.rounds {
 			for i, trial := range trials {
@@ -101,7 +146,7 @@ func (b *bench) run(selected *regexp.Regexp, progress io.Writer) []result {
 		shared.cleanUp()
 		results = append(results, found...)
 	}
-	return results
+	return results, skipped
 }
 
 // measure warms a contender up and then times it. It also returns how many
@@ -115,9 +160,19 @@ func (b *bench) measure(t testenv.TB, s *server, connections int, do operation) 
 	return timed, len(warm.latencies) + count
 }
 
-func (s *server) time(t testenv.TB, clients []*connection, do operation, more func() bool) (sample, int) {
+func (s *server) time(t testenv.TB, clients []*connection, do operation, more func() bool) (measured sample, count int) {
+	measured = s.sample(t, func() (load, error) {
+		timed, err := drive(clients, do, more)
+		count = len(timed.latencies)
+		return timed, err
+	})
+	return measured, count
+}
+
+// sample takes the figures of a contender under a load.
+func (s *server) sample(t testenv.TB, run func() (load, error)) sample {
 	before := s.cpu(t)
-	timed, err := drive(clients, do, more)
+	timed, err := run()
 	check(t, err)
 	var cpu time.Duration
 	for pid, used := range s.cpu(t) {
@@ -127,7 +182,7 @@ func (s *server) time(t testenv.TB, clients []*connection, do operation, more fu
 	return sample{
 		rate: float64(count) / timed.elapsed.Seconds(), p50: timed.latencies[count/2], p99: timed.latencies[count*99/100],
 		cpu: cpu / time.Duration(count), memory: s.peakMemory(t),
-	}, count
+	}
 }
 
 // randomID returns a random UUID, without the cost of a secure one.

@@ -45,21 +45,19 @@ func (b *bench) growthTrials(shared testenv.TB) []trial {
 }
 
 func (b *bench) filledSite(t testenv.TB, kind database, rows int) *site {
-	at := b.newSite(t, kind)
-	// The rows will have no payloads, which a hub accepts only in a folder that it has marked as its own.
-	first := within(t)
-	b.startWaybill(first, at)
-	first.cleanUp()
-	db, script := at.open(t), fillSQLite
-	defer db.Close()
+	at, script := b.markedSite(t, kind), fillSQLite
 	if kind == postgres {
 		script = fillPostgres
 	}
-	script = strings.NewReplacer("{rows}", strconv.Itoa(rows), "{partners}", strconv.Itoa(partnerCount)).Replace(script)
-	for statement := range strings.SplitSeq(strings.TrimSuffix(script, ";\n"), ";\n") {
-		_, err := db.Exec(statement)
-		check(t, err)
-	}
+	at.execute(t, strings.NewReplacer("{rows}", strconv.Itoa(rows), "{partners}", strconv.Itoa(partnerCount)).Replace(script))
+	return at
+}
+
+// markedSite is for rows without payloads, which a hub accepts only in a folder that it has marked as its own.
+func (b *bench) markedSite(t testenv.TB, kind database) *site {
+	at, first := b.newSite(t, kind), within(t)
+	defer first.cleanUp()
+	b.startWaybill(first, at)
 	return at
 }
 

@@ -75,14 +75,14 @@ func (c *connection) do(method, path, headers string, body []byte, status int, w
 // operation is one request with its check.
 type operation func(*connection) error
 
-// load is what a closed loop of connections did.
+// load is what a closed loop of clients did.
 type load struct {
 	elapsed   time.Duration
 	latencies []time.Duration // sorted
 }
 
-// drive repeats an operation on each connection until more says to stop, and at least once.
-func drive(connections []*connection, do operation, more func() bool) (load, error) {
+// drive repeats an operation on each client until more says to stop, and at least once.
+func drive[Client any](clients []Client, do func(Client) error, more func() bool) (load, error) {
 	var (
 		mu      sync.Mutex
 		all     load
@@ -90,7 +90,7 @@ func drive(connections []*connection, do operation, more func() bool) (load, err
 		running sync.WaitGroup
 	)
 	began := time.Now()
-	for _, c := range connections {
+	for _, c := range clients {
 		running.Go(func() {
 			var latencies []time.Duration
 			var err error

@@ -27,11 +27,15 @@ type scale struct {
 	few, many     int // rows, for the growth trials
 	replayed      int
 	waiting       int
+	atOnce        int // uploads by SFTP, each of another partner
+	smallFiles    int
+	longListing   int // a multiple of 1,000
 }
 
 var fullScale = scale{
 	rounds: 5, warmUp: 1500 * time.Millisecond, timed: 2 * time.Second,
 	largeBody: 150_000_000, few: 200_000, many: 2_000_000, replayed: 20_000, waiting: 5000,
+	atOnce: partnerCount, smallFiles: 1000, longListing: 100_000,
 }
 
 func main() {
@@ -64,13 +68,14 @@ func main() {
 		check(&t, lastRelease().Extract(source))
 		*released = build(&t, source)
 	}
-	results := newBench(&t, *binary, *released, size).run(selected, os.Stderr)
+	results, skipped := newBench(&t, *binary, *released, size).run(selected, os.Stderr)
 	report(os.Stdout, results)
+	writeSkipped(os.Stdout, skipped)
 	if *chart != "" {
 		check(&t, os.WriteFile(*chart, drawChart(results), 0o644))
 	}
 	if *pagePath != "" {
-		check(&t, os.WriteFile(*pagePath, manual.with(results), 0o644))
+		check(&t, os.WriteFile(*pagePath, manual.with(results, skipped), 0o644))
 	}
 }
 

@@ -30,11 +30,12 @@ func readPage(path string) (page, error) {
 
 // with returns the page with these results. The manual gives figures and ratios,
 // and leaves targets and verdicts to the report.
-func (p page) with(results []result) []byte {
+func (p page) with(results []result, skipped []skip) []byte {
 	var tables strings.Builder
 	fmt.Fprintln(&tables, "| Work | Contender | Against | Ratio |\n|---|---|---|--:|")
 	writeGoals(&tables, results, goal.ratioRow)
 	fmt.Fprintln(&tables)
 	writeFigures(&tables, results)
+	writeSkipped(&tables, skipped)
 	return []byte(p.before + tablesBegin + "\n" + tables.String() + "\n" + tablesEnd + p.after)
 }

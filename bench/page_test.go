@@ -16,7 +16,7 @@ func TestTheManualTakesFiguresWithoutVerdicts(t *testing.T) {
 		{name{newGUIDs, proxy}, []sample{{rate: 100}}},
 		{name{newGUIDs, waybillOn(sqlite)}, []sample{{rate: 40}}},
 		{name{waitingPolls, waybillOn(sqlite)}, []sample{{memory: 300e6}}},
-	}))
+	}, []skip{{name{sftpUpload, openSSH}, "sshd"}}))
 	want := manual.before + tablesBegin + `
 | Work | Contender | Against | Ratio |
 |---|---|---|--:|
@@ -27,6 +27,10 @@ func TestTheManualTakesFiguresWithoutVerdicts(t *testing.T) {
 | New GUIDs | Proxy, no ledger | 100 | 100 to 100 |  |  |  |  |
 | New GUIDs | Waybill, SQLite | 40 | 40 to 40 |  |  |  |  |
 | 5,000 waiting polls | Waybill, SQLite |  |  |  |  |  | 300 |
+
+| Skipped | Contender | Needs |
+|---|---|---|
+| 150 MB upload by SFTP | sshd | ` + "`sshd`" + ` |
 
 ` + tablesEnd + manual.after
 	if got != want || !strings.HasPrefix(got, "# Performance") {

@@ -24,9 +24,9 @@ func (b *bench) withAPIKey(t testenv.TB, s *server) *bench {
 		check(t, err)
 		return strings.TrimSpace(string(text))
 	}
-	asOperator := []string{"--url", "http://" + s.address, "--token", output("token", "--operator", "bench")}
+	asOperator := []string{"--url", "http://" + s.address, "--token", b.operatorToken()}
 	output(append([]string{"apps", "add", "bench"}, asOperator...)...)
 	keyed := *b
-	keyed.app = "Authorization: Bearer " + output(append([]string{"credentials", "add", "--app", "bench", "--api-key"}, asOperator...)...) + "\r\n"
+	keyed.app = bearer(output(append([]string{"credentials", "add", "--app", "bench", "--api-key"}, asOperator...)...))
 	return &keyed
 }

@@ -49,6 +49,12 @@ func goals() []goal {
 		{name{largeDownload, waybillOn(sqlite)}, name{largeDownload, bareHandler}, rate, 0.6, 0.9},
 		{name{largeDownload, encryptedOn(sqlite)}, name{largeDownload, waybillOn(sqlite)}, rate, 0.7, 0.9},
 		{name{parallelUpload, waybillOn(sqlite)}, name{}, megabytes, 250, 120},
+		{name{sftpParallelUpload, waybillOn(sqlite)}, name{}, megabytes, 150, 120},
+	}
+	for _, with := range []cipher{aesGCM, clientsChoice} {
+		for _, work := range []string{sftpUpload, sftpDownload} {
+			all = append(all, goal{name{work, with.contender(waybillOn(sqlite))}, name{work, with.contender(openSSH)}, rate, 0.7, 1})
+		}
 	}
 	for _, db := range databases {
 		all = append(all,
@@ -64,6 +70,10 @@ func goals() []goal {
 			goal{name{growingLedger, whilePurging(db)}, name{growingLedger, withFew(db)}, rate, 0.7, 0.9},
 			goal{name{growingMessages, withMany(db)}, name{growingMessages, withFew(db)}, rate, 0.7, 0.9},
 			goal{name{waitingPolls, waybillOn(db)}, name{}, megabytes, 250, 120},
+			goal{name{sftpSmallFiles, waybillOn(db)}, name{sftpSmallFiles, openSSH}, rate, 0.5, 1},
+			// A listing's rate is in files, so it stays the same if the time is in proportion to what is listed.
+			goal{name{listing, longList(db)}, name{listing, shortList(db)}, rate, 0.7, 0.9},
+			goal{name{listing, amongConfirmed(db)}, name{listing, fewAlone(db)}, rate, 0.7, 0.9},
 		)
 	}
 	return all
@@ -135,6 +145,15 @@ func writeFigures(out io.Writer, results []result) {
 		}
 		fmt.Fprintf(out, "| %s | %s | %s | %s | %s | %s | %s | %s |\n", r.work, r.contender,
 			number(r.median(rate)), spread, number(r.median(p50)), number(r.median(p99)), number(r.median(cpu)), number(r.median(megabytes)))
+	}
+}
+
+func writeSkipped(out io.Writer, skipped []skip) {
+	if len(skipped) > 0 {
+		fmt.Fprintln(out, "\n| Skipped | Contender | Needs |\n|---|---|---|")
+	}
+	for _, s := range skipped {
+		fmt.Fprintf(out, "| %s | %s | `%s` |\n", s.work, s.contender, s.program)
 	}
 }
 

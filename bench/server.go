@@ -66,11 +66,23 @@ func (s *site) open(t testenv.TB) *sql.DB {
 	return db
 }
 
+// execute runs a script of SQL in one session.
+func (s *site) execute(t testenv.TB, script string) {
+	db := s.open(t)
+	defer db.Close()
+	for statement := range strings.SplitSeq(strings.TrimSuffix(script, ";\n"), ";\n") {
+		_, err := db.Exec(statement)
+		check(t, err)
+	}
+}
+
 // server is a contender's process.
 type server struct {
 	*site
 	address string
 	pid     int
+	// forks is set if its descendants do the work. Their CPU counts, and their memory is not measured.
+	forks bool
 }
 
 func (b *bench) startPeer(t testenv.TB, kind peer.Kind, at *site) *server {
@@ -122,7 +134,7 @@ func start(t testenv.TB, command *exec.Cmd, address string, at *site) *server {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})
-	return &server{at, address, command.Process.Pid}
+	return &server{site: at, address: address, pid: command.Process.Pid}
 }
 
 func (s *server) connect(t testenv.TB, count int) []*connection {
@@ -148,6 +160,9 @@ func (s *server) cpu(t testenv.TB) map[int]time.Duration {
 		check(t, json.Unmarshal(list, &pids))
 		pids = append(pids, s.pid)
 	}
+	if s.forks {
+		pids = append(pids, descendants(t, s.pid)...)
+	}
 	times := map[int]time.Duration{}
 	for _, pid := range pids {
 		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
@@ -164,8 +179,22 @@ func (s *server) cpu(t testenv.TB) map[int]time.Duration {
 	return times
 }
 
+// descendants returns those of a process that has one thread.
+func descendants(t testenv.TB, pid int) (pids []int) {
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid)) // it may have ended
+	for field := range strings.FieldsSeq(string(children)) {
+		child, err := strconv.Atoi(field)
+		check(t, err)
+		pids = append(append(pids, child), descendants(t, child)...)
+	}
+	return pids
+}
+
 // peakMemory returns the most bytes that the contender has had resident.
 func (s *server) peakMemory(t testenv.TB) float64 {
+	if s.forks {
+		return 0
+	}
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
 	check(t, err)
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
