@@ -12,7 +12,8 @@ func demoCommand() *cobra.Command {
 		Long: `Play the main flows on a hub and a sample bank, and leave them up to try.
 
 It needs no set-up, reads no config and keeps its data in a temporary folder.
-The malware gate is shown where ClamAV's clamd is installed.`,
+The malware gate is shown where ClamAV's clamd is installed. At its end it prints
+links to the console and the partners' portal, and an sftp command.`,
 		Example: `  waybill demo
   waybill demo --exit`,
 	}

@@ -51,6 +51,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		{"An application publishes an invoice", s.publish},
 		{"A transfer times out at a bank that debits every request it gets", s.transfer},
 		{"A route takes a partner's file to the bank, and the answer back", s.route},
+		{"The same by SFTP, for a partner that has no developer", s.routeBySFTP},
 	} {
 		fmt.Fprintf(s.Out, "\n%d. %s\n", i+1, scene.title)
 		scene.play(playing)

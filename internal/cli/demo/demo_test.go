@@ -27,7 +27,7 @@ func TestTheDemoGoesOnWithoutAScanner(t *testing.T) {
 			if err := Run(t.Context(), Options{Exit: true, Clamd: clamd, Out: &story, Log: t.Output()}); err != nil {
 				t.Fatalf("%v\n%s", err, &story)
 			}
-			for _, want := range []string{words, "NOT_SCANNED", "debited once", "Every result above was checked"} {
+			for _, want := range []string{words, "NOT_SCANNED", "debited once", "removes it to confirm it", "Every result above was checked"} {
 				if !strings.Contains(story.String(), want) {
 					t.Errorf("want %q in\n%s", want, &story)
 				}

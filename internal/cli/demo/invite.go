@@ -3,6 +3,7 @@ package demo
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/waybill/waybill/client"
@@ -31,6 +32,20 @@ Or deal with them in the console:
 
   {url}/console/signin#token={operator}
 
+Be a partner that has only a browser, and send {sample path} as a Transfer:
+
+  {url}/portal/signin#key={api key}
+
+Or one that has only SFTP:
+
+  (cd {folder} && sftp -F none -i {key} -o IdentitiesOnly=yes -o UserKnownHostsFile={known hosts} sftp://acme@{sftp})
+
+  put {sample} send/Transfer/
+  ls -l receipts
+  ls -l receive
+
+The bank's answer appears in receive within seconds, and the portal and the console show the file.
+
 Press Ctrl-C to stop.
 `
 
@@ -40,8 +55,14 @@ func (s *stage) invite() {
 	if strings.Contains(program, "go-build") {
 		program = "go run ./cmd/waybill"
 	}
+	// sftp runs in that folder, since ssh reads spaces and percent signs in a path in a way of its own.
+	folder := filepath.Join(s.dir, partnerFolder)
 	fmt.Fprint(s.Out, strings.NewReplacer(
 		"{url}", s.url, "{partner}", s.partner.token, "{app}", s.application.token, "{operator}", s.operator.token,
 		"{id}", string(client.NewMessageID()), "{waybill}", program,
+		"{api key}", s.apiKey, "{sftp}", s.sftpAddress, "{folder}", shellWord(folder), "{key}", keyFile, "{known hosts}", knownHostsFile,
+		"{sample}", sampleFile, "{sample path}", filepath.Join(folder, sampleFile),
 	).Replace(invitation))
 }
+
+func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -28,6 +28,7 @@ const (
 // settings has short waits, so that a lost answer is looked up within seconds.
 // The target branch is the same bank without a lookup.
 const settings = `log: {level: error}
+portal: true
 relay:
   targets:
     bank:
@@ -53,6 +54,7 @@ type stage struct {
 	noGate string
 
 	partner, application, operator principal
+	fileDoors
 	// stopped is closed when the hub has ended, and fault then says why.
 	stopped chan struct{}
 	fault   error
@@ -82,6 +84,10 @@ func (s *stage) open(ctx context.Context) error {
 	} else {
 		yaml += fmt.Sprintf("scan: {clamd: {address: %q}}\n", address)
 	}
+	if s.sftpAddress, err = freeAddress(anyPort); err != nil {
+		return err
+	}
+	yaml += fmt.Sprintf("sftp: {listen: %q}\n", s.sftpAddress)
 	// Without Env, no WAYBILL_* variable can point the demo at a real installation.
 	sources := config.Sources{File: filepath.Join(s.dir, "waybill.yaml"), Data: filepath.Join(s.dir, "data"), Listen: s.address()}
 	if err := os.WriteFile(sources.File, []byte(yaml), 0o600); err != nil {
@@ -94,10 +100,14 @@ func (s *stage) open(ctx context.Context) error {
 	if err := s.startHub(ctx, cfg); err != nil {
 		return err
 	}
-	return cmp.Or(
+	err = cmp.Or(
 		s.signIn(cfg, &s.partner, auth.Partner, partnerID),
 		s.signIn(cfg, &s.application, auth.App, "shop"),
 		s.signIn(cfg, &s.operator, auth.Operator, "you"))
+	if err != nil {
+		return err
+	}
+	return s.takeOnPartner(ctx, cfg.HostKeyFile())
 }
 
 // close stops the parts, the last one started first.
