@@ -44,7 +44,7 @@ Or one that has only SFTP:
   ls -l receipts
   ls -l receive
 
-The bank's answer appears in receive within seconds, and the portal and the console show the file.
+The bank's answer appears within seconds. Send the file again, either way: it runs once.
 
 Press Ctrl-C to stop.
 `
