@@ -82,7 +82,7 @@ func TestWatch(t *testing.T) {
 		if len(lines) != 3 || !strings.Contains(lines[0], `a\x1b[2J\nhuge.csv: it is not sent`) || !strings.Contains(lines[0], "HTTP 413") {
 			t.Errorf("the output is %q", lines)
 		}
-		ends(t, node.RunAs(site.Token("--partner", "large"), "send", "--watch", dir, "--type", "Payment"), 1, "another waybill command")
+		ends(t, node.RunAs(site.Token("--partner", "large"), "send", "--watch", dir, "--type", "Payment", "--state", t.TempDir()), 1, "another waybill command")
 	})
 
 	t.Run("an outage and a rotated token are waited out", func(t *testing.T) {

@@ -109,10 +109,14 @@ func (in *Inbox) recover() error {
 func (in *Inbox) round(ctx context.Context) (time.Duration, error) {
 	in.names = nil
 	for _, p := range slices.Clone(in.pending) {
-		if p.isDue() {
-			if err := in.handle(ctx, &p.offer); err != nil {
-				return 0, err
-			}
+		if !p.isDue() {
+			continue
+		}
+		if err := in.handle(ctx, &p.offer); err != nil {
+			return 0, err
+		}
+		if in.Follow && in.findPending(p.ID) != nil {
+			break // a failure takes time, and new messages must not wait for a thousand of them
 		}
 	}
 	wait, began := in.nextWait(), time.Now()

@@ -7,8 +7,12 @@ import (
 	"github.com/waybill/waybill/client/wire"
 )
 
-// forgetAfter is how long a file is remembered once it has left a watched folder.
-const forgetAfter = 30 * 24 * time.Hour
+const (
+	// forgetAfter is how long a file is remembered once it has left a watched folder.
+	forgetAfter = 30 * 24 * time.Hour
+	// copyPrecision is how much of a file's time a copy may drop. tar keeps whole seconds.
+	copyPrecision = time.Second
+)
 
 // sendStage is how far a file has come. Each is written before the step that it names.
 type sendStage string
@@ -62,11 +66,12 @@ func (f *sentFile) isUntouched(found *sentFile) bool {
 // copied along with its folder. Equal bytes alone do not make it so: they may be tomorrow's payment.
 func (f *sentFile) isSame(found *sentFile) bool {
 	switch {
-	case f.stamp.modified != found.stamp.modified || f.sha256 != found.sha256:
+	case f.sha256 != found.sha256:
 		return false
 	case f.folder != found.folder:
-		return f.name == found.name
-	case f.origin != found.origin:
+		lost := time.Duration(f.stamp.modified - found.stamp.modified)
+		return f.name == found.name && lost >= 0 && lost < copyPrecision
+	case f.origin != found.origin || f.stamp.modified != found.stamp.modified:
 		return false
 	}
 	// Without a time of birth, the inode may have gone to another file.
@@ -85,8 +90,8 @@ func (s sentFiles) where(condition string, args ...any) ([]sentFile, error) {
 
 // like returns the records that found could be, with those that are still in the folder first.
 func (s sentFiles) like(found *sentFile) ([]sentFile, error) {
-	return s.where(`(name = ?1 AND modified = ?3) OR (inode = ?2 AND modified = ?3) ORDER BY left_at <> 0, left_at DESC`,
-		found.name, found.origin.inode, found.stamp.modified)
+	return s.where(`(name = ?1 AND modified BETWEEN ?3 AND ?3 + ?4) OR (inode = ?2 AND modified = ?3) ORDER BY left_at <> 0, left_at DESC`,
+		found.name, found.origin.inode, found.stamp.modified, copyPrecision.Nanoseconds())
 }
 
 // put records a file as the one that has its name now.

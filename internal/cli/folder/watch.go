@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/lib/durable"
@@ -75,6 +77,12 @@ type watched struct {
 func (w *Watcher) Run(ctx context.Context) error {
 	if err := w.prepare(); err != nil {
 		return &StartError{err}
+	}
+	// The state's lock does not keep out a watcher with another state. This one does, where a folder can be locked.
+	lock := flock.New(w.Dir, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	if locked, err := lock.TryLock(); err == nil && !locked {
+		return &StartError{fmt.Errorf("%s: %w", w.Dir, ErrInUse)}
 	}
 	return w.run(ctx, w, true)
 }

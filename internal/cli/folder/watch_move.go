@@ -31,7 +31,14 @@ func (w *Watcher) move(ctx context.Context, f *watched, record *sentFile) error 
 	if err := w.records.setStage(record, moving); err != nil {
 		return err
 	}
-	if err := os.Rename(w.path(f.name), w.hiddenPath(record.id)); err != nil {
+	info, err := os.Lstat(w.path(f.name))
+	if err == nil && stampOf(info) != record.stamp {
+		err = errChanged
+	}
+	if err == nil {
+		err = os.Rename(w.path(f.name), w.hiddenPath(record.id))
+	}
+	if err != nil {
 		return cmp.Or(w.records.setStage(record, sent), error(fileError{err}))
 	}
 	f.done, w.unfinished = true, record
@@ -61,21 +68,19 @@ func (w *Watcher) deliver(ctx context.Context, record *sentFile) error {
 	if err := w.state.sync(w.Dir); err != nil {
 		return err
 	}
-	file, err := openPlain(hidden)
-	if errors.Is(err, fs.ErrNotExist) {
+	still, err := isStill(ctx, hidden, record)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return w.deliverCopy(record)
-	}
-	if err == nil {
-		file.close()
-	}
-	if err != nil || !w.isStill(record, file) {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !still:
 		// It was replaced at the last moment. What took its place has not been sent.
 		if err := w.place(hidden, w.Dir, record); err != nil {
 			return fileError{err}
 		}
 		return w.records.setStage(record, sent)
-	}
-	if w.MoveTo == "" {
+	case w.MoveTo == "":
 		return fileError{fmt.Errorf("%s needs a run with --move-to", hidden)}
 	}
 	if err = w.place(hidden, w.MoveTo, record); isOtherDisk(err) {
@@ -92,10 +97,22 @@ func (w *Watcher) deliver(ctx context.Context, record *sentFile) error {
 	return w.records.forget(record)
 }
 
-// isStill reports whether a file that has only been renamed is the recorded one.
-func (w *Watcher) isStill(record *sentFile, file *plainFile) bool {
-	return file.stamp.size == record.stamp.size && file.stamp.modified == record.stamp.modified &&
-		(file.origin == record.origin || w.folder != record.folder)
+// isStill reports whether the file at a path, which has only been renamed, is the recorded one.
+func isStill(ctx context.Context, path string, record *sentFile) (bool, error) {
+	file, err := openPlain(path)
+	if err != nil {
+		return false, err
+	}
+	defer file.close()
+	if file.stamp.size != record.stamp.size {
+		return false, nil
+	}
+	if file.origin == record.origin {
+		return file.stamp.modified == record.stamp.modified, nil
+	}
+	// Some file systems give a renamed file another origin. Taken for a new one, it would be sent for ever.
+	content, err := file.content(ctx)
+	return content.SHA256 == record.sha256, err
 }
 
 // deliverCopy ends a move whose file does not have its hidden name.

@@ -125,7 +125,7 @@ func (o *outbox) write(name, content string, second int64) {
 	o.t.Helper()
 	tick(o.t, filepath.Dir(o.dir))
 	must(o.t, os.WriteFile(o.path(name), []byte(content), 0o644))
-	must(o.t, os.Chtimes(o.path(name), time.Time{}, time.Unix(1e9+second, 0)))
+	must(o.t, os.Chtimes(o.path(name), time.Time{}, time.Unix(1e9+second, 5e8)))
 }
 
 // tick waits until the file system's coarse clock has moved on, as it has for any file that has settled.
@@ -209,7 +209,13 @@ func TestWhatCountsAsANewFile(t *testing.T) {
 			must(o.t, os.Rename(o.dir, o.dir+".old"))
 			must(o.t, os.CopyFS(o.dir, os.DirFS(o.dir+".old")))
 			o.write("a.csv", "x", 0)
+			must(o.t, os.Chtimes(o.path("a.csv"), time.Time{}, time.Unix(1e9, 0))) // in whole seconds
 		}, "x"},
+		"written again in a copy of its folder": {func(o *outbox) {
+			must(o.t, os.Rename(o.dir, o.dir+".old"))
+			must(o.t, os.CopyFS(o.dir, os.DirFS(o.dir+".old")))
+			o.write("a.csv", "x", 1)
+		}, "x x"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -364,19 +370,54 @@ func TestRecordsDoNotPileUp(t *testing.T) {
 
 func TestAMoveTakesOnlyTheFileThatWasSent(t *testing.T) {
 	t.Parallel()
+	for _, atTheLastMoment := range []bool{false, true} {
+		o := newOutbox(t)
+		o.moveTo = t.TempDir()
+		o.write("a.csv", "1", 0)
+		w := o.watcher()
+		replace := func(path, content string) {
+			o.write("next.tmp", content, 0)
+			must(t, os.Rename(o.path("next.tmp"), path))
+		}
+		second := "1"
+		if atTheLastMoment {
+			second = "2"
+			o.onceHidden(w, func(hidden string) { replace(hidden, second) })
+		} else {
+			o.afterSending = sync.OnceFunc(func() { replace(o.path("a.csv"), second) })
+		}
+		o.rounds(w, 2)
+		holds(t, o.dir, files{"a.csv": second})
+		o.rounds(w, 2)
+		o.has("1 " + second)
+		holds(t, o.moveTo, files{"a.csv": second})
+	}
+}
+
+// onceHidden calls do when the first file has left its name.
+func (o *outbox) onceHidden(w *Watcher, do func(hidden string)) {
+	done := false
+	w.state.atStep = func() {
+		if w.unfinished != nil && !done {
+			done = true
+			do(w.hiddenPath(w.unfinished.id))
+		}
+	}
+}
+
+func TestAFileWhoseInodeChangesWithItsNameIsSentOnce(t *testing.T) {
+	t.Parallel()
 	o := newOutbox(t)
 	o.moveTo = t.TempDir()
 	o.write("a.csv", "1", 0)
-	o.afterSending = sync.OnceFunc(func() {
-		o.write("next.tmp", "2", 0)
-		must(t, os.Rename(o.path("next.tmp"), o.path("a.csv")))
-	})
 	w := o.watcher()
-	o.rounds(w, 2)
-	holds(t, o.dir, files{"a.csv": "2"})
-	o.rounds(w, 2)
-	o.has("1 2")
-	holds(t, o.moveTo, files{"a.csv": "2"})
+	o.onceHidden(w, func(hidden string) {
+		o.write("copy.tmp", "1", 0)
+		must(t, os.Rename(o.path("copy.tmp"), hidden))
+	})
+	o.rounds(w, 4)
+	o.has("1")
+	holds(t, o.moveTo, files{"a.csv": "1"})
 }
 
 func TestFilesAreSentWhileTheyCannotBeMoved(t *testing.T) {
