@@ -15,7 +15,7 @@ func news(e Event) Event {
 func (j *judge) due() map[Event]bool {
 	due := map[Event]bool{}
 	for _, m := range j.Final.Inbound {
-		if m.Scan != Pending {
+		if m.Scan != Pending && m.Scan != Waiting && m.Scan != Erased {
 			due[Event{Type: MessageReceived, ID: m.ID, Partner: m.Partner, Scan: m.Scan}] = true
 		}
 	}
@@ -66,7 +66,7 @@ func (j *judge) committedBy(e Event, seen time.Time) {
 	m := j.outbound.peek(e.ID)
 	switch e.Type {
 	case MessageAcknowledged:
-		if !slices.ContainsFunc(m.acks, func(ack *Op) bool { return ack.Start.Before(seen) }) {
+		if !slices.ContainsFunc(slices.Concat(m.acks, m.removes), func(ack *Op) bool { return ack.Start.Before(seen) }) {
 			j.report(EarlyEvent, e.ID, "%s came before any ack", e.Type)
 		}
 		return
@@ -74,7 +74,7 @@ func (j *judge) committedBy(e Event, seen time.Time) {
 		m = j.inbound.peek(e.ID)
 	}
 	for _, read := range slices.Concat(m.reads, m.receipts) {
-		denies := read.Status == 404 || read.Scan == Pending || read.Status == 403 && e.Scan == Clean
+		denies := read.Status == 404 || read.Scan == Pending || read.Scan == Waiting || read.Status == 403 && e.Scan == Clean
 		if denies && read.Start.After(seen) && entitled(read, e.Partner) {
 			j.report(EarlyEvent, e.ID, "%v came after %+v", read, e)
 		}

@@ -37,23 +37,36 @@ func (j *judge) gate() {
 		if infected && m.final.Served != "" {
 			j.report(InfectedOut, id, "in the last download")
 		}
-		if !plausible(m.final.Scan, infected) {
+		if !m.mayHave(m.final.Scan) {
 			j.report(WrongVerdict, id, "it ends as %q; infected: %t", m.final.Scan, infected)
 		}
 		for _, receipt := range m.receipts {
-			if receipt.Scan != "" && !plausible(receipt.Scan, infected) {
+			if receipt.Scan != "" && !m.mayHave(receipt.Scan) {
 				j.report(WrongVerdict, id, "%v; infected: %t", receipt, infected)
 			}
 		}
 	}
 }
 
-func plausible(status Scan, infected bool) bool {
-	return status == Pending || status == ScanFailed || status == Threat && infected || status == Clean && !infected
+// mayHave reports whether an accepted message can have that status at some time.
+func (m *message) mayHave(status Scan) bool {
+	switch status {
+	case Pending, ScanFailed:
+		return true
+	case Threat:
+		return m.accepted.Infected
+	case Clean:
+		return !m.accepted.Infected
+	case Waiting:
+		return needsChecksum(m.accepted)
+	case Erased:
+		return len(m.erasures) > 0
+	}
+	return false
 }
 
 // scannedBy looks for a sign that there was no clean verdict yet. A clean
-// message never loses its verdict, as nobody deletes objects here.
+// message never loses its verdict, not even by an erasure.
 func (j *judge) scannedBy(id string, m *message, exit exit) {
 	if m.final != nil && m.final.Scan != Clean {
 		j.report(UnscannedOut, id, "in %s, and it ends as %s", exit.what, m.final.Scan)

@@ -5,7 +5,10 @@
 // product. A request takes effect at some instant between its start and its end,
 // or at any later one if it got no answer, and no rule assumes more. The rules
 // hold for a hub that scans, reads from no replica, and forgets nothing. No operator
-// settles a transaction.
+// settles a transaction, releases a file or erases an outbound message.
+//
+// SFTP knows no ids. files.go and fetches.go find each file's message by its name and
+// bytes, and from there on every rule for messages judges it too.
 package check
 
 import "time"
@@ -23,6 +26,8 @@ type Run struct {
 	Expiring string
 	// AnnouncesEnds says that the clients asked for the events of transactions.
 	AnnouncesEnds bool
+	// Collected is the type of message that "waybill collect" has saved to the last, if it ran.
+	Collected string
 	// Refusals holds the lines of the nodes' output for which RefusesStore is true.
 	Refusals []Refusal
 }
@@ -48,6 +53,29 @@ const (
 	Reprocess Kind = "reprocess" // an operator sends a FAILED GUID again
 	Cancel    Kind = "cancel"    // or ends it
 	Reverse   Kind = "reverse"   // an operator has an UNKNOWN GUID undone
+	Erase     Kind = "erase"     // or deletes an inbound message's payload
+
+	SignIn   Kind = "sign-in"  // a partner connects by SFTP
+	Put      Kind = "put"      // and writes a file under its final name
+	Draft    Kind = "draft"    // or under a temporary one
+	Rename   Kind = "rename"   // and then gives it the final one
+	Checksum Kind = "checksum" // it writes NAME.sha256; the op has the name and digest of that file
+	Receipts Kind = "receipts" // it lists its receipts
+	Browse   Kind = "ls"       // or what waits for it
+	Fetch    Kind = "get"      // reads a file, or a part
+	Remove   Kind = "rm"       // and confirms; the op has the digest of the file that is meant, if any
+
+	Watched Kind = "watched" // a program writes into a watched folder; the op ends when the file is told as sent
+	Pickup  Kind = "pickup"  // a program takes a file that "waybill collect" has saved
+)
+
+// Cut says how a client has spoilt a file on purpose. It is empty for a whole one.
+type Cut string
+
+// The cuts.
+const (
+	Halved  Cut = "halved"  // it closed the first part, as if that were all
+	Dropped Cut = "dropped" // it hung up, and never closed the file
 )
 
 // Digest is a SHA-256 in hexadecimal.
@@ -75,6 +103,9 @@ const (
 	ScanFailed Scan = "SCAN_FAILED"
 	Clean      Scan = "NO_THREATS_FOUND"
 	Threat     Scan = "THREATS_FOUND"
+	// Waiting is not known to be whole. Erased was erased before it had a verdict.
+	Waiting Scan = "WAITING"
+	Erased  Scan = "ERASED"
 )
 
 // The codes that the rules read.
@@ -95,7 +126,7 @@ const (
 	TransactionDone     = "transaction.done"
 )
 
-// Op is one HTTP request and its answer. A retry is another Op.
+// Op is one HTTP request and its answer, or one step with a file. A retry is another Op.
 type Op struct {
 	// Number is unique and above zero. A relay call passes it on to the bank.
 	Number     int
@@ -116,7 +147,18 @@ type Op struct {
 	// After is the cursor.
 	After string `json:",omitzero"`
 
+	// Type and Name are those of a file. Sent is then the digest of what was written of it.
+	Type string `json:",omitzero"`
+	Name string `json:",omitzero"`
+	Cut  Cut    `json:",omitzero"`
+	// Document says that the bytes are one whole XML or JSON document.
+	Document bool `json:",omitzero"`
+	// Anew says that this name has had these bytes before. Resumed says that an earlier op read the first part.
+	Anew    bool `json:",omitzero"`
+	Resumed bool `json:",omitzero"`
+
 	// Status is zero if no answer came. Broken says why, or why its body broke off.
+	// A step with a file has the status that HTTP would give for its outcome.
 	Status int    `json:",omitzero"`
 	Broken string `json:",omitzero"`
 	// Got is the digest of a whole payload, of the bank's answer, or in a receipt.
@@ -216,13 +258,18 @@ type Final struct {
 type Message struct {
 	ID             string    `json:"messageId"`
 	Partner        string    `json:"bpId"`
+	Type           string    `json:"messageType"`
+	Name           string    `json:"fileName,omitzero"`
 	Scan           Scan      `json:"scanStatus,omitzero"`
 	ScanReason     string    `json:"scanReason,omitzero"`
 	AcknowledgedAt time.Time `json:"acknowledgedAt,omitzero"`
+	ErasedAt       time.Time `json:"erasedAt,omitzero"`
 	Metadata       struct {
 		InReplyTo string `json:"inReplyTo"`
 		Code      string `json:"code"`
 	} `json:"metadata,omitzero"`
+	// SHA256 is from the receipt of an inbound message that has a name.
+	SHA256 Digest `json:"sha256,omitzero"`
 	// Served is what a download gave after the faults, if it gave anything.
 	Served Digest `json:"served,omitzero"`
 }

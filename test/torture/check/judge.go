@@ -48,6 +48,11 @@ const (
 	Unrouted      Rule = "route promised but not taken"
 	Unpromised    Rule = "routed against its receipt"
 	Disowned      Rule = "healthy store refused"
+	HalfFile      Rule = "half a file let through"
+	Unproven      Rule = "file let through without its proof"
+	Doubled       Rule = "file that counts twice"
+	Unread        Rule = "confirmed without a whole download"
+	Unerased      Rule = "erasure that did not hold"
 )
 
 // Violation is a broken promise. Subject is what to search the history for.
@@ -62,6 +67,10 @@ func (v Violation) String() string { return fmt.Sprintf("%s: %s: %s", v.Rule, v.
 func Judge(run Run) []Violation {
 	j := index(run)
 	j.answers()
+	j.files()
+	j.fetches()
+	j.pickups()
+	j.erasures()
 	j.messages(j.inbound)
 	j.messages(j.outbound)
 	j.acknowledgements()
@@ -86,12 +95,17 @@ type judge struct {
 	inbound, outbound byID[message]
 	guids             byID[guid]
 	ops               map[int]*Op // by number
-	found             []Violation
+	// sent and offered hold the files that partners have sent, and those that waited for them.
+	sent    map[place]*sentAs
+	offered map[place]*offeredAs
+	found   []Violation
 }
 
 // message is the evidence on one id in one direction.
 type message struct {
-	puts, reads, receipts, acks []*Op
+	puts, reads, receipts, acks, erasures []*Op
+	// removes are those of its name, any of which may have confirmed it.
+	removes []*Op
 	// accepted is the put that got the first 201.
 	accepted *Op
 	final    *Message
@@ -145,6 +159,8 @@ func index(run Run) *judge {
 	for i, t := range run.Final.Transactions {
 		j.guids.at(t.GUID).final = &run.Final.Transactions[i]
 	}
+	j.indexSent()
+	j.indexOffered()
 	return j
 }
 
@@ -152,8 +168,12 @@ func (j *judge) file(op *Op) {
 	add := func(ops *[]*Op) { *ops = append(*ops, op) }
 	j.ops[op.Number] = op
 	switch op.Kind {
-	case Upload:
-		j.inbound.at(op.ID).put(op)
+	case Upload, Watched:
+		if op.ID != "" {
+			j.inbound.at(op.ID).put(op)
+		}
+	case Erase:
+		add(&j.inbound.at(op.ID).erasures)
 	case Publish:
 		j.outbound.at(op.ID).put(op)
 	case Collect:
@@ -197,17 +217,19 @@ func (o *Op) String() string {
 
 // contract holds the statuses that well-formed requests may get, beside 429 and 503.
 var contract = map[Kind][]int{
-	Upload: {201, 409}, Publish: {201, 409}, Collect: {200, 403, 404}, Receipt: {200, 404},
+	Upload: {201, 409}, Publish: {201, 409}, Collect: {200, 403, 404, 410}, Receipt: {200, 404},
 	List: {200}, Next: {200, 404}, Download: {200, 404}, Ack: {204}, Feed: {200}, Webhook: {204},
 	Relay: {200, 202, 402, 409, 410, 422, 504}, Async: {200, 202, 402, 409, 410, 422, 504}, Inquire: {200, 404},
-	Reprocess: {200, 409}, Cancel: {200, 409}, Reverse: {200, 409},
+	Reprocess: {200, 409}, Cancel: {200, 409}, Reverse: {200, 409}, Erase: {200},
+	SignIn: {200}, Put: {201}, Draft: {201}, Rename: {201, 404}, Checksum: {201},
+	Receipts: {200}, Browse: {200}, Fetch: {200, 404}, Remove: {204, 404, 409}, Watched: {201}, Pickup: {200},
 }
 
 func (j *judge) answers() {
 	for i := range j.Ops {
 		op := &j.Ops[i]
 		if !slices.Contains([]int{0, 429, 503}, op.Status) && !slices.Contains(contract[op.Kind], op.Status) {
-			j.report(OddAnswer, cmp.Or(op.ID, op.After), "%v", op)
+			j.report(OddAnswer, cmp.Or(op.ID, op.After, op.Name), "%v", op)
 		}
 	}
 }

@@ -53,6 +53,7 @@ func (j *judge) kept(id string, m *message) {
 	switch {
 	case m.final == nil:
 		j.report(Lost, id, "it is gone after %v", m.accepted)
+	case m.final.Scan == Waiting, m.erased(): // files and erasures judge whether it may be
 	case m.final.Served == "" && !m.accepted.Infected:
 		j.report(Lost, id, "it cannot be downloaded in the end: %s %s", m.final.Scan, m.final.ScanReason)
 	}

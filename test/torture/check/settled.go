@@ -39,7 +39,8 @@ func (j *judge) routes() {
 }
 
 func (j *judge) replied(id string, replies []Message) {
-	g, asked, reply := j.guids.peek(id), j.inbound.peek(id).final, replies[0]
+	m := j.inbound.peek(id)
+	g, asked, reply := j.guids.peek(id), m.final, replies[0]
 	switch {
 	case len(replies) > 1:
 		j.report(WrongReply, id, "it has %d replies", len(replies))
@@ -47,14 +48,15 @@ func (j *judge) replied(id string, replies []Message) {
 		j.report(WrongReply, id, "the reply %s went to %s, who did not ask", reply.ID, reply.Partner)
 	case g.final == nil || g.final.State != Done || g.final.Code != reply.Metadata.Code:
 		j.report(WrongReply, id, "the ledger does not show the code of the reply %s", reply.ID)
+	case g.final.Code == CodeCancelled && m.erased():
 	case len(g.executed) == 0 || reply.Served != g.executed[0].Answer:
-		// Nothing here cancels a clean routed message, so every reply is the bank's.
+		// Nothing else cancels a clean routed message, so every other reply is the bank's.
 		j.report(WrongReply, id, "the reply %s is not the bank's answer", reply.ID)
 	}
 }
 
 // settled is stricter than promised: with a lookup, a scanner and sinks that all work,
-// nothing has a reason to wait for an operator but FAILED and SCAN_FAILED.
+// nothing has a reason to wait for an operator but FAILED, SCAN_FAILED and a file without its proof.
 func (j *judge) settled() {
 	for _, t := range j.Final.Transactions {
 		switch {
@@ -70,8 +72,8 @@ func (j *judge) settled() {
 		switch {
 		case m.Scan == Pending:
 			j.report(Unsettled, m.ID, "it still waits for its scan")
-		case m.Scan == ScanFailed && m.ScanReason == "":
-			j.report(NoReason, m.ID, "its scan failed")
+		case (m.Scan == ScanFailed || m.Scan == Waiting) && m.ScanReason == "":
+			j.report(NoReason, m.ID, "it is %s", m.Scan)
 		}
 	}
 	for _, sink := range j.Final.Sinks {
