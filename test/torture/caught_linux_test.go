@@ -92,6 +92,30 @@ func TestTheCheckerCatchesAnApprovalThatIsReversed(t *testing.T) {
 	r.wantBroken(r.settle(), check.Undone, check.DoneChanged)
 }
 
+// Each of three files meets something that the hub's promises exclude.
+func TestTheCheckerCatchesFilesThatGoWrong(t *testing.T) {
+	t.Parallel()
+	r := newScriptedRig(t, layout{stack: hubtest.Embedded, nodes: 1, files: true, trustClose: true})
+
+	// A route with trust_close lets half a file through.
+	r.clients.CloseHalfAFile()
+
+	// A watcher that has lost its record sends its folder again.
+	r.clients.WriteWatched()
+	r.plan.Clients[0].WhileDown(syscall.SIGKILL, func() {
+		if err := os.RemoveAll(filepath.Join(r.services[0].Dir, ".waybill")); err != nil {
+			t.Error(err)
+		}
+	})
+	r.clients.WriteWatched() // the older file goes first
+
+	// A download by somebody else lets a partner confirm what it has never read.
+	testenv.Eventually(t, "an unread file is removed", r.clients.RemoveWhatAnotherHasRead)
+
+	testenv.Eventually(t, "the bank has half a file and three watched ones", func() bool { return len(r.bank.Book()) >= 4 })
+	r.wantBroken(r.settle(), check.HalfFile, check.Doubled, check.Unread)
+}
+
 func TestAVolumeLosesOnlyWhatWasNotSynced(t *testing.T) {
 	t.Parallel()
 	if !mayMount(t) {

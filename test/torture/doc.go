@@ -6,9 +6,9 @@
 //
 // Without WAYBILL_TEST_TORTURE it is a short and gentle run, which still goes on
 // until it has met a failover, a rolling change, a power loss, a reload, a refused
-// one, a PENDING call and a reversal. WAYBILL_TEST_SEED repeats a run's plan of
-// faults and its clients' choices, though not their timing. A failed run keeps its
-// history and logs, and says where.
+// one, a PENDING call, a reversal and each kind of step with a file.
+// WAYBILL_TEST_SEED repeats a run's plan of faults and its clients' choices, though
+// not their timing. A failed run keeps its history and logs, and says where.
 //
 // The full disk is RLIMIT_FSIZE on a node: writes to SQLite's files, payloads and
 // the spool are cut short or fail, with EFBIG in place of ENOSPC. Creating,
@@ -32,6 +32,11 @@
 // That target also answers "later", takes reversals and lets FAILED calls expire.
 // Its reversals are begun by the hub and by an operator. No operator settles a
 // transaction or pauses a target: the simulation plays those.
+//
+// Two partners send by SFTP and through a watched folder each, and receive by SFTP
+// alone: nothing else downloads their messages before the end, since that would let
+// an rm pass. The watchers and "waybill collect" are real processes, which are killed
+// and started again at any node. Their folders never fill or lose power.
 //
 // Power loss needs the right to mount, and is left out with a note otherwise. The
 // embedded data folder, or PostgreSQL's, lies on an ext4 image, which is shut down

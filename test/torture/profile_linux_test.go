@@ -57,10 +57,12 @@ func chooseProfile(t *testing.T) profile {
 	p := profile{
 		seed: seed, duration: 15 * time.Second, pace: 0.35, maxLarge: 3 << 20, killEvery: 3 * time.Second, serverEvery: 4 * time.Second,
 		maxPause: time.Second, maxBankStall: 500 * time.Millisecond, maxLate: 2 * time.Second,
-		minKills: 3, minFaults: 5, minOps: 300, faults: []string{chaos.RollingChange, chaos.Reload, chaos.RefusedReload},
+		minKills: 3, minFaults: 5, minOps: 300, faults: []string{chaos.RollingChange, chaos.Reload, chaos.RefusedReload, chaos.ClientKill},
 		sights: []check.Sight{
 			check.SawAccepted, check.SawConflict, check.SawThreat, check.SawCollected, check.SawListed, check.SawEvent,
 			check.SawWebhook, check.SawDone, check.SawBroken, check.SawNewRoute, check.SawTaken, check.SawReversed, check.SawEnding,
+			check.SawDocument, check.SawRenamed, check.SawChecksum, check.SawHalved, check.SawDropped, check.SawResumed, check.SawRemoved,
+			check.SawUnread, check.SawWatched, check.SawAnew, check.SawPickup, check.SawErased,
 		},
 	}
 	text := strings.TrimSpace(os.Getenv("WAYBILL_TEST_TORTURE"))
@@ -75,7 +77,7 @@ func chooseProfile(t *testing.T) profile {
 	p.maxPause, p.maxBankStall, p.maxLate = 6*time.Second, 2*time.Second, 3*time.Second
 	minutes := p.duration.Minutes()
 	p.minKills, p.minFaults, p.minOps = max(p.minKills, int(20*minutes)), max(p.minFaults, int(15*minutes)), max(p.minOps, int(10_000*minutes))
-	p.sights = append(p.sights, check.SawRouted, check.SawPending, check.SawUnknown, check.SawFailed, check.SawOrdered)
+	p.sights = append(p.sights, check.SawRouted, check.SawPending, check.SawUnknown, check.SawFailed, check.SawOrdered, check.SawWaiting, check.SawRepeated)
 	return p
 }
 
@@ -87,7 +89,7 @@ func (p profile) lacks(tally check.Tally, faults map[string]int) (lacks []string
 		}
 	}
 	need("kills", faults[chaos.Kill], p.minKills)
-	need("other faults", sum(faults)-faults[chaos.Kill]-faults[chaos.Reload]-faults[chaos.RefusedReload], p.minFaults)
+	need("other faults", sum(faults)-faults[chaos.Kill]-faults[chaos.ClientKill]-faults[chaos.Reload]-faults[chaos.RefusedReload], p.minFaults)
 	need("completed operations", tally.Completed, p.minOps)
 	for _, sight := range p.sights {
 		need(string(sight), tally.Seen[sight], 1)

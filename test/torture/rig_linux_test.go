@@ -43,6 +43,8 @@ type layout struct {
 	release hubtest.Release
 	// onCommand leaves every reversal to an operator.
 	onCommand bool
+	// files adds the SFTP door and the commands that serve folders. With trustClose the route asks for no proof.
+	files, trustClose bool
 }
 
 // rig is a hub with servers of its own, and a proxy in every connection.
@@ -57,6 +59,7 @@ type rig struct {
 	bank       *bank.Bank
 	bankServer *httptest.Server
 	clients    *load.Load
+	services   []load.Service
 }
 
 func newRig(t *testing.T, l layout, p profile) *rig {
@@ -75,16 +78,25 @@ func newRig(t *testing.T, l layout, p profile) *rig {
 	if l.volumes {
 		volumeSize, r.profile.faults = p.volumeSize(), slices.Concat(p.faults, []string{chaos.PowerLoss})
 	}
-	addresses, databases := make([]string, l.nodes), make([]string, l.nodes)
+	addresses, doors, databases := make([]string, l.nodes), make([]string, l.nodes), make([]string, l.nodes)
 	for i := range addresses {
 		addresses[i] = testenv.FreeAddress(t)
+	}
+	var files *load.Files
+	if l.files {
+		for i := range doors {
+			doors[i] = testenv.FreeAddress(t)
+		}
+		files = &load.Files{Doors: r.link("SFTP", doors...), Dir: t.TempDir()}
 	}
 	if l.stack == hubtest.Cluster {
 		databases = r.startCluster(l.nodes, volumeSize)
 	} else if l.volumes {
 		r.plan.Volume = chaos.NewVolume(t, r.dataFolder("node0"), volumeSize)
 	}
-	r.clients = load.New(load.Options{Nodes: r.link("client", addresses...), Seed: p.seed, Pace: p.pace, MaxLarge: p.maxLarge, Token: r.site.Token, Card: l.release == ""})
+	r.clients = load.New(load.Options{
+		Nodes: r.link("client", addresses...), Seed: p.seed, Pace: p.pace, MaxLarge: p.maxLarge, Token: r.site.Token, Card: l.release == "", Files: files,
+	})
 	t.Cleanup(r.clients.Close)
 	hook := httptest.NewServer(http.HandlerFunc(r.clients.Webhook))
 	t.Cleanup(hook.Close)
@@ -98,13 +110,16 @@ func newRig(t *testing.T, l layout, p profile) *rig {
 		Webhook: r.link("webhook", hook.Listener.Addr().String())[0], Timeout: callTimeout, MaxProcessing: p.maxProcessing(p.maxLate),
 	}}
 	if r.clients.Card {
-		r.configs.card = &load.Card{OtherAddress: banks[1], MaxProcessing: p.maxProcessing(bank.CardLate(p.maxLate)), OnCommand: l.onCommand}
+		r.configs.card = &load.Card{OtherAddress: banks[1], MaxProcessing: p.maxProcessing(bank.CardLate(p.maxLate)), OnCommand: l.onCommand, TrustClose: l.trustClose}
 	}
 	r.plan.Rollout, r.plan.Reloads = r.configs, r.configs
 	for i, address := range addresses {
-		r.startNode(nodeName(i), address, databases[i])
+		r.startNode(nodeName(i), address, doors[i], databases[i])
 	}
 	r.awaitNodes()
+	if l.files {
+		r.startFiles()
+	}
 	return r
 }
 
@@ -170,12 +185,15 @@ func (r *rig) dataFolder(node string) string {
 	return folder
 }
 
-func (r *rig) startNode(name, address, database string) {
+func (r *rig) startNode(name, address, door, database string) {
 	r.configs.Apply(name)
 	args := []string{"serve", "--listen", address, "--config", name + ".yaml", "--data", r.dataFolder(name)}
 	node := chaos.StartNode(name, r.create(name+".log"), func(ctx context.Context) *exec.Cmd {
 		command := r.site.Command(ctx, args...)
 		command.Env = append(command.Env, "WAYBILL_DATABASE_URL="+database)
+		if door != "" { // the first node to start makes the key for all
+			command.Env = append(command.Env, "WAYBILL_SFTP_LISTEN="+door, "WAYBILL_SFTP_HOST_KEY_FILE="+filepath.Join(r.site.Dir, "host.key"))
+		}
 		return command
 	})
 	r.t.Cleanup(func() { node.Close() })

@@ -51,7 +51,7 @@ func TestTorture(t *testing.T) {
 		t.Run(string(stack), func(t *testing.T) {
 			t.Parallel()
 			t.Logf("WAYBILL_TEST_SEED=%d, encrypted: %t", p.seed, p.encrypts(stack))
-			layout := layout{stack: stack, nodes: 1, volumes: mayMount(t), encrypted: p.encrypts(stack)}
+			layout := layout{stack: stack, nodes: 1, volumes: mayMount(t), encrypted: p.encrypts(stack), files: true}
 			if stack == hubtest.Cluster {
 				layout.nodes = 3
 			}
@@ -82,23 +82,24 @@ func (r *rig) torment() string {
 	faults.Heal()
 	r.bank.Calm()
 	r.awaitNodes()
+	r.hurryFolders()
 
 	counts := faults.Counts()
 	if lacks := r.profile.lacks(tally, counts); len(lacks) > 0 {
 		r.t.Errorf("the run did too little to mean anything: %s", strings.Join(lacks, ", "))
 	}
 	r.t.Logf("the clients saw: %s", spell(tally.Seen))
-	kills, reloads, refused, up := counts[chaos.Kill], counts[chaos.Reload], counts[chaos.RefusedReload], 100.0
-	for _, name := range []string{chaos.Kill, chaos.Reload, chaos.RefusedReload} {
+	kills, folderKills, reloads, refused, up := counts[chaos.Kill], counts[chaos.ClientKill], counts[chaos.Reload], counts[chaos.RefusedReload], 100.0
+	for _, name := range []string{chaos.Kill, chaos.ClientKill, chaos.Reload, chaos.RefusedReload} {
 		delete(counts, name)
 	}
 	for _, node := range r.plan.Nodes {
 		up -= 100 * node.Downtime().Seconds() / took.Seconds() / float64(len(r.plan.Nodes))
 	}
 	return fmt.Sprintf("%s, %d operations (%s) and %d failed tries, %d PENDING and %d reversed transactions, "+
-		"%d kills (nodes up %.0f%%), %d reloads and %d refused ones, %d other faults (%s)",
+		"%d files by SFTP and %d cut ones, %d watched files, %d kills (nodes up %.0f%%) and %d of the folders' commands, %d reloads and %d refused ones, %d other faults (%s)",
 		took.Round(time.Second), tally.Completed, spell(tally.ByKind), tally.Interrupted, tally.Taken, tally.Reversed,
-		kills, up, reloads, refused, sum(counts), spell(counts))
+		tally.Files, tally.CutFiles, tally.Seen[check.SawWatched], kills, up, folderKills, reloads, refused, sum(counts), spell(counts))
 }
 
 func spell[Name ~string](counts map[Name]int) string {
@@ -121,7 +122,8 @@ func (r *rig) settle() check.Run {
 	if err != nil {
 		r.t.Errorf("the final state could not be read, so the violations may be false: %v", err)
 	}
-	complaints := r.clients.Complaints()
+	collected, complaints := r.stopFolders()
+	complaints = append(complaints, r.clients.Complaints()...)
 	for _, node := range r.plan.Nodes {
 		complaints = append(complaints, node.Close()...)
 	}
@@ -130,6 +132,7 @@ func (r *rig) settle() check.Run {
 	}
 	r.bankServer.Close()
 	run := check.Run{Ops: r.clients.Ops(), Book: r.bank.Book(), Reversals: r.bank.Reversals(), Reloads: r.configs.answered(), Final: final, Refusals: r.refusals()}
+	run.Collected = collected
 	if card := r.configs.card; card != nil {
 		card.Describe(&run, callTimeout)
 	}

@@ -15,7 +15,8 @@ import (
 
 // The names under which some faults are counted.
 const (
-	Kill               = "kill" // kill -9 of a node
+	Kill               = "kill"        // kill -9 of a node
+	ClientKill         = "folder kill" // and of a command that serves a folder
 	PowerLoss          = "power loss"
 	Failover           = "failover"
 	CancelledCommits   = "cancelled commits"
@@ -62,7 +63,9 @@ type Reloads interface {
 type Plan struct {
 	Seed  uint64
 	Nodes []*Node
-	Links []Link
+	// Clients are the commands that serve folders.
+	Clients []*Node
+	Links   []Link
 	// Database and Storage are nil on the embedded stack.
 	Database         *Database
 	Storage, Scanner Server
@@ -99,7 +102,7 @@ type hit struct {
 	began  time.Time
 }
 
-// Start begins seven tracks of faults, which overlap as they happen to.
+// Start begins seven tracks of faults, and one for each client, which overlap as they happen to.
 func Start(plan Plan) *Chaos {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Chaos{Plan: plan, stop: stop, counts: map[string]int{Kill: 0}}
@@ -112,6 +115,9 @@ func Start(plan Plan) *Chaos {
 	c.deal(ctx, stream(5), plan.ServerEvery, opening, others)
 	c.deal(ctx, stream(6), 3*plan.ServerEvery/2, nil, []fault{{RollingChange, c.roll}})
 	c.deal(ctx, stream(7), plan.KillEvery/2, nil, []fault{{Reload, c.reload(false)}, {Reload, c.reload(false)}, {RefusedReload, c.reload(true)}})
+	for i, client := range plan.Clients {
+		c.deal(ctx, stream(8+uint64(i)), plan.KillEvery, nil, []fault{{ClientKill, c.killClient(client)}})
+	}
 	return c
 }
 

@@ -43,6 +43,23 @@ func (c *Chaos) killNodes(ctx context.Context, d dice) {
 	}
 }
 
+// killClient mostly waits until the command tells of a file. It has not recorded or moved
+// that one by then, and a little later it is in the middle of the next.
+func (c *Chaos) killClient(client *Node) func(context.Context, dice) *hit {
+	return func(ctx context.Context, d dice) *hit {
+		select {
+		case <-client.printed:
+			sleep(ctx, time.Duration(d.IntN(2))*d.between(0, 20*time.Millisecond))
+		case <-time.After(d.between(0, 3*c.KillEvery)):
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil || !client.kill() {
+			return nil
+		}
+		return &hit{client.Name, time.Now()}
+	}
+}
+
 // meddle does something to a node's present process, and undoes it after a time.
 func (c *Chaos) meddle(ctx context.Context, d dice, length time.Duration, do func(pid int) error, undo func(pid int)) *hit {
 	victim := c.victim(ctx, d)

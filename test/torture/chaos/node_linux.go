@@ -26,12 +26,16 @@ const (
 
 var alarms = []string{"DATA RACE", "panic: ", "panic serving", "fatal error: "}
 
-// Node is a "waybill serve" that is started again whenever it ends, as a service
-// manager would.
+// Node is a "waybill serve", or another command that lasts. It is started again whenever it
+// ends, as a service manager would.
 type Node struct {
 	Name string
-	stop context.CancelFunc
-	done chan struct{}
+	// client is set for a command that does not listen. It is up as soon as it runs.
+	client bool
+	// printed is offered a value at each line of output.
+	printed chan struct{}
+	stop    context.CancelFunc
+	done    chan struct{}
 	// starting is held to start a process, and to keep one from starting.
 	starting sync.Mutex
 
@@ -57,8 +61,17 @@ type process struct {
 // StartNode runs what command returns. The output reaches log through a pipe,
 // which a limit on the size of files leaves alone.
 func StartNode(name string, log io.Writer, command func(context.Context) *exec.Cmd) *Node {
+	return keepRunning(&Node{Name: name}, log, command)
+}
+
+// StartClient is StartNode for a command such as "waybill send --watch". Each write to log is one line.
+func StartClient(name string, log io.Writer, command func(context.Context) *exec.Cmd) *Node {
+	return keepRunning(&Node{Name: name, client: true}, log, command)
+}
+
+func keepRunning(n *Node, log io.Writer, command func(context.Context) *exec.Cmd) *Node {
 	ctx, stop := context.WithCancel(context.Background())
-	n := &Node{Name: name, stop: stop, done: make(chan struct{})}
+	n.stop, n.done, n.printed = stop, make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(n.done)
 		runtime.LockOSThread() // Pdeathsig is sent when the starting thread ends
@@ -102,7 +115,7 @@ func (n *Node) start(command *exec.Cmd) (*process, error) {
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
-	p := &process{Process: command.Process, ended: make(chan struct{}), reloaded: make(chan Answer, 1)}
+	p := &process{Process: command.Process, listening: n.client, ended: make(chan struct{}), reloaded: make(chan Answer, 1)}
 	n.locked(func() { n.current = p })
 	return p, nil
 }
@@ -135,6 +148,10 @@ func (n *Node) watch(p *process, output io.Reader, log io.Writer) {
 		_, _ = log.Write(line) // the log only helps to explain a failure
 		if err != nil {
 			return
+		}
+		select {
+		case n.printed <- struct{}{}:
+		default:
 		}
 		if bytes.Contains(line, []byte("msg=listening")) {
 			n.locked(func() {

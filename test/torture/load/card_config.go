@@ -51,7 +51,7 @@ relay:
         confirmed: {status: 200, body_contains: ` + bank.Reversed + `}
         {{if not .Card.OnCommand}}after: 500ms{{end}}
 routes:
-  - {message_type: ` + RoutedType + `, partners: [{{.Routed}}], target: bank, path: /transfers}
+  - {message_type: ` + RoutedType + `, partners: [{{.Routed}}], target: bank, path: /transfers, trust_close: {{.Card.TrustClose}}}
 `))
 
 // endsPath begins the path of the webhook that asks for the events of transactions.
@@ -67,6 +67,8 @@ type Card struct {
 	MaxProcessing time.Duration
 	// OnCommand leaves every reversal to an operator.
 	OnCommand bool
+	// TrustClose has the route take a file from SFTP without a proof that it is whole.
+	TrustClose bool
 }
 
 // leastTimeout is the shortest that a revision gives a target.

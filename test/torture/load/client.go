@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/waybill/waybill/test/testenv"
 	"github.com/waybill/waybill/test/torture/bank"
 	"github.com/waybill/waybill/test/torture/check"
 )
@@ -76,7 +75,11 @@ func (l *Load) roundTrip(ctx context.Context, r request, op *check.Op) (*http.Re
 
 // once sends a request and records it.
 func (l *Load) once(r request) answer {
-	a := l.exchange(l.life, r)
+	return l.note(l.exchange(l.life, r))
+}
+
+// note records an answer with what its body says.
+func (l *Load) note(a answer) answer {
 	if err := a.interpret(); err != nil {
 		l.complain("%v: %v in %.200q", &a.Op, err, a.body)
 	}
@@ -87,9 +90,9 @@ func (l *Load) once(r request) answer {
 // interpret notes in the op what the body says.
 func (a *answer) interpret() error {
 	payload := a.Status == http.StatusOK && (a.Kind == check.Collect || a.Kind == check.Download || a.Kind == check.Next)
-	a.Marked = payload && bytes.Contains(a.body, []byte(testenv.MalwareMarker))
+	a.Marked = payload && isMarked(a.body)
 	switch {
-	case a.Broken != "" || len(a.body) == 0 && !payload:
+	case a.Broken != "", len(a.body) == 0 && !payload, a.Kind == check.Erase:
 		return nil
 	case payload, a.Sent != "" && a.State == check.Done:
 		a.Got = bank.Digest(a.body)
@@ -99,6 +102,7 @@ func (a *answer) interpret() error {
 		Code       string
 		SHA256     check.Digest
 		ScanStatus check.Scan
+		Waiting    bool
 		Messages   []check.Message
 		Events     []check.Event
 		Route      struct {
@@ -108,6 +112,9 @@ func (a *answer) interpret() error {
 	}
 	err := json.Unmarshal(a.body, &body)
 	a.Got, a.Scan, a.Events = body.SHA256, body.ScanStatus, body.Events
+	if body.Waiting {
+		a.Scan = check.Waiting
+	}
 	a.State, a.Code = cmp.Or(a.State, body.Route.State), cmp.Or(a.Code, body.Route.Code, body.Code)
 	for _, m := range body.Messages {
 		a.Listed = append(a.Listed, m.ID)
@@ -118,8 +125,12 @@ func (a *answer) interpret() error {
 // until sends the same request until an answer is enough, backing off and
 // heeding Retry-After.
 func (l *Load) until(r request, enough func(*answer) bool) answer {
+	return l.retry(func() answer { return l.once(r) }, enough)
+}
+
+func (l *Load) retry(try func() answer, enough func(*answer) bool) answer {
 	for wait := firstBackoff; ; wait = min(2*wait, maxBackoff) {
-		a := l.once(r)
+		a := try()
 		if enough(&a) || !sleep(l.life, max(a.retryAfter, wait/2+rand.N(wait/2))) {
 			return a
 		}

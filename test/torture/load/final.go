@@ -29,7 +29,7 @@ func (l *Load) Settle(patience time.Duration) (check.Final, error) {
 	defer time.AfterFunc(patience, l.abort).Stop()
 	// No fault can take a message any more, so the downloads need not wait.
 	r := &reader{Load: l}
-	r.messages()
+	r.downloadAhead()
 	if l.stories.Wait(); l.life.Err() != nil {
 		l.complain("some clients still had no final answer %s after the last fault", patience)
 	}
@@ -144,20 +144,43 @@ func (r *reader) wholeList(partner string) (ids []string) {
 
 func (r *reader) sinks() []check.Sink { return r.get(r.view("/outbox")).Sinks }
 
+// downloadAhead leaves out what the clients can still change: a file may be erased, and one
+// that has been downloaded here could be confirmed unread.
+func (r *reader) downloadAhead() {
+	ofFiles := func(m check.Message) bool { return isFilePartner(m.Partner) }
+	each(slices.DeleteFunc(r.listed("inbound"), ofFiles), r.readInbound)
+	each(slices.DeleteFunc(r.listed("outbound"), ofFiles), r.readOutbound)
+}
+
 // messages lists all messages, and downloads those that it has not got yet.
 func (r *reader) messages() (inbound, outbound []check.Message) {
-	inbound, outbound = r.all("/messages?direction=inbound").Messages, r.all("/messages?direction=outbound").Messages
-	r.fetch(inbound, func(m check.Message) request { return r.collect(m.ID) })
-	r.fetch(outbound, func(m check.Message) request { return r.download(m.Partner, m.ID) })
+	inbound, outbound = r.listed("inbound"), r.listed("outbound")
+	each(inbound, r.readInbound)
+	each(outbound, r.readOutbound)
 	return inbound, outbound
 }
 
-func (r *reader) fetch(messages []check.Message, download func(check.Message) request) {
+func (r *reader) listed(direction string) []check.Message {
+	return r.all("/messages?direction=" + direction).Messages
+}
+
+func (r *reader) readInbound(m *check.Message) {
+	m.Served = r.digestOf(r.collect(m.ID))
+	if m.Name != "" {
+		receipt := r.ask(r.receipt(m.Partner, m.ID))
+		_ = receipt.interpret() // the checker reports a file without a digest
+		m.SHA256 = receipt.Got
+	}
+}
+
+func (r *reader) readOutbound(m *check.Message) { m.Served = r.digestOf(r.download(m.Partner, m.ID)) }
+
+func each(messages []check.Message, read func(*check.Message)) {
 	var workers sync.WaitGroup
 	for first := range downloadWidth {
 		workers.Go(func() {
 			for i := first; i < len(messages); i += downloadWidth {
-				messages[i].Served = r.digestOf(download(messages[i]))
+				read(&messages[i])
 			}
 		})
 	}

@@ -68,7 +68,9 @@ func (l *Load) verify(e check.Event) {
 	case check.MessageReceived:
 		l.insist(l.collect(e.ID))
 	case check.MessageSent:
-		l.insist(l.download(e.Partner, e.ID))
+		if !isFilePartner(e.Partner) { // the hub would count that as the partner's download
+			l.insist(l.download(e.Partner, e.ID))
+		}
 	}
 }
 

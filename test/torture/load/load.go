@@ -35,6 +35,8 @@ type Options struct {
 	MaxLarge int
 	// Card adds what the first release lacks: calls to the target "card", reversals and word of the end.
 	Card bool
+	// Files, if set, adds partners and programs that know only files.
+	Files *Files
 }
 
 // Load is the clients. Stories are finite, such as one upload with its retries;
@@ -60,6 +62,9 @@ type Load struct {
 	partnerTokens map[string]string
 	// newcomer is the partner who is being added to the route, if any.
 	newcomer string
+
+	sftp    sftpPartners
+	watched []*watchedFolder
 }
 
 // New returns clients that have not started. Their webhook works already.
@@ -71,6 +76,11 @@ func New(options Options) *Load {
 	}
 	for _, partner := range Partners {
 		l.partnerTokens[partner] = options.Token("--partner", partner)
+	}
+	if l.Files != nil {
+		for _, partner := range filePartners {
+			l.partnerTokens[partner] = options.Token("--partner", partner)
+		}
 	}
 	l.life, l.abort = context.WithCancel(context.Background())
 	l.following, l.stopFollowing = context.WithCancel(l.life)
@@ -99,6 +109,13 @@ func (l *Load) Start() {
 	}
 	if l.Card {
 		stories = append(stories, story{12, 256, l.cardStory})
+	}
+	if l.Files != nil {
+		stories = append(stories, story{6, 48, l.sftpStory}, story{1.5, 12, l.statementStory}, story{2, 24, l.watchedStory})
+		for i, partner := range filePartners {
+			l.followers.Go(func() { l.followFiles(partner, newDice(l.Seed, 1<<16+uint64(i))) })
+		}
+		l.followers.Go(l.followCollected)
 	}
 	for i, s := range stories {
 		l.stories.Go(func() { l.begin(s, newDice(l.Seed, uint64(i)+1)) })

@@ -56,7 +56,7 @@ func (l *Load) asPartner(kind check.Kind, partner, id, path string) request {
 }
 
 func (r request) putting(messageType string, body []byte) request {
-	r.method, r.body, r.Sent, r.Infected = http.MethodPut, body, bank.Digest(body), bytes.Contains(body, []byte(testenv.MalwareMarker))
+	r.method, r.body, r.Sent, r.Infected = http.MethodPut, body, bank.Digest(body), isMarked(body)
 	r.header = map[string]string{"bp-id": r.Party, "message-type": messageType, "Content-Type": "text/plain"}
 	return r
 }
