@@ -23,6 +23,7 @@ var walks = map[string]func(*reader){
 	"docs/folders.md":        followFolders,
 	"docs/monitoring.md":     followMonitoring,
 	"docs/moving.md":         followMoving,
+	"docs/partners.md":       followPartners,
 	"docs/relay.md":          followRelay,
 	"docs/routes.md":         followRoutes,
 	"docs/runbook.md":        followRunbook,
