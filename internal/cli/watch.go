@@ -46,7 +46,7 @@ func (w *watchFlags) check(command *cobra.Command, args []string) error {
 		switch flag := flags.Lookup(name); {
 		case !flag.Changed:
 		case flag.Value.String() == "":
-			return fmt.Errorf("--%s is blank: is a variable not set?", name) //nolint:staticcheck // it is a question to people
+			return fmt.Errorf("--%s is blank: is a variable not set?", name)
 		case w.dir == "":
 			return fmt.Errorf("--%s needs --watch", name)
 		}

@@ -92,7 +92,9 @@ func TestReceiving(t *testing.T) {
 			hub, once := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: node.Address}), sync.Once{}
 			between := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				if strings.HasSuffix(r.URL.Path, erased) {
-					once.Do(func() { equal(t, "erasing", node.Operate("messages", "erase", erased, "--reason", "asked for").ExitCode, 0) })
+					once.Do(func() {
+						equal(t, "erasing", node.Operate("messages", "erase", erased, "--reason", "asked for").ExitCode, 0)
+					})
 				}
 				hub.ServeHTTP(w, r)
 			}))

@@ -208,7 +208,7 @@ func (w *Watcher) noteFolder(now origin, files int) error {
 	if text := fmt.Sprint(now.inode, now.born); err == nil && known != text {
 		// A state within the folder shows that the folder is there.
 		if known != "" && files == 0 && w.StateDir != "" {
-			return fmt.Errorf("%s is empty, and not the folder that it was: is its disk mounted?", w.Dir) //nolint:staticcheck // it is a question to people
+			return fmt.Errorf("%s is empty, and not the folder that it was: is its disk mounted?", w.Dir)
 		}
 		err = w.state.set("folder", text)
 	}
