@@ -81,7 +81,7 @@ func (x *Exchange) expire(ctx context.Context, direction Direction, age time.Dur
 			return 0, err
 		}
 		afterSeq = records[len(records)-1].Message.Seq
-		expiries, err := x.expiries(ctx, records)
+		expiries, err := x.expiries(ctx, records, age)
 		if err != nil || len(expiries) == 0 {
 			return len(records), err
 		}
@@ -93,12 +93,15 @@ func (x *Exchange) expire(ctx context.Context, direction Direction, age time.Dur
 	return deleted, err
 }
 
-func (x *Exchange) expiries(ctx context.Context, records []Record) ([]Expiry, error) {
+func (x *Exchange) expiries(ctx context.Context, records []Record, age time.Duration) ([]Expiry, error) {
 	expiries := make([]Expiry, 0, len(records))
 	for _, record := range records {
 		m := record.Message
 		expiry := Expiry{Message: *m, Expect: record.version(), KeepRecord: x.RecordRetention > 0}
 		if m.Direction == Inbound {
+			if record.Now.Sub(m.ArrivedAt()) <= age {
+				continue // without its row, a file that its sender keeps sending would count again
+			}
 			if _, err := x.Blobs.Stat(ctx, m.Object()); err == nil {
 				continue // the bucket is late, and the verdict must outlive the object
 			} else if !errors.Is(err, blob.ErrNotFound) {

@@ -29,6 +29,8 @@ type Upload struct {
 	Content     blob.Content
 	TraceParent string
 	Wholeness   Wholeness
+	// IsFile marks an id that follows from the content. Its sender may repeat it for months.
+	IsFile bool
 	// RepeatOnly makes it ErrNotFound, and no new message, if the id is free.
 	RepeatOnly bool
 	// Admit, if set, can refuse a new message. It is not asked about a repeat, and may be asked twice.
@@ -117,6 +119,9 @@ func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error
 	if err := upload.conflict(record); err != nil {
 		return err
 	}
+	if upload.IsFile && x.isOver(record) {
+		return nil
+	}
 	// A claim without a row binds the content but no label, so the message is still a new one.
 	if record.Message == nil {
 		if err := upload.admit(ctx); err != nil {
@@ -147,6 +152,13 @@ func (x *Exchange) put(ctx context.Context, upload *Upload, record Record) error
 		return err
 	}
 	return x.checkUnchanged(ctx, upload.Message.Key(), record)
+}
+
+// isOver reports a message that an application has collected, and whose retention has ended.
+// Stored again, it would be announced again. A route may still need its payload.
+func (x *Exchange) isOver(record Record) bool {
+	m := record.Message
+	return m != nil && !m.CollectedAt.IsZero() && m.Route == nil && x.Expired(record)
 }
 
 // hiddenUntilClean reports whether a bucket's policy explains a failed read: it may

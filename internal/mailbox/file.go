@@ -3,6 +3,7 @@ package mailbox
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
 	"github.com/waybill/waybill/internal/lib/filename"
+	"github.com/waybill/waybill/internal/relay"
 )
 
 // usualUploads is how many of a partner's latest uploads tell which types it uses.
@@ -53,15 +55,42 @@ var errNeedsNoChecksum = refuse(wire.ProblemInvalidRequest, "a %s file is needed
 // storeFile stores a fileMessage under the id of its content.
 func (v view) storeFile(ctx context.Context, m exchange.Message, content *spool.Body, wholeness exchange.Wholeness) (Stored, error) {
 	m.ID = fileID(&m, content.SHA256())
+	var routedBefore bool
 	earlier, err := v.parts.Exchange.Receive(ctx, exchange.Upload{
-		Message: m, Content: content, Wholeness: wholeness,
-		Admit: func(ctx context.Context) error { return v.admitNew(ctx, &m, content.Size()) },
+		Message: m, Content: content, Wholeness: wholeness, IsFile: true,
+		Admit: func(ctx context.Context) (err error) {
+			if routedBefore, err = v.ledgerRemembers(ctx, &m); err != nil {
+				return err
+			}
+			return v.admitNew(ctx, &m, content.Size())
+		},
 	})
+	if err == nil && earlier == nil && routedBefore {
+		var record exchange.Record
+		record, err = v.parts.Exchange.Store.MessageGet(ctx, m.Key())
+		earlier = record.Message
+	}
 	if err == nil && earlier != nil {
 		// Such a sender gets no answer that could say so, and may have meant a second payment.
 		err = v.parts.Exchange.Store.MessageRepeated(ctx, earlier.Seq)
 	}
 	return Stored{Message: m, Earlier: earlier}, err
+}
+
+// ledgerRemembers reports a file that its route will not send, though its earlier
+// message has expired: the ledger may keep a GUID for longer than that.
+func (v view) ledgerRemembers(ctx context.Context, m *exchange.Message) (bool, error) {
+	if !slices.Contains(v.parts.Routes.TypesFor(v.partner), m.Type) {
+		return false, nil
+	}
+	switch _, err := v.parts.Store.EntryGet(ctx, relay.GUID(m.ID)); {
+	case err == nil, errors.Is(err, relay.ErrUnreadable):
+		return true, nil
+	case errors.Is(err, relay.ErrNotFound):
+		return false, nil
+	default:
+		return false, err
+	}
 }
 
 // SendTypes returns the types that the partner may send, in order. If it may send others
