@@ -53,16 +53,14 @@ func (x *Exchange) OpenStaged(ctx context.Context, draft *Staged) (io.ReadCloser
 	return checked, nil
 }
 
-// Unstage deletes a staged file, unless another has taken its place.
+// Unstage deletes a staged file, unless another has taken its place. The object goes first:
+// one that a crash left without its row would keep the bytes of a message past their erasure.
 func (x *Exchange) Unstage(ctx context.Context, file *Staged) error {
-	if err := x.Store.StagedDelete(ctx, *file); err != nil {
-		return err
-	}
 	x.dropObject(ctx, file)
-	return nil
+	return x.Store.StagedDelete(ctx, *file)
 }
 
-// dropObject only logs a failure: nothing leads to the object any more, and the sweep takes it.
+// dropObject only logs a failure, so that the row can go all the same. The sweep takes the object.
 func (x *Exchange) dropObject(ctx context.Context, file *Staged) {
 	if file.Kind != StagedDraft {
 		return
@@ -78,7 +76,12 @@ func (x *Exchange) expireStaged(ctx context.Context) error {
 		if err != nil {
 			return 0, err
 		}
-		return len(files), chore.Each(files, overdueWidth, func(_ int, file Staged) error { return x.Unstage(ctx, &file) })
+		return len(files), chore.Each(files, overdueWidth, func(_ int, file Staged) error {
+			if file.Kind == StagedDraft { // its partner may think that it has sent the file
+				x.Log.Warn("a file under a temporary name was never renamed, and has expired", "bpId", file.Partner, "messageType", file.Type, "fileName", file.Name, "size", file.Size)
+			}
+			return x.Unstage(ctx, &file)
+		})
 	})
 	return err
 }

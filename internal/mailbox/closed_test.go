@@ -1,10 +1,12 @@
 package mailbox
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -236,6 +238,24 @@ func TestAnEarlierDraftDoesNotStandInForOneThatFailed(t *testing.T) {
 	}
 }
 
+// stopsAfterUnstaging is a store whose node goes no further once a staged file's row is deleted.
+type stopsAfterUnstaging struct{ exchange.Store }
+
+func (s stopsAfterUnstaging) StagedDelete(ctx context.Context, file exchange.Staged) error {
+	return errors.Join(s.Store.StagedDelete(ctx, file), errStopped)
+}
+
+func TestADraftDoesNotOutliveTheErasureOfItsMessage(t *testing.T) {
+	h, ctx := newHub(t), t.Context()
+	h.parts.Exchange.Store = stopsAfterUnstaging{h.parts.Exchange.Store}
+	must(put(t, h.acme, "a.part", payments))
+	entry := must(h.acme.Rename(ctx, at("a.part"), at("a.txt")))
+	must(h.parts.Exchange.Erase(ctx, inboundKey(entry), audit.Intent{}))
+	if h.objects() > 0 {
+		t.Error("its bytes are still there")
+	}
+}
+
 func TestWhatIsAtAPathGoesInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h, ctx := newHub(t).routeOrders(false), t.Context()
@@ -254,7 +274,12 @@ func TestWhatIsAtAPathGoesInTime(t *testing.T) {
 				t.Errorf("after %s more: %v", step.after, found)
 			}
 		}
+		var log strings.Builder
+		h.parts.Exchange.Log = slog.New(slog.NewTextHandler(&log, nil))
 		h.work("expire staged files")
+		if strings.Count(log.String(), "never renamed") != 1 || !strings.Contains(log.String(), "c.part") {
+			t.Errorf("the log has %q", log.String())
+		}
 		if h.objects() != 1 || len(must(h.parts.Exchange.Store.StagedExpired(ctx, 10))) > 0 {
 			t.Errorf("%d objects are left", h.objects())
 		}
