@@ -100,9 +100,12 @@ func (x *Exchange) deleteErased(ctx context.Context, record Record) error {
 	if m.Direction == Outbound && record.Now.Sub(m.StoredAt) > x.Retention-time.Minute {
 		return nil
 	}
-	// An inbound row does not expire while its object is there.
 	if _, err := x.Blobs.Stat(ctx, m.Object()); errors.Is(err, blob.ErrNotFound) {
 		return nil
+	}
+	// An inbound row does not expire while its object is there, but may have done so before a new message brought this one.
+	if now, err := x.Store.MessageGet(ctx, m.Key()); err != nil || now.Message == nil || !now.Message.IsErased() {
+		return err
 	}
 	return x.Blobs.Delete(ctx, m.Object())
 }

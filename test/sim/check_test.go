@@ -99,7 +99,7 @@ func (w *world) unsettled() (left []string) {
 		case e.State == relay.Done && e.Routing != nil && e.Routing.Reply != relay.ReplySent && !w.replyIsTaken(e):
 			note("%s has no reply: %s", short(e.GUID), e.Reason)
 		case e.State == relay.Done, e.Reason != "" && w.needsOperator(e):
-		case e.State == relay.Received && e.Postponed > 0 && w.payloadIsGone(e):
+		case e.State == relay.Received && e.Postponed > 0 && (w.payloadIsGone(e) || w.fileWaits(e)):
 		default:
 			note("%s stays %s, for the reason %q", short(e.GUID), e.State, e.Reason)
 		}

@@ -100,6 +100,13 @@ func (w *world) undeleted() (left []string) {
 	return left
 }
 
+// fileWaits reports an entry whose message waits to be proved whole, which an operator is
+// shown. The entry was made for an earlier message of that id, which has expired.
+func (w *world) fileWaits(e relay.Entry) bool {
+	m := must(w.db.MessageGet(context.Background(), exchange.Key{Direction: exchange.Inbound, ID: exchange.MessageID(e.GUID)})).Message
+	return m != nil && m.Status == exchange.Waiting
+}
+
 func closeAndProve(n *node) {
 	n.closeFile(first, clean)
 	n.applyReports()
@@ -180,6 +187,27 @@ var twinAfterErasure = race{site{}, func(w *world, a, b *node) {
 	expect(w, "the twin", twin.finish(passes), accepted)
 	expect(w, "the objects left", len(w.undeleted()), 0)
 	expect(w, "other bytes", b.upload(acme, first, other), conflict)
+}}
+
+var successorOfErased = race{site{}, func(w *world, a, b *node) {
+	uploadClean(a)
+	eraseFirst(a)
+	w.settle()
+	w.leap(pastRows)
+	finishing := holdWork(a, "Stat", "finish erasures")
+	b.work("housekeeping")
+	expect(w, "the new message", b.upload(acme, first, other), accepted)
+	finishing.finish(passes)
+	expect(w, "the download", b.download(first), served)
+}}
+
+var oldEventMeetsWaitingFile = race{site{routed: true}, func(w *world, a, b *node) {
+	uploadClean(a)
+	w.leap(pastRows)
+	b.work("housekeeping")
+	b.closeFile(first, clean)
+	route(a)
+	expect(w, "the transaction", w.entry(relay.GUID(first)).State, relay.Received)
 }}
 
 var downloadMeetsErasure = race{site{}, func(w *world, a, b *node) {

@@ -44,6 +44,8 @@ func TestRaces(t *testing.T) {
 		"the wait for a verdict counts from the checksum":     lateChecksum,
 		"a threat in a file that waits stands":                threatInWaitingFile,
 		"a late twin does not bring back what was erased":     twinAfterErasure,
+		"an old erasure spares a successor's payload":         successorOfErased,
+		"an old event leaves a successor waiting":             oldEventMeetsWaitingFile,
 		"a download that meets an erasure is told so":         downloadMeetsErasure,
 		"two payments are booked once each":                   twoPayments,
 		"a paused target never denies what it was sent":       pausedResend,
