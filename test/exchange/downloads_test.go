@@ -74,7 +74,7 @@ func rangesOfEveryDownload(t *testing.T, h hub) {
 	etag, published := etagOf(body), publish(app, partner, body)
 	for path, reader := range map[string]*hubtest.Client{i3 + "/" + upload(partner, body): app, p4 + "/" + published: partner, p3 + "/" + published: partner} {
 		served(t, reader.Get(path), body, "ETag", etag, "Accept-Ranges", "bytes", "Content-Range", "")
-		served(t, reader.Do("HEAD", path, "", "Range", "bytes=1-"), "", "ETag", etag, "Content-Length", fmt.Sprint(size), "Content-Disposition", "attachment")
+		served(t, reader.Do("HEAD", path, "", "Range", "bytes=1-"), "", "ETag", etag, "Content-Length", fmt.Sprint(size), "Content-Disposition", "")
 
 		servedPart(t, reader.Get(path, "Range", "bytes=0-0"), body, 0, 0)
 		servedPart(t, reader.Get(path, "Range", "bytes=300000-500000"), body, 300000, 500000)

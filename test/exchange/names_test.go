@@ -12,12 +12,15 @@ const disposition = "Content-Disposition"
 
 type named struct{ MessageID, FileName string }
 
-// nameOf returns the name that a download is to be saved under.
+// nameOf returns the name that a download is to be saved under. Without a name it has no such header.
 func nameOf(t *testing.T, download hubtest.Answer) string {
 	t.Helper()
-	kind, parameters, err := mime.ParseMediaType(download.Want(200).Header.Get(disposition))
-	if kind != "attachment" || err != nil {
-		t.Errorf("%s is no attachment: %v", download.Header.Get(disposition), err)
+	if download.Want(200).Header[disposition] == nil {
+		return ""
+	}
+	kind, parameters, err := mime.ParseMediaType(download.Header.Get(disposition))
+	if kind != "attachment" || parameters["filename"] == "" || err != nil {
+		t.Errorf("%s is no attachment with a name: %v", download.Header.Get(disposition), err)
 	}
 	return parameters["filename"]
 }

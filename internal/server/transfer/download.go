@@ -97,7 +97,9 @@ func (d Download) moveTo(part byteRange) error {
 func (d Download) begin(w http.ResponseWriter, part byteRange, ranged bool) {
 	header, status := w.Header(), http.StatusOK
 	header.Set("Accept-Ranges", "bytes")
-	header.Set("Content-Disposition", attachment(d.Name))
+	if d.Name != "" { // clients that OpenAPI Generator makes for Python fail on the header if it has no name
+		header.Set("Content-Disposition", attachment(d.Name))
+	}
 	if etag := d.etag(); etag != "" {
 		header.Set("ETag", etag)
 	}

@@ -37,9 +37,6 @@ func Begin(w http.ResponseWriter, status int, contentType string, length int64) 
 // attachment returns the Content-Disposition of a download (RFC 6266). A name that
 // not every client would read alike goes in filename*, after a likeness in plain ASCII.
 func attachment(name string) string {
-	if name == "" {
-		return "attachment"
-	}
 	plain := strings.Map(func(r rune) rune {
 		switch {
 		case unicode.Is(unicode.Mn, r):

@@ -10,7 +10,6 @@ import (
 )
 
 var attachments = map[string]string{
-	"":          `attachment`,
 	"a b;c.csv": `attachment; filename="a b;c.csv"`,
 	"März.csv":  `attachment; filename="Marz.csv"; filename*=UTF-8''M%C3%A4rz.csv`,
 	"注文 1.xml":  `attachment; filename="__ 1.xml"; filename*=UTF-8''%E6%B3%A8%E6%96%87%201.xml`,
@@ -33,6 +32,9 @@ func FuzzANameIsReadBackAsItWas(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		name := filename.Clean(text)
+		if name == "" {
+			return
+		}
 		header := attachment(name)
 		kind, parameters, err := mime.ParseMediaType(header)
 		if err != nil || kind != "attachment" || parameters["filename"] != name || mimepart.FileName(header) != name {
