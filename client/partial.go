@@ -9,7 +9,11 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 )
+
+// slowestCheck is the least number of bytes a second at which a hub is expected to read its own store.
+const slowestCheck = 4 << 20
 
 // partial is a file that holds the start of a download. What it has is never trusted:
 // the whole file is held to the digest at the end.
@@ -30,6 +34,10 @@ type partial struct {
 // rest is where the next try goes on. It repeats one byte, so that a file which
 // is whole already still needs the hub's consent, and counts as collected.
 func (p *partial) rest() int64 { return p.size - 1 }
+
+// checkTime is how long the hub may take before it answers askForRest: it first hashes all that
+// it leaves out. Without that time, a large part would make every further try fail.
+func (p *partial) checkTime() time.Duration { return time.Duration(p.size/slowestCheck) * time.Second }
 
 func (p *partial) askForRest(header http.Header) {
 	if p.size == 0 {

@@ -56,7 +56,11 @@ func (c *Client) try(ctx context.Context, r request) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := c.options.Timeout + max(r.wait, 0)
-	watchdog := time.AfterFunc(silence, func() { cancel(fmt.Errorf("silent for %s", silence)) })
+	untilAnswer := silence
+	if r.continues != nil {
+		untilAnswer += r.continues.checkTime()
+	}
+	watchdog := time.AfterFunc(untilAnswer, func() { cancel(fmt.Errorf("silent for %s", silence)) })
 	defer watchdog.Stop()
 
 	out, err := c.prepare(ctx, r)

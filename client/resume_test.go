@@ -190,6 +190,22 @@ func TestAPartStaysUnlessItsMessageIsWithheld(t *testing.T) {
 	}
 }
 
+func TestTheHubGetsTimeToCheckWhatALargePartLeavesOut(t *testing.T) {
+	t.Parallel()
+	target, part := cutOff(t)
+	if err := os.Truncate(part, 64<<20); err != nil {
+		t.Fatal(err)
+	}
+	const timeout = time.Millisecond
+	hub, _ := standIn(t, client.Options{Retries: -1, Timeout: timeout}, func(w http.ResponseWriter, _ *http.Request, _ int) {
+		time.Sleep(50 * timeout)
+		http.Error(w, `{"code":"gone","detail":"x"}`, http.StatusGone)
+	})
+	if _, err := hub.DownloadFile(t.Context(), resumed, target); !client.IsGone(err) {
+		t.Errorf("the answer was not waited for: %v", err)
+	}
+}
+
 func TestACallThatIsStoppedKeepsItsPart(t *testing.T) {
 	t.Parallel()
 	target, part := cutOff(t)
