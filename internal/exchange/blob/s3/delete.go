@@ -3,6 +3,8 @@ package s3
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -10,21 +12,32 @@ import (
 	"github.com/waybill/waybill/internal/exchange/blob"
 )
 
-// Delete implements blob.Store. A bucket with versioning only hides the object
-// behind a marker, so the versions are then deleted one by one.
+// Delete implements blob.Store. In a bucket with versioning, a plain delete only hides the
+// object behind a marker, and would hide from Stat what a failure leaves.
 func (s *Store) Delete(ctx context.Context, key blob.Key) error {
 	at, err := s.locate(key)
 	if err != nil {
 		return err
 	}
+	switch head, err := s.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &at.bucket, Key: &at.key}); {
+	case err == nil && head.VersionId != nil:
+		return s.deleteVersions(ctx, at, true)
+	case err != nil && httpStatus(err) != http.StatusNotFound && httpStatus(err) != http.StatusForbidden:
+		return failure(ctx, "delete from", at.bucket, err)
+	}
 	out, err := s.client.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &at.bucket, Key: &at.key})
 	if err != nil {
 		return permissionFailure(ctx, "delete from", at.bucket, "s3:DeleteObject", err)
 	}
-	// The versions are listed in any case: MinIO reports no marker while versioning is suspended.
+	// There may be versions all the same: MinIO reports no marker while versioning is suspended.
+	return s.deleteVersions(ctx, at, aws.ToBool(out.DeleteMarker))
+}
+
+// deleteVersions deletes them one by one. Unless some are known to exist, a refusal to list them is no error.
+func (s *Store) deleteVersions(ctx context.Context, at object, known bool) error {
 	versions, err := s.versionsOf(ctx, at)
 	switch code := errorCode(err); {
-	case !aws.ToBool(out.DeleteMarker) && (code == "AccessDenied" || code == "NotImplemented"):
+	case !known && (code == "AccessDenied" || code == "NotImplemented"):
 		return nil // A bucket without versioning needs no further permission.
 	case err != nil:
 		return permissionFailure(ctx, "list an object's versions in", at.bucket, "s3:ListBucketVersions", err)
@@ -37,8 +50,8 @@ func (s *Store) Delete(ctx context.Context, key blob.Key) error {
 	return nil
 }
 
-// versionsOf lists an object's version ids. Those of its delete markers come last:
-// deleting one earlier would bring the object back.
+// versionsOf lists an object's version ids, oldest first, and then those of its delete
+// markers. Deleting in any other order would bring an earlier version back.
 func (s *Store) versionsOf(ctx context.Context, at object) ([]*string, error) {
 	var versions, markers []*string
 	for pages := awss3.NewListObjectVersionsPaginator(s.client, &awss3.ListObjectVersionsInput{Bucket: &at.bucket, Prefix: &at.key}); pages.HasMorePages(); {
@@ -57,6 +70,7 @@ func (s *Store) versionsOf(ctx context.Context, at object) ([]*string, error) {
 			}
 		}
 	}
+	slices.Reverse(versions)
 	return append(versions, markers...), nil
 }
 

@@ -2,6 +2,7 @@ package s3
 
 import (
 	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -41,29 +42,36 @@ func TestDeleteLeavesNoVersion(t *testing.T) {
 		setVersioning(t, options.PartnerBucket, types.BucketVersioningStatusEnabled)
 		blobtest.Replace(t, s, key, []byte("a version"))
 		blobtest.Create(t, s, longer, []byte("another object"))
+		since := blobtest.NewKey()
+		blobtest.Create(t, s, since, []byte("a version"))
 		setVersioning(t, options.PartnerBucket, status)
+		blobtest.Replace(t, s, since, []byte("written since"))
 
 		blobtest.Delete(t, s, key)
+		blobtest.Delete(t, s, since)
 		wantOnlyVersionOf(t, options.PartnerBucket, longer)
 	}
 }
 
-func TestADeniedDeleteNamesThePermissionAndCanBeRepeated(t *testing.T) {
+// Housekeeping repeats a delete only while it finds the object.
+func TestADeniedDeleteNamesThePermissionAndLeavesTheObjectInSight(t *testing.T) {
 	t.Parallel()
+	var versionDeletes atomic.Int32
 	for permission, needsIt := range map[string]func(*http.Request) bool{
-		"s3:DeleteObject:":        func(r *http.Request) bool { return r.Method == http.MethodDelete },
 		"s3:ListBucketVersions:":  listsVersions,
-		"s3:DeleteObjectVersion:": func(r *http.Request) bool { return r.URL.Query().Has("versionId") },
+		"s3:DeleteObjectVersion:": func(r *http.Request) bool { return r.URL.Query().Has("versionId") && versionDeletes.Add(1) == 2 },
 	} {
 		options := newBuckets(t)
 		front := startFront(t, &options)
 		s, key, other := mustOpen(t, options), blobtest.NewKey(), blobtest.NewKey()
 		setVersioning(t, options.PartnerBucket, types.BucketVersioningStatusEnabled)
-		blobtest.Create(t, s, key, []byte("to be erased"))
+		blobtest.Create(t, s, key, []byte("an earlier version"))
+		blobtest.Replace(t, s, key, []byte("to be erased"))
 		blobtest.Create(t, s, other, []byte("kept"))
 
 		front.fail(1, needsIt, http.StatusForbidden, "AccessDenied")
 		wantError(t, s.Delete(t.Context(), key), permission, options.PartnerBucket)
+		blobtest.WantObject(t, s, key, []byte("to be erased"))
 		blobtest.Delete(t, s, key)
 		wantOnlyVersionOf(t, options.PartnerBucket, other)
 	}
@@ -75,6 +83,8 @@ func TestWithoutVersioningDeleteNeedsNoListOfVersions(t *testing.T) {
 	front := startFront(t, &options)
 	s, key := mustOpen(t, options), blobtest.NewKey()
 	blobtest.Create(t, s, key, []byte("to be erased"))
+	front.fail(1, func(r *http.Request) bool { return r.Method == http.MethodDelete }, http.StatusForbidden, "AccessDenied")
+	wantError(t, s.Delete(t.Context(), key), "s3:DeleteObject:", options.PartnerBucket)
 	front.fail(1, listsVersions, http.StatusForbidden, "AccessDenied")
 	blobtest.Delete(t, s, key)
 	wantEmpty(t, options.PartnerBucket)
