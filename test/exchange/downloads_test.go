@@ -155,7 +155,7 @@ func rangeWithoutADigest(t *testing.T, h hub) {
 	served(t, partner.Get(p4+"/"+id, "Range", "bytes=1-", "If-Range", etagOf(body)), body, "ETag", "")
 }
 
-// withdrawnMessages restarts the hub with a scanner.
+// withdrawnMessages restarts the hub with a scanner. In a cluster, a second node serves the messages too.
 func withdrawnMessages(t *testing.T, h hub, config string) {
 	partner, app := h.newPartner(), h.app()
 	// It is more than the sockets between the hub and the test can hold.
@@ -163,6 +163,10 @@ func withdrawnMessages(t *testing.T, h hub, config string) {
 	marked := upload(partner, body, "Content-Type", "application/octet-stream")
 	erased := publish(app, partner, body, "Content-Type", "application/octet-stream")
 	h.restartWith("%s\nscan: {clamd: {address: %q}}", config, testenv.SharedClamd(t).Address)
+	nodes := []hub{h}
+	if h.Site.DatabaseURL != "" {
+		nodes = append(nodes, hub{h.Site.Start("--data", t.TempDir()), h.issuer, t})
+	}
 
 	for _, c := range []struct {
 		reader         *hubtest.Client
@@ -175,18 +179,25 @@ func withdrawnMessages(t *testing.T, h hub, config string) {
 	} {
 		path := c.api + "/" + c.id
 		servedPart(t, c.reader.Get(path, "Range", "bytes=0-9"), body, 0, 9)
-		long := h.beginDownload(c.reader, path)
+		var downloads []io.Reader
+		for _, node := range nodes {
+			downloads = append(downloads, node.beginDownload(c.reader, path))
+		}
 
 		h.decide(c.deed, c.id).Want(200)
-		if n, err := io.Copy(io.Discard, long); err == nil {
-			t.Errorf("after %s, the download went on to its end: %d bytes", c.deed, n)
+		for i, node := range nodes {
+			node.AwaitLog(t, 1, "a download was broken off", c.id, c.mentions) // although its client reads nothing
+			if n, err := io.Copy(io.Discard, downloads[i]); err == nil {
+				t.Errorf("after %s, the download from node %d went on to its end: %d bytes", c.deed, i, n)
+			}
+			reader := node.With(c.reader.Token).In(t)
+			reader.BpID = c.reader.BpID
+			for _, rest := range []string{"bytes=10-", "bytes=99999999-"} {
+				got := refused(t, reader.Get(path, "Range", rest, "If-Range", etagOf(body)), c.status, c.mentions)
+				same(t, "the code", []string{got.Code}, c.code)
+			}
+			reader.Do("HEAD", path, "").Want(c.status)
 		}
-		h.AwaitLog(t, 1, "a download was broken off", c.id, c.mentions)
-		for _, rest := range []string{"bytes=10-", "bytes=99999999-"} {
-			got := refused(t, c.reader.Get(path, "Range", rest, "If-Range", etagOf(body)), c.status, c.mentions)
-			same(t, "the code", []string{got.Code}, c.code)
-		}
-		c.reader.Do("HEAD", path, "").Want(c.status)
 	}
 	if receiptOf(h.partnerWith(partner.BpID, inWrite), marked).Collected {
 		t.Error("the threat counts as collected")

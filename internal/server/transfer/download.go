@@ -53,19 +53,28 @@ func (d Download) Send(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 
-	begun := false
+	begun, stopWatching := false, func() error { return nil }
 	whole, err := stream(w, d.Source, part.length(), func() {
 		begun = true
 		d.begin(w, part, ranged)
+		if part.length() > Chunk { // else it is one write
+			stopWatching = d.watchWithdrawal(r.Context(), w)
+		}
 	})
+	withdrawn := stopWatching()
 	d.Watch.Stop()
 	switch {
 	case d.Watch.Err() != nil:
 		panic(http.ErrAbortHandler) // also after the last byte, since the connection's deadline has passed
 	case !begun:
 		return err
+	case withdrawn != nil:
+		d.logBreak(r, withdrawn)
+		panic(http.ErrAbortHandler)
 	case !whole:
-		d.logBreak(r, err)
+		if err != nil && r.Context().Err() == nil { // a client that has left is no news
+			d.logBreak(r, err)
+		}
 		panic(http.ErrAbortHandler) // the one way to tell every kind of client that the body is not whole
 	case part.end < size:
 		return nil
@@ -110,11 +119,7 @@ func (d Download) begin(w http.ResponseWriter, part byteRange, ranged bool) {
 	Begin(w, status, d.Source.Message.FullType(), part.length())
 }
 
-// logBreak says nothing of a client that has left.
 func (d Download) logBreak(r *http.Request, err error) {
-	if err == nil || r.Context().Err() != nil {
-		return
-	}
 	level := slog.LevelError
 	if problem.From(err).Cause == nil { // the gate has closed, or the message was erased
 		level = slog.LevelWarn
