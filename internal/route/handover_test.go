@@ -33,7 +33,6 @@ func TestAMessageThatIsStoredAgainDoesNotBecomeARoutes(t *testing.T) {
 			h.must(os.Remove(file))
 		}
 		h.start(withRoute)
-		h.Exchange.Observer = unobserved{}
 		h.upload(id, "Transfer", "<before the route/>")
 		earlier := must(h.Exchange.Receive(t.Context(), exchange.Upload{Content: spool.FromBytes([]byte("<order/>")), Message: exchange.Message{
 			Direction: exchange.Inbound, ID: otherID, Partner: "acme", Type: "Transfer", ContentType: "application/xml",
@@ -47,7 +46,3 @@ func TestAMessageThatIsStoredAgainDoesNotBecomeARoutes(t *testing.T) {
 		h.wantExecuted()
 	})
 }
-
-type unobserved struct{ exchange.Observer }
-
-func (unobserved) Duplicate(exchange.PartnerID) {}

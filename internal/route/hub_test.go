@@ -68,6 +68,12 @@ type hub struct {
 
 var silent = slog.New(slog.DiscardHandler)
 
+type unobserved struct{}
+
+func (unobserved) Stored(exchange.Direction, exchange.Door) {}
+func (unobserved) Duplicate(exchange.PartnerID)             {}
+func (unobserved) Judged(string, time.Duration)             {}
+
 func withHub(t *testing.T, yaml string, test func(*testing.T, *hub)) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &hub{t: t, data: t.TempDir(), bank: &bank{}}
@@ -90,7 +96,7 @@ func (h *hub) must(err error) {
 func (h *hub) start(yaml string) {
 	file := filepath.Join(h.data, "waybill.yaml")
 	h.must(os.WriteFile(file, []byte(yaml), 0o600))
-	h.Hub = must(app.Assemble(h.t.Context(), must(config.Load(config.Sources{File: file, Data: h.data})), h.parts, nil, silent))
+	h.Hub = must(app.Assemble(h.t.Context(), must(config.Load(config.Sources{File: file, Data: h.data})), h.parts, unobserved{}, silent))
 	ledger := h.Ledger
 	h.t.Cleanup(func() { ledger.Close(context.Background()) })
 }
