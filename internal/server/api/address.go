@@ -32,6 +32,8 @@ func (s *Server) HTTPServer(at Audience) *http.Server {
 		Handler:        http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, at) }),
 		MaxHeaderBytes: maxHeader, ReadHeaderTimeout: headerTimeout, ReadTimeout: stallTimeout, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		// A stream's own deadline cannot end a write to a connection that nobody reads.
+		HTTP2: &http.HTTP2Config{WriteByteTimeout: stallTimeout},
 	}
 	server.RegisterOnShutdown(s.drain)
 	return server
