@@ -3,9 +3,11 @@ package portal
 import (
 	"context"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/auth/signin"
@@ -37,6 +39,9 @@ type call struct {
 	session signin.Session
 	partner string
 	mailbox mailbox.Partner
+
+	// wait is the longest that a refusal of this request has asked for.
+	wait time.Duration
 }
 
 // Unwrap lets http.ResponseController reach the connection.
@@ -82,14 +87,19 @@ func (c *call) redirect(path string) error {
 func (c *call) send(status int, contentType string, body []byte) {
 	c.Header().Set("Content-Type", contentType)
 	c.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	switch status {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		c.Header().Set("Retry-After", strconv.Itoa(max(int(math.Ceil(c.wait.Seconds())), 1)))
+	}
 	c.WriteHeader(status)
 	_, _ = c.Write(body) // a client that has gone cannot be told
 }
 
-// problemOf also puts the problem into the request's log.
+// problemOf also notes the problem for the request's log and its Retry-After.
 func (c *call) problemOf(err error) *problem.Problem {
 	p := problem.From(err)
 	c.NoteRefusal(p)
+	c.wait = max(c.wait, p.RetryAfter)
 	return p
 }
 

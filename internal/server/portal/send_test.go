@@ -2,6 +2,7 @@ package portal_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -77,7 +78,11 @@ func TestRefusalsAreToldInPlainWords(t *testing.T) {
 	clerk.upload("Order", "a.xml", "<a/>", "Portal-File-Name", "%zz").want(400)
 	h.wantUploads("acme", 0)
 	clerk.upload("Order", "a.xml", strings.Repeat("x", 1000)).want(200)
-	clerk.upload("Order", "b.xml", "<b/>").want(429).says("Not sent", "You can send the next in", "minutes", retry)
+	for _, refused := range []answer{clerk.upload("Order", "b.xml", "<b/>").says(retry), clerk.submit("Order", "b.xml", "<b/>")} {
+		if wait := must(strconv.Atoi(refused.want(429).says("Not sent", "You can send the next in", "minutes").header.Get("Retry-After"))); wait < 60 || wait > 3600 {
+			t.Errorf("Retry-After is %d", wait)
+		}
+	}
 	h.wantUploads("acme", 1)
 	h.awaitLog("a request was refused", "route=/portal/upload", "status=413", "who=acme")
 }
@@ -87,7 +92,7 @@ func TestAFullSpoolRefusesAFileUntilItHasRoom(t *testing.T) {
 	h := newHub(t, "exchange: {max_body: 2MiB, spool_quota: 2MiB}")
 	first, second := h.clerk("acme", noLimits), h.clerk("globex", noLimits)
 	hog := first.begin("/upload", "x", size, first.uploadHeaders("Order", "a.bin")...)
-	second.upload("Order", "b.bin", strings.Repeat("x", size)).want(503).says("Not sent", "no room for it at the moment", retry)
+	second.upload("Order", "b.bin", strings.Repeat("x", size)).want(503).says("Not sent", "no room for it at the moment", retry).has("Retry-After", "1")
 	hog.cut()
 	second.upload("Order", "b.bin", strings.Repeat("x", size)).want(200)
 }
