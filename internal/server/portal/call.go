@@ -40,6 +40,9 @@ type call struct {
 	partner string
 	mailbox mailbox.Partner
 
+	// results are those of a form's files. Whichever page follows shows them: a clerk who
+	// reads only of a failure would send again what has arrived.
+	results []result
 	// wait is the longest that a refusal of this request has asked for.
 	wait time.Duration
 }
@@ -106,14 +109,17 @@ func (c *call) problemOf(err error) *problem.Problem {
 // refuse answers with the sign-in page, or with a page that says what went wrong.
 func (c *call) refuse(err error) {
 	p := c.problemOf(err)
-	view := errorView{Text: wordRefusal(err, p)}
+	title, view := "That did not work", errorView{Text: wordRefusal(err, p), Results: c.results}
+	if len(c.results) > 0 {
+		title, view.Text = "What happened to your files", "Your mailbox cannot be shown at the moment. Please look again in a few minutes."
+	}
 	if p.Cause != nil {
 		view.Reference = c.Header().Get(wire.HeaderRequestID)
 	}
 	if endsSession(p) {
 		err = c.askToSignIn()
 	} else {
-		err = render(c, page{Template: "error", Title: "That did not work", Status: p.Status}, view)
+		err = render(c, page{Template: "error", Title: title, Status: p.Status}, view)
 	}
 	if err != nil {
 		http.Error(c, view.Text, p.Status)
@@ -121,7 +127,8 @@ func (c *call) refuse(err error) {
 }
 
 type errorView struct {
-	Text string
+	Text    string
+	Results []result
 	// Reference lets the operator find the hub's own fault in the log.
 	Reference string
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +36,7 @@ import (
 	"github.com/waybill/waybill/internal/server/api"
 	"github.com/waybill/waybill/internal/server/console"
 	"github.com/waybill/waybill/internal/server/portal"
+	"github.com/waybill/waybill/internal/store"
 	"github.com/waybill/waybill/internal/telemetry"
 	"github.com/waybill/waybill/test/testenv"
 )
@@ -67,6 +70,29 @@ type hub struct {
 	door   *api.Server
 	url    string
 	log    lockedBuffer
+	// faulty makes the store fail to list the files that wait, and to end a session.
+	faulty atomic.Bool
+}
+
+type faultyStore struct {
+	store.Store
+	faulty *atomic.Bool
+}
+
+var errAway = errors.New("the database is away")
+
+func (s faultyStore) MessagesUnconfirmed(ctx context.Context, partner exchange.PartnerID, name string, afterSeq int64, limit int) ([]exchange.Record, error) {
+	if s.faulty.Load() {
+		return nil, errAway
+	}
+	return s.Store.MessagesUnconfirmed(ctx, partner, name, afterSeq, limit)
+}
+
+func (s faultyStore) WebSessionDelete(ctx context.Context, id websession.ID) error {
+	if s.faulty.Load() {
+		return errAway
+	}
+	return s.Store.WebSessionDelete(ctx, id)
 }
 
 func newHub(t *testing.T, moreSettings ...string) *hub {
@@ -80,7 +106,7 @@ func newHub(t *testing.T, moreSettings ...string) *hub {
 	h.config = must(config.Load(config.Sources{File: file, Data: filepath.Join(dir, "data")}))
 	parts := must(app.OpenParts(t.Context(), h.config, log))
 	t.Cleanup(func() { parts.Close() })
-	parts.Scanner = h
+	parts.Scanner, parts.Store = h, faultyStore{parts.Store, &h.faulty}
 	instruments := must(telemetry.New(t.Context(), h.config, log))
 	t.Cleanup(func() { instruments.Close() })
 	h.Hub = must(app.Assemble(t.Context(), h.config, parts, instruments, log))

@@ -51,11 +51,11 @@ func (c *call) sendPage() error {
 	if !c.maySend() {
 		return c.redirect("/files")
 	}
-	return c.renderSendPage(http.StatusOK, nil)
+	return c.renderSendPage(http.StatusOK)
 }
 
-func (c *call) renderSendPage(status int, results []result) (err error) {
-	view := sendView{Results: results, Before: c.position("before")}
+func (c *call) renderSendPage(status int) (err error) {
+	view := sendView{Results: c.results, Before: c.position("before")}
 	if view.Before == 0 && !c.fromScript() { // older pages have no form, and the script takes over only the lists
 		if view.Kinds.Listed, view.Kinds.Others, err = c.mailbox.SendTypes(c.context()); err != nil {
 			return err

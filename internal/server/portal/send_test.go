@@ -114,6 +114,14 @@ func TestWithoutTheScriptEachFileOfAFormStandsAlone(t *testing.T) {
 	clerk.submit("", files...).want(413).says("999.xml", "Only 1000 files").lacks("1000.xml")
 }
 
+func TestAFaultAfterAFormStillTellsWhichFilesHaveArrived(t *testing.T) {
+	h := newHub(t)
+	clerk := h.clerk("acme", noLimits)
+	h.faulty.Store(true)
+	clerk.submit("Transfer", "rent.json", transfer).want(503).says("rent.json Arrived", "cannot be shown").lacks("did not work").lacks("try again")
+	h.wantUploads("acme", 1)
+}
+
 func TestAnUploadThatIsCutOffIsNoMessage(t *testing.T) {
 	h := newHub(t)
 	clerk := h.clerk("acme", noLimits)

@@ -158,6 +158,9 @@ func TestSigningOutOrInAgainVoidsACopyOfTheCookie(t *testing.T) {
 	colleague.get("/signin").says("You are signed in already", "acme")
 	colleague.post("/signin", url.Values{"key": {key}}).follow().want(200)
 	thief.get("/").leadsToSignIn()
+
+	h.faulty.Store(true)
+	colleague.post("/signout", nil).want(503).has("Set-Cookie", "Max-Age=0").says("This browser is signed out", "could not end its session")
 }
 
 func TestASessionRunsOut(t *testing.T) {

@@ -163,7 +163,9 @@ func (c *call) signOut() error {
 	c.setSecret("") // also while the database is away
 	if secret := secretOf(c.request); secret != "" {
 		if err := c.portal.Sessions.End(c.context(), secret); err != nil {
-			return err
+			// Without the cookie, trying again would do nothing.
+			return wordedError{problem.New(problem.Unavailable, "This browser is signed out, but the service could not end its session. "+
+				"If somebody else may have used this browser, ask your contact for a new access key.").Because(err)}
 		}
 	}
 	return c.redirect("/signin?ended=" + string(signedOut))

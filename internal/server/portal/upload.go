@@ -94,21 +94,21 @@ func (c *call) uploadForm() error {
 		return err
 	}
 	watch := c.watchUpload()
-	results, err := c.sendFilesOfForm(c.Body(watch), limits)
+	c.results, err = c.sendFilesOfForm(c.Body(watch), limits)
 	if c.endUpload(watch); watch.Err() != nil {
 		return watch.Err()
 	}
 	switch {
 	case errors.Is(err, errFormBrokeOff) || errors.Is(err, errTooManyFiles) || errors.Is(err, errNoFile):
-		results = append(results, c.refusedFile("", err, limits))
+		c.results = append(c.results, c.refusedFile("", err, limits))
 	case err != nil:
 		return err
 	}
 	status := http.StatusOK
-	for _, r := range results {
+	for _, r := range c.results {
 		status = max(status, r.status)
 	}
-	return c.renderSendPage(status, results)
+	return c.renderSendPage(status)
 }
 
 // sendFilesOfForm relies on a browser's sending the fields in the page's order, with the files last.
@@ -166,7 +166,7 @@ func (c *call) sendFile(file offer, limits sendLimits) (result, error) {
 	if stored.Earlier != nil {
 		return c.repeatedFile(name, stored.Earlier), nil
 	}
-	return result{Name: name, Tone: busy, Label: "Arrived", Text: "The list below shows what becomes of it.", New: true, status: http.StatusOK}, nil
+	return result{Name: name, Tone: busy, Label: "Arrived", Text: "“Files you have sent” shows what becomes of it.", New: true, status: http.StatusOK}, nil
 }
 
 func (c *call) refusedFile(name string, err error, limits sendLimits) result {
