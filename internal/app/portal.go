@@ -13,6 +13,6 @@ func newPortal(door *api.Server, sessions websession.Store) api.Portal {
 	}
 	return portal.New(portal.Options{
 		Mailboxes: door.Mailboxes, SignIn: door.SignIn, Sessions: websession.New(sessions, websession.DefaultLimits),
-		BasePath: door.Config.BasePath, MediaTypes: door.Config.Exchange.MediaTypes, Log: door.Log,
+		BasePath: door.Config.BasePath, MediaTypes: door.Config.Exchange.MediaTypes, Retention: door.Config.Exchange.Retention.Std(), Log: door.Log,
 	})
 }

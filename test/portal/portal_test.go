@@ -99,7 +99,7 @@ func (s *stage) dayOfAClerk(c *clerk) {
 	c.click("Access key")
 	c.paste(key)
 	c.click("Sign in")
-	c.sees("body", "acme", "What kind of file is it?", "Up to 20 MB", "Nothing yet")
+	c.sees("body", "acme", "What kind of file is it?", "Up to 20 MB", "No recent files")
 	c.looksRight("send-empty")
 
 	// The large file is more than the sockets hold, so it stops half-way while the front holds it.

@@ -124,7 +124,7 @@ func newHub(t *testing.T, moreSettings ...string) *hub {
 		Config: h.config, Mailboxes: mailboxes, Hub: h.Service, SignIn: signIn, Telemetry: instruments, Metrics: instruments.Handler(), Log: log, RefusalLog: log, RequestLog: log,
 		Portal: portal.New(portal.Options{
 			Mailboxes: mailboxes, SignIn: signIn, Sessions: websession.New(parts.Store, websession.DefaultLimits),
-			BasePath: base, MediaTypes: h.config.Exchange.MediaTypes, Log: log,
+			BasePath: base, MediaTypes: h.config.Exchange.MediaTypes, Retention: h.config.Exchange.Retention.Std(), Log: log,
 		}),
 	})
 	h.door.Console = console.New(console.Options{Hub: h.Service, Authenticate: h.door.Authenticate, BasePath: base, Log: log})

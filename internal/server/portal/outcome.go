@@ -45,7 +45,7 @@ func outcomeInMailbox(r *wire.Receipt) outcome {
 	case erased:
 		return outcome{warn, "Erased", "It was erased before it was collected." + askFirst}
 	case r.Waiting:
-		return outcome{warn, "Waiting for its checksum", "It came by SFTP, and may not be complete. It goes on when its .sha256 file has arrived too."}
+		return outcome{warn, "Waiting for its checksum", "It came by SFTP, and may not be complete. It goes on when its .sha256 file has come by SFTP too." + askFirst}
 	case r.Collected:
 		return outcome{good, "Collected", "The recipient has picked it up."}
 	}

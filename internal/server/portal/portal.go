@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/auth/websession"
@@ -27,8 +28,10 @@ type Options struct {
 	Sessions  *websession.Service
 	// BasePath is the hub's. Requests arrive with it still on.
 	BasePath string
-	// MediaTypes are those that the hub accepts, or empty for any. They are only told to the user.
+	// MediaTypes are those that the hub accepts, or empty for any, and Retention
+	// is how long it keeps a message. Both are only told to the user.
 	MediaTypes []string
+	Retention  time.Duration
 	Log        *slog.Logger
 }
 

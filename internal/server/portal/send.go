@@ -19,6 +19,8 @@ type sendView struct {
 	// Results are those of a form that was sent without the script.
 	Results []result
 	Sent    []sentFile
+	// KeptFor is the least time for which a file is listed, and known when it comes again.
+	KeptFor string
 	// Before is where this page of the list begins and Older where the next does. Either can be zero.
 	Before, Older int64
 }
@@ -55,7 +57,7 @@ func (c *call) sendPage() error {
 }
 
 func (c *call) renderSendPage(status int) (err error) {
-	view := sendView{Results: c.results, Before: c.position("before")}
+	view := sendView{Results: c.results, KeptFor: roundedUp(c.portal.Retention), Before: c.position("before")}
 	if view.Before == 0 && !c.fromScript() { // older pages have no form, and the script takes over only the lists
 		if view.Kinds.Listed, view.Kinds.Others, err = c.mailbox.SendTypes(c.context()); err != nil {
 			return err

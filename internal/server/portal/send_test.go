@@ -39,7 +39,7 @@ func TestAClerkSeesWhatBecameOfEachFile(t *testing.T) {
 	must(h.Exchange.Erase(t.Context(), sent[3].Key(), intent))
 	clerk.upload("Order", "slow.csv", "endless").want(200)
 	clerk.poll().says("slow.csv Being checked for viruses", "collected.csv Collected", "erased.csv Erased")
-	h.clerk("globex", noLimits).home().says("Nothing yet").lacks(".csv")
+	h.clerk("globex", noLimits).home().says("kept for 14 days", "would count twice", "No recent files").lacks(".csv")
 	clerk.upload("Order", "empty.csv", "").want(200)
 	clerk.poll().says("empty.csv", "0 bytes")
 

@@ -28,7 +28,7 @@ func TestOutcomes(t *testing.T) {
 		"Collected:":                               {ScanStatus: clean, Collected: true},
 		"Rejected as infected: .* not passed on":   {ScanStatus: threat},
 		"Virus found later: .* already collected":  {ScanStatus: threat, Collected: true},
-		"Waiting for its checksum:":                {Waiting: true},
+		"Waiting for its checksum: .* Ask your":    {Waiting: true},
 		"Erased: .* before it was collected":       {ErasedAt: now},
 		"Erased: The recipient had collected":      {ScanStatus: clean, ErasedAt: now, Collected: true},
 		"Held:":                                    {ScanStatus: "OF_A_LATER_RELEASE"},
