@@ -39,4 +39,6 @@ type Store interface {
 	WebSessionUse(ctx context.Context, id ID) error
 	// WebSessionDelete is no error either if there is none.
 	WebSessionDelete(ctx context.Context, id ID) error
+	// WebSessionsClear ends every session. A restored database may hold one that was signed out of since.
+	WebSessionsClear(ctx context.Context) error
 }

@@ -10,7 +10,7 @@ import (
 // WebSessionInsert implements [websession.Store]. Sign-ins take turns, since they delete the same rows.
 func (s *Store) WebSessionInsert(ctx context.Context, row websession.Row, limits websession.Limits) error {
 	return s.primary.write(ctx,
-		query(`SELECT pg_advisory_xact_lock($1::bigint)`, s.primary.schema.lock("web session", "")),
+		s.lockWebSessions(),
 		query(`DELETE FROM {schema}.waybill_web_sessions WHERE began_at <= `+ago("$1"), limits.Total),
 		query(`DELETE FROM {schema}.waybill_web_sessions WHERE id IN (
 			SELECT id FROM {schema}.waybill_web_sessions WHERE partner = $1::text ORDER BY used_at DESC OFFSET $2::bigint)`, row.Partner, limits.PerPartner-1),
@@ -39,4 +39,13 @@ func (s *Store) WebSessionUse(ctx context.Context, id websession.ID) error {
 // WebSessionDelete implements [websession.Store].
 func (s *Store) WebSessionDelete(ctx context.Context, id websession.ID) error {
 	return s.primary.write(ctx, query(`DELETE FROM {schema}.waybill_web_sessions WHERE id = $1::text`, string(id)))
+}
+
+// WebSessionsClear implements [websession.Store]. It takes its turn among the sign-ins.
+func (s *Store) WebSessionsClear(ctx context.Context) error {
+	return s.primary.write(ctx, s.lockWebSessions(), query(`DELETE FROM {schema}.waybill_web_sessions`))
+}
+
+func (s *Store) lockWebSessions() statement {
+	return query(`SELECT pg_advisory_xact_lock($1::bigint)`, s.primary.schema.lock("web session", ""))
 }

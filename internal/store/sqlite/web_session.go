@@ -45,3 +45,8 @@ func (s *Store) WebSessionUse(ctx context.Context, id websession.ID) error {
 func (s *Store) WebSessionDelete(ctx context.Context, id websession.ID) error {
 	return s.update(ctx, nil, `DELETE FROM web_session WHERE id = ?`, id)
 }
+
+// WebSessionsClear implements websession.Store.
+func (s *Store) WebSessionsClear(ctx context.Context) error {
+	return s.update(ctx, nil, `DELETE FROM web_session`)
+}

@@ -45,6 +45,10 @@ func aWebSessionEnds(f *fixture) {
 	f.ok(f.store.WebSessionDelete(f.ctx, "one"))
 	f.ok(f.store.WebSessionUse(f.ctx, "one"))
 	f.holds("it stays deleted", !f.hasWebSession("one", wideLimits))
+
+	f.beginWebSession("two", "acme", wideLimits)
+	f.ok(f.store.WebSessionsClear(f.ctx))
+	f.holds("it ends with all the others", !f.hasWebSession("two", wideLimits))
 }
 
 func webSessionsAreBounded(f *fixture) {
