@@ -12,8 +12,8 @@ import (
 const (
 	// recheckEvery is how long a download goes on after another node has withdrawn its message.
 	recheckEvery = 500 * time.Millisecond
-	// A download that has passed the gate needs no database. So one that does not answer
-	// within recheckTimeout is left alone for recheckPause.
+	// A download that has passed the gate needs no database, unless its node has withdrawn something
+	// since. So one that does not answer within recheckTimeout is left alone for recheckPause.
 	recheckTimeout = 2 * time.Second
 	recheckPause   = 10 * time.Second
 )
@@ -64,6 +64,9 @@ func (d Download) Check(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, recheckTimeout)
 	defer cancel()
 	withdrawn, unread := d.exchange.Withdrawn(ctx, &d.Message)
+	if unread != nil && withdrawals != d.withdrawals {
+		return unread // it may be this message that the node has withdrawn
+	}
 	d.withdrawn, d.withdrawals, d.due = withdrawn, withdrawals, time.Now().Add(recheckEvery)
 	if unread != nil {
 		d.due = time.Now().Add(recheckPause)

@@ -1,6 +1,7 @@
 package mailbox
 
 import (
+	"context"
 	"errors"
 	"io"
 	"strings"
@@ -58,4 +59,31 @@ func TestOfSeveralFilesWithOneNameTheOldestComesFirst(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+// unreadable is a database that has stopped answering.
+type unreadable struct{ exchange.Store }
+
+func (unreadable) MessageGet(context.Context, exchange.Key) (exchange.Record, error) {
+	return exchange.Record{}, errStopped
+}
+
+func TestADownloadOutlastsItsDatabaseButNotItsErasure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, ctx := newHub(t), t.Context()
+		x, db := h.parts.Exchange, h.parts.Exchange.Store
+		must(h.erp.Publish(ctx, text(1, payments)))
+		download := must(h.acme.Open(ctx, id(1)))
+		defer download.Close()
+		x.Store = unreadable{db}
+		time.Sleep(recheckEvery)
+		must(io.ReadFull(download, make([]byte, 5)))
+
+		x.Store = db
+		must(x.Erase(ctx, download.Message.Key(), audit.Intent{}))
+		x.Store = unreadable{db}
+		if rest, err := io.ReadAll(download); len(rest) > 0 || err == nil {
+			t.Errorf("got %q, %v", rest, err)
+		}
+	})
 }
