@@ -25,7 +25,7 @@ const (
 	marker = "CH9300762011623852957"
 
 	settings = `
-operators: {approve: [settle, reprocess, cancel, resolve, reverse, purge, resume, release, rescan, seen, retry, park, drop, accounts, credentials, rotate]}
+operators: {approve: [settle, reprocess, cancel, resolve, reverse, purge, resume, release, rescan, seen, erase, retry, park, drop, accounts, credentials, rotate]}
 auth: {local: {key_file: %[1]q}}
 relay:
   targets:

@@ -83,6 +83,13 @@ func (h *hub) failedScan() string {
 	return id
 }
 
+// spanOfOneMessage returns the time at which the span begins.
+func (h *hub) spanOfOneMessage() string {
+	from := time.Now().UTC().Format(time.RFC3339Nano)
+	h.failedScan()
+	return from
+}
+
 // heldUp returns the cursor of a new event that holds the sink up.
 func (h *hub) heldUp() (cursor string) {
 	id := h.upload("Fatal", marker)
@@ -137,6 +144,8 @@ func TestEveryWayInWaits(t *testing.T) {
 		{audit.LedgerPurge, func(*hub) string { return "" }, true, []way{byCommand("ledger purge")}},
 		{audit.TargetResume, (*hub).paused, false, []way{byCommand("ledger resume {}"), byForm("/do/resume?subject={}")}},
 		{audit.MessageRescan, (*hub).failedScan, true, onMessage("rescan")},
+		{audit.MessageRescan, (*hub).spanOfOneMessage, true, []way{byCommand("messages rescan --from {}")}},
+		{audit.MessageErase, (*hub).failedScan, false, onMessage("erase")},
 		{audit.MessageSeen, (*hub).failedScan, true, onMessage("seen")},
 		{audit.MessageRelease, (*hub).failedScan, false, onMessage("release")},
 		{audit.OutboxDrop, (*hub).parked, false, onParked("drop")},
