@@ -60,7 +60,7 @@ func (a *amendment) apply(ctx context.Context) error {
 			a.report.Reversible = append(a.report.Reversible, target)
 		}
 	}
-	for _, step := range []func(context.Context) error{a.markUnfinishedUnknown, a.skipCursors, a.markUnroutedUnknown, a.voidApprovals} {
+	for _, step := range []func(context.Context) error{a.markUnfinishedUnknown, a.skipCursors, a.markUnroutedUnknown, a.voidApprovals, a.db.WebSessionsClear} {
 		if err := step(ctx); err != nil {
 			return err
 		}
