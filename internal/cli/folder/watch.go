@@ -26,6 +26,8 @@ const (
 	shortestRest, longestRest = 10 * time.Millisecond, time.Second
 	// restPerListing keeps the listing of a large folder to a tenth of the time.
 	restPerListing = 10
+	// An empty file settles for emptyFactor times as long, but for emptyExtra more at most.
+	emptyFactor, emptyExtra = 10, 5 * time.Minute
 	// tidyEvery is how often old records are forgotten while no file leaves.
 	tidyEvery = 24 * time.Hour
 )
@@ -141,7 +143,7 @@ func (w *Watcher) round(ctx context.Context) (time.Duration, error) {
 func (w *Watcher) settled(listedAt time.Time) (due []*watched) {
 	for _, f := range w.files {
 		waitsForMove := f.sent && w.unfinished != nil
-		if !f.done && !waitsForMove && listedAt.Sub(f.since) >= w.Settle && f.isDue() {
+		if !f.done && !waitsForMove && listedAt.Sub(f.since) >= w.settleTime(f) && f.isDue() {
 			due = append(due, f)
 		}
 	}
@@ -149,6 +151,14 @@ func (w *Watcher) settled(listedAt time.Time) (due []*watched) {
 		return cmp.Or(cmp.Compare(a.stamp.modified, b.stamp.modified), cmp.Compare(a.name, b.name))
 	})
 	return due
+}
+
+// settleTime is longer for an empty file. It may say "nothing today", but a shell also makes one well before its program writes.
+func (w *Watcher) settleTime(f *watched) time.Duration {
+	if f.stamp.size > 0 {
+		return w.Settle
+	}
+	return min(emptyFactor*w.Settle, w.Settle+emptyExtra)
 }
 
 // list brings files up to date with the folder.

@@ -113,14 +113,8 @@ func (w *Watcher) sendOnce(ctx context.Context, f *watched) (*sentFile, error) {
 		return nil, fileError{err}
 	}
 	defer file.close()
-	switch {
-	case file.stamp != f.stamp:
+	if file.stamp != f.stamp {
 		return nil, errChanged
-	case file.stamp.size == 0:
-		// A shell makes the file long before a slow program writes to it.
-		f.done = true
-		w.Report(Report{Kind: Skipped, File: w.path(f.name), Detail: "it is empty, and is sent once it has content"})
-		return nil, nil
 	}
 	record, err := w.recordOf(ctx, f.name, file)
 	if err != nil || record.stage != sending {

@@ -148,7 +148,6 @@ func TestFilesGoOldestFirstAndOthersAreLeftAlone(t *testing.T) {
 	o.write("a.csv", "third", 3)
 	o.write("b.csv", "first", 1)
 	o.write("c", "second", 2)
-	o.write("empty.csv", "", 4)
 	for _, name := range []string{".a.csv", "a.part", "a.PARTIAL", "a.filepart", "a.tmp", "a.crdownload", "~$a.xlsx", "a.csv~", "Thumbs.db"} {
 		o.write(name, name, 0)
 	}
@@ -157,12 +156,11 @@ func TestFilesGoOldestFirstAndOthersAreLeftAlone(t *testing.T) {
 	must(t, os.Symlink("below/d.csv", o.path("link.csv")))
 	w := o.watcher()
 	o.rounds(w, 4)
-	equal(t, "the reports", o.take(), "sent b.csv, sent c, sent a.csv, skipped empty.csv")
+	equal(t, "the reports", o.take(), "sent b.csv, sent c, sent a.csv")
 
-	o.write("empty.csv", "filled", 5)
 	must(t, os.Rename(o.path("a.part"), o.path("e.csv")))
 	o.rounds(w, 2)
-	o.has("first second third a.part filled")
+	o.has("first second third a.part")
 }
 
 func TestAFileWaitsUntilItWasSeenUnchanged(t *testing.T) {
@@ -180,6 +178,25 @@ func TestAFileWaitsUntilItWasSeenUnchanged(t *testing.T) {
 	anHourPasses()
 	o.rounds(w, 1)
 	o.has("lf")
+}
+
+func TestAnEmptyFileSettlesForLongerAndIsSent(t *testing.T) {
+	t.Parallel()
+	o := newOutbox(t)
+	o.moveTo = t.TempDir()
+	w := o.watcher()
+	w.Settle = 10 * time.Minute
+	o.write("none.csv", "", 0)
+	o.rounds(w, 1)
+	for _, c := range []struct {
+		seen    time.Duration
+		reports string
+	}{{10 * time.Minute, ""}, {15 * time.Minute, "sent none.csv"}} {
+		w.files["none.csv"].since = time.Now().Add(-c.seen)
+		o.rounds(w, 1)
+		equal(t, fmt.Sprint("the reports after ", c.seen), o.take(), c.reports)
+	}
+	holds(t, o.moveTo, files{"none.csv": ""})
 }
 
 func TestWhatCountsAsANewFile(t *testing.T) {
