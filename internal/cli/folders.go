@@ -21,7 +21,7 @@ Each appears once, whole, and over no other file: a name that is taken gets the
 message's id before its extension. If a message is later found infected, its file
 is taken back. What was saved is recorded in FOLDER/.waybill.
 
---follow waits out every fault of the hub and the folder.`,
+--follow waits out the faults of the hub and the folder.`,
 		Example: `  waybill collect --dir inbox
   waybill collect --dir orders --type Order --follow`,
 	}
@@ -118,8 +118,9 @@ func subjectOf(r folder.Report) string {
 	return strings.Join(parts, ", ") + ": "
 }
 
+// folderError blames the command line for a folder that cannot be used.
 func folderError(err error) error {
-	if _, unusable := errors.AsType[*folder.StartError](err); unusable && !errors.Is(err, folder.ErrInUse) {
+	if _, unusable := errors.AsType[*folder.StartError](err); unusable && exitCode(err) == exitFailure && !errors.Is(err, folder.ErrInUse) {
 		return usage("%w", err)
 	}
 	return err

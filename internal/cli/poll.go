@@ -30,7 +30,7 @@ With --dir, each message is saved under its id and, once it is safe on disk,
 confirmed, so that the next run does not see it again.
 
 With --names it is saved under its own name, as collect saves: once, and over
-no other file. --follow then waits out every fault of the hub and the folder.`,
+no other file. --follow then waits out the faults of the hub and the folder.`,
 		Example: `  waybill poll
   waybill poll --dir incoming
   waybill poll --dir incoming --topic invoices --follow

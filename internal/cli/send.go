@@ -29,7 +29,7 @@ again makes no second message. To send the same content anew, give a --key.` + w
 	command.MarkFlagsMutuallyExclusive("watch", "wait")
 	return remote(command, func(s *session, names []string) (err error) {
 		if uploader.watch.dir != "" {
-			return uploader.watchFolder(s, (*client.Client).Send, partner)
+			return uploader.watchFolder(s, (*client.Client).Send, partner, wire.ProblemUnauthenticated, wire.ProblemForbidden)
 		}
 		if uploader.Partner, err = partner(s); err != nil {
 			return err
@@ -116,7 +116,8 @@ anew, give a --key.` + watchHelp,
 			uploader.Metadata[name] = value
 		}
 		if uploader.watch.dir != "" {
-			return uploader.watchFolder(s, (*client.Client).Publish, func(*session) (string, error) { return uploader.Partner, nil })
+			recipient := func(*session) (string, error) { return uploader.Partner, nil }
+			return uploader.watchFolder(s, (*client.Client).Publish, recipient, wire.ProblemUnauthenticated)
 		}
 		return uploader.each(s, names, (*client.Client).Publish, func(*uploaded) error { return nil })
 	})

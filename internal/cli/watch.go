@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ const watchHelp = `
 
 --watch runs until it is stopped, and takes each file in a folder once, when it
 has stopped changing. There a file that is written anew is a new message, even
-with the same name and content. It waits out every fault of the hub and the folder.`
+with the same name and content. It waits out the faults of the hub and the folder.`
 
 // watchFlags are those of send and publish that watch a folder.
 type watchFlags struct {
@@ -53,18 +54,24 @@ func (w *watchFlags) check(command *cobra.Command, args []string) error {
 	}
 	switch {
 	case w.dir == "":
+		return nil
 	case len(args) > 0:
 		return errors.New("--watch finds the files itself, so name none")
 	case flags.Changed("id") || flags.Changed("key"):
 		return errors.New("--id and --key name one message, so they do not go with --watch")
 	}
+	// The hub would refuse these only at the first file.
+	for _, name := range []string{"type", "partner", "topic"} {
+		if flags.Changed(name) && strings.TrimSpace(flags.Lookup(name).Value.String()) == "" {
+			return fmt.Errorf("--%s is blank: is a variable not set?", name)
+		}
+	}
 	return nil
 }
 
-func (u *uploader) watchFolder(s *session, put putFunc, partner func(*session) (string, error)) error {
-	if strings.TrimSpace(u.Type) == "" {
-		return usage("--type is blank: is a variable not set?")
-	}
+// watchFolder first asks for a receipt, since no request only signs in. Of the hub's
+// refusals of that, those with a code in fatal would meet every upload too.
+func (u *uploader) watchFolder(s *session, put putFunc, partner func(*session) (string, error), fatal ...wire.ProblemCode) error {
 	s.access.retries = 0 // the watcher has its own pauses, and keeps the files in order through them
 	if err := s.connect(); err != nil {
 		return err
@@ -74,10 +81,17 @@ func (u *uploader) watchFolder(s *session, put putFunc, partner func(*session) (
 		return err
 	}
 	watcher := folder.Watcher{Service: s.service(), Dir: u.watch.dir, Settle: u.watch.settle.Std(), MoveTo: u.watch.moveTo, StateDir: u.watch.stateDir}
-	watcher.Send = func(ctx context.Context, id wire.MessageID, name string, body *io.SectionReader) (_ client.Stored, err error) {
+	watcher.SignIn = func(ctx context.Context) (err error) {
 		if u.Partner, err = named(); err != nil {
-			return client.Stored{}, err
+			return err
 		}
+		_, err = s.hub.Receipt(ctx, strings.TrimSpace(u.Partner), client.NewMessageID())
+		if refusal, ok := errors.AsType[*client.ResponseError](err); ok && !client.IsTransient(err) && !slices.Contains(fatal, refusal.Code) {
+			return nil
+		}
+		return err
+	}
+	watcher.Send = func(ctx context.Context, id wire.MessageID, name string, body *io.SectionReader) (client.Stored, error) {
 		start, err := io.ReadAll(io.NewSectionReader(body, 0, sniffedBytes))
 		if err != nil {
 			return client.Stored{}, err

@@ -85,17 +85,37 @@ func TestWatch(t *testing.T) {
 		ends(t, node.RunAs(site.Token("--partner", "large"), "send", "--watch", dir, "--type", "Payment", "--state", t.TempDir()), 1, "another waybill command")
 	})
 
+	t.Run("a wrong credential ends a service at its start", func(t *testing.T) {
+		t.Parallel()
+		partner, app, empty, full := site.Token("--partner", "wrong"), site.Token("--app", "erp"), t.TempDir(), t.TempDir()
+		drop(t, full, "a.csv", "1")
+		for _, c := range []struct{ token, line, dir, answer string }{
+			{"mistyped", "send --type T --watch", empty, "HTTP 401"},
+			{partner, "send --partner other --type T --watch", empty, "HTTP 403"},
+			{app + "x", "publish --partner wrong --type T --topic t --watch", empty, "HTTP 401"},
+			{partner, "publish --partner wrong --type T --topic t --settle 0s --watch", full, "HTTP 403"},
+			{partner, "collect --follow --dir", empty, "HTTP 403"},
+			{partner + "x", "poll --names --follow --dir", empty, "HTTP 401"},
+		} {
+			ends(t, node.RunAs(c.token, append(strings.Fields(c.line), c.dir)...), 4, c.answer)
+		}
+	})
+
 	t.Run("an outage and a rotated token are waited out", func(t *testing.T) {
 		t.Parallel()
 		dir, secrets, proxy := t.TempDir(), t.TempDir(), testenv.StartProxy(t, node.Address)
-		drop(t, secrets, "token", "expired\n")
-		drop(t, dir, "first.pdf", "1")
-		drop(t, dir, "second.pdf", "2")
+		old := site.Token("--app", "rotating")
+		drop(t, secrets, "token", old+"\n")
 		proxy.Refuse()
 		running := start(t, site, "publish", "--watch", dir, "--settle", "0s", "--partner", "rotated", "--type", "Invoice", "--topic", "invoices",
 			"--url", "http://"+proxy.Addr, "--token-file", filepath.Join(secrets, "token"), "--json")
 		running.await(1, "connection refused")
 		proxy.Heal()
+		running.await(1, `"event":"resumed"`)
+		ends(t, node.Operate("token", "revoke", "--app", "rotating", "--reason", "rotated"), 0)
+		testenv.Eventually(t, "the token is refused", func() bool { return node.RunAs(old, "events").ExitCode == 4 })
+		drop(t, dir, "first.pdf", "1")
+		drop(t, dir, "second.pdf", "2")
 		running.await(1, "HTTP 401")
 		drop(t, secrets, "token", "\ufeff"+site.Token("--app", "erp")+"\r\n")
 		running.await(2, `"event":"sent"`)
@@ -103,7 +123,7 @@ func TestWatch(t *testing.T) {
 		for line := range strings.Lines(running.output()) {
 			events = append(events, strings.Split(line, `"`)[3])
 		}
-		equal(t, "the events", fmt.Sprint(events), "[waiting waiting resumed sent sent]")
+		equal(t, "the events", fmt.Sprint(events), "[waiting resumed waiting resumed sent sent]")
 		listed := node.RunAs(site.Token("--partner", "rotated"), "poll", "--json").Stdout
 		equal(t, "the order", slices.IsSorted([]int{0, strings.Index(listed, `"first.pdf"`), strings.Index(listed, `"second.pdf"`)}), true)
 	})

@@ -124,6 +124,7 @@ func (in *Inbox) round(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, hubError{err}
 	}
+	in.admitted = true
 	in.names = nil // the wait may have been long
 	for i := range offers {
 		in.waitUntil = time.Time{}
@@ -174,7 +175,8 @@ func (in *Inbox) handle(ctx context.Context, o *offer) error {
 	if _, own := errors.AsType[fileError](err); ctx.Err() == nil && (own || blameFor(err) == theMessage) {
 		return in.postpone(o, err)
 	}
-	if ctx.Err() != nil || blameFor(err) == everything || in.source.probe(ctx) != nil {
+	// An application's limits may have come to hide one message, which the probe then shows.
+	if ctx.Err() != nil || blameFor(err) == everything && !hasCode(err, wire.ProblemForbidden) || in.source.probe(ctx) != nil {
 		return err
 	}
 	known := in.findPending(o.ID) != nil

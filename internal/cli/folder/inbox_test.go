@@ -310,13 +310,16 @@ func TestMessagesThatCannotBeFetchedHoldUpNoOther(t *testing.T) {
 		damaged, blocked := m.post("damaged", "1"), m.post("blocked", "2")
 		m.refuses(damaged, 500, wire.ProblemPayloadAltered)
 		m.refuses(blocked, 502, "")
+		hidden := m.post("hidden", "4")
 		m.post("good", "3")
-		equal(t, "the error", receive(t.Context(), m.inbox()), "2 messages could not be collected; the next run tries again")
-		equal(t, "the reports", m.take(), "postponed damaged, postponed blocked, saved good")
+		m.refuses(hidden, 403, wire.ProblemForbidden)
+		equal(t, "the error", receive(t.Context(), m.inbox()), "3 messages could not be collected; the next run tries again")
+		equal(t, "the reports", m.take(), "postponed damaged, postponed blocked, postponed hidden, saved good")
 
 		m.refuses(damaged, 0, "")
 		m.refuses(blocked, 0, "")
-		m.runs(receive, "saved damaged, saved blocked")
+		m.refuses(hidden, 0, "")
+		m.runs(receive, "saved damaged, saved blocked, saved hidden")
 	})
 }
 

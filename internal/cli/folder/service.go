@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/waybill/waybill/client"
@@ -29,7 +30,7 @@ const remindAfter = time.Hour
 type Service struct {
 	// Report is told of each event, once.
 	Report func(Report)
-	// Reconnect reads the credential's files again. It is called after each fault of the hub.
+	// Reconnect reads the credential's files again. It is called after each fault.
 	Reconnect func() error
 
 	pace  pace
@@ -38,6 +39,8 @@ type Service struct {
 	failures int
 	told     string
 	toldAt   time.Time
+	// admitted is set once the hub has taken the credential.
+	admitted bool
 	// unreadable is set while Reconnect fails.
 	unreadable bool
 	// unrecorded is the message whose fate was told, but could not be recorded.
@@ -64,7 +67,8 @@ func isHubError(err error) bool {
 	return is
 }
 
-// run repeats a job's rounds. If it is to last, it waits every fault out and ends only with ctx, which is then no error.
+// run repeats a job's rounds. If it is to last, it waits out every fault but a mistake in
+// how it was started, and ends with ctx, which is then no error.
 func (s *Service) run(ctx context.Context, work job, lasting bool) error {
 	s.pace = cmp.Or(s.pace, defaultPace)
 	if err := s.state.lock(); err != nil && (!lasting || !isFull(err)) {
@@ -79,7 +83,7 @@ func (s *Service) run(ctx context.Context, work job, lasting bool) error {
 		case ctx.Err() != nil:
 		case err == nil:
 			s.resume()
-		case !lasting:
+		case !lasting || s.isMistake(err):
 			return err
 		default:
 			rest = s.fail(err)
@@ -90,13 +94,25 @@ func (s *Service) run(ctx context.Context, work job, lasting bool) error {
 			}
 			return ctx.Err()
 		}
-		if isHubError(err) {
+		if err != nil {
 			s.reconnect()
 		}
 	}
 }
 
-// StartError reports a folder that cannot be used as it is given. Nothing was done.
+// isMistake reports a fault that waiting will not mend, such as a mistyped token or URL. Once
+// the service has worked, the same fault is more likely a credential that is about to be renewed.
+func (s *Service) isMistake(err error) bool {
+	if _, is := errors.AsType[*StartError](err); is {
+		return true
+	}
+	if refusal, ok := errors.AsType[*client.ResponseError](err); ok && refusal.Status >= http.StatusInternalServerError {
+		return false
+	}
+	return !s.admitted && isHubError(err) && !client.IsTransient(err)
+}
+
+// StartError reports a service that cannot work as it was started. Nothing was sent or saved.
 type StartError struct{ error }
 
 func (e *StartError) Unwrap() error { return e.error }

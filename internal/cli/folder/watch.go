@@ -45,6 +45,8 @@ type Watcher struct {
 	MoveTo string
 	// StateDir, if set, holds the record of what was sent, so that Dir need not be writable.
 	StateDir string
+	// SignIn tries the credential, so that a wrong one shows at the start and not at the first file.
+	SignIn func(ctx context.Context) error
 	// Send stores a file as the message with that id. It makes one try.
 	Send func(ctx context.Context, id wire.MessageID, name string, body *io.SectionReader) (client.Stored, error)
 
@@ -75,7 +77,7 @@ type watched struct {
 	retry
 }
 
-// Run works until ctx ends. Its only error is a *StartError.
+// Run works until ctx ends, unless it was started wrongly.
 func (w *Watcher) Run(ctx context.Context) error {
 	if err := w.prepare(); err != nil {
 		return &StartError{err}
@@ -131,6 +133,12 @@ func (w *Watcher) round(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	rest := max(min(max(w.Settle/4, shortestRest), longestRest), restPerListing*time.Since(began))
+	if !w.admitted {
+		if err := w.SignIn(ctx); err != nil {
+			return 0, hubError{err}
+		}
+		w.admitted = true
+	}
 	if w.unfinished != nil && w.moves.isDue() {
 		if err := w.finishMove(ctx); err != nil {
 			return 0, err

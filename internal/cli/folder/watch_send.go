@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/waybill/waybill/client"
+	"github.com/waybill/waybill/client/wire"
 )
 
 // maxDoubts is how often the oldest file fails before another is tried, to see whose fault it is.
@@ -124,6 +125,8 @@ func (w *Watcher) sendOnce(ctx context.Context, f *watched) (*sentFile, error) {
 	stored, err := w.Send(ctx, record.id, f.name, file.reader(ctx))
 	if _, unread := errors.AsType[*readError](err); unread || blameFor(hubError{err}) == theMessage {
 		return nil, fileError{err}
+	} else if w.uploads == 0 && hasCode(err, wire.ProblemForbidden) {
+		return nil, &StartError{err} // only an upload shows whether its type is allowed
 	} else if err != nil {
 		return nil, hubError{err}
 	}

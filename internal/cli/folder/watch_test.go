@@ -90,6 +90,7 @@ func (o *outbox) has(messages string) {
 
 func (o *outbox) watcher() *Watcher {
 	w := &Watcher{Service: Service{Report: o.add, Reconnect: func() error { return nil }, pace: o.pace}, Dir: o.dir, MoveTo: o.moveTo, StateDir: o.stateDir}
+	w.SignIn = func(context.Context) error { return nil }
 	w.Send = func(ctx context.Context, id wire.MessageID, _ string, body *io.SectionReader) (client.Stored, error) {
 		o.beforeSending()
 		defer o.afterSending()
@@ -104,6 +105,9 @@ func (o *outbox) watcher() *Watcher {
 func (o *outbox) rounds(w *Watcher, n int) {
 	for range n {
 		if _, err := w.attempt(o.t.Context(), w); err != nil {
+			if w.isMistake(err) {
+				o.t.Fatalf("the watcher ends: %v", err)
+			}
 			w.fail(err)
 		} else {
 			w.resume()
@@ -281,15 +285,17 @@ func TestAnOutageIsToldOnceAndKeepsTheOrder(t *testing.T) {
 	t.Parallel()
 	for status, code := range map[int]wire.ProblemCode{503: wire.ProblemUnavailable, 502: "", 401: wire.ProblemUnauthenticated, 403: wire.ProblemForbidden, 429: wire.ProblemTooManyRequests} {
 		o := newOutbox(t)
+		o.write("d", "d", 0)
+		w := o.watcher()
+		o.rounds(w, 2)
 		for i, name := range []string{"c", "b", "a"} {
 			o.write(name, name, int64(i))
 		}
 		o.refuses(func(string) (int, wire.ProblemCode) { return status, code })
-		w := o.watcher()
 		o.rounds(w, 9)
 		o.refuses(nil)
 		o.rounds(w, 1)
-		equal(t, fmt.Sprint("the reports of ", status), o.take(), "waiting, resumed, sent c, sent b, sent a")
+		equal(t, fmt.Sprint("the reports of ", status), o.take(), "sent d, waiting, resumed, sent c, sent b, sent a")
 	}
 }
 
