@@ -19,7 +19,7 @@ func collectCommand() *cobra.Command {
 
 Each appears once, whole, and over no other file: a name that is taken gets the
 message's id before its extension. If a message is later found infected, its file
-is taken back. What was saved is recorded in FOLDER/.waybill.
+is taken back. What was saved is recorded in FOLDER/.waybill, or in --state.
 
 --follow waits out the faults of the hub and the folder.`,
 		Example: `  waybill collect --dir inbox
@@ -28,13 +28,13 @@ is taken back. What was saved is recorded in FOLDER/.waybill.
 	dir := command.Flags().String("dir", "", "the `folder` to save them in")
 	messageType := command.Flags().String("type", "", "only messages of this `type`")
 	cobra.CheckErr(errors.Join(command.MarkFlagRequired("dir"), command.MarkFlagDirname("dir")))
-	stream := streamFlags(command)
+	stream, stateDir := streamFlags(command), receiverStateFlag(command)
 	return remote(command, func(s *session, _ []string) error {
 		only := strings.TrimSpace(*messageType)
 		if only == "" && command.Flags().Changed("type") {
 			return usage("--type is blank: is a variable not set?")
 		}
-		inbox, err := s.inbox(*dir, stream)
+		inbox, err := s.inbox(*dir, *stateDir, stream)
 		if err != nil {
 			return err
 		}
@@ -42,9 +42,15 @@ is taken back. What was saved is recorded in FOLDER/.waybill.
 	})
 }
 
+func receiverStateFlag(command *cobra.Command) *string {
+	dir := command.Flags().String("state", "", "record what was saved in this `folder`, on the same file system (default: .waybill in --dir)")
+	cobra.CheckErr(command.MarkFlagDirname("state"))
+	return dir
+}
+
 // pollByName is poll with --names.
-func (s *session) pollByName(dir string, stream stream, query client.ListQuery, partner func(*session) (string, error)) error {
-	inbox, err := s.inbox(dir, stream)
+func (s *session) pollByName(dir, stateDir string, stream stream, query client.ListQuery, partner func(*session) (string, error)) error {
+	inbox, err := s.inbox(dir, stateDir, stream)
 	if err != nil {
 		return err
 	}
@@ -55,11 +61,14 @@ func (s *session) pollByName(dir string, stream stream, query client.ListQuery, 
 	return folderError(inbox.Poll(s.ctx, query, named))
 }
 
-func (s *session) inbox(dir string, stream stream) (*folder.Inbox, error) {
+func (s *session) inbox(dir, stateDir string, stream stream) (*folder.Inbox, error) {
 	if dir == "" {
 		return nil, usage("name the folder with --dir")
 	}
-	inbox := &folder.Inbox{Service: s.service(), Dir: dir, Hub: func() *client.Client { return s.hub }, Follow: *stream.follow, Wait: stream.wait.Std()}
+	if stateDir == "" && s.access.given("state") {
+		return nil, usage("--state is blank: is a variable not set?")
+	}
+	inbox := &folder.Inbox{Service: s.service(), Dir: dir, StateDir: stateDir, Hub: func() *client.Client { return s.hub }, Follow: *stream.follow, Wait: stream.wait.Std()}
 	if !inbox.Follow {
 		return inbox, nil
 	}

@@ -46,10 +46,13 @@ no other file. --follow then waits out the faults of the hub and the folder.`,
 	flags.StringVar(&poll.Reference, "reference", "", "only this partner `reference`")
 	flags.BoolVar(&poll.IncludeConfirmed, "all", false, "also the messages that are confirmed")
 	cobra.CheckErr(command.MarkFlagDirname("dir"))
-	partner, stream := partnerFlag(command), streamFlags(command)
+	partner, stream, stateDir := partnerFlag(command), streamFlags(command), receiverStateFlag(command)
 	return remote(command, func(s *session, _ []string) (err error) {
 		if *names {
-			return s.pollByName(*dir, stream, poll, partner)
+			return s.pollByName(*dir, *stateDir, stream, poll, partner)
+		}
+		if flags.Changed("state") {
+			return usage("--state needs --names")
 		}
 		if poll.Partner, err = partner(s); err != nil {
 			return err

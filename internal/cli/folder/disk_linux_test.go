@@ -63,6 +63,18 @@ func TestAnInboxWaitsOutAFullDisk(t *testing.T) {
 	holds(t, m.dir, files{"a": strings.Repeat("x", 100_000)})
 }
 
+func TestAStateOnAnotherDiskEndsAnInbox(t *testing.T) {
+	t.Parallel()
+	m := newMailroom(t)
+	m.stateDir = testenv.SmallDisk(t, 1<<20)
+	m.post("a", "1")
+	in := m.inbox()
+	in.Follow = true
+	_, refused := errors.AsType[*StartError](collect(t.Context(), in))
+	equal(t, "it is refused", refused, "true")
+	holds(t, m.dir, nil)
+}
+
 func TestOnlyAPlainFileIsOpened(t *testing.T) {
 	t.Parallel()
 	o := newOutbox(t)

@@ -117,6 +117,13 @@ func isSameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
+// isSameFolder is isSameFile, but follows symbolic links.
+func isSameFolder(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
 // eachEntry reads a folder in pieces, so that a large one is never in memory twice.
 func eachEntry(dir *os.File, visit func(fs.DirEntry) error) error {
 	for {

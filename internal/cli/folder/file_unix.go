@@ -33,6 +33,9 @@ func linkAndRemove(from, to string) error {
 	return os.Remove(from)
 }
 
+// hide has nothing to do, since a leading dot hides a name.
+func hide(string) {}
+
 func isOtherDisk(err error) bool { return errors.Is(err, unix.EXDEV) }
 
 func isFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }

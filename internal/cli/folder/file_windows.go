@@ -39,6 +39,13 @@ func renameNew(from, to string) error {
 	return nil
 }
 
+// hide keeps a folder out of listings and wildcards, which a leading dot does not.
+func hide(dir string) {
+	if name, err := windows.UTF16PtrFromString(dir); err == nil {
+		_ = windows.SetFileAttributes(name, windows.FILE_ATTRIBUTE_HIDDEN) // it works in plain sight too
+	}
+}
+
 func isOtherDisk(err error) bool { return errors.Is(err, windows.ERROR_NOT_SAME_DEVICE) }
 
 func isFull(err error) bool {

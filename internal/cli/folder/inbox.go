@@ -27,6 +27,8 @@ const (
 type Inbox struct {
 	Service
 	Dir string
+	// StateDir, if set, holds the record and the downloads, so that Dir has nothing but messages. It must be on Dir's file system.
+	StateDir string
 	// Hub returns the client with the present credential.
 	Hub func() *client.Client
 	// Follow goes on until the context ends, and waits faults out. Without it the work ends
@@ -79,7 +81,10 @@ func (in *Inbox) start(ctx context.Context, from source) error {
 	if err := durable.MkdirAllShared(in.Dir); err != nil && (!in.Follow || !isFull(err)) {
 		return &StartError{err}
 	}
-	in.state.dir, in.state.name, in.state.tables = filepath.Join(in.Dir, stateFolder), "received", receivedTables
+	if isSameFolder(in.StateDir, in.Dir) {
+		return &StartError{fmt.Errorf("%s is the receiving folder itself, so the record would lie among the messages", in.StateDir)}
+	}
+	in.state.dir, in.state.name, in.state.tables = cmp.Or(in.StateDir, filepath.Join(in.Dir, stateFolder)), "received", receivedTables
 	in.source, in.waitUntil = from, time.Now().Add(in.Wait)
 	in.records.state, in.records.limit = &in.state, cmp.Or(in.records.limit, maxRemembered)
 	err := in.run(ctx, in, in.Follow)

@@ -18,7 +18,7 @@ import (
 // A message is downloaded to a part, recorded as placing, and renamed. After a crash the part says
 // whether that rename happened. The file could not say so, as its consumer may have taken it.
 
-func (in *Inbox) partsDir() string { return filepath.Join(in.state.dir, "parts") }
+func (in *Inbox) partsDir() string { return filepath.Join(in.state.dir, "received.parts") }
 
 func (in *Inbox) partPath(id wire.MessageID) string {
 	return filepath.Join(in.partsDir(), string(id)+".part")
@@ -85,6 +85,9 @@ func (in *Inbox) place(record *received, best string) error {
 		if isBadName(err) && best != string(record.id) {
 			// This file system is stricter than most, as one that encrypts names is.
 			return in.place(record, string(record.id))
+		}
+		if isOtherDisk(err) {
+			return &StartError{fmt.Errorf("%s and %s must be on one file system, so that a file appears whole", in.state.dir, in.Dir)}
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			in.names[folded(name)] = name

@@ -25,9 +25,9 @@ import (
 
 // mailroom is a receiving folder, and a hub that has each message both in its feed and in a partner's list.
 type mailroom struct {
-	t   *testing.T
-	dir string
-	hub *client.Client
+	t             *testing.T
+	dir, stateDir string
+	hub           *client.Client
 
 	mu sync.Mutex
 	journal
@@ -117,7 +117,7 @@ func (m *mailroom) refuses(message *mail, status int, code wire.ProblemCode) {
 
 func (m *mailroom) inbox() *Inbox {
 	report := func(r Report) { m.locked(func() { m.add(r) }) }
-	return &Inbox{Service: Service{Report: report, Reconnect: func() error { return nil }, pace: patient}, Dir: m.dir, Hub: func() *client.Client { return m.hub }}
+	return &Inbox{Service: Service{Report: report, Reconnect: func() error { return nil }, pace: patient}, Dir: m.dir, StateDir: m.stateDir, Hub: func() *client.Client { return m.hub }}
 }
 
 // receiver is Collect or Poll.
@@ -354,6 +354,19 @@ func TestFollowingOutlastsTheHubAndTheFolder(t *testing.T) {
 		must(t, os.Rename(m.dir+".away", m.dir)) // which fails if a new folder was made
 		m.await("resumed, saved b")
 		holds(t, m.dir, files{"a": "1", "b": "2"})
+	})
+}
+
+func TestWithTheStateApartAConsumerMayTakeTheWholeFolder(t *testing.T) {
+	forBoth(t, func(t *testing.T, receive receiver) {
+		m := newMailroom(t)
+		m.stateDir = t.TempDir()
+		m.post("a", "1")
+		m.runs(receive, "saved a")
+		must(t, errors.Join(os.Remove(filepath.Join(m.dir, "a")), os.Remove(m.dir))) // which fails if more is there
+		m.post("b", "2")
+		m.runs(receive, "saved b")
+		holds(t, m.dir, files{"b": "2"})
 	})
 }
 

@@ -57,6 +57,9 @@ func (s *state) lock() error {
 		if err := durable.MkdirAll(s.dir); err != nil {
 			return err
 		}
+		if filepath.Base(s.dir) == stateFolder {
+			hide(s.dir)
+		}
 	} else if _, err := os.Stat(s.path(".db")); err != nil {
 		return s.missing(err)
 	}

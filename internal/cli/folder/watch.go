@@ -102,7 +102,7 @@ func (w *Watcher) prepare() error {
 		return fmt.Errorf("%s is not a folder", w.Dir)
 	}
 	for _, other := range []string{w.MoveTo, w.StateDir} {
-		if info, err := os.Stat(other); err == nil && os.SameFile(info, dir) {
+		if isSameFolder(other, w.Dir) {
 			return fmt.Errorf("%s is the watched folder itself, so what is put there would be sent", other)
 		}
 	}
