@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/waybill/waybill/client"
 	"github.com/waybill/waybill/client/wire"
@@ -51,8 +52,13 @@ func (in *Inbox) save(ctx context.Context, o *offer, known received) (isSaved bo
 		return false, err
 	}
 	content := Content{message.Size, message.SHA256}
-	if known.fate == saved && known.repeats(o) && known.Content == content {
-		return true, os.Remove(in.partPath(o.ID))
+	if known.fate == saved && known.Content == content {
+		if known.repeats(o) {
+			return true, os.Remove(in.partPath(o.ID))
+		}
+		// It may be next month's rent or a repaired payload, and the hub does not say which.
+		in.Report(o.report(Repeated, fmt.Sprintf("the same id and bytes came on %s; the hub has announced them anew, so they are saved again",
+			time.Unix(known.at, 0).UTC().Format(time.DateOnly))))
 	}
 	if o.Outbound {
 		if _, err := in.keepPending(o); err != nil { // until it is confirmed

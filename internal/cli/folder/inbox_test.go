@@ -243,7 +243,7 @@ func TestAnIDThatComesAgain(t *testing.T) {
 	m.announce(rent, wire.ScanNoThreatsFound, time.Hour)
 	m.runs(collect, "")
 	m.announce(rent, wire.ScanNoThreatsFound, 30*24*time.Hour)
-	m.runs(collect, "saved rent.csv")
+	m.runs(collect, "repeated rent.csv, saved rent.csv")
 	m.consume()
 	m.announce(&mail{id: rent.id, name: "rent.csv", content: "1300"}, wire.ScanNoThreatsFound, 30*24*time.Hour+time.Hour)
 	m.runs(collect, "saved rent.csv")

@@ -11,6 +11,7 @@ const (
 	Saved     Kind = "saved"     // the folder has a message
 	Postponed Kind = "postponed" // one file or message failed, and is tried again later
 	Skipped   Kind = "skipped"   // one file or message is passed over
+	Repeated  Kind = "repeated"  // a message that was saved long ago comes anew, and is saved again
 	Threat    Kind = "threat"    // an infected message was not saved
 	TakenBack Kind = "takenBack" // a saved message was found infected, and its file was removed
 	TooLate   Kind = "tooLate"   // the same, but its file had been taken or changed
