@@ -100,3 +100,23 @@ func TestARenameByLinksOverwritesNothingAndCanBeRepeated(t *testing.T) {
 	must(t, linkAndRemove(o.path("a"), o.path("b")))
 	holds(t, o.dir, files{"b": "1", "taken": "2"})
 }
+
+func TestWhatCannotBeLinkedIsRenamedOverNothing(t *testing.T) {
+	t.Parallel()
+	o := newOutbox(t)
+	must(t, os.Mkdir(o.path("a"), 0o755)) // no file system links a folder
+	must(t, linkAndRemove(o.path("a"), o.path("b")))
+	must(t, os.Remove(o.path("b")))
+	o.write("c", "1", 0)
+	o.write("taken", "2", 0)
+	equal(t, "onto another file", errors.Is(lookAndRename(o.path("c"), o.path("taken")), fs.ErrExist), "true")
+	holds(t, o.dir, files{"c": "1", "taken": "2"})
+}
+
+func TestANameThatTheOtherFolderRefusesGivesWayToTheID(t *testing.T) {
+	t.Parallel()
+	o, archive := newOutbox(t), t.TempDir()
+	o.write("a", "1", 0)
+	must(t, o.watcher().place(o.path("a"), archive, &sentFile{id: "id", name: strings.Repeat("x", 300)}))
+	holds(t, archive, files{"id": "1"})
+}

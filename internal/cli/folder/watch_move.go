@@ -133,11 +133,15 @@ func (w *Watcher) deliverCopy(record *sentFile) error {
 
 // place gives a file the first of its names that is free in dir, durably.
 func (w *Watcher) place(from, dir string, record *sentFile) error {
+	best := record.name
 	for n := 0; ; n++ {
-		err := renameNew(from, filepath.Join(dir, alternative(record.name, record.id, n)))
-		if err == nil {
+		switch err := renameNew(from, filepath.Join(dir, alternative(best, record.id, n))); {
+		case err == nil:
 			return w.state.sync(dir)
-		} else if !errors.Is(err, fs.ErrExist) {
+		case isBadName(err) && best != string(record.id):
+			// A stricter file system, such as a share of Windows, must not hold up all later moves.
+			best, n = string(record.id), -1
+		case !errors.Is(err, fs.ErrExist):
 			return err
 		}
 	}
