@@ -69,7 +69,7 @@ func (w *watchFlags) check(command *cobra.Command, args []string) error {
 	return nil
 }
 
-// watchFolder first asks for a receipt, since no request only signs in. Of the hub's
+// watchFolder signs in by asking for a receipt, since no request does only that. Of the hub's
 // refusals of that, those with a code in fatal would meet every upload too.
 func (u *uploader) watchFolder(s *session, put putFunc, partner func(*session) (string, error), fatal ...wire.ProblemCode) error {
 	s.access.retries = 0 // the watcher has its own pauses, and keeps the files in order through them
@@ -91,7 +91,10 @@ func (u *uploader) watchFolder(s *session, put putFunc, partner func(*session) (
 		}
 		return err
 	}
-	watcher.Send = func(ctx context.Context, id wire.MessageID, name string, body *io.SectionReader) (client.Stored, error) {
+	watcher.Send = func(ctx context.Context, id wire.MessageID, name string, body *io.SectionReader) (_ client.Stored, err error) {
+		if u.Partner, err = named(); err != nil {
+			return client.Stored{}, err
+		}
 		start, err := io.ReadAll(io.NewSectionReader(body, 0, sniffedBytes))
 		if err != nil {
 			return client.Stored{}, err

@@ -94,6 +94,7 @@ func TestWatch(t *testing.T) {
 			{partner, "send --partner other --type T --watch", empty, "HTTP 403"},
 			{app + "x", "publish --partner wrong --type T --topic t --watch", empty, "HTTP 401"},
 			{partner, "publish --partner wrong --type T --topic t --settle 0s --watch", full, "HTTP 403"},
+			{app + "x", "publish --partner wrong --type T --topic t --settle 0s --watch", full, "HTTP 401"},
 			{partner, "collect --follow --dir", empty, "HTTP 403"},
 			{partner + "x", "poll --names --follow --dir", empty, "HTTP 401"},
 		} {

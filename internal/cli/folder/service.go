@@ -106,10 +106,12 @@ func (s *Service) isMistake(err error) bool {
 	if _, is := errors.AsType[*StartError](err); is {
 		return true
 	}
-	if refusal, ok := errors.AsType[*client.ResponseError](err); ok && refusal.Status >= http.StatusInternalServerError {
+	if s.admitted || !isHubError(err) || client.IsTransient(err) {
 		return false
 	}
-	return !s.admitted && isHubError(err) && !client.IsTransient(err)
+	// A proxy's refusal may be of one file, unless it says that the URL leads nowhere.
+	refusal, refused := errors.AsType[*client.ResponseError](err)
+	return blameFor(err) != unclear || refused && refusal.Status == http.StatusNotFound
 }
 
 // StartError reports a service that cannot work as it was started. Nothing was sent or saved.

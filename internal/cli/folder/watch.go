@@ -45,7 +45,7 @@ type Watcher struct {
 	MoveTo string
 	// StateDir, if set, holds the record of what was sent, so that Dir need not be writable.
 	StateDir string
-	// SignIn tries the credential, so that a wrong one shows at the start and not at the first file.
+	// SignIn tries the credential, so that a wrong one shows also while there is nothing to send.
 	SignIn func(ctx context.Context) error
 	// Send stores a file as the message with that id. It makes one try.
 	Send func(ctx context.Context, id wire.MessageID, name string, body *io.SectionReader) (client.Stored, error)
@@ -133,7 +133,7 @@ func (w *Watcher) round(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	rest := max(min(max(w.Settle/4, shortestRest), longestRest), restPerListing*time.Since(began))
-	if !w.admitted {
+	if !w.admitted && w.isIdle() {
 		if err := w.SignIn(ctx); err != nil {
 			return 0, hubError{err}
 		}
@@ -145,6 +145,16 @@ func (w *Watcher) round(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	return rest, w.sendAll(ctx, w.settled(began))
+}
+
+// isIdle reports that no file waits for its first try.
+func (w *Watcher) isIdle() bool {
+	for _, f := range w.files {
+		if !f.sent && !f.done && f.failures == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // settled returns the files that are due, the oldest first.

@@ -131,6 +131,7 @@ func (w *Watcher) sendOnce(ctx context.Context, f *watched) (*sentFile, error) {
 		return nil, hubError{err}
 	}
 	w.uploads++
+	w.admitted = true
 	record.sha256 = stored.SHA256
 	report := Report{Kind: Sent, ID: record.id, File: w.path(f.name), Content: &Content{stored.Size, stored.SHA256}}
 	if err := w.tell(report, func() error { return w.records.markSent(record) }); err != nil {
