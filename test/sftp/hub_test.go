@@ -175,7 +175,7 @@ func TestSHA1NeedsTheSwitchAndTheSwitchARestart(t *testing.T) {
 	p.must(p.signIn(p.ID, signing(ssh.KeyAlgoRSASHA256)))
 	p.refused(p.signIn(p.ID, signing(ssh.KeyAlgoRSA)), "")
 	p.refused(withOldHostKey(), "no common algorithm")
-	p.hub.AwaitLog(t, 1, "a sign-in was refused", "sftp.legacy_algorithms")
+	p.hub.AwaitLog(t, 1, "a sign-in was refused", "sftp.legacy_algorithms", "no common algorithm")
 
 	site.Configure(config, true)
 	if line, _ := p.hub.TryReload(); !strings.Contains(line, "restart") || !strings.Contains(line, "sftp") {

@@ -41,6 +41,11 @@ func (h *handshake) config() *ssh.ServerConfig {
 	config.VerifiedPublicKeyCallback = func(client ssh.ConnMetadata, key ssh.PublicKey, _ *ssh.Permissions, _ string) (*ssh.Permissions, error) {
 		return nil, h.signIn(signin.SSHKey(key.Marshal()).Named(client.User()))
 	}
+	config.AuthLogCallback = func(_ ssh.ConnMetadata, _ string, err error) {
+		if err != nil && h.refusal == nil && !errors.Is(err, ssh.ErrNoAuth) {
+			h.refusal = notOffered(err) // The library has refused it by itself, as it does a signature with SHA-1.
+		}
+	}
 	return &config
 }
 
@@ -73,18 +78,12 @@ func (h *handshake) refuse(err error) error {
 // explain returns what to report of a handshake that has failed, or nil for a
 // visitor that offered nothing, such as a load balancer's probe.
 func (h *handshake) explain(err error) error {
-	if h.refusal != nil {
-		return h.refusal
-	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
-		return account.Deny("", "%v: see sftp.legacy_algorithms", mismatch)
+		return notOffered(mismatch)
 	}
-	if attempts, ok := errors.AsType[*ssh.ServerAuthError](err); ok {
-		for _, attempt := range attempts.Errors {
-			if !errors.Is(attempt, ssh.ErrNoAuth) { // The library has refused it, as it does a signature with SHA-1.
-				return account.Deny("", "%v: see sftp.legacy_algorithms", attempt)
-			}
-		}
-	}
-	return nil
+	return h.refusal
+}
+
+func notOffered(cause error) error {
+	return account.Deny("", "the client needs what is not offered (see sftp.legacy_algorithms): %v", cause)
 }

@@ -59,5 +59,9 @@ type refuser struct{}
 
 func (refuser) Fileread(*sftp.Request) (io.ReaderAt, error)   { return nil, errNoSuch }
 func (refuser) Filewrite(*sftp.Request) (io.WriterAt, error)  { return nil, errNoSuch }
-func (refuser) Filecmd(*sftp.Request) error                   { return errNoSuch }
 func (refuser) Filelist(*sftp.Request) (sftp.ListerAt, error) { return nil, errNoSuch }
+
+func (refuser) Filecmd(command *sftp.Request) error {
+	command.Attributes() // The library reads them only now.
+	return errNoSuch
+}
