@@ -146,6 +146,9 @@ func (a *Assembly) join(p []byte) (err error) {
 	a.hash.Write(p)
 	a.joined += int64(len(p))
 	if a.joined <= MemoryLimit {
+		if len(p) > cap(a.head)-len(a.head) { // By itself, append would copy a large head five times over.
+			a.head = slices.Grow(a.head, max(len(p), min(len(a.head), MemoryLimit-len(a.head))))
+		}
 		a.head = append(a.head, p...)
 		return nil
 	}
