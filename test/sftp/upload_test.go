@@ -2,6 +2,7 @@ package sftp_test
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -151,6 +152,16 @@ var wholeUploads = map[string]func(*testing.T, *partner){
 		p.must(file.Close())
 		if p.stored(p.wantMessages(1)[0].MessageID).Want(200).Body != large() {
 			t.Error("the message differs")
+		}
+	},
+	"a file comes in while another goes out": func(t *testing.T, p *partner) {
+		p.publish("out.csv", large())
+		both, sent := p.Connect(t, p.hub.SFTPAddress, sftp.UseConcurrentWrites(true)), make(chan error)
+		go func() { sent <- both.Put("/send/Order/in.json", large()) }()
+		got, err := both.Get("/receive/out.csv")
+		p.must(errors.Join(err, <-sent))
+		if got != large() || p.stored(p.wantMessages(1)[0].MessageID).Body != large() {
+			t.Error("one of them differs")
 		}
 	},
 	"a draft counts once it is renamed": func(t *testing.T, p *partner) {

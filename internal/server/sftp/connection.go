@@ -25,6 +25,7 @@ var (
 // connection is one client's TCP connection.
 type connection struct {
 	server *Server
+	socket *intake
 	from   string
 	// ctx ends with the connection, and end closes it.
 	ctx      context.Context
@@ -40,7 +41,7 @@ type connection struct {
 }
 
 func (s *Server) serve(socket net.Conn) {
-	c := &connection{server: s, from: socket.RemoteAddr().String()}
+	c := &connection{server: s, socket: newIntake(socket), from: socket.RemoteAddr().String()}
 	c.ctx, c.end = context.WithCancelCause(s.alive)
 	defer c.helpers.Wait()
 	defer c.end(errLeft)
@@ -49,7 +50,7 @@ func (s *Server) serve(socket net.Conn) {
 		_ = socket.Close() // This frees whatever waits for the client.
 	})
 
-	channels, admitted := c.admit(socket)
+	channels, admitted := c.admit()
 	if !admitted {
 		return
 	}
@@ -67,7 +68,7 @@ func (s *Server) serve(socket net.Conn) {
 
 // admit signs the client in, and gives it a place among its partner's connections. Until
 // then it is a stranger, whose time is short and who is not waited for by a drain.
-func (c *connection) admit(socket net.Conn) (_ <-chan ssh.NewChannel, admitted bool) {
+func (c *connection) admit() (_ <-chan ssh.NewChannel, admitted bool) {
 	s, attempt := c.server, newRequest(opConnect, "")
 	deadline := time.AfterFunc(s.limits.signIn, func() { c.end(errIdle) })
 	defer deadline.Stop()
@@ -76,13 +77,13 @@ func (c *connection) admit(socket net.Conn) (_ <-chan ssh.NewChannel, admitted b
 	stranger := s.strangers.For(networkOf(c.from))
 	if err := stranger.Add(1); err != nil {
 		// SSH allows lines of text before its own first one.
-		_, _ = io.WriteString(socket, spoken(c.report(attempt, err).Detail))
+		_, _ = io.WriteString(c.socket, spoken(c.report(attempt, err).Detail))
 		return nil, false
 	}
 	defer stranger.Free()
 
 	h := &handshake{connection: c}
-	secure, channels, requests, err := ssh.NewServerConn(socket, h.config())
+	secure, channels, requests, err := ssh.NewServerConn(c.socket, h.config())
 	if err != nil {
 		if err = h.explain(err); err != nil {
 			c.report(attempt, err)

@@ -38,11 +38,14 @@ type session struct {
 func (c *connection) serveSFTP(channel ssh.Channel) {
 	defer channel.Close()
 	s := &session{
-		connection: c, signedIn: c.signedIn, stream: newStream(channel, c.activity.touch), stderr: channel.Stderr(),
+		connection: c, signedIn: c.signedIn,
+		stream: newStream(sessionIO{channel, c.socket}, c.activity.touch), stderr: sessionIO{channel.Stderr(), c.socket},
 		uploads: map[mailbox.Path]*upload{}, sent: map[mailbox.Path]bool{},
 	}
 	handlers := sftp.Handlers{FileGet: s, FilePut: s, FileCmd: s, FileList: s}
+	c.socket.addSession(1)
 	err := sftp.NewRequestServer(s.stream, handlers, sftp.WithRSMaxTxPacket(maxRead), sftp.WithRSAllocator()).Serve()
+	c.socket.addSession(-1)
 
 	var exit struct{ Status uint32 } // Without it scp reports a failure.
 	if !errors.Is(err, io.EOF) {

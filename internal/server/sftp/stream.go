@@ -17,7 +17,7 @@ const (
 	packetRead  = 5
 	packetWrite = 6
 
-	bufferSize = 128 << 10
+	bufferSize = 64 << 10
 )
 
 // stream stands between a channel and the library's server, and lets it have the next
