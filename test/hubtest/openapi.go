@@ -77,7 +77,7 @@ func findOperation(spec *openapi3.T, answer Answer) (*openapi3.Operation, map[st
 			target, _, _ := strings.Cut(below, "/")
 			return relayOperation(spec, method, answer), map[string]string{"target": target, "path": below}
 		}
-		if strings.HasPrefix(rest, "console") {
+		if strings.HasPrefix(rest, "console") || strings.HasPrefix(rest, "portal/") {
 			return nil, nil
 		}
 		for pattern, item := range spec.Paths.Map() {
