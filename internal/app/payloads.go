@@ -46,5 +46,10 @@ func (p *Parts) openSpool(cfg config.Config) (*spool.Spool, error) {
 	if cfg.Encryption.Enabled() {
 		open = spool.NewEncrypted
 	}
-	return open(Folder(cfg.Data).Spool(), cfg.Exchange.SpoolQuota.Bytes())
+	uploads, err := open(Folder(cfg.Data).Spool(), cfg.Exchange.SpoolQuota.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	uploads.Hasten = cfg.Storage.S3 == nil
+	return uploads, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/waybill/waybill/internal/exchange/blob/agefile"
+	"github.com/waybill/waybill/internal/lib/durable"
 )
 
 const (
@@ -17,6 +18,7 @@ const (
 
 	firstGuess = 512 // bytes for a body of unknown length
 	chunkSize  = 512 << 10
+	hastenStep = 8 << 20
 )
 
 var (
@@ -166,6 +168,9 @@ func (b *Body) write(to io.Writer, chunk []byte) error {
 	}
 	if _, err := to.Write(chunk); err != nil {
 		return writeError(err)
+	}
+	if b.spool.Hasten && b.size/hastenStep != (b.size-int64(len(chunk)))/hastenStep {
+		durable.Hasten(b.file)
 	}
 	return nil
 }

@@ -35,6 +35,10 @@ const (
 // Each spool in a folder holds the lock of a numbered slot and names its files
 // after it. So a file whose slot can be locked was left by a crash.
 type Spool struct {
+	// Hasten sends large bodies to disk while they arrive. It is for a store that will keep
+	// and sync the spool's own files, and must be set before the first body.
+	Hasten bool
+
 	dir       string
 	slot      int
 	unlock    func() error

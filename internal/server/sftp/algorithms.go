@@ -14,6 +14,8 @@ import (
 // include SHA-1 signatures, which only legacy allows.
 func newSSHConfig(keys hostkey.Keys, legacy bool) (ssh.ServerConfig, error) {
 	offered := ssh.SupportedAlgorithms()
+	// OpenSSH would choose ChaCha20, which Go has no fast code for on amd64. Clients that know it know AES too.
+	offered.Ciphers = slices.DeleteFunc(offered.Ciphers, func(name string) bool { return name == ssh.CipherChaCha20Poly1305 })
 	if legacy {
 		offered.HostKeys = append(offered.HostKeys, ssh.KeyAlgoRSA)
 		offered.PublicKeyAuths = append(offered.PublicKeyAuths, ssh.KeyAlgoRSA)
