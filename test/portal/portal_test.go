@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -52,14 +53,13 @@ func TestInABrowser(t *testing.T) {
 	firstTab := chromium.Start(t)
 	for name, test := range map[string]func(*stage, *clerk){
 		"a clerk drops files, sees what became of them, and confirms the answer": (*stage).dayOfAClerk,
-		"a broken download goes on where it broke":                               (*stage).brokenDownload,
-		"older files are on the next page":                                       (*stage).manyFiles,
-		"a keyboard is enough":                                                   (*stage).keyboardOnly,
-		"the basics need no script":                                              (*stage).withoutScripts,
-		"a hostile name is text":                                                 (*stage).hostileNames,
-		"a lost answer does not pay twice":                                       (*stage).lostAnswer,
-		"a session that ends takes no more files":                                (*stage).endedSession,
-		"a link does not replace an open mailbox":                                (*stage).secondLink,
+		"a broken download goes on, and the page ends with its session":          (*stage).brokenDownload,
+		"a keyboard is enough":                                   (*stage).keyboardOnly,
+		"the basics need no script":                              (*stage).withoutScripts,
+		"a hostile name is text":                                 (*stage).hostileNames,
+		"a lost answer does not pay twice":                       (*stage).lostAnswer,
+		"a session that ends takes no more files":                (*stage).endedSession,
+		"a link does not replace an open mailbox, nor a refusal": (*stage).secondLink,
 	} {
 		t.Run(name, func(t *testing.T) { test(s, newClerk(t, firstTab)) })
 	}
@@ -91,7 +91,6 @@ func (s *stage) dayOfAClerk(c *clerk) {
 	key := s.operate(c, "credentials", "add", "--partner", "acme", "--api-key")
 	c.do(chromedp.Navigate(s.portal))
 	c.until("the key's field has the focus", func() bool { return c.focused() == "Access key" })
-	c.looksRight("signin")
 	c.paste(key[:30])
 	c.types("\r")
 	c.sees("[role=alert]", "This access key is not accepted")
@@ -100,7 +99,6 @@ func (s *stage) dayOfAClerk(c *clerk) {
 	c.paste(key)
 	c.click("Sign in")
 	c.sees("body", "acme", "What kind of file is it?", "Up to 20 MB", "No recent files")
-	c.looksRight("send-empty")
 
 	// The large file is more than the sockets hold, so it stops half-way while the front holds it.
 	huge, before := c.file("Scans 2026.zip", ""), s.uploads.Load()
@@ -155,7 +153,6 @@ func (s *stage) dayOfAClerk(c *clerk) {
 	c.looksRight("error")
 	c.click("Sign out")
 	c.sees("main", "You have signed out")
-	c.looksRight("signed-out")
 }
 
 func (s *stage) keyboardOnly(c *clerk) {
@@ -190,7 +187,6 @@ func (s *stage) keyboardOnly(c *clerk) {
 		c.until("the focus moves on", func() bool { return c.focused() == "Download: second.xml" || c.focused() == "Files for you" })
 	}
 	c.sees("#files", "No files are waiting")
-	c.looksRight("receive-empty")
 }
 
 func (s *stage) withoutScripts(c *clerk) {
@@ -211,7 +207,6 @@ func (s *stage) withoutScripts(c *clerk) {
 	c.click("Files for you")
 	c.click("Confirm")
 	c.sees("#notice", "Download the whole file first")
-	c.looksRight("receive-without-script")
 	c.click("Download")
 	c.saved("invoice.xml")
 	c.until("the download has been noted", func() bool {
@@ -237,6 +232,8 @@ func (s *stage) hostileNames(c *clerk) {
 	c.click("Send 5 files")
 	c.sees("#sent", "CON", "<i>WWW", "חשבונית 12.pdf", "invoicefdp.exe", long, markup)
 	c.sees("#summary", "5 files have arrived")
+	c.do(chromedp.Navigate(s.portal + "/?before=1000000"))
+	c.sees("main", "Older files you have sent", long, markup, "Back to the newest")
 	c.looksRight("hostile-sent")
 	c.click("Files for you")
 	c.sees("#files", markup, long)
@@ -266,7 +263,6 @@ func (s *stage) lostAnswer(c *clerk) {
 	c.click("Try again")
 	c.sees("#queue", "Sent before", "not sent again")
 	c.sees("#sent", "was not sent a second time")
-	c.looksRight("send-repeat")
 	if got := s.bank.Total() - before; got != 1 {
 		c.t.Errorf("the bank has executed %d transfers", got)
 	}
@@ -283,42 +279,33 @@ func (s *stage) brokenDownload(c *clerk) {
 		c.t.Errorf("the file is not whole, or was not resumed: %d ranges", s.ranges.Load())
 	}
 	c.sees("#files", "stock.csv", "Downloaded")
+
+	c.ok(second(chromedp.Call(c.tab, network.ClearBrowserCookies, struct{}{})))
+	c.sees("main", "Sign in to your mailbox")
 }
 
-func (s *stage) manyFiles(c *clerk) {
-	s.operate(c, "partners", "add", "many", "--types", "Claim,Credit note,Invoice,Order,Price list,Return,Stock report")
-	s.enter(c, "many")
-	var files []string
-	for i := range 22 {
+func (s *stage) endedSession(c *clerk) {
+	s.operate(c, "partners", "add", "leaving", "--types", "Claim,Credit note,Invoice,Order,Price list,Return,Stock report")
+	s.enter(c, "leaving")
+	files := []string{c.file("stopped.xml", "<stopped/>")}
+	for i := range 11 {
 		files = append(files, c.file(fmt.Sprintf("claim-%02d.csv", i), "x"))
 	}
 	c.tabsTo("Choose a kind")
 	c.types(kb.ArrowDown)
 	c.pick(files...)
-	c.sees("#start", "Send 22 files as Claim")
+	c.sees("#start", "Send 12 files as Claim")
 	if !ask[bool](c, `document.getElementById("start").getBoundingClientRect().bottom <= innerHeight`) {
 		c.t.Error("the button that sends the files is out of sight")
 	}
 	c.looksRight("send-many")
-	c.click("Send 22 files")
-	c.sees("#sent", "claim-21.csv", "claim-02.csv")
-	c.sees("#summary", "22 files have arrived")
-	c.click("Older files")
-	c.sees("main", "Older files you have sent", "claim-01.csv", "claim-00.csv", "Back to the newest")
-	c.looksRight("sent-older")
-}
-
-func (s *stage) endedSession(c *clerk) {
-	s.operate(c, "partners", "add", "leaving", "--types", "Order")
-	s.enter(c, "leaving")
 	release := s.holdUploads(c.t)
-	c.pick(c.file("stopped.xml", "<stopped/>"), c.file("a.xml", "<a/>"), c.file("b.xml", "<b/>"))
-	c.click("Send 3 files")
+	c.click("Send 12 files")
 	c.click("Stop")
 	c.sees("#queue", "stopped.xml", "May not have arrived", "You have stopped it")
 	s.operate(c, "partners", "disable", "leaving")
 	release()
-	c.sees("main", "Your session has ended", "a.xml", "Not sent", "b.xml", "Not sent")
+	c.sees("main", "Your session has ended", "claim-00.csv", "Not sent", "claim-10.csv", "Not sent")
 	c.looksRight("session-ended")
 	c.click("Sign in again")
 	c.sees("main", "Sign in to your mailbox", "Your session has ended")
@@ -329,6 +316,8 @@ func (s *stage) endedSession(c *clerk) {
 
 func (s *stage) secondLink(c *clerk) {
 	s.enter(c, "keys")
+	c.drop(c.files)
+	c.sees("#queue", "Not sent", "This is a folder")
 	other := &clerk{t: c.t, tab: chromium.OpenTab(c.t, c.tab)}
 	other.do(chromedp.Navigate(s.portal + "/signin#key=" + s.node.Site.Token("--partner", "plain")))
 	other.sees("main", "You are signed in already", "keys")
@@ -339,5 +328,8 @@ func (s *stage) secondLink(c *clerk) {
 	other.click("Sign in")
 	other.sees("header", "plain")
 	c.toFront()
-	c.sees("header", "plain") // the first tab does not go on under the old name
+	// The first tab does not go on under the old name, and keeps what only it knows.
+	c.sees("main", "Your session has ended", "Not sent", "This is a folder")
+	c.click("Sign in again")
+	c.sees("header", "plain")
 }

@@ -6,8 +6,8 @@ const shortestPause = 700;
 const longestPause = 10_000;
 const mostNews = 5;
 
-/** What the page is doing: `working` keeps the session alive, and `unfinished` keeps the page open when it ends. */
-export const page = { root, working: () => false, unfinished: () => false, ended: false };
+/** What the page is doing: `working` keeps the session alive, and `hasUnsent` keeps the page open when it ends. */
+export const page = { root, working: () => false, hasUnsent: () => false, ended: false };
 
 export const byId = (id) => document.getElementById(id);
 
@@ -31,7 +31,7 @@ export function finish(xhr, body) {
 /** Leaves a page whose session has ended, unless it still has something to tell. */
 export function endSession() {
   page.ended = true;
-  if (!page.unfinished()) return location.replace(self);
+  if (!page.hasUnsent()) return location.replace(self);
   document.body.classList.add("ended");
   byId("ended").hidden = false;
   byId("ended").focus();
@@ -124,7 +124,7 @@ addEventListener("pageshow", (event) => event.persisted && refresh());
 document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-download]");
   // A plain link can show a refusal as a page, but following it would break an upload off.
-  link?.toggleAttribute("download", page.unfinished());
+  link?.toggleAttribute("download", page.hasUnsent());
   if (link) expectNews();
 });
 expectNews();

@@ -11,14 +11,15 @@ const uploads = new Set();
 const uploadsThatAre = (...states) => [...uploads].filter((upload) => states.includes(upload.state));
 
 page.working = () => uploadsThatAre("queued", "sending").length > 0;
-page.unfinished = () => uploadsThatAre("chosen", "queued", "sending").length > 0;
+// Only this page knows of a file that was refused, and its sender may be away until the session has ended.
+page.hasUnsent = () => uploads.size > 0;
 
 const notSent = (text) => ({ tone: "bad", label: "Not sent", text });
 const doubtful = "May not have arrived";
 const unsure = (why) => ({
   tone: "warn",
   label: doubtful,
-  text: `${why} “Try again” is safe: the very same file counts only once.`,
+  text: `${why} Sending the very same file again, under the same name and kind, is safe: it counts only once.`,
   retry: true,
 });
 const countFiles = (count) => (count === 1 ? "1 file" : `${count} files`);
@@ -212,7 +213,7 @@ addEventListener("drop", (event) => {
   byId("queue").lastElementChild?.scrollIntoView({ block: "nearest" });
 });
 
-addEventListener("beforeunload", (event) => page.unfinished() && !page.ended && event.preventDefault());
+addEventListener("beforeunload", (event) => uploadsThatAre("chosen", "queued", "sending").length > 0 && !page.ended && event.preventDefault());
 
 form.addEventListener("input", showState);
 form.classList.add("scripted");
