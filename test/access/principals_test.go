@@ -1,8 +1,10 @@
 package access_test
 
 import (
+	"cmp"
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,11 +38,22 @@ type principal struct {
 	header []string
 }
 
+// pasted returns the token or key that the principal could paste into a form. A certificate is none.
+func (p principal) pasted() string {
+	header := http.Header{}
+	for pair := range slices.Chunk(p.header, 2) {
+		header.Set(pair[0], pair[1])
+	}
+	_, password, _ := (&http.Request{Header: header}).BasicAuth()
+	return cmp.Or(p.client.Token, header.Get("X-Api-Key"), password)
+}
+
 const settings = `
 tls: {cert_file: %q, key_file: %q, client_certs: true}
 auth:
   local: {enabled: true}
   issuers: [{issuer: %[3]q, jwks_url: %[4]q}]
+portal: true
 operators: {approve: resume}
 console:
   oidc: {issuer: %[3]q, client_id: console}

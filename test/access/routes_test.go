@@ -25,6 +25,9 @@ type row struct {
 	cells                  []string
 }
 
+// door is the first part of the path.
+func (r row) door() string { return strings.Split(r.pattern, "/")[1] }
+
 func rows(t *testing.T) (all []row) {
 	for line := range strings.Lines(table) {
 		words := strings.Fields(line)
@@ -54,21 +57,21 @@ func apiRoutes(t *testing.T) (routes []string) {
 	return routes
 }
 
-var consolePattern = regexp.MustCompile(`"(GET|POST|PUT|PATCH|DELETE) ([^" ]*)"`)
+var muxPattern = regexp.MustCompile(`"(GET|POST|PUT|PATCH|DELETE) ([^" ]*)"`)
 
 // spellOut writes the patterns that are built from a constant. Any other such one has no row, and fails the test.
 var spellOut = strings.NewReplacer(`"+startPath`, `/oidc/start"`, `"+config.CallbackPath`, config.CallbackPath+`"`)
 
-// consoleRoutes returns the patterns in the console's source, since a ServeMux does not list its own.
-func consoleRoutes(t *testing.T) (routes []string) {
-	files, _ := filepath.Glob(filepath.Join(testenv.Root(), "internal", "server", "console", "*.go")) // the pattern is well formed
+// routesOf returns the patterns in the source of a door for browsers, since a ServeMux does not list its own.
+func routesOf(t *testing.T, door string) (routes []string) {
+	files, _ := filepath.Glob(filepath.Join(testenv.Root(), "internal", "server", door, "*.go")) // the pattern is well formed
 	for _, file := range slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
 		source, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, found := range consolePattern.FindAllStringSubmatch(spellOut.Replace(string(source)), -1) {
-			routes = append(routes, found[1]+" /console"+found[2])
+		for _, found := range muxPattern.FindAllStringSubmatch(spellOut.Replace(string(source)), -1) {
+			routes = append(routes, found[1]+" /"+door+found[2])
 		}
 	}
 	return routes
@@ -79,7 +82,7 @@ func TestEveryRouteHasItsRow(t *testing.T) {
 	for _, r := range rows(t) {
 		listed[r.method+" "+r.pattern] = true
 	}
-	for _, route := range slices.Concat(apiRoutes(t), consoleRoutes(t)) {
+	for _, route := range slices.Concat(apiRoutes(t), routesOf(t, "console"), routesOf(t, "portal")) {
 		if !listed[route] {
 			t.Errorf("the table has no row for %s", route)
 		}
@@ -96,11 +99,15 @@ func TestEachPrincipalFaresAsTheTableSays(t *testing.T) {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
 			p.client = p.client.In(t)
-			session := p.signInToConsole()
+			sessions := map[string]session{"console": p.signInToConsole(), "portal": p.signInToPortal()}
 			for _, r := range rows(t) {
-				answer := p.try(r, session, approval)
-				if got := cellOf(answer); got != r.cells[p.kind] {
-					t.Errorf("want %s, got %s: %.150q", r.cells[p.kind], got, answer)
+				want := r.cells[p.kind]
+				if r.door() == "portal" && p.pasted() == "" {
+					want = r.cells[stranger]
+				}
+				answer := p.try(r, sessions[r.door()], approval)
+				if got := cellOf(answer); got != want {
+					t.Errorf("want %s, got %s: %.150q", want, got, answer)
 				}
 			}
 		})
@@ -108,9 +115,9 @@ func TestEachPrincipalFaresAsTheTableSays(t *testing.T) {
 }
 
 func cellOf(answer hubtest.Answer) string {
-	switch {
-	case answer.Status == http.StatusUnauthorized, strings.Contains(answer.Header.Get("Location"), "/console/signin?"),
-		answer.Status == http.StatusForbidden && answer.Request.URL.Path == "/console/signin":
+	switch next := answer.Header.Get("Location"); {
+	case answer.Status == http.StatusUnauthorized, strings.Contains(next, "/signin?") && next != "/portal/signin?ended=out",
+		answer.Status == http.StatusForbidden && strings.HasSuffix(answer.Request.URL.Path, "/signin"):
 		return "-"
 	case answer.Status == http.StatusForbidden:
 		return "x"
@@ -125,16 +132,24 @@ var formToken = regexp.MustCompile(`name="form_token" value="([^"]+)"`)
 
 const formType = "application/x-www-form-urlencoded"
 
-// signInToConsole writes the cookie itself for someone whom the console gives none.
 func (p principal) signInToConsole() session {
-	answer := p.client.Do(http.MethodPost, "/console/signin", url.Values{"token": {p.client.Token}}.Encode(), "Content-Type", formType)
-	s := session{cookie: "waybill_session=word." + p.client.Token}
+	return p.signIn("/console/", url.Values{"token": {p.client.Token}}, "waybill_session", "word."+p.client.Token)
+}
+
+func (p principal) signInToPortal() session {
+	return p.signIn("/portal/", url.Values{"key": {p.pasted()}}, "waybill_portal", cmp.Or(p.pasted(), "none"))
+}
+
+// signIn writes the cookie itself for someone whom the door gives none.
+func (p principal) signIn(root string, form url.Values, cookieName, forged string) session {
+	answer := p.client.Do(http.MethodPost, root+"signin", form.Encode(), "Content-Type", formType)
+	s := session{cookie: cookieName + "=" + forged}
 	for _, cookie := range (&http.Response{Header: answer.Header}).Cookies() {
-		if cookie.Name == "waybill_session" && cookie.Value != "" {
+		if cookie.Name == cookieName && cookie.Value != "" {
 			s.cookie = cookie.Name + "=" + cookie.Value
 		}
 	}
-	if found := formToken.FindStringSubmatch(p.client.Get("/console/", "Cookie", s.cookie).Body); found != nil {
+	if found := formToken.FindStringSubmatch(p.client.Get(root, "Cookie", s.cookie).Body); found != nil {
 		s.formToken = found[1]
 	}
 	return s
@@ -156,6 +171,9 @@ func (p principal) try(r row, s session, approval string) hubtest.Answer {
 		path += "&id=" + id
 		header = append(slices.Clip(header), "Cookie", s.cookie, "Content-Type", formType)
 		body = url.Values{"form_token": {s.formToken}, "id": {id}, "token": {cmp.Or(p.client.Token, "none")}, "decision": {"approve"}}.Encode()
+	case part[1] == "portal":
+		header = append(slices.Clip(header), "Cookie", s.cookie, "Content-Type", formType, "Portal-Form-Token", s.formToken)
+		body = url.Values{"form_token": {s.formToken}, "key": {cmp.Or(p.pasted(), "none")}}.Encode()
 	case part[1] == "relay":
 		header = append(slices.Clip(header), "Idempotency-Key", id)
 	case part[1] == "api" && part[2] == "admin":

@@ -5,11 +5,12 @@ package access_test
 //
 //	Y  let in: any answer but the two below
 //	x  403
-//	-  401, or in the console the way to its sign-in page
+//	-  401, or in the console and the portal a refused sign-in or the way to it
 //
 // The columns are a stranger, a token without a role, the partner whose mailbox is asked for,
 // another partner, an application, one for the relay only, one for the exchange only, a
-// disabled account, an auditor and an operator.
+// disabled account, an auditor and an operator. In the portal each partner has its own mailbox,
+// and one that has only a certificate is a stranger.
 const table = `
 	                                                    st no pa ot ap re ex di au op
 	PUT  /api/partner/v4/messages/{messageId}           -  x  Y  x  x  x  x  -  x  x
@@ -113,6 +114,18 @@ const table = `
 	GET  /console/oidc/start                            Y  Y  Y  Y  Y  Y  Y  Y  Y  Y
 	GET  /console/oidc/callback                         Y  Y  Y  Y  Y  Y  Y  Y  Y  Y
 	GET  /console/static/{name}                         Y  Y  Y  Y  Y  Y  Y  Y  Y  Y
+
+	                                                    st no pa ot ap re ex di au op
+	GET  /portal/{$}                                    -  -  Y  Y  -  -  -  -  -  -
+	POST /portal/{$}                                    -  -  Y  Y  -  -  -  -  -  -
+	POST /portal/upload                                 -  -  Y  Y  -  -  -  -  -  -
+	GET  /portal/files                                  -  -  Y  Y  -  -  -  -  -  -
+	GET  /portal/files/{messageId}                      -  -  Y  Y  -  -  -  -  -  -
+	POST /portal/files/{messageId}/confirm              -  -  Y  Y  -  -  -  -  -  -
+	POST /portal/signin                                 -  -  Y  Y  -  -  -  -  -  -
+	POST /portal/signout                                Y  Y  Y  Y  Y  Y  Y  Y  Y  Y
+	GET  /portal/signin                                 Y  Y  Y  Y  Y  Y  Y  Y  Y  Y
+	GET  /portal/static/{name}                          Y  Y  Y  Y  Y  Y  Y  Y  Y  Y
 
 	GET  /healthz                                       Y  Y  Y  Y  Y  Y  Y  Y  Y  Y
 	GET  /readyz                                        Y  Y  Y  Y  Y  Y  Y  Y  Y  Y
