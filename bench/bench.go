@@ -33,7 +33,6 @@ type bench struct {
 	appToken      string
 	operatorToken func() string
 	hostKey       func() sshKey
-	partnerKeys   []func() sshKey
 }
 
 const partnerCount = 20
@@ -57,12 +56,10 @@ func newBench(t testenv.TB, binary, released string, size scale) *bench {
 		check(t, err)
 		return strings.TrimSpace(string(token))
 	}
-	newKey := func() sshKey { return newSSHKey(servers) }
 	b.appToken, b.operatorToken = token("--app", "bench"), sync.OnceValue(func() string { return token("--operator", "bench") })
-	b.app, b.hostKey = bearer(b.appToken), sync.OnceValue(newKey)
+	b.app, b.hostKey = bearer(b.appToken), sync.OnceValue(func() sshKey { return newSSHKey(servers) })
 	for i := range partnerCount {
 		b.partners = append(b.partners, bearer(token("--partner", partnerName(i)))+"bp-id: "+partnerName(i)+"\r\n")
-		b.partnerKeys = append(b.partnerKeys, sync.OnceValue(newKey))
 	}
 	return b
 }

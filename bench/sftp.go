@@ -63,7 +63,7 @@ func (b *bench) sftpTrials(shared testenv.TB) []trial {
 
 	var trials []trial
 	add := func(work string, with cipher, on []database, round func(testenv.TB, fileServer) sample) {
-		trials = append(trials, trial{name{work, with.contender(openSSH)}, func(t testenv.TB) sample { return round(t, b.startSSHD(t)) }})
+		trials = append(trials, trial{name{work, with.contender(openSSH)}, func(t testenv.TB) sample { return round(t, startSSHD(t)) }})
 		for _, db := range on {
 			trials = append(trials, trial{name{work, with.contender(waybillOn(db))}, func(t testenv.TB) sample {
 				return round(t, b.startSFTPHub(t, *b.newSite(t, db)))

@@ -37,8 +37,8 @@ type sshd struct {
 	key sshKey
 }
 
-func (b *bench) startSSHD(t testenv.TB) fileServer {
-	key := b.partnerKeys[0]()
+func startSSHD(t testenv.TB) fileServer {
+	key := newSSHKey(t)
 	return sshd{testenv.StartSSHD(t, key.public), key}
 }
 
@@ -94,14 +94,14 @@ func (h sftpHub) client(t testenv.TB, token string) *client.Client {
 	return c
 }
 
-// login gives the partner an account, unless it has one from an earlier round.
+// login gives the partner a new key, and an account unless it has one from an earlier round.
 func (h sftpHub) login(t testenv.TB, partner int) login {
 	type change struct {
 		Kind   string `json:"kind"`
 		Name   string `json:"name"`
 		SSHKey string `json:"sshKey,omitempty"`
 	}
-	operator, name, key := h.client(t, h.bench.operatorToken()), partnerName(partner), h.bench.partnerKeys[partner]()
+	operator, name, key := h.client(t, h.bench.operatorToken()), partnerName(partner), newSSHKey(t)
 	_, err := client.Post[struct{}](context.Background(), operator, "/api/admin/v1/accounts/add", change{"partner", name, ""})
 	check(t, err)
 	_, err = client.Post[struct{}](context.Background(), operator, "/api/admin/v1/credentials/add", change{"partner", name, key.public})
