@@ -75,7 +75,7 @@ func main() {
 		check(&t, os.WriteFile(*chart, drawChart(results), 0o644))
 	}
 	if *pagePath != "" {
-		check(&t, os.WriteFile(*pagePath, manual.with(results, skipped), 0o644))
+		check(&t, os.WriteFile(*pagePath, []byte(manual.with(results, skipped)), 0o644))
 	}
 }
 

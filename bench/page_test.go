@@ -7,17 +7,24 @@ import (
 	"testing"
 )
 
-func TestTheManualTakesFiguresWithoutVerdicts(t *testing.T) {
+func readManual(t *testing.T) page {
+	t.Helper()
 	manual, err := readPage(filepath.Join("..", "docs", "performance.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
+	return manual
+}
+
+func TestTheManualTakesFiguresWithoutVerdicts(t *testing.T) {
+	manual := readManual(t)
 	got := string(manual.with([]result{
 		{name{newGUIDs, proxy}, []sample{{rate: 100}}},
 		{name{newGUIDs, waybillOn(sqlite)}, []sample{{rate: 40}}},
 		{name{waitingPolls, waybillOn(sqlite)}, []sample{{memory: 300e6}}},
-	}, []skip{{name{sftpUpload, openSSH}, "sshd"}}))
-	want := manual.before + tablesBegin + `
+	}, nil))
+	before, after, _ := manual.around(sections[0])
+	want := before + `
 | Work | Contender | Against | Ratio |
 |---|---|---|--:|
 | New GUIDs | Waybill, SQLite | Proxy, no ledger | 0.40× |
@@ -28,18 +35,26 @@ func TestTheManualTakesFiguresWithoutVerdicts(t *testing.T) {
 | New GUIDs | Waybill, SQLite | 40 | 40 to 40 |  |  |  |  |
 | 5,000 waiting polls | Waybill, SQLite |  |  |  |  |  | 300 |
 
-| Skipped | Contender | Needs |
-|---|---|---|
-| 150 MB upload by SFTP | sshd | ` + "`sshd`" + ` |
-
-` + tablesEnd + manual.after
+` + after
 	if got != want || !strings.HasPrefix(got, "# Performance") {
 		t.Errorf("got:\n%s", got)
 	}
 }
 
-func TestAPageWithoutBothMarksIsRefused(t *testing.T) {
-	for _, content := range []string{"# Performance\n", tablesBegin, tablesEnd, tablesEnd + tablesBegin} {
+func TestARunOfSFTPLeavesTheOtherTablesAlone(t *testing.T) {
+	manual := readManual(t)
+	got := manual.with([]result{{name{listing, longList(sqlite)}, []sample{{rate: 7}}}}, []skip{{name{sftpUpload, openSSH}, "sshd"}})
+	before, after, _ := manual.around(sections[1])
+	tables, keepsBefore := strings.CutPrefix(string(got), before)
+	tables, keepsAfter := strings.CutSuffix(tables, after)
+	if !keepsBefore || !keepsAfter || !strings.Contains(tables, "| SQLite, 100,000 | 7.00 |") || !strings.Contains(tables, "| 150 MB upload by SFTP | sshd | `sshd` |") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAPageWithoutAllMarksIsRefused(t *testing.T) {
+	first, second := sections[0], sections[1]
+	for _, content := range []string{"# Performance\n", first.begin, first.end, first.end + first.begin + second.begin + second.end, first.begin + first.end} {
 		path := filepath.Join(t.TempDir(), "page.md")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
