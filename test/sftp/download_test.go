@@ -1,6 +1,7 @@
 package sftp_test
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -67,7 +68,7 @@ var downloads = map[string]func(*testing.T, *partner){
 		p.wantPart(file, content, 200<<10, end)
 		p.wantPart(file, content, 0, 100<<10)
 		p.wantPart(file, content, 100<<10, 200<<10)
-		if _, err := read(file, end, end+1); err != io.EOF {
+		if _, err := read(file, end, end+1); !errors.Is(err, io.EOF) {
 			t.Errorf("beyond the end: %v", err)
 		}
 		p.must(file.Close())
@@ -101,7 +102,7 @@ var downloads = map[string]func(*testing.T, *partner){
 		if result := p.hub.Operate("messages", "erase", id, "--reason", "sent to the wrong partner"); result.ExitCode != 0 {
 			t.Fatal(result)
 		}
-		if got, err := read(file, 1000, 2000); got != "" || err == nil || err == io.EOF {
+		if got, err := read(file, 1000, 2000); got != "" || err == nil || errors.Is(err, io.EOF) {
 			t.Errorf("after the erasure came %d bytes (%v)", len(got), err)
 		}
 		p.wantNames("/receive")

@@ -12,7 +12,6 @@ import (
 
 	"github.com/waybill/waybill/internal/auth/signin"
 	"github.com/waybill/waybill/internal/lib/quota"
-	"github.com/waybill/waybill/internal/server/problem"
 )
 
 const onlySFTP = "only SFTP is served here; scp needs OpenSSH 9 or its option -s"
@@ -86,7 +85,7 @@ func (c *connection) admit() (_ <-chan ssh.NewChannel, admitted bool) {
 	secure, channels, requests, err := ssh.NewServerConn(c.socket, h.config())
 	if err != nil {
 		if err = h.explain(err); err != nil {
-			c.report(attempt, err)
+			_ = c.report(attempt, err)
 		}
 		return nil, false
 	}
@@ -154,7 +153,7 @@ func (c *connection) serveChannel(offered ssh.NewChannel) {
 			serving.Go(func() { c.serveSFTP(channel) })
 		case request.Type == "shell", request.Type == "exec", request.Type == "subsystem":
 			begun = true
-			c.report(newRequest(opConnect, ""), problem.New(problem.Forbidden, onlySFTP))
+			_ = c.report(newRequest(opConnect, ""), forbidden(onlySFTP))
 			// A client can block this write, and the whole connection hangs if its requests are not read meanwhile.
 			serving.Go(func() {
 				_, _ = io.WriteString(channel.Stderr(), spoken(onlySFTP))

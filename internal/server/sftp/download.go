@@ -93,7 +93,8 @@ func (d *download) read(p []byte, offset int64) error {
 // deliver notes the message as collected, if the client has been sent all of it from
 // where it began. One that resumes has the part before that from an earlier attempt.
 func (d *download) deliver() error {
-	if d.refusal != nil || d.delivered || d.content.Size > 0 && !d.given.reach(d.content.Size) {
+	whole := d.refusal == nil && (d.content.Size == 0 || d.given.reach(d.content.Size))
+	if !whole || d.delivered {
 		return nil
 	}
 	if d.session.stream.flush() != nil {

@@ -99,7 +99,7 @@ func (l *listing) Close() error {
 	l.memory.Free()
 	l.session.closeHandle()
 	if l.refusal == nil {
-		l.session.report(l.request, nil)
+		_ = l.session.report(l.request, nil)
 	}
 	return nil
 }

@@ -21,8 +21,8 @@ var (
 	errWrongWay  = problem.New(problem.InvalidRequest, "a file that is open for writing cannot be read, nor the reverse")
 )
 
-func forbidden(format string, args ...any) error {
-	return problem.New(problem.Forbidden, format, args...)
+func forbidden(text string) error {
+	return problem.New(problem.Forbidden, "%s", text)
 }
 
 // status is a refusal as the library sends it. It wraps nothing but its code, or the

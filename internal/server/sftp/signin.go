@@ -1,6 +1,7 @@
 package sftp
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"strings"
@@ -27,6 +28,9 @@ type handshake struct {
 	*connection
 	// refusal is why the latest credential was not taken.
 	refusal error
+	// unoffered is what the library has refused by itself, such as a signature with SHA-1. It
+	// explains more than the empty password that a client tries next.
+	unoffered error
 }
 
 func (h *handshake) config() *ssh.ServerConfig {
@@ -42,8 +46,8 @@ func (h *handshake) config() *ssh.ServerConfig {
 		return nil, h.signIn(signin.SSHKey(key.Marshal()).Named(client.User()))
 	}
 	config.AuthLogCallback = func(_ ssh.ConnMetadata, _ string, err error) {
-		if err != nil && h.refusal == nil && !errors.Is(err, ssh.ErrNoAuth) {
-			h.refusal = notOffered(err) // The library has refused it by itself, as it does a signature with SHA-1.
+		if err != nil && !errors.Is(err, h.refusal) && !errors.Is(err, ssh.ErrNoAuth) {
+			h.unoffered = notOffered(err)
 		}
 	}
 	return &config
@@ -81,7 +85,7 @@ func (h *handshake) explain(err error) error {
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return notOffered(mismatch)
 	}
-	return h.refusal
+	return cmp.Or(h.unoffered, h.refusal)
 }
 
 func notOffered(cause error) error {
