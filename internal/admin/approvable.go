@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/waybill/waybill/internal/admin/approval"
+	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/config"
 )
 
@@ -110,12 +111,18 @@ func decodeStrictly[T any](data []byte, value *T) error {
 // request names can make further actions wait.
 func (s *Service) Waits(action *Action) bool { return s.Operators.NeedApproval(action.Approve...) }
 
-// RowWaits is Waits for an action's form on rows.
-func (s *Service) RowWaits(action RowAction) bool {
-	return action.of != nil && s.Operators.NeedApproval(action.words()...)
+// RowsWait is Waits for an action's form on rows. The form can do without the answer, so a fault counts as yes.
+func (r *Reader) RowsWait(ctx context.Context, action RowAction, rows ...job.Row) bool {
+	words, err := r.wordsOnRows(ctx, action, rows)
+	return err != nil || r.Operators.NeedApproval(words...)
 }
 
-func (a RowAction) words() []config.ApprovalWord { return slices.Concat(a.of.Approve, a.alsoApprove) }
+func (r *Reader) wordsOnRows(ctx context.Context, action RowAction, rows []job.Row) ([]config.ApprovalWord, error) {
+	if action.wordsFor != nil {
+		return action.wordsFor(r, ctx, rows)
+	}
+	return slices.Concat(action.of.Approve, action.alsoApprove), nil
+}
 
 // dryRunner is a request that can ask to change nothing.
 type dryRunner interface{ dryRun() bool }

@@ -14,7 +14,7 @@ import (
 const eraseName job.Action = "erase"
 
 // Erase deletes a message's payload for good, and keeps its row.
-var Erase = defineOnRows(Action{
+var Erase = defineWaiting(Action{
 	Name: eraseName, Path: "/messages/{messageId}/erase", On: OnMessage, NeedsReason: true, Audit: audit.MessageErase, Past: "erased it",
 	Approve: []config.ApprovalWord{config.ApproveErase},
 	Command: Command{
@@ -30,7 +30,7 @@ The message's name, labels and SHA-256 stay. So do the copies in backups, and a 
 		Title: "Erase", Final: true, EitherDirection: true, Label: "Erased", Done: "The payload is erased.",
 		Effect: "The payload is deleted: nobody can download it, and a route that has not sent it is cancelled. " +
 			"Its name, labels and SHA-256 stay, and so do backups, and a route's stored answer and reply.",
-		fitsMessage: func(*Service, Message) bool { return true },
+		fitsMessage: func(*Service, Message) bool { return true }, wordsFor: (*Reader).erasureWords,
 		apply: func(ctx context.Context, v invocation) (job.Result, error) {
 			m, err := v.erase(ctx)
 			return ResultOf(m), err
@@ -41,6 +41,9 @@ The message's name, labels and SHA-256 stay. So do the copies in backups, and a 
 }, func(ctx context.Context, v invocation, direction exchange.Direction) (Message, error) {
 	v.Direction = direction
 	return v.erase(ctx)
+}, func(ctx context.Context, v invocation, direction exchange.Direction) ([]config.ApprovalWord, error) {
+	v.Direction = direction
+	return v.erasureWords(ctx, []job.Row{v.Row})
 }, func(ctx context.Context, v invocation, direction exchange.Direction) (draft, error) {
 	v.Direction = direction
 	return v.pinNamed(ctx, v.action.Rows[0], []job.Row{v.Row}, nil)

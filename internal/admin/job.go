@@ -127,8 +127,8 @@ func runJob(ctx context.Context, v invocation, request *JobRequest) (Job, error)
 	}
 }
 
-func jobWords(_ context.Context, _ invocation, request *JobRequest) ([]config.ApprovalWord, error) {
-	return RowActionNamed(request.Action).words(), nil
+func jobWords(ctx context.Context, v invocation, request *JobRequest) ([]config.ApprovalWord, error) {
+	return v.wordsOnRows(ctx, RowActionNamed(request.Action), request.Rows)
 }
 
 // pinJob leaves the job's id out: an approval runs once by itself.

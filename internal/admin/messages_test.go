@@ -12,8 +12,10 @@ import (
 	"github.com/waybill/waybill/internal/admin"
 	"github.com/waybill/waybill/internal/admin/job"
 	"github.com/waybill/waybill/internal/auth"
+	"github.com/waybill/waybill/internal/config"
 	"github.com/waybill/waybill/internal/exchange"
 	"github.com/waybill/waybill/internal/exchange/spool"
+	"github.com/waybill/waybill/internal/relay"
 )
 
 // put stores a message of acme's, by default an inbound one under a new id.
@@ -93,6 +95,56 @@ func TestAnApprovedErasureKeepsTheDirectionThatWasShown(t *testing.T) {
 	if item := h.item(id); item.Inbound.Erased() || !item.Outbound.Erased() {
 		t.Errorf("got %+v and %+v", item.Inbound, item.Outbound)
 	}
+}
+
+func TestAnErasureWaitsUnderCancelWhileARouteMayStillSendTheMessage(t *testing.T) {
+	t.Parallel()
+	h := newHub(t, `routes: [{name: orders, message_type: Order, partners: [acme], target: bank, path: /transfers, reply_type: Result, reply_topic: results}]`)
+	h.Operators.Approve = []config.ApprovalWord{config.ApproveCancel}
+	inLedger := func(state relay.State) string {
+		return h.put(exchange.Message{ID: exchange.MessageID(h.entry(state)), RouteClosed: true}, "a,b", exchange.Whole)
+	}
+	done := func() string {
+		id := inLedger(relay.Unknown)
+		h.do(admin.Settle.With("", &admin.SettleRequest{Findings: []admin.Finding{{GUID: id, Outcome: "done", Status: 200}}, WithReason: why}))
+		return id
+	}
+	unrouted := func() string { return h.upload("Note", "text") }
+	for name, c := range map[string]struct {
+		message func() string
+		waits   bool
+	}{
+		"at the gate":        {func() string { return h.put(exchange.Message{}, "a,b", exchange.Whole) }, true},
+		"a file that waits":  {func() string { return h.put(exchange.Message{}, "a,", exchange.Unproven) }, true},
+		"FAILED":             {func() string { return inLedger(relay.Failed) }, true},
+		"UNKNOWN":            {func() string { return inLedger(relay.Unknown) }, true},
+		"DONE":               {done, false},
+		"without a route":    {unrouted, false},
+		"closed to a route":  {func() string { return h.put(exchange.Message{}, "a,", exchange.Unchecked) }, false},
+		"going to a partner": {func() string { return h.put(exchange.Message{Direction: exchange.Outbound}, "a", exchange.Whole) }, false},
+	} {
+		rows := []job.Row{{Subject: unrouted()}, {Subject: strings.ToUpper(c.message())}}
+		if waits := h.reader().RowsWait(t.Context(), admin.Erase.Rows[0], rows...); waits != c.waits {
+			t.Errorf("%s: a form says that it waits: %v", name, waits)
+		}
+		inJob := admin.RunJob.With("", &admin.JobRequest{ID: job.ID(uuid.NewString()), Request: job.Request{Action: "erase", Rows: rows, Reason: "why"}})
+		alone := c.message()
+		for id, requested := range map[string]admin.RequestedAction{rows[1].Subject: inJob, alone: erasing(alone, "", "why")} {
+			erased := func() bool { item := h.item(id); return cmp.Or(item.Inbound, item.Outbound).Erased() }
+			asked, waits := h.do(requested).(admin.Asked)
+			if waits != c.waits || erased() == waits {
+				t.Fatalf("%s, by %s: it waits: %v; it is erased: %v", name, requested.Action, waits, erased())
+			}
+			if waits {
+				h.approve(asked.ApprovalID)
+			}
+			if !erased() {
+				t.Errorf("%s, by %s: it is not erased after the approval", name, requested.Action)
+			}
+		}
+	}
+	_, err := h.try(erasing(uuid.NewString(), "", "no such message"))
+	h.wantRefusal(err, 404, "")
 }
 
 func TestAFileThatWaitsIsReleasedOnlyAsOne(t *testing.T) {

@@ -67,6 +67,8 @@ type RowAction struct {
 	afterWait, needsLookup, reverses, sends bool
 	// alsoApprove has words of operators.approve beside its action's.
 	alsoApprove []config.ApprovalWord
+	// wordsFor, if set, gives all its words, where they depend on the rows.
+	wordsFor func(*Reader, context.Context, []job.Row) ([]config.ApprovalWord, error)
 	// NeedsAttempt and NeedsAnswer refuse a job that lacks them.
 	NeedsAttempt, NeedsAnswer bool
 

@@ -48,7 +48,7 @@ func (v *call) actionForm() (actionForm, error) {
 	query.Set(onceParameter, rand.Text())
 	return actionForm{
 		RowAction: action, Link: v.root + v.request.URL.Path + "?" + query.Encode(),
-		Typed: v.request.PostForm, MaxText: admin.MaxText, Waits: v.Hub.RowWaits(action),
+		Typed: v.request.PostForm, MaxText: admin.MaxText,
 	}, nil
 }
 
@@ -126,7 +126,7 @@ func (v *call) act() error {
 			return v.redirect(view.Back)
 		}
 	}
-	view.Notes = v.notesFor(&form, view.Row)
+	view.Notes, view.Waits = v.notesFor(&form, view.Row), v.reader.RowsWait(v.context(), form.RowAction, view.Row)
 	return render(v, p, view)
 }
 

@@ -117,6 +117,7 @@ func (v *call) bulk() error {
 	if err != nil {
 		return err
 	}
+	view.Waits = v.reader.RowsWait(v.context(), form.RowAction, view.Rows...)
 	view.Encoded, view.Count = string(encoded), count(len(view.Rows), string(form.On))
 	return render(v, p, view)
 }
