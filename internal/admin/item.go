@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/waybill/waybill/client/wire"
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/exchange/blob"
 	"github.com/waybill/waybill/internal/outbox"
 	"github.com/waybill/waybill/internal/relay"
 	"github.com/waybill/waybill/internal/route"
@@ -79,6 +81,20 @@ func (r *Reader) addTransaction(ctx context.Context, item *ItemDetail) error {
 	return err
 }
 
+// payloadExpired says no if it cannot tell, so that a message can be looked at while the payload store is away.
+func (r *Reader) payloadExpired(ctx context.Context, record exchange.Record) bool {
+	if record.Message.IsErased() || !r.Exchange.Expired(record) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, statWithin)
+	defer cancel()
+	_, err := r.Exchange.Blobs.Stat(ctx, record.Message.Object())
+	return errors.Is(err, blob.ErrNotFound)
+}
+
+// statWithin is how long an item waits for the payload store.
+const statWithin = 2 * time.Second
+
 func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) error {
 	id := exchange.MessageID(item.ID)
 	if item.Transaction == nil { // a routed message's GUID is its id, in lower case
@@ -89,6 +105,7 @@ func (r *Reader) addMessages(ctx context.Context, item *ItemDetail) error {
 	inbound, err := r.Store.MessageGet(ctx, exchange.Key{Direction: exchange.Inbound, ID: id})
 	if err == nil && inbound.Message != nil {
 		item.Inbound = new(messageOf(inbound.Message, inbound.Claim))
+		item.Inbound.PayloadExpired = r.payloadExpired(ctx, inbound)
 		item.Scans, err = orEmpty(r.Store.ScanSteps(ctx, inbound.Message.Seq))
 		err = cmp.Or(err, r.addReplacement(ctx, item.Inbound))
 	}

@@ -49,6 +49,9 @@ type Message struct {
 	ErasedAt     time.Time `json:"erasedAt,omitzero"`
 	ErasedBy     string    `json:"erasedBy,omitempty"`
 	ErasedReason string    `json:"erasedReason,omitempty"`
+	// PayloadExpired marks an inbound message whose row has outlived its payload, as that of
+	// a file does for as long as its sender repeats it. It is missing from lists.
+	PayloadExpired bool `json:"payloadExpired,omitempty"`
 	// ExpiredAt is set in a kept record, which is all that is left of the message. It has no Metadata.
 	ExpiredAt time.Time `json:"expiredAt,omitzero"`
 }
@@ -60,7 +63,7 @@ func (m Message) Erased() bool { return !m.ErasedAt.IsZero() }
 func (m Message) Expired() bool { return !m.ExpiredAt.IsZero() }
 
 // HasPayload reports whether there may still be a payload to act on.
-func (m Message) HasPayload() bool { return !m.Erased() && !m.Expired() }
+func (m Message) HasPayload() bool { return !m.Erased() && !m.Expired() && !m.PayloadExpired }
 
 // stateInWords says why an action does not fit.
 func (m Message) stateInWords() string {

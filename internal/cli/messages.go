@@ -77,9 +77,9 @@ func messagesListCommand() *cobra.Command {
 						string(m.Door), m.SentBy, m.CollectedBy, payloadFate(&m), m.FileName}
 				})
 			default:
-				table(s, "ID,PARTNER,TYPE,SIZE,STORED,COLLECTED,SCAN,DOOR,SENT BY,COLLECTED BY,REPEATED,PAYLOAD,NAME,REASON", list.Messages, func(m admin.Message) []string {
-					return []string{string(m.ID), string(m.Partner), m.Type, size(m.Size), moment(m.StoredAt), moment(m.CollectedAt), string(m.ScanStatus),
-						string(m.Door), m.SentBy, m.CollectedBy, moment(m.RepeatedAt), payloadFate(&m), m.FileName, scanReason(&m)}
+				table(s, "ID,PARTNER,TYPE,SIZE,STORED,COLLECTED,SCAN,REASON,DOOR,SENT BY,COLLECTED BY,REPEATED,PAYLOAD,NAME", list.Messages, func(m admin.Message) []string {
+					return []string{string(m.ID), string(m.Partner), m.Type, size(m.Size), moment(m.StoredAt), moment(m.CollectedAt), string(m.ScanStatus), scanReason(&m),
+						string(m.Door), m.SentBy, m.CollectedBy, moment(m.RepeatedAt), payloadFate(&m), m.FileName}
 				})
 			}
 		})
@@ -91,7 +91,7 @@ func payloadFate(m *admin.Message) string {
 	switch {
 	case m.Erased():
 		return "erased"
-	case m.Expired():
+	case !m.HasPayload():
 		return "expired"
 	}
 	return ""
@@ -147,7 +147,7 @@ func (s *session) message(title string, m *admin.Message) {
 		{"Partner topic", m.PartnerTopic}, {"Reference", m.PartnerReference},
 		{"Stored", moment(m.StoredAt)}, {"Sent by", m.SentBy}, {"Repeated", moment(m.RepeatedAt)},
 		{"Collected", moment(m.CollectedAt)}, {"Collected by", m.CollectedBy}, {"Confirmed", moment(m.AcknowledgedAt)},
-		{"Erased", moment(m.ErasedAt)}, {"Erased by", m.ErasedBy}, {"Erased because", m.ErasedReason}, {"Expired", moment(m.ExpiredAt)},
+		{"Payload", payloadFate(m)}, {"Erased", moment(m.ErasedAt)}, {"Erased by", m.ErasedBy}, {"Erased because", m.ErasedReason}, {"Expired", moment(m.ExpiredAt)},
 	}
 	if m.Waits() && m.HasPayload() {
 		facts = append(facts, fact{"Next step", m.WaitingAdvice()})

@@ -102,6 +102,13 @@ func play(t *testing.T, release, server, client hubtest.Release) outline {
 			found.addJSON(name, line)
 		}
 	}
+	// Tables may gain columns, but a script that counts them must find each in its place.
+	for _, line := range []string{"messages list", "messages list --direction outbound"} {
+		header, _, _ := strings.Cut(succeeded(t, h.run(site.As(client), command{operator, line})), "\n")
+		for i, column := range strings.Fields(header) {
+			found[fmt.Sprintf("%s: column %d %s", line, i+1, column)] = true
+		}
+	}
 	for _, metric := range sample.FindAllStringSubmatch(h.do(get(operator, "/metrics")).Body, -1) {
 		var labels []string
 		for _, pair := range label.FindAllStringSubmatch(metric[2], -1) {

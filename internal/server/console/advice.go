@@ -35,6 +35,8 @@ func (v *call) adviseOnScan(m *admin.Message) []advice {
 	switch {
 	case m.Erased():
 		return nil
+	case m.PayloadExpired:
+		return []advice{{plain, "The payload has expired", "The message is remembered a little longer, and a file for as long as its sender repeats it.", nil}}
 	case m.Waits():
 		a = advice{busy, "The file is not known to be whole", "A route would take it, but " + m.ScanReason + ". So it is neither scanned nor served. " + m.WaitingAdvice(), nil}
 		if time.Since(m.StoredAt) > admin.WaitingTooLong {

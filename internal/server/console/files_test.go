@@ -60,6 +60,16 @@ func TestAFileIsFoundByItsNameAndShownAsText(t *testing.T) {
 	onCall.get("/messages?door=window").want(400).says("Door must be one of")
 }
 
+func TestAMessageThatHasOutlivedItsPayloadOffersNothingToReadOrDo(t *testing.T) {
+	h := newHub(t)
+	old := exchange.Message{FileName: "daily.csv", StoredAt: time.Now().Add(-h.Exchange.Retention - time.Hour)}
+	kept, gone := h.put(old, exchange.Whole), h.put(old, exchange.Whole)
+	h.must(h.Exchange.Blobs.Delete(t.Context(), exchange.Key{Direction: exchange.Inbound, ID: exchange.MessageID(gone)}.Object("acme")))
+	onCall := h.signIn("on-call")
+	onCall.item(kept).says("Rescan", "Erase").lacks("The payload has expired")
+	onCall.item(gone).says("The payload has expired").lacks("Rescan").lacks("Erase").lacks("Show the partner")
+}
+
 func TestAnErasedThreatSaysWhoErasedItAndNeedsNobody(t *testing.T) {
 	h := newHub(t)
 	h.work()

@@ -68,7 +68,7 @@ func (v *call) item() error {
 		if view.Advice == nil {
 			view.InboundOffers = v.Hub.Offers(*m)
 		}
-		if !m.Erased() && (m.ScanStatus == "" || m.ScanStatus.Deliverable(!v.Hub.Scanner().GateOpen)) {
+		if m.HasPayload() && (m.ScanStatus == "" || m.ScanStatus.Deliverable(!v.Hub.Scanner().GateOpen)) {
 			view.Readable = append(view.Readable, option{Value: string(exchange.Inbound), Label: "Show the partner's message"})
 		}
 	}
@@ -105,6 +105,8 @@ func (view itemView) Unreadable() string {
 		return "The payload has expired, and only its record is kept."
 	case m.Erased():
 		return "The payload is erased."
+	case m.PayloadExpired:
+		return "The payload has expired."
 	case m.Waits():
 		return "A file that waits has not been scanned, so operators are not shown it either."
 	}
