@@ -9,6 +9,7 @@ import (
 	"github.com/waybill/waybill/internal/admin/search"
 	"github.com/waybill/waybill/internal/audit"
 	"github.com/waybill/waybill/internal/exchange"
+	"github.com/waybill/waybill/internal/lib/filename"
 	"github.com/waybill/waybill/internal/relay"
 )
 
@@ -100,7 +101,7 @@ type MessageQuery struct {
 	Direction, Partner, Status string
 	// Reference is the partner's own, in any letter case.
 	Reference string
-	// Name is a file's, in any letter case. With a * at its end it is the beginning of one.
+	// Name is a file's, in any letter case, and loses its folders as a sender's does. With a * at its end it is the beginning of one.
 	Name, Door string
 	// Records lists the kept records of messages that have expired.
 	Records bool
@@ -147,9 +148,12 @@ func (q MessageQuery) filter() (search.Messages, error) {
 	}
 	filter := search.Messages{
 		Direction: direction, Records: q.Records, Partner: exchange.PartnerID(strings.TrimSpace(q.Partner)), Reference: strings.TrimSpace(q.Reference),
-		Name: strings.TrimSpace(q.Name), Door: door, Status: status, Unseen: q.Unseen,
+		Name: cmp.Or(filename.Clean(q.Name), strings.TrimSpace(q.Name)), Door: door, Status: status, Unseen: q.Unseen,
 	}
-	if prefix, open := strings.CutSuffix(filter.Name, "*"); open && prefix != "" {
+	if prefix, open := strings.CutSuffix(filter.Name, "*"); open {
+		if prefix == "" {
+			return search.Messages{}, invalid("a * needs the beginning of a name before it")
+		}
 		filter.Name, filter.NamePrefix = "", prefix
 	}
 	return filter, nil

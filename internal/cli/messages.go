@@ -78,7 +78,7 @@ func messagesListCommand() *cobra.Command {
 				})
 			default:
 				table(s, "ID,PARTNER,TYPE,SIZE,STORED,COLLECTED,SCAN,REASON,DOOR,SENT BY,COLLECTED BY,REPEATED,PAYLOAD,NAME", list.Messages, func(m admin.Message) []string {
-					return []string{string(m.ID), string(m.Partner), m.Type, size(m.Size), moment(m.StoredAt), moment(m.CollectedAt), string(m.ScanStatus), scanReason(&m),
+					return []string{string(m.ID), string(m.Partner), m.Type, size(m.Size), moment(m.StoredAt), moment(m.CollectedAt), string(m.ScanStatus), listedReason(&m),
 						string(m.Door), m.SentBy, m.CollectedBy, moment(m.RepeatedAt), payloadFate(&m), m.FileName}
 				})
 			}
@@ -95,6 +95,14 @@ func payloadFate(m *admin.Message) string {
 		return "expired"
 	}
 	return ""
+}
+
+// listedReason shortens the one reason of all waiting files, which would push their names out of line.
+func listedReason(m *admin.Message) string {
+	if m.Waits() {
+		return "not known to be whole"
+	}
+	return scanReason(m)
 }
 
 func scanReason(m *admin.Message) string {

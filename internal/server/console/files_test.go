@@ -57,6 +57,9 @@ func TestAFileIsFoundByItsNameAndShownAsText(t *testing.T) {
 	}
 	onCall.get("/messages?door=portal").says("1 inbound message", other)
 	onCall.get("/messages?name=other").says("No message matches", "search for candidates")
+	onCall.get("/messages?name=out/other.csv").says("1 inbound message", other)
+	onCall.get("/messages?name=out/").says("No message matches")
+	onCall.get("/messages?name=*").want(400).says("needs the beginning of a name")
 	onCall.get("/messages?door=window").want(400).says("Door must be one of")
 }
 

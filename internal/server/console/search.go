@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -28,7 +29,8 @@ func (v *call) search() (err error) {
 	if view.Candidates, err = v.reader.Search(v.context(), v.query("q")); err != nil {
 		return err
 	}
-	view.NamePattern = strings.TrimSuffix(filename.Clean(v.query("q")), "*") + "*"
+	name := filename.Clean(v.query("q"))
+	view.NamePattern = cmp.Or(strings.TrimSuffix(name, "*"), name) + "*"
 	for _, partner := range view.Partners {
 		if string(partner) == view.Text || len(view.Partners) == 1 {
 			view.Partner = string(partner)
