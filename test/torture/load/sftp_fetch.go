@@ -34,7 +34,7 @@ func (l *Load) statement(d dice, partner, name string) request {
 	return r
 }
 
-// followFiles fetches and confirms a partner's replies and statements. What fails is in the next listing.
+// followFiles fetches and confirms a partner's replies and statements. What is refused is in the next listing.
 func (l *Load) followFiles(partner string, d dice) {
 	var jobs [fetchWidth]*job
 	for i := range jobs {
@@ -63,13 +63,15 @@ func (l *Load) followFiles(partner string, d dice) {
 // read to the end, and repeats an rm as if the answer had been lost. Neither may confirm an unread file.
 func (j *job) receive(d dice, name string) {
 	var got download
-	if d.percent(30) {
+	if d.percent(50) {
 		if j.read(name, &got, 1+d.IntN(99)); d.percent(50) {
 			j.remove(name, "")
 		}
-		j.hangUp()
+		if d.percent(50) {
+			j.hangUp()
+		}
 	}
-	whole := j.read(name, &got, 100).Got
+	whole := j.retry(func() answer { return j.read(name, &got, 100) }, func(a *answer) bool { return a.Got != "" || a.final() }).Got
 	if whole == "" {
 		return
 	}

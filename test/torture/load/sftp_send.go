@@ -27,16 +27,13 @@ func (l *Load) sftpStory(d dice) {
 	steps := []func() answer{func() answer { return j.send(d, f, renames) }}
 	for d.percent(40) {
 		half := f.spoilt(d, []check.Cut{check.Halved, check.Halved, check.Dropped}[d.IntN(3)])
-		steps = slices.Insert(steps, 0, func() answer {
-			j.send(d, half, renames)
-			return answer{Op: check.Op{Status: http.StatusCreated}} // whatever came of it, the job starts again
-		})
+		steps = slices.Insert(steps, 0, func() answer { return j.send(d, half, renames) })
 	}
 	if f.format == csv && d.percent(90) {
 		steps = slices.Insert(steps, d.IntN(len(steps)+1), func() answer { return j.vouch(f) })
 	}
 	for _, step := range steps {
-		if l.retry(step, isStored); d.percent(30) {
+		if l.retry(step, isPlayed); d.percent(30) {
 			j.hangUp()
 		}
 	}
@@ -51,6 +48,9 @@ func (l *Load) sftpStory(d dice) {
 }
 
 func isStored(a *answer) bool { return a.Status == http.StatusCreated }
+
+// isPlayed reports a step that has done what it was for. A dropped file is never stored.
+func isPlayed(a *answer) bool { return isStored(a) || a.Cut == check.Dropped }
 
 // nextFile often takes a name that has been used, and sometimes its bytes too.
 func (l *Load) nextFile(d dice) file {
