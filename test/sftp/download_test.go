@@ -94,7 +94,7 @@ var downloads = map[string]func(*testing.T, *partner){
 		}
 		p.must(file.Close())
 	},
-	"no byte follows an erasure": func(t *testing.T, p *partner) {
+	"an erasure ends a download, and no byte follows it": func(t *testing.T, p *partner) {
 		content := document("erased", 200<<10)
 		id := p.publish("a.csv", content)
 		file := p.open("/receive/a.csv")
@@ -102,6 +102,7 @@ var downloads = map[string]func(*testing.T, *partner){
 		if result := p.hub.Operate("messages", "erase", id, "--reason", "sent to the wrong partner"); result.ExitCode != 0 {
 			t.Fatal(result)
 		}
+		p.hub.AwaitLog(t, 1, "a download was broken off", id, "erased") // although its client asks for nothing
 		if got, err := read(file, 1000, 2000); got != "" || err == nil || errors.Is(err, io.EOF) {
 			t.Errorf("after the erasure came %d bytes (%v)", len(got), err)
 		}

@@ -10,6 +10,6 @@
 // server.go accepts connections, signin.go signs them in, and connection.go opens their
 // sessions. stream.go hands a session its requests one at a time, so nothing behind it needs a
 // lock, and intake.go keeps them from piling up. Start reading at session.go, which leads to
-// upload.go, download.go, listing.go and receipt.go. client.go has all
-// that depends on which program connects.
+// upload.go, download.go, listing.go and receipt.go. client.go has all that depends on which
+// program connects.
 package sftp

@@ -1,7 +1,6 @@
 package sftp
 
 import (
-	"errors"
 	"io"
 	"slices"
 
@@ -13,10 +12,8 @@ type download struct {
 	session *session
 	request *request
 	file    mailbox.File
-	content *mailbox.Download
-	// offset is where content stands.
-	offset int64
-	given  spans
+	content *content
+	given   spans
 	// confirmed is set if the file was removed while it was open.
 	delivered, confirmed bool
 	// refusal is the answer to the first read that has failed, and to all later ones.
@@ -30,7 +27,10 @@ func (s *session) openDownload(r *request, name string) (io.ReaderAt, error) {
 			return err
 		}
 		r.messageID = d.file.Message.ID
-		d.content, err = box.Open(s.ctx, r.messageID)
+		opened, err := box.Open(s.ctx, r.messageID)
+		if err == nil {
+			d.content = newContent(s.ctx, opened, s.server.Log)
+		}
 		return err
 	})
 	if err != nil {
@@ -72,21 +72,11 @@ func (d *download) read(p []byte, offset int64) error {
 	if d.session.stream.packetType != packetRead { // The library would read for a write.
 		return errWrongWay
 	}
-	if offset != d.offset {
-		if err := d.content.MoveTo(offset); err != nil {
-			return err
-		}
+	if err := d.content.fill(p, offset); err != nil {
+		return err
 	}
-	// io.ReadFull would drop an error that comes with the last bytes.
-	for filled := 0; filled < len(p); {
-		n, err := d.content.Read(p[filled:])
-		if filled += n; err != nil && (filled < len(p) || !errors.Is(err, io.EOF)) {
-			return err
-		}
-	}
-	d.offset = offset + int64(len(p))
 	d.request.bytes += int64(len(p))
-	d.given.add(offset, d.offset)
+	d.given.add(offset, offset+int64(len(p)))
 	return nil
 }
 
