@@ -154,7 +154,7 @@ func TestAFullSpoolIsToldAtWriteAndIsFreedAgain(t *testing.T) {
 	p.put("/send/Order/b.csv", content)
 }
 
-func TestSHA1NeedsTheSwitchAndTheSwitchARestart(t *testing.T) {
+func TestSHA1AndChaCha20NeedTheSwitchAndTheSwitchARestart(t *testing.T) {
 	t.Parallel()
 	site := hubtest.NewSite(t, hubtest.Embedded)
 	if output, err := exec.Command(testenv.Program(t, "ssh-keygen"), "-q", "-t", "rsa", "-b", "2048", "-N", "", "-f", filepath.Join(site.Dir, "host_rsa")).CombinedOutput(); err != nil {
@@ -163,9 +163,9 @@ func TestSHA1NeedsTheSwitchAndTheSwitchARestart(t *testing.T) {
 	const config = `sftp: {listen: "127.0.0.1:0", host_key_file: host_rsa, legacy_algorithms: %t}`
 	p := (&hub{Node: site.Configure(config, false).Start()}).newPartner(t)
 	signing := p.addRSAKey()
-	withOldHostKey := func() error {
-		config := p.SSHConfig()
-		config.HostKeyAlgorithms = []string{ssh.KeyAlgoRSA}
+	oldHostKey, onlyChaCha := p.SSHConfig(), p.SSHConfig()
+	oldHostKey.HostKeyAlgorithms, onlyChaCha.Ciphers = []string{ssh.KeyAlgoRSA}, []string{ssh.CipherChaCha20Poly1305}
+	dial := func(config *ssh.ClientConfig) error {
 		client, err := hubtest.DialSFTP(p.hub.SFTPAddress, config)
 		if err == nil {
 			_ = client.Close()
@@ -174,8 +174,9 @@ func TestSHA1NeedsTheSwitchAndTheSwitchARestart(t *testing.T) {
 	}
 	p.must(p.signIn(p.ID, signing(ssh.KeyAlgoRSASHA256)))
 	p.refused(p.signIn(p.ID, signing(ssh.KeyAlgoRSA)), "")
-	p.refused(withOldHostKey(), "no common algorithm")
-	p.hub.AwaitLog(t, 1, "a sign-in was refused", "sftp.legacy_algorithms", "no common algorithm")
+	p.refused(dial(oldHostKey), "no common algorithm")
+	p.refused(dial(onlyChaCha), "no common algorithm")
+	p.hub.AwaitLog(t, 2, "a sign-in was refused", "sftp.legacy_algorithms", "no common algorithm")
 
 	site.Configure(config, true)
 	if line, _ := p.hub.TryReload(); !strings.Contains(line, "restart") || !strings.Contains(line, "sftp") {
@@ -183,7 +184,8 @@ func TestSHA1NeedsTheSwitchAndTheSwitchARestart(t *testing.T) {
 	}
 	p.hub.Restart()
 	p.must(p.signIn(p.ID, signing(ssh.KeyAlgoRSA)))
-	p.must(withOldHostKey())
+	p.must(dial(oldHostKey))
+	p.must(dial(onlyChaCha))
 
 	for config, want := range map[string]string{
 		fmt.Sprintf(`sftp: {listen: %q}`, p.hub.SFTPAddress):         "sftp.listen: ",

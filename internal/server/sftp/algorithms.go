@@ -14,12 +14,14 @@ import (
 // include SHA-1 signatures, which only legacy allows.
 func newSSHConfig(keys hostkey.Keys, legacy bool) (ssh.ServerConfig, error) {
 	offered := ssh.SupportedAlgorithms()
-	// OpenSSH would choose ChaCha20, which Go has no fast code for on amd64. Clients that know it know AES too.
-	offered.Ciphers = slices.DeleteFunc(offered.Ciphers, func(name string) bool { return name == ssh.CipherChaCha20Poly1305 })
 	if legacy {
 		offered.HostKeys = append(offered.HostKeys, ssh.KeyAlgoRSA)
 		offered.PublicKeyAuths = append(offered.PublicKeyAuths, ssh.KeyAlgoRSA)
 		offered.KeyExchanges = append(offered.KeyExchanges, ssh.InsecureKeyExchangeDH14SHA1)
+	} else {
+		// The client chooses, and OpenSSH would take ChaCha20, which Go has no fast code for on amd64.
+		// Only a client that has been set to nothing else needs it.
+		offered.Ciphers = slices.DeleteFunc(offered.Ciphers, func(name string) bool { return name == ssh.CipherChaCha20Poly1305 })
 	}
 	config := ssh.ServerConfig{
 		Config:                  ssh.Config{KeyExchanges: offered.KeyExchanges, Ciphers: offered.Ciphers, MACs: offered.MACs},

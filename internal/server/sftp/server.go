@@ -25,7 +25,7 @@ var errShutdown = errors.New("the node is shutting down")
 // Options are the parts of a Server.
 type Options struct {
 	HostKeys hostkey.Keys
-	// LegacyAlgorithms also offers signatures and a key exchange with SHA-1.
+	// LegacyAlgorithms also offers ChaCha20, and signatures and a key exchange with SHA-1.
 	LegacyAlgorithms bool
 
 	SignIn    signin.Service
