@@ -59,7 +59,7 @@ func TestDemoStaysUpAndItsLinesWork(t *testing.T) {
 func paste(t *testing.T, script, input string) string {
 	t.Helper()
 	shell := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	shell.Env, shell.Stdin = []string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}, strings.NewReader(input)
+	shell.Env, shell.Stdin = []string{"PATH=" + testenv.SearchPath(), "GORACE=atexit_sleep_ms=0"}, strings.NewReader(input)
 	output, err := shell.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)

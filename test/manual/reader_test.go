@@ -142,7 +142,7 @@ func (r *reader) execute(name, script string) string {
 		must(r.t, os.Symlink(hubtest.Binary(r.t), filepath.Join(bin, "waybill")))
 		must(r.t, os.Symlink(testenv.Program(r.t, "curl"), filepath.Join(bin, "curl")))
 		r.shell = startShell(r.t, r.site.Dir, []string{
-			"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + r.site.Dir, "TMPDIR=" + os.TempDir(), "GORACE=atexit_sleep_ms=0",
+			"PATH=" + bin + ":" + testenv.SearchPath(), "HOME=" + r.site.Dir, "TMPDIR=" + os.TempDir(), "GORACE=atexit_sleep_ms=0",
 			"WAYBILL_URL=" + r.hub.URL, "WAYBILL_LISTEN=" + r.hub.Address,
 		})
 	}

@@ -34,6 +34,11 @@ func FindProgram(name string) string {
 	return ""
 }
 
+// SearchPath returns a PATH on which a shell also finds what `make tools` has installed.
+func SearchPath() string {
+	return os.Getenv("PATH") + string(filepath.ListSeparator) + filepath.Join(toolsDir(), "bin")
+}
+
 // Paramiko returns the path of a Python that has paramiko: Debian's, or the one that `make tools` has installed.
 func Paramiko(t TB) string {
 	t.Helper()
