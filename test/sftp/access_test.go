@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/waybill/waybill/test/hubtest"
+	"github.com/waybill/waybill/test/testenv"
 )
 
 func (p *partner) signIn(user string, method ssh.AuthMethod) error {
@@ -94,9 +95,15 @@ var access = map[string]func(*testing.T, *partner){
 		p.must(byPassword.Put("/send/Order/a.csv", "one"))
 	},
 	"there is no shell, command or forwarding": func(t *testing.T, p *partner) {
+		v := p.visit(p.hub.SFTPAddress)
+		shell := []string{testenv.Program(t, "ssh"), "-F", ".ssh/config", "hub"}
+		oldSCP := []string{testenv.Program(t, "scp"), "-O", "-F", ".ssh/config", v.write("a.csv", "one"), "hub:/send/Order/"}
+		for _, argv := range [][]string{shell, append(shell, "true"), oldSCP} {
+			if output, err := v.try(argv); err == nil || !strings.Contains(output, "waybill: only SFTP") {
+				t.Errorf("%q: %v\n%s", argv, err, output)
+			}
+		}
 		for name, begin := range map[string]func(*ssh.Session) error{
-			"a shell":           (*ssh.Session).Shell,
-			"a command":         func(s *ssh.Session) error { return s.Start("true") },
 			"another subsystem": func(s *ssh.Session) error { return s.RequestSubsystem("netconf") },
 			"a terminal":        func(s *ssh.Session) error { return s.RequestPty("vt100", 24, 80, nil) },
 		} {

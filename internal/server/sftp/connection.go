@@ -134,7 +134,7 @@ func (c *connection) serveChannels(channels <-chan ssh.NewChannel) {
 	}
 }
 
-// serveChannel grants one request for the SFTP subsystem, and nothing else.
+// serveChannel serves one request for the SFTP subsystem, and nothing else.
 func (c *connection) serveChannel(offered ssh.NewChannel) {
 	channel, requests, err := offered.Accept()
 	if err != nil {
@@ -154,16 +154,25 @@ func (c *connection) serveChannel(offered ssh.NewChannel) {
 		case request.Type == "shell", request.Type == "exec", request.Type == "subsystem":
 			begun = true
 			_ = c.report(newRequest(opConnect, ""), forbidden(onlySFTP))
-			// A client can block this write, and the whole connection hangs if its requests are not read meanwhile.
-			serving.Go(func() {
-				_, _ = io.WriteString(channel.Stderr(), spoken(onlySFTP))
-				_ = request.Reply(false, nil)
-				_ = channel.Close()
-			})
+			// A client can block its writes, and the whole connection hangs if its requests are not read meanwhile.
+			serving.Go(func() { turnAway(channel, request) })
 		default:
 			_ = request.Reply(false, nil)
 		}
 	}
+}
+
+// turnAway answers a shell or a command as if it had run and failed, since OpenSSH
+// shows no words with a request that is refused. Nothing is run.
+func turnAway(channel ssh.Channel, request *ssh.Request) {
+	defer channel.Close()
+	_ = request.Reply(request.Type != "subsystem", nil)
+	_, _ = io.WriteString(channel.Stderr(), spoken(onlySFTP))
+	sendExit(channel, 1)
+}
+
+func sendExit(channel ssh.Channel, status uint32) {
+	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{status})) // The client may have left.
 }
 
 func asksForSFTP(request *ssh.Request) bool {

@@ -47,11 +47,11 @@ func (c *connection) serveSFTP(channel ssh.Channel) {
 	err := sftp.NewRequestServer(s.stream, handlers, sftp.WithRSMaxTxPacket(maxRead), sftp.WithRSAllocator()).Serve()
 	c.socket.addSession(-1)
 
-	var exit struct{ Status uint32 } // Without it scp reports a failure.
+	var status uint32
 	if !errors.Is(err, io.EOF) {
-		exit.Status = 1
+		status = 1
 	}
-	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(exit)) // The client may have left.
+	sendExit(channel, status) // Without it scp reports a failure.
 }
 
 // work runs a step for which the client waits. A panic fails only that step, as it would an HTTP request.
