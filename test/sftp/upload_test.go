@@ -58,6 +58,13 @@ var brokenUploads = map[string]func(*testing.T, *partner){
 		p.refused(p.Rename("/send/Order/b.csv.part", "/send/Order/b.csv"), "does not exist")
 		p.wantMessages(0)
 	},
+	"a session that ends on a living connection leaves no message": func(t *testing.T, p *partner) {
+		ended := p.at(p.hub.SFTPAddress)
+		p.must(writeAt(ended.create("/send/Order/a.csv"), "half", 0))
+		p.must(ended.Client.Close())
+		p.hub.AwaitLog(t, 1, "msg=request", "operation=upload", p.ID)
+		p.wantMessages(0)
+	},
 	"a hole or an overlap is refused": func(_ *testing.T, p *partner) {
 		holed := p.create("/send/Order/a.csv")
 		p.must(writeAt(holed, "one", 0))

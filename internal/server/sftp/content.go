@@ -75,11 +75,10 @@ func (c *content) fill(p []byte, offset int64) error {
 	return nil
 }
 
-func (c *content) Close() error {
+func (c *content) Close() {
 	c.stopWatching()
 	c.watching.Wait()
-	if c.withdrawn != nil {
-		return nil
+	if c.withdrawn == nil {
+		_ = c.Download.Close() // It has only been read.
 	}
-	return c.Download.Close()
 }
