@@ -10,7 +10,7 @@ import (
 type SFTP struct {
 	Listen      string `yaml:"listen" config:"required"`
 	HostKeyFile string `yaml:"host_key_file" config:"path pemkey"`
-	// LegacyAlgorithms also takes RSA signatures with SHA-1, which some clients cannot do without.
+	// LegacyAlgorithms also offers SHA-1 and ChaCha20, which a few clients cannot do without.
 	LegacyAlgorithms bool `yaml:"legacy_algorithms"`
 }
 
