@@ -40,7 +40,7 @@ type connection struct {
 }
 
 func (s *Server) serve(socket net.Conn) {
-	c := &connection{server: s, socket: newIntake(socket), from: socket.RemoteAddr().String()}
+	c := &connection{server: s, socket: newIntake(newOutlet(socket)), from: socket.RemoteAddr().String()}
 	c.ctx, c.end = context.WithCancelCause(s.alive)
 	defer c.helpers.Wait()
 	defer c.end(errLeft)

@@ -11,5 +11,5 @@
 // sessions. stream.go hands a session its requests one at a time, so nothing behind it needs a
 // lock, and intake.go keeps them from piling up. Start reading at session.go, which leads to
 // upload.go, download.go, listing.go and receipt.go. client.go has all that depends on which
-// program connects.
+// program connects. extension.go and outlet.go are there for speed.
 package sftp

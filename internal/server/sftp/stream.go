@@ -76,29 +76,41 @@ func (s *stream) awaitRequest() error {
 	case <-s.closed:
 		return io.ErrClosedPipe
 	}
-	head, err := s.in.Peek(headSize)
-	if err != nil {
-		return err
+	for {
+		head, err := s.in.Peek(headSize)
+		if err != nil {
+			return err
+		}
+		s.unread, s.packetType = packetSize(head), head[lengthSize]
+		if s.packetType == packetInit {
+			s.version = binary.BigEndian.Uint32(head[lengthSize+1:])
+		}
+		s.arrived()
+		if answered, err := s.answerLimits(); !answered || err != nil {
+			return err
+		}
 	}
-	s.unread, s.packetType = packetSize(head), head[lengthSize]
-	if s.packetType == packetInit {
-		s.version = binary.BigEndian.Uint32(head[lengthSize+1:])
-	}
-	s.arrived()
-	return nil
 }
 
 // Write takes an answer, whose first part has at least its length.
 func (s *stream) Write(p []byte) (int, error) {
+	write, greets := s.out.Write, s.packetType == packetInit
 	if s.unwritten == 0 {
 		s.unwritten = packetSize(p)
+		if greets {
+			write = s.offerLimits
+		}
 	}
-	n, err := s.out.Write(p)
+	n, err := write(p)
+	s.unwritten -= int64(n)
+	if err == nil && greets && s.unwritten == 0 {
+		_, err = s.out.Write(limitsOffer)
+	}
 	if err != nil {
 		s.close() // The library would not notice.
 		return n, err
 	}
-	if s.unwritten -= int64(n); s.unwritten == 0 {
+	if s.unwritten == 0 {
 		s.turn <- struct{}{}
 	}
 	return n, nil
